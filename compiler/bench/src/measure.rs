@@ -1,0 +1,50 @@
+//! The inputs, the checksum and the timing that all workloads share.
+
+use std::time::Instant;
+
+use eddy_runtime::{Device, Error};
+
+const TIMED_STEPS: usize = 30;
+
+/// A workload whose inputs are on the device.
+pub trait Workload {
+    /// The steps after which the output is checked.
+    fn checked_steps(&self) -> usize;
+    fn step(&mut self);
+    fn output(&self) -> Vec<f32>;
+}
+
+pub type Load = fn(&Device) -> Result<Box<dyn Workload>, Error>;
+
+pub struct Figures {
+    pub ms_per_step: f64,
+    pub first_step_ms: f64,
+    pub checksum: f64,
+}
+
+/// Element `index` of a reproducible stream of numbers in `0..1`.
+pub fn noise(index: usize, stream: u32) -> f32 {
+    let mut h = (index as u32).wrapping_add(stream.wrapping_mul(0x9E37_79B9));
+    h = (h ^ (h >> 16)).wrapping_mul(0x7FEB_352D);
+    h = (h ^ (h >> 15)).wrapping_mul(0x846C_A68B);
+    ((h ^ (h >> 16)) >> 8) as f32 / (1 << 24) as f32
+}
+
+pub fn measure(device: &Device, load: Load) -> Result<Figures, Error> {
+    let mut workload = load(device)?;
+    device.sync()?;
+    let timed_step = |workload: &mut dyn Workload| {
+        let start = Instant::now();
+        workload.step();
+        device.sync().map(|()| start.elapsed().as_secs_f64() * 1e3)
+    };
+    let first_step_ms = timed_step(&mut *workload)?;
+    (1..workload.checked_steps()).for_each(|_| workload.step());
+    // The weights make it depend on the order.
+    let weighted =
+        workload.output().into_iter().enumerate().map(|(k, value)| f64::from(value.abs()) * (1 + k % 251) as f64);
+    let checksum = weighted.sum();
+    let mut times = (0..TIMED_STEPS).map(|_| timed_step(&mut *workload)).collect::<Result<Vec<_>, _>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(Figures { ms_per_step: times[TIMED_STEPS / 2 - 1].midpoint(times[TIMED_STEPS / 2]), first_step_ms, checksum })
+}

@@ -1,0 +1,107 @@
+//! Atomics that stay atomic, and reductions into one word.
+
+use inkwell::values::{BasicValue, InstructionOpcode};
+use inkwell::{AtomicOrdering::Monotonic, AtomicRMWBinOp as Rmw, IntPredicate};
+
+use super::emit::{Ptr, Val, built};
+use super::lanes::Vectoriser;
+use super::privatise::reduction;
+use crate::ir::{Atomic, Binary, Inst, Memory, Type};
+
+/// What one atomic has gathered in each lane, and where that goes.
+pub struct Accumulator<'c> {
+    op: Atomic,
+    ty: Type,
+    /// A variable that holds the vector.
+    partial: Ptr<'c>,
+    /// A variable that holds the word's address, which is null until the atomic has run.
+    address: Ptr<'c>,
+}
+
+/// The word that `op` leaves everything unchanged with.
+fn identity(op: Binary, ty: Type) -> u32 {
+    match (op, ty) {
+        (Binary::Add, Type::F32) => (-0.0_f32).to_bits(),
+        (Binary::Min | Binary::Max, Type::F32) => f32::NAN.to_bits(),
+        (Binary::Min, Type::I32) => i32::MAX as u32,
+        (Binary::Max, Type::I32) => i32::MIN as u32,
+        (Binary::Min | Binary::And, _) => u32::MAX,
+        _ => 0,
+    }
+}
+
+impl<'c> Vectoriser<'_, 'c> {
+    pub fn atomic(&mut self, op: Atomic, memory: Memory, inst: &Inst) -> Vec<Val<'c>> {
+        let (e, base, ty) = (self.e, self.bases[&memory], inst.access_type());
+        let operands: Vec<Val> = inst.args[2..].iter().map(|&arg| self.vector(arg)).collect();
+        if let Some((binary, _)) = reduction(inst).filter(|_| self.plan.accumulates(inst)) {
+            let nothing = e.splat(self.decode(e.int(identity(binary, ty)), ty), self.lanes);
+            let (partial, address) = (e.variable(nothing), e.variable(e.ptr().const_zero()));
+            let added = self.blend(self.mask, operands[0], nothing);
+            e.store(partial, self.binary(binary, e.load(nothing.get_type(), partial), added, ty));
+            let offset = e.op(InstructionOpcode::Add, self.held(inst.args[0]), self.held(inst.args[1]));
+            e.store(address, e.word(base, offset).into());
+            self.accumulators.push(Accumulator { op, ty, partial, address });
+            return Vec::new();
+        }
+        let offsets = self.offsets(inst);
+        self.each_lane(&self.zeros(&inst.results), |lane, results| {
+            let operands: Vec<Val> = operands.iter().map(|&operand| e.extract(operand, lane)).collect();
+            let old = self.apply(op, ty, e.word(base, e.extract(offsets, lane)), &operands);
+            results.iter().map(|&result| e.insert(result, old, lane)).collect()
+        })
+    }
+
+    pub fn apply_accumulators(&self) {
+        let e = self.e;
+        for &Accumulator { op, ty, partial, address } in &self.accumulators {
+            let address = e.load(e.ptr(), address).into_pointer_value();
+            e.either(built(e.builder.build_is_not_null(address, "")).into(), |has_run| {
+                if let (true, Some(binary)) = (has_run, op.binary()) {
+                    let partial = e.load(e.vector(self.word_type(ty), self.lanes), partial);
+                    let lanes = (0..self.lanes as u32).map(|lane| e.extract(partial, e.int(lane)));
+                    self.apply(op, ty, address, lanes.reduce(|a, b| self.binary(binary, a, b, ty)).as_slice());
+                }
+                Vec::new()
+            });
+        }
+    }
+
+    /// One scalar atomic. It gives the old value.
+    fn apply(&self, op: Atomic, ty: Type, address: Ptr<'c>, operands: &[Val<'c>]) -> Val<'c> {
+        let e = self.e;
+        let bits = |value| e.bitcast(value, e.i32());
+        let modify =
+            |op| built(e.builder.build_atomicrmw(op, address, bits(operands[0]).into_int_value(), Monotonic)).into();
+        let old = match (op, ty) {
+            (Atomic::CompareExchange, _) => self.compare_exchange(address, bits(operands[1]), bits(operands[0])),
+            (Atomic::Exchange, _) => modify(Rmw::Xchg),
+            (Atomic::Add, Type::I32 | Type::U32) => modify(Rmw::Add),
+            (Atomic::And, _) => modify(Rmw::And),
+            (Atomic::Or, _) => modify(Rmw::Or),
+            (Atomic::Xor, _) => modify(Rmw::Xor),
+            // A minimum or a maximum seldom changes its word, and then nothing is written.
+            (Atomic::Add | Atomic::Min | Atomic::Max, _) => {
+                let first = e.load(e.i32(), address);
+                first.as_instruction_value().and_then(|load| load.set_atomic_ordering(Monotonic).ok()).expect("a load");
+                let attempt = e.join(&[first]);
+                let seen = attempt.values()[0];
+                let binary = op.binary().expect("these three have one");
+                let new = bits(self.binary(binary, self.decode(seen, ty), operands[0], ty));
+                let exchange = |same| vec![if same { seen } else { self.compare_exchange(address, seen, new) }];
+                let found = e.either(e.compare(IntPredicate::EQ, new, seen), exchange)[0];
+                let [done, again] = e.fork(e.compare(IntPredicate::EQ, found, seen));
+                e.enter(again);
+                e.jump_to(&attempt, &[found]);
+                e.enter(done);
+                seen
+            }
+        };
+        self.decode(e.freeze(old), ty)
+    }
+
+    fn compare_exchange(&self, address: Ptr<'c>, expected: Val<'c>, new: Val<'c>) -> Val<'c> {
+        let outcome = built(self.e.builder.build_cmpxchg(address, expected, new, Monotonic, Monotonic));
+        built(self.e.builder.build_extract_value(outcome, 0, ""))
+    }
+}

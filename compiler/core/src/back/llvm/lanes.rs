@@ -1,0 +1,156 @@
+//! The state of the vectoriser, and how it holds values and masks.
+//!
+//! An affine value is the scalar of its first lane. A varying `bool` is an `i32` of all ones or
+//! all zeros in each lane, and a uniform one is an `i1`. Code never runs with no lane active.
+
+use inkwell::IntPredicate;
+use inkwell::values::InstructionOpcode as Opcode;
+use rustc_hash::FxHashMap;
+
+use super::atomics::Accumulator;
+use super::emit::{Emitter, Ptr, Ty, Val, built};
+use super::privatise::Plan;
+use super::shapes::{Shape, Shapes};
+use crate::ir::{Inst, Memory, Reg, Type, Value};
+
+pub struct Vectoriser<'a, 'c> {
+    pub e: &'a Emitter<'a, 'c>,
+    pub lanes: usize,
+    pub plan: &'a Plan,
+    pub shapes: Shapes,
+    pub definitions: Vec<Option<&'a Inst>>,
+    pub uses: Vec<u32>,
+    pub locals: &'a [Vec<Type>],
+    pub values: Vec<Option<Val<'c>>>,
+    /// The active lanes.
+    pub mask: Val<'c>,
+    /// A variable's word `w` of lane `l` lies at `w * lanes + l`.
+    pub bases: FxHashMap<Memory, Ptr<'c>>,
+    pub scratch: Ptr<'c>,
+    pub math: Ptr<'c>,
+    pub accumulators: Vec<Accumulator<'c>>,
+}
+
+impl<'c> Vectoriser<'_, 'c> {
+    /// The type of one word of memory.
+    pub fn word_type(&self, ty: Type) -> Ty<'c> {
+        if ty.is_float() { self.e.f32() } else { self.e.i32() }
+    }
+
+    pub fn define(&mut self, regs: &[Reg], values: &[Val<'c>]) {
+        regs.iter().zip(values).for_each(|(reg, &value)| self.values[reg.index()] = Some(value));
+    }
+
+    /// A value as it is held.
+    pub fn held(&self, value: Value) -> Val<'c> {
+        match value {
+            Value::Reg(reg) => self.values[reg.index()].expect("the IR is verified"),
+            Value::Const(constant) => self.decode(self.e.int(constant.word()), constant.ty),
+        }
+    }
+
+    /// A value in every lane.
+    pub fn vector(&self, value: Value) -> Val<'c> {
+        let e = self.e;
+        match (self.shapes.get(value), self.held(value)) {
+            (Shape::Varying, held) => held,
+            (_, held) if value.ty() == Type::Bool => e.splat(e.cast(Opcode::SExt, held, e.i32()), self.lanes),
+            (Shape::Affine(0), held) => e.splat(held, self.lanes),
+            (Shape::Affine(stride), held) => self.ramp(held, stride),
+        }
+    }
+
+    /// `first`, and `stride` more in each lane after it.
+    pub fn ramp(&self, first: Val<'c>, stride: i32) -> Val<'c> {
+        let steps = self.e.ints((0..self.lanes as i32).map(|lane| lane.wrapping_mul(stride) as u32));
+        self.e.op(Opcode::Add, self.e.splat(first, self.lanes), steps)
+    }
+
+    /// `values`, each held in the way of the register that it flows into.
+    pub fn flowing_into(&self, regs: &[Reg], values: &[Value]) -> Vec<Val<'c>> {
+        let convert =
+            |(&reg, &value)| if self.shapes.get(reg) == Shape::Varying { self.vector(value) } else { self.held(value) };
+        regs.iter().zip(values).map(convert).collect()
+    }
+
+    /// Zero in every lane of each register's type.
+    pub fn zeros(&self, regs: &[Reg]) -> Vec<Val<'c>> {
+        regs.iter().map(|reg| self.e.vector(self.word_type(reg.ty), self.lanes).const_zero()).collect()
+    }
+
+    /// The value of type `ty` that these words hold.
+    pub fn decode(&self, words: Val<'c>, ty: Type) -> Val<'c> {
+        let words = self.e.bitcast(words, self.word_type(ty));
+        if ty == Type::Bool {
+            self.boolean(self.e.compare(IntPredicate::NE, words, words.get_type().const_zero()))
+        } else {
+            words
+        }
+    }
+
+    /// The words that hold a value, in every lane.
+    pub fn encode(&self, value: Value) -> Val<'c> {
+        let vector = self.vector(value);
+        if value.ty() == Type::Bool { self.e.op(Opcode::And, vector, self.e.int_like(1, vector)) } else { vector }
+    }
+
+    /// From `i1`s to the way that a `bool` is held.
+    pub fn boolean(&self, bits: Val<'c>) -> Val<'c> {
+        if bits.is_vector_value() { self.e.cast(Opcode::SExt, bits, self.e.i32()) } else { bits }
+    }
+
+    /// From the way that a `bool` is held to `i1`s.
+    pub fn bits(&self, boolean: Val<'c>) -> Val<'c> {
+        if boolean.is_vector_value() {
+            self.e.compare(IntPredicate::SLT, boolean, boolean.get_type().const_zero())
+        } else {
+            boolean
+        }
+    }
+
+    pub fn blend(&self, mask: Val<'c>, a: Val<'c>, b: Val<'c>) -> Val<'c> {
+        self.e.select(self.bits(mask), a, b)
+    }
+
+    /// A mask as an integer with a bit for each lane.
+    fn packed(&self, mask: Val<'c>) -> Val<'c> {
+        let width =
+            std::num::NonZero::new(self.lanes as u32).and_then(|n| self.e.context.custom_width_int_type(n).ok());
+        built(self.e.builder.build_bit_cast(self.bits(mask), width.expect("there are 4 to 32 lanes"), ""))
+    }
+
+    pub fn none(&self, mask: Val<'c>) -> Val<'c> {
+        let packed = self.packed(mask);
+        self.e.compare(IntPredicate::EQ, packed, packed.get_type().const_zero())
+    }
+
+    pub fn all_active(&self) -> Val<'c> {
+        self.none(self.e.not(self.mask))
+    }
+
+    fn lowest(&self, packed: Val<'c>) -> Val<'c> {
+        let lane = self.e.intrinsic("llvm.cttz", &[packed, self.e.context.bool_type().const_zero().into()]);
+        built(self.e.builder.build_int_z_extend_or_bit_cast(lane.into_int_value(), self.e.context.i32_type(), ""))
+            .into()
+    }
+
+    /// The first lane that is set in `mask`.
+    pub fn first_lane(&self, mask: Val<'c>) -> Val<'c> {
+        self.lowest(self.packed(mask))
+    }
+
+    /// A loop over the active lanes, in order. `body` takes the lane and the carried values.
+    pub fn each_lane(
+        &self,
+        initial: &[Val<'c>],
+        body: impl FnOnce(Val<'c>, &[Val<'c>]) -> Vec<Val<'c>>,
+    ) -> Vec<Val<'c>> {
+        let (e, packed) = (self.e, self.packed(self.mask));
+        let remain = |carried: &[Val<'c>]| e.compare(IntPredicate::NE, carried[0], packed.get_type().const_zero());
+        let step = |carried: &[Val<'c>]| {
+            let below = e.op(Opcode::Add, carried[0], packed.get_type().into_int_type().const_all_ones().into());
+            [vec![e.op(Opcode::And, carried[0], below)], body(self.lowest(carried[0]), &carried[1..])].concat()
+        };
+        e.repeat(&[&[packed], initial].concat(), remain, step).split_off(1)
+    }
+}

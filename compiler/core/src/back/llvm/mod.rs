@@ -1,0 +1,143 @@
+//! A program's tasks as vector code.
+//!
+//! Each SIMD lane runs one iteration, as in ISPC. Values that all lanes share stay scalar, and
+//! divergent control flow runs under masks. LLVM only selects instructions and allocates registers.
+//!
+//! # What the caller must provide
+//!
+//! Each function is an [`Entry`]. Every buffer has [`PADDING`] readable words on both sides,
+//! because idle lanes load too. A buffer in [`Function::private`] belongs to one thread at a time.
+
+mod access;
+mod arithmetic;
+mod atomics;
+mod control;
+mod emit;
+mod entry;
+mod groups;
+mod lanes;
+mod math;
+mod privatise;
+mod shapes;
+
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
+pub use math::{MATH, MathFunction};
+
+use crate::ir::{BufferId, Op};
+use crate::{Program, Task};
+
+/// The readable words before and after each buffer.
+pub const PADDING: usize = 512;
+
+/// Runs the vectors `begin..end` of a task, and gives 0, or one more than the site of a fault,
+/// whose values are then the first words of `scratch`.
+///
+/// `buffers` is indexed by [`BufferId`]. `values` holds the extents, then the uniform values.
+/// Vectors are numbered row by row, and each row of the last axis starts a new one.
+pub type Entry = unsafe extern "C" fn(
+    buffers: *const *mut u32,
+    values: *const u32,
+    begin: u64,
+    end: u64,
+    scratch: *mut u32,
+    math: *const MathFunction,
+) -> u32;
+
+/// A processor.
+#[derive(Clone, Debug)]
+pub struct Target {
+    triple: String,
+    cpu: String,
+    features: String,
+    /// The 32-bit lanes in one of its vector registers: 4, 8 or 16.
+    pub lanes: u32,
+}
+
+impl Target {
+    /// The processor that this runs on. LLVM must be loaded.
+    pub fn host() -> Result<Self, String> {
+        targets::Target::initialize_native(&InitializationConfig::default())?;
+        let features = TargetMachine::get_host_cpu_features().to_string();
+        let has = |feature: &str| features.split(',').any(|other| other == feature);
+        let lanes =
+            [("+avx512f", 16), ("+avx2", 8)].into_iter().find(|(feature, _)| has(feature)).map_or(4, |(_, n)| n);
+        let triple = TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
+        Ok(Self { triple, cpu: TargetMachine::get_host_cpu_name().to_string(), features, lanes })
+    }
+
+    fn machine(&self) -> Result<TargetMachine, String> {
+        let triple = TargetTriple::create(&self.triple);
+        let target = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
+        let level = OptimizationLevel::Default;
+        let machine =
+            target.create_target_machine(&triple, &self.cpu, &self.features, level, RelocMode::PIC, CodeModel::Small);
+        machine.ok_or_else(|| format!("LLVM cannot generate code for {}", self.triple))
+    }
+}
+
+/// Machine code for a program.
+pub struct Object {
+    /// An object file.
+    pub bytes: Vec<u8>,
+    /// One for each of the program's tasks.
+    pub tasks: Vec<Function>,
+}
+
+/// How to call one function of an [`Object`].
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its symbol.
+    pub name: String,
+    /// The iterations in a vector.
+    pub lanes: u32,
+    /// The words of scratch memory that a thread needs.
+    pub scratch_words: usize,
+    /// About how many instructions a vector takes.
+    pub cost: u64,
+    /// The buffers that it adds to without atomics. All threads but one get a zeroed copy, and the
+    /// function beside it then adds a copy (buffer 1) to the original (buffer 0) and zeroes it again.
+    /// That one runs over the buffer's words.
+    pub private: Vec<(BufferId, Function)>,
+}
+
+/// Compiles every task. Each symbol starts with `prefix`.
+pub fn object(program: &Program, prefix: &str, target: &Target) -> Result<Object, String> {
+    let (context, machine) = (Context::create(), target.machine()?);
+    let module = context.create_module(prefix);
+    module.set_triple(&machine.get_triple());
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+
+    let emit =
+        |name: String, task: &Task, plan: &privatise::Plan| entry::function(&module, name, task, plan, target.lanes);
+    let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
+        let plan = privatise::plan(task, &program.buffers);
+        let merge = |(buffer, merge): &(BufferId, Task)| {
+            (*buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), merge, &privatise::Plan::default()))
+        };
+        Function { private: plan.private.iter().map(merge).collect(), ..emit(format!("{prefix}_{index}"), task, &plan) }
+    });
+    let tasks = tasks.collect();
+
+    if cfg!(debug_assertions) {
+        module.verify().map_err(|error| error.to_string())?;
+    }
+    // No `instcombine`: it narrows masks to `i1`, which x86 then widens again in every block.
+    let passes = "function(lower-expect,mem2reg,early-cse,simplifycfg,loop-mssa(licm),adce)";
+    module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
+    let buffer = machine.write_to_memory_buffer(&module, FileType::Object).map_err(|error| error.to_string())?;
+    Ok(Object { bytes: buffer.as_slice().to_vec(), tasks })
+}
+
+/// A loop's trip count is unknown, so it is taken to be long.
+fn cost(block: &crate::ir::Block) -> u64 {
+    let costs = block.insts.iter().map(|inst| match inst.op {
+        Op::Loop => inst.blocks.iter().map(cost).sum::<u64>() * 256,
+        op if op.memory().is_some() => 4,
+        op if math::index(op, inst.results.first().map(|reg| reg.ty)).is_some() => 128,
+        _ => 1 + inst.blocks.iter().map(cost).sum::<u64>(),
+    });
+    costs.sum::<u64>().clamp(1, 1 << 20)
+}

@@ -1,0 +1,5 @@
+//! The code generators. Each takes verified tasks, and prints primitives only.
+
+#[cfg(feature = "llvm")]
+pub mod llvm;
+pub mod naga;

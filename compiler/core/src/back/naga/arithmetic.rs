@@ -1,0 +1,127 @@
+//! Pure operations.
+
+use naga::{BinaryOperator, Expression, MathFunction, UnaryOperator};
+
+use super::code::scalar;
+use super::{Code, Expr, Writer};
+use crate::ir::{Binary, Const, Inst, Op, Type, Unary};
+
+impl Writer<'_> {
+    pub(super) fn arithmetic(&mut self, inst: &Inst) -> Expr {
+        let (args, from, to) = (self.values(&inst.args), inst.args[0].ty(), inst.results[0].ty);
+        match (inst.op, &*args) {
+            // naga refuses a constant zero divisor. A check has ended the iteration by now.
+            (Op::Binary(Binary::Div | Binary::Rem), &[a, _]) if to.is_integer() && inst.args[1] == to.zero() => a,
+            (Op::Unary(op), &[x]) => self.code.unary(op, x, from),
+            (Op::Binary(op), &[a, b]) => self.code.operation(op, a, b, from),
+            (Op::Fma, _) => self.code.math(MathFunction::Fma, &args),
+            (Op::Select, &[condition, a, b]) => self.code.select(condition, a, b),
+            (Op::Convert, &[expr]) => self.code.expr(Expression::As { expr, kind: scalar(to).kind, convert: Some(4) }),
+            (Op::Bitcast, &[x]) => self.code.decode(x, from, to),
+            _ => unreachable!("the IR is verified"),
+        }
+    }
+}
+
+impl Code {
+    fn math(&mut self, fun: MathFunction, args: &[Expr]) -> Expr {
+        self.expr(Expression::Math {
+            fun,
+            arg: args[0],
+            arg1: args.get(1).copied(),
+            arg2: args.get(2).copied(),
+            arg3: None,
+        })
+    }
+
+    fn unary(&mut self, op: Unary, expr: Expr, ty: Type) -> Expr {
+        use MathFunction as M;
+        let fun = match op {
+            Unary::Neg if ty.is_integer() => {
+                let zero = self.constant(Const::from_word(ty, 0));
+                return self.binary(BinaryOperator::Subtract, zero, expr);
+            }
+            Unary::Neg => return self.expr(Expression::Unary { op: UnaryOperator::Negate, expr }),
+            Unary::Not if ty == Type::Bool => return self.not(expr),
+            Unary::Not => return self.expr(Expression::Unary { op: UnaryOperator::BitwiseNot, expr }),
+            Unary::Abs => M::Abs,
+            Unary::Sqrt => M::Sqrt,
+            Unary::Floor => M::Floor,
+            Unary::Ceil => M::Ceil,
+            Unary::Trunc => M::Trunc,
+            Unary::RoundTiesEven => M::Round,
+            Unary::CountOnes => M::CountOneBits,
+            Unary::LeadingZeros => M::CountLeadingZeros,
+            Unary::TrailingZeros => M::CountTrailingZeros,
+            Unary::ReverseBits => M::ReverseBits,
+            Unary::Sin => M::Sin,
+            Unary::Cos => M::Cos,
+            Unary::Tan => M::Tan,
+            Unary::Asin => M::Asin,
+            Unary::Acos => M::Acos,
+            Unary::Atan => M::Atan,
+            Unary::Sinh => M::Sinh,
+            Unary::Cosh => M::Cosh,
+            Unary::Tanh => M::Tanh,
+            Unary::Exp => M::Exp,
+            Unary::Exp2 => M::Exp2,
+            Unary::Ln => M::Log,
+            Unary::Log2 => M::Log2,
+        };
+        self.math(fun, &[expr])
+    }
+
+    pub(super) fn operation(&mut self, op: Binary, a: Expr, mut b: Expr, ty: Type) -> Expr {
+        use BinaryOperator as B;
+        if matches!(op, Binary::Shl | Binary::Shr) {
+            b = self.decode(b, ty, Type::U32);
+        }
+        let operator = match op {
+            Binary::Min => return self.math(MathFunction::Min, &[a, b]),
+            Binary::Max => return self.math(MathFunction::Max, &[a, b]),
+            Binary::Atan2 => return self.math(MathFunction::Atan2, &[a, b]),
+            Binary::Powf => return self.power(a, b),
+            // A shader's `!=` is false for NaN, and Rust's is true.
+            Binary::Ne if ty.is_float() => {
+                let equal = self.binary(B::Equal, a, b);
+                return self.not(equal);
+            }
+            Binary::Add => B::Add,
+            Binary::Sub => B::Subtract,
+            Binary::Mul => B::Multiply,
+            Binary::Div => B::Divide,
+            Binary::Rem => B::Modulo,
+            Binary::And if ty == Type::Bool => B::LogicalAnd,
+            Binary::Or if ty == Type::Bool => B::LogicalOr,
+            Binary::And => B::And,
+            Binary::Or => B::InclusiveOr,
+            Binary::Xor => B::ExclusiveOr,
+            Binary::Shl => B::ShiftLeft,
+            Binary::Shr => B::ShiftRight,
+            Binary::Eq => B::Equal,
+            Binary::Ne => B::NotEqual,
+            Binary::Lt => B::Less,
+            Binary::Le => B::LessEqual,
+        };
+        self.binary(operator, a, b)
+    }
+
+    /// A shader's `pow` is undefined for a negative base and for `0⁰`. Rust's is not.
+    fn power(&mut self, base: Expr, exponent: Expr) -> Expr {
+        use BinaryOperator as B;
+        let magnitude = self.math(MathFunction::Abs, &[base]);
+        let positive = self.math(MathFunction::Pow, &[magnitude, exponent]);
+        let half = self.with_constant(B::Multiply, exponent, 0.5_f32);
+        let parity = self.math(MathFunction::Fract, &[half]);
+        let (even, odd) =
+            (self.with_constant(B::Equal, parity, 0.0_f32), self.with_constant(B::Equal, parity, 0.5_f32));
+        let (negated, nan, one) =
+            (self.unary(Unary::Neg, positive, Type::F32), self.constant(f32::NAN), self.constant(1.0_f32));
+        let not_even = self.select(odd, negated, nan);
+        let of_negative = self.select(even, positive, not_even);
+        let is_negative = self.with_constant(B::Less, base, 0.0_f32);
+        let result = self.select(is_negative, of_negative, positive);
+        let is_zeroth = self.with_constant(B::Equal, exponent, 0.0_f32);
+        self.select(is_zeroth, one, result)
+    }
+}

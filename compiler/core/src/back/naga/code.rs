@@ -1,0 +1,179 @@
+//! A small layer over naga's arenas.
+
+use std::num::NonZeroU32;
+
+use naga::{
+    AddressSpace, ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal, Module,
+    ResourceBinding, Scalar, Span, Statement, TypeInner,
+};
+
+use super::Expr;
+use crate::ir::{Const, Type};
+
+pub fn scalar(ty: Type) -> Scalar {
+    match ty {
+        Type::Bool => Scalar::BOOL,
+        Type::I32 => Scalar::I32,
+        Type::U32 => Scalar::U32,
+        Type::F32 => Scalar::F32,
+        Type::F64 => Scalar::F64,
+    }
+}
+
+/// A module, and the function being written. Its body is the innermost open block.
+pub struct Code {
+    pub module: Module,
+    pub function: Function,
+    outer: Vec<Block>,
+}
+
+impl Code {
+    pub fn new(name: &str) -> Self {
+        Self {
+            module: Module::default(),
+            function: Function { name: Some(name.into()), ..Function::default() },
+            outer: Vec::new(),
+        }
+    }
+
+    pub fn ty(&mut self, inner: TypeInner) -> Handle<naga::Type> {
+        self.module.types.insert(naga::Type { name: None, inner }, Span::UNDEFINED)
+    }
+
+    /// An array type. With no length it is as long as its buffer.
+    pub fn array(&mut self, element: TypeInner, length: Option<usize>) -> Handle<naga::Type> {
+        let stride = if matches!(element, TypeInner::Vector { .. }) { 16 } else { 4 };
+        let size = length
+            .map_or(ArraySize::Dynamic, |n| ArraySize::Constant(NonZeroU32::new(n as u32).unwrap_or(NonZeroU32::MIN)));
+        let base = self.ty(element);
+        self.ty(TypeInner::Array { base, size, stride })
+    }
+
+    pub fn global(
+        &mut self,
+        name: &str,
+        space: AddressSpace,
+        binding: Option<(u32, u32)>,
+        ty: Handle<naga::Type>,
+    ) -> Handle<GlobalVariable> {
+        let binding = binding.map(|(group, binding)| ResourceBinding { group, binding });
+        let memory_decorations = naga::MemoryDecorations::empty();
+        let global = GlobalVariable { name: Some(name.into()), space, binding, ty, init: None, memory_decorations };
+        self.module.global_variables.append(global, Span::UNDEFINED)
+    }
+
+    /// A pointer to a new variable.
+    pub fn variable(&mut self, ty: Handle<naga::Type>) -> Expr {
+        let local = naga::LocalVariable { name: None, ty, init: None };
+        let local = self.function.local_variables.append(local, Span::UNDEFINED);
+        self.expr(Expression::LocalVariable(local))
+    }
+
+    pub fn scalar_variable(&mut self, ty: Type) -> Expr {
+        let ty = self.ty(TypeInner::Scalar(scalar(ty)));
+        self.variable(ty)
+    }
+
+    pub fn statement(&mut self, statement: Statement) {
+        self.function.body.push(statement, Span::UNDEFINED);
+    }
+
+    /// An expression, evaluated here.
+    pub fn expr(&mut self, expression: Expression) -> Expr {
+        let is_evaluated = !expression.needs_pre_emit() && !matches!(expression, Expression::AtomicResult { .. });
+        let handle = self.function.expressions.append(expression, Span::UNDEFINED);
+        if is_evaluated {
+            self.statement(Statement::Emit(naga::Range::new_from_bounds(handle, handle)));
+        }
+        handle
+    }
+
+    pub fn open(&mut self) {
+        self.outer.push(std::mem::take(&mut self.function.body));
+    }
+
+    pub fn close(&mut self) -> Block {
+        std::mem::replace(&mut self.function.body, self.outer.pop().expect("a block is open"))
+    }
+
+    /// Closes the open block, and runs it if `condition` holds.
+    pub fn close_if(&mut self, condition: Expr) {
+        let accept = self.close();
+        self.statement(Statement::If { condition, accept, reject: Block::new() });
+    }
+
+    pub fn constant(&mut self, constant: impl Into<Const>) -> Expr {
+        let constant = constant.into();
+        let (word, float) = (constant.word(), f32::from_bits(constant.word()));
+        let literal = match constant.ty {
+            Type::Bool => Literal::Bool(word != 0),
+            Type::I32 => Literal::I32(word as i32),
+            Type::F32 if float.is_finite() => Literal::F32(float),
+            // Shaders have no literal for infinity or NaN.
+            Type::F32 => {
+                let bits = self.constant(word);
+                return self.decode(bits, Type::U32, Type::F32);
+            }
+            Type::U32 | Type::F64 => Literal::U32(word),
+        };
+        self.expr(Expression::Literal(literal))
+    }
+
+    pub fn binary(&mut self, op: BinaryOperator, left: Expr, right: Expr) -> Expr {
+        self.expr(Expression::Binary { op, left, right })
+    }
+
+    pub fn with_constant(&mut self, op: BinaryOperator, left: Expr, right: impl Into<Const>) -> Expr {
+        let right = self.constant(right);
+        self.binary(op, left, right)
+    }
+
+    pub fn not(&mut self, expr: Expr) -> Expr {
+        self.expr(Expression::Unary { op: naga::UnaryOperator::LogicalNot, expr })
+    }
+
+    pub fn select(&mut self, condition: Expr, accept: Expr, reject: Expr) -> Expr {
+        self.expr(Expression::Select { condition, accept, reject })
+    }
+
+    /// The value of type `to` that is stored as the same word as `expr` of type `from`.
+    pub fn decode(&mut self, expr: Expr, from: Type, to: Type) -> Expr {
+        match (from, to) {
+            _ if from == to => expr,
+            (_, Type::Bool) => self.with_constant(BinaryOperator::NotEqual, expr, Const::from_word(from, 0)),
+            _ => self.expr(Expression::As { expr, kind: scalar(to).kind, convert: (from == Type::Bool).then_some(4) }),
+        }
+    }
+
+    pub fn member(&mut self, base: Expr, index: usize) -> Expr {
+        self.expr(Expression::AccessIndex { base, index: index as u32 })
+    }
+
+    /// A pointer to an element of a global array.
+    pub fn element(&mut self, array: Handle<GlobalVariable>, index: Expr) -> Expr {
+        let base = self.expr(Expression::GlobalVariable(array));
+        self.expr(Expression::Access { base, index })
+    }
+
+    pub fn load(&mut self, pointer: Expr) -> Expr {
+        self.expr(Expression::Load { pointer })
+    }
+
+    pub fn store(&mut self, pointer: Expr, value: Expr) {
+        self.statement(Statement::Store { pointer, value });
+    }
+
+    /// An atomic on a word of type `ty`. It gives what naga's does.
+    pub fn atomic(&mut self, fun: naga::AtomicFunction, pointer: Expr, value: Expr, ty: Type) -> Expr {
+        let comparison = matches!(fun, naga::AtomicFunction::Exchange { compare: Some(_) });
+        let ty = match comparison {
+            true => self
+                .module
+                .generate_predeclared_type(naga::PredeclaredType::AtomicCompareExchangeWeakResult(scalar(ty))),
+            false => self.ty(TypeInner::Scalar(scalar(ty))),
+        };
+        let result = self.expr(Expression::AtomicResult { ty, comparison });
+        self.statement(Statement::Atomic { pointer, fun, value, result: Some(result) });
+        result
+    }
+}

@@ -1,0 +1,143 @@
+//! Buffers, variables and atomics.
+
+use std::collections::BTreeMap;
+
+use naga::{
+    AddressSpace, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, StorageAccess, TypeInner,
+};
+
+use super::code::scalar;
+use super::{Code, Expr, Options, Writer};
+use crate::Task;
+use crate::ir::{Atomic, BufferId, Inst, LocalId, Memory, Op, Type, buffer_accesses};
+
+/// A buffer's binding. naga gives all its words one type.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    global: Handle<GlobalVariable>,
+    word: Type,
+}
+
+pub fn declare_buffers(
+    code: &mut Code,
+    task: &Task,
+    options: Options,
+) -> (BTreeMap<BufferId, Storage>, Vec<(BufferId, bool)>) {
+    let (mut storage, mut bindings) = (BTreeMap::new(), Vec::new());
+    for (buffer, accesses) in buffer_accesses(&task.function.body) {
+        let atomics: Vec<Atomic> =
+            accesses.iter().filter_map(|inst| if let Op::Atomic(op, _) = inst.op { Some(op) } else { None }).collect();
+        let holds_only = |ty| accesses.iter().all(|inst| inst.access_type() == ty);
+        let word = if holds_only(Type::I32) {
+            Type::I32
+        } else if holds_only(Type::F32) && atomics.iter().all(|&op| options.float_atomics && is_native(op, Type::F32)) {
+            Type::F32
+        } else {
+            Type::U32
+        };
+        let written = accesses.iter().any(|inst| inst.op.written().is_some());
+        let access = if written { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
+        let element =
+            if atomics.is_empty() { TypeInner::Scalar(scalar(word)) } else { TypeInner::Atomic(scalar(word)) };
+        let (ty, binding) = (code.array(element, None), Some((1, bindings.len() as u32)));
+        let global = code.global(&format!("buffer{}", buffer.0), AddressSpace::Storage { access }, binding, ty);
+        storage.insert(buffer, Storage { global, word });
+        bindings.push((buffer, written));
+    }
+    (storage, bindings)
+}
+
+/// Whether an atomic word of type `ty` has this operation.
+fn is_native(op: Atomic, ty: Type) -> bool {
+    matches!(op, Atomic::Add | Atomic::Exchange) || ty.is_integer() && op != Atomic::CompareExchange
+}
+
+impl Writer<'_> {
+    pub(super) fn declare(&mut self, local: LocalId) {
+        let words = self.task.function.locals[local.index()].len();
+        let ty = self.code.array(TypeInner::Scalar(naga::Scalar::U32), Some(words));
+        let variable = *self.locals.entry(local).or_insert_with(|| self.code.variable(ty));
+        let zeros = self.code.expr(Expression::ZeroValue(ty));
+        self.code.store(variable, zeros);
+    }
+
+    /// A pointer to the word that `inst` touches, and that word's type.
+    fn pointer(&mut self, inst: &Inst, memory: Memory) -> (Expr, Type) {
+        let (element, word) = (self.value(inst.args[0]), self.value(inst.args[1]));
+        match memory {
+            Memory::Buffer(buffer) => {
+                let (storage, index) = (self.storage[&buffer], self.code.binary(BinaryOperator::Add, element, word));
+                (self.code.element(storage.global, index), storage.word)
+            }
+            Memory::Local(local) => {
+                // A constant can be out of range behind a check that always fails, and naga would refuse it.
+                let last = self.task.function.locals[local.index()].len().saturating_sub(1) as u32;
+                let index = inst.constant_word().map_or(word, |word| self.code.constant(word.min(last)));
+                (self.code.expr(Expression::Access { base: self.locals[&local], index }), Type::U32)
+            }
+        }
+    }
+
+    pub(super) fn access(&mut self, inst: &Inst, memory: Memory) {
+        let ((pointer, word), ty) = (self.pointer(inst, memory), inst.access_type());
+        let operands = self.values(&inst.args[2..]);
+        let old = match inst.op {
+            Op::Load(_) => self.code.load(pointer),
+            Op::Atomic(op, _) => self.atomic(op, pointer, word, &operands, ty),
+            _ => {
+                let value = self.code.decode(operands[0], ty, word);
+                return self.code.store(pointer, value);
+            }
+        };
+        let old = self.code.decode(old, word, ty);
+        self.define(&inst.results, [old]);
+    }
+
+    /// Applies `op` on values of type `ty` to a word of type `word`, and gives the old word.
+    fn atomic(&mut self, op: Atomic, pointer: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
+        let ignores_type = op == Atomic::Exchange || ty.is_integer() && !matches!(op, Atomic::Min | Atomic::Max);
+        if !(is_native(op, word) && (ty == word || ignores_type)) {
+            return self.compare_exchange_loop(op, pointer, word, operands, ty);
+        }
+        let fun = match op {
+            Atomic::Add => AtomicFunction::Add,
+            Atomic::Min => AtomicFunction::Min,
+            Atomic::Max => AtomicFunction::Max,
+            Atomic::And => AtomicFunction::And,
+            Atomic::Or => AtomicFunction::InclusiveOr,
+            Atomic::Xor => AtomicFunction::ExclusiveOr,
+            Atomic::Exchange | Atomic::CompareExchange => AtomicFunction::Exchange { compare: None },
+        };
+        let value = self.code.decode(operands[0], ty, word);
+        self.code.atomic(fun, pointer, value, word)
+    }
+
+    /// The user's own compare-exchange loops too, since a shader's may fail for no reason.
+    fn compare_exchange_loop(&mut self, op: Atomic, pointer: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
+        let (old, first) = (self.code.scalar_variable(word), self.code.load(pointer));
+        self.code.store(old, first);
+        self.looped(|s, finished| {
+            let code = &mut s.code;
+            let seen = code.load(old);
+            let new = match op.binary() {
+                Some(op) => {
+                    let value = code.decode(seen, word, ty);
+                    let new = code.operation(op, value, operands[0], ty);
+                    code.decode(new, ty, word)
+                }
+                None => {
+                    let (new, expected) = (code.decode(operands[0], ty, word), code.decode(operands[1], ty, word));
+                    let matches = code.binary(BinaryOperator::Equal, seen, expected);
+                    code.select(matches, new, seen)
+                }
+            };
+            let outcome = code.atomic(AtomicFunction::Exchange { compare: Some(seen) }, pointer, new, word);
+            let (found, exchanged) = (code.member(outcome, 0), code.member(outcome, 1));
+            code.store(old, found);
+            code.open();
+            s.leave(finished);
+            s.code.close_if(exchanged);
+        });
+        self.code.load(old)
+    }
+}

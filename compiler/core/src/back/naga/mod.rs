@@ -1,0 +1,124 @@
+//! A task as a compute shader.
+//!
+//! Bind group 0 holds the launch's words as a uniform buffer, laid out as [`launch`] says, and the
+//! fault records, laid out as [`fault`] says. Group 1 holds [`Shader::bindings`].
+
+mod arithmetic;
+mod code;
+mod control;
+mod entry;
+mod memory;
+
+use std::collections::BTreeMap;
+
+use naga::{Expression, Handle, Module};
+
+use crate::Task;
+use crate::ir::{BufferId, LocalId, Value};
+use code::Code;
+
+const WORKGROUP_SIZE: u32 = 64;
+/// A dispatch has at most 65,535 groups along an axis, so a long one wraps into rows.
+const GROUPS_IN_ROW: u32 = 1 << 12;
+
+/// The most iterations of one task.
+pub const MAX_ITERATIONS: u32 = u32::MAX - WORKGROUP_SIZE * GROUPS_IN_ROW;
+
+/// The workgroups to dispatch along `x` and `y`.
+pub fn workgroups(iterations: u32) -> [u32; 2] {
+    let groups = iterations.div_ceil(WORKGROUP_SIZE);
+    [groups.min(GROUPS_IN_ROW), groups.div_ceil(GROUPS_IN_ROW)]
+}
+
+/// The positions of the words that each dispatch gets.
+pub mod launch {
+    /// A number for the kernel, which selects its fault record.
+    pub const KERNEL: usize = 0;
+    /// A number for this launch of it.
+    pub const SERIAL: usize = 1;
+    /// The product of the extents.
+    pub const ITERATIONS: usize = 2;
+    /// The extents, and then the task's uniform values.
+    pub const VALUES: usize = 3;
+    /// The size of the binding, which is the least that any adapter allows.
+    pub const WORDS: usize = 4096;
+}
+
+/// The positions of the words in a fault record. The first fault in a record stays.
+pub mod fault {
+    /// Not zero once the record is in use.
+    pub const TAKEN: usize = 0;
+    /// As in the launch's words.
+    pub const KERNEL: usize = 1;
+    /// As in the launch's words.
+    pub const SERIAL: usize = 2;
+    /// The site of the check, or [`LOOP_CUT_OFF`].
+    pub const SITE: usize = 3;
+    /// The check's values.
+    pub const VALUES: usize = 4;
+    /// The size of a record.
+    pub const WORDS: usize = VALUES + crate::Site::MAX_VALUES;
+    /// The number of records. A kernel uses the one at its number modulo this.
+    pub const RECORDS: usize = 64;
+    /// The site of a loop that the driver ended early.
+    pub const LOOP_CUT_OFF: u32 = u32::MAX;
+}
+
+/// What the adapter can do, and what it gets wrong.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Whether `atomic<f32>` exists. Without it a float is added in a compare-exchange loop.
+    pub float_atomics: bool,
+    /// Whether the driver silently ends long loops, so that each must check how it ended.
+    pub cuts_loops: bool,
+}
+
+/// A compute shader whose entry point is its only one.
+pub struct Shader {
+    /// The code.
+    pub module: Module,
+    /// The storage buffers of group 1, and whether each is written.
+    pub bindings: Vec<(BufferId, bool)>,
+}
+
+/// Translates one task.
+pub fn shader(task: &Task, options: Options) -> Shader {
+    let mut code = Code::new("iteration");
+    let report = entry::Report::declare(&mut code);
+    let (storage, bindings) = memory::declare_buffers(&mut code, task, options);
+    let values = vec![None; task.function.regs as usize];
+    let mut writer = Writer { code, task, options, report, storage, locals: BTreeMap::new(), values };
+    writer.parameters();
+    writer.block(&task.function.body);
+    Shader { module: entry::finish(writer.code, task, &writer.report), bindings }
+}
+
+type Expr = Handle<Expression>;
+
+/// Writes the function that runs one iteration.
+struct Writer<'a> {
+    code: Code,
+    task: &'a Task,
+    options: Options,
+    report: entry::Report,
+    storage: BTreeMap<BufferId, memory::Storage>,
+    locals: BTreeMap<LocalId, Expr>,
+    values: Vec<Option<Expr>>,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: Value) -> Expr {
+        match value {
+            Value::Reg(reg) => self.values[reg.index()].expect("the IR is verified"),
+            Value::Const(constant) => self.code.constant(constant),
+        }
+    }
+
+    fn values(&mut self, values: &[Value]) -> Vec<Expr> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn define(&mut self, regs: &[crate::ir::Reg], values: impl IntoIterator<Item = Expr>) {
+        regs.iter().zip(values).for_each(|(reg, value)| self.values[reg.index()] = Some(value));
+    }
+}

@@ -1,0 +1,179 @@
+//! Choosing the function that a call or an overloaded operator means.
+
+use eddy_syntax::{Callee, ExprKind, Type};
+
+use super::*;
+use crate::front::Link;
+use crate::front::definition::Origin;
+
+/// A call, as its candidates are matched against it.
+struct Request<'a> {
+    id: ExprId,
+    /// The `Self` type.
+    owner: Option<&'a Ty>,
+    generics: &'a [Ty],
+    args: &'a [ExprId],
+    style: Style,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Function,
+    /// The first argument is `owner`, after this many dereferences, and is borrowed as needed.
+    Method(usize),
+    /// As a method, and a comparison borrows its right side too.
+    Operator,
+}
+
+enum Choice {
+    Made,
+    Ambiguous,
+    NoCandidate,
+}
+
+impl Checker<'_, '_> {
+    /// Gives `false` while the call cannot be decided.
+    pub(super) fn call(&mut self, id: ExprId, owner: Option<&Ty>, generics: &[Ty]) -> Result<bool> {
+        let ExprKind::Call { callee, args, .. } = &self.ast[id].kind else {
+            unreachable!("only calls become this goal")
+        };
+        let free = |name| Definitions::library(name).filter(|definition| definition.ast.owner.is_none()).collect();
+        let (name, candidates): (&str, Vec<_>) = match callee {
+            Callee::Method(name) => return self.method(id, name, generics, args),
+            Callee::Associated(_, name) => (name, self.definitions.associated(name)),
+            Callee::Library(name) => (name, free(name)),
+            Callee::Link(link) => match self.definition.links[link.index()] {
+                Link::Function(item) => ("this function", vec![self.definitions.item(item, Origin::User)]),
+                Link::Library(name) => (name, free(name)),
+                Link::Type(_) | Link::Constant(..) => unreachable!("a link's position gives its kind"),
+            },
+        };
+        match self.choose(candidates, &Request { id, owner, generics, args, style: Style::Function })? {
+            Choice::Made => Ok(true),
+            Choice::Ambiguous => Ok(false),
+            Choice::NoCandidate => Err(self.missing(id, owner, name)),
+        }
+    }
+
+    fn method(&mut self, id: ExprId, name: &str, generics: &[Ty], args: &[ExprId]) -> Result<bool> {
+        let mut candidates = self.definitions.associated(name);
+        candidates.retain(|candidate| candidate.ast.is_method);
+        let (mut ty, mut derefs) = (self.known(args[0]), 0);
+        while !self.table.is_unknown(&ty) {
+            let request = Request { id, owner: Some(&ty), generics, args, style: Style::Method(derefs) };
+            match self.choose(candidates.clone(), &request)? {
+                Choice::Made => return Ok(true),
+                Choice::Ambiguous => break,
+                Choice::NoCandidate if ty.is_pointer() => (ty, derefs) = (ty.inner().clone(), derefs + 1),
+                Choice::NoCandidate if matches!(ty.kind, Kind::Var(_)) => break,
+                Choice::NoCandidate => {
+                    let lanes = swizzle(&ty, name).ok_or_else(|| self.missing(id, Some(&ty), name))?;
+                    self.set(id, &Ty::vector(ty.inner().clone(), lanes.len()))?;
+                    self.calls.insert(id, Call { target: Target::Swizzle(lanes), derefs });
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn overloaded(&mut self, id: ExprId, name: &str, args: &[ExprId]) -> Result<bool> {
+        let (candidates, owner) = (self.definitions.associated(name), self.known(args[0]));
+        match self
+            .choose(candidates, &Request { id, owner: Some(&owner), generics: &[], args, style: Style::Operator })?
+        {
+            Choice::Made => Ok(true),
+            Choice::Ambiguous => Ok(false),
+            Choice::NoCandidate => {
+                let message =
+                    format!("kernels have no `{name}` operator for `{owner}`; put `#[func]` on its `impl` block");
+                Err(self.error(self.ast[id].span, message))
+            }
+        }
+    }
+
+    fn missing(&self, id: ExprId, owner: Option<&Ty>, name: &str) -> Error {
+        let message = match owner {
+            Some(ty @ Ty { kind: Kind::Struct(_), .. }) => {
+                format!("a kernel cannot call `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
+            }
+            Some(ty) => {
+                format!("`{ty}::{name}` is not available in kernels; write it as a `#[func]`, or use `host!(..)`")
+            }
+            None => format!("`{name}` is not available in kernels; write it as a `#[func]`, or use `host!(..)`"),
+        };
+        self.error(self.ast[id].span, message)
+    }
+
+    fn choose(&mut self, mut candidates: Vec<Arc<Definition>>, request: &Request) -> Result<Choice> {
+        candidates.retain(|candidate| self.trial(candidate, request, false));
+        // A lone candidate is taken as it is, so that a mismatch gets its own error.
+        if candidates.len() > 1 {
+            candidates.retain(|candidate| self.trial(candidate, request, true));
+        }
+        let best = candidates.iter().map(|candidate| candidate.origin).min();
+        candidates.retain(|candidate| Some(candidate.origin) == best);
+        let [chosen] = &*candidates else {
+            return Ok(if candidates.is_empty() { Choice::NoCandidate } else { Choice::Ambiguous });
+        };
+        let generics = self.instantiate(chosen, request).expect("it passed its trial");
+        self.apply(chosen, &generics, request)?;
+        let derefs = if let Style::Method(derefs) = request.style { derefs } else { 0 };
+        self.calls.insert(request.id, Call { target: Target::Function(chosen.clone(), generics), derefs });
+        Ok(Choice::Made)
+    }
+
+    /// Whether the candidate fits, by its `Self` type or by its whole signature. Nothing is learnt.
+    fn trial(&mut self, candidate: &Definition, request: &Request, whole: bool) -> bool {
+        let before = self.table.progress();
+        let generics = self.instantiate(candidate, request);
+        let fits = generics.is_some_and(|generics| !whole || self.apply(candidate, &generics, request).is_ok());
+        self.table.undo(before);
+        request.args.iter().for_each(|arg| _ = self.coercions.remove(arg));
+        fits
+    }
+
+    /// The candidate's generic arguments, if its `Self` type fits.
+    fn instantiate(&mut self, candidate: &Definition, request: &Request) -> Option<Vec<Ty>> {
+        let ast = &candidate.ast;
+        let mut generics: Vec<Ty> = ast.generics.iter().map(|_| self.table.fresh(Class::Any)).collect();
+        generics[ast.owner_generics..].iter_mut().zip(request.generics).for_each(|(own, given)| *own = given.clone());
+        if let Some(owner) = request.owner {
+            let declared = types::written(&mut self.table, candidate, &generics, &Type::Owner).ok()?;
+            self.table.unify(&declared, owner).then_some(())?;
+        }
+        let mut bounds = ast.generics.iter().zip(&generics);
+        bounds.all(|(generic, ty)| generic.bounds.iter().all(|bound| self.may_meet(ty, bound))).then_some(generics)
+    }
+
+    /// Unifies the arguments and the result with the candidate's signature.
+    fn apply(&mut self, candidate: &Definition, generics: &[Ty], request: &Request) -> Result {
+        let ast = &candidate.ast;
+        if ast.params.len() != request.args.len() {
+            let message = match candidate.origin == Origin::User && ast.owner.is_none() {
+                true => {
+                    "a kernel that uses `host!`, or ignores a parameter, cannot be called from kernel code".to_owned()
+                }
+                false => format!("in a kernel `{}` takes {} arguments", ast.name, ast.params.len()),
+            };
+            return Err(self.error(self.ast[request.id].span, message));
+        }
+        let mut written = |ty| {
+            types::written(&mut self.table, candidate, generics, ty)
+                .map_err(|message| candidate.location(ast.span).error(message))
+        };
+        let params = ast.params.iter().map(|param| written(&param.ty)).collect::<Result<Vec<_>>>()?;
+        let result = written(&ast.result)?;
+        for (&arg, param) in request.args.iter().zip(&params).skip(usize::from(request.style != Style::Function)) {
+            let is_borrowed = request.style == Style::Operator && ast.name == "eq";
+            self.coerce(arg, if is_borrowed { param.inner() } else { param })?;
+        }
+        self.set(request.id, &result)
+    }
+}
+
+/// The components that a method such as `yx` picks.
+fn swizzle(ty: &Ty, name: &str) -> Option<Vec<usize>> {
+    let is_swizzle = ty.kind == Kind::Vector && (2..=4).contains(&name.len());
+    is_swizzle.then(|| name.chars().map(|axis| "xyzw".find(axis)).collect())?
+}

@@ -1,0 +1,204 @@
+//! Expressions and statements.
+
+use eddy_syntax::{Callee, ExprKind, Header, Literal, Sequence, Statement, UnaryOp};
+
+use super::*;
+use crate::front::Link;
+
+impl Checker<'_, '_> {
+    pub(super) fn expr(&mut self, id: ExprId) -> Result<Ty> {
+        let (span, own) = (self.ast[id].span, self.known(id));
+        let boolean = Ty::from(Scalar::Bool);
+        let ty = match &self.ast[id].kind {
+            ExprKind::Literal(literal) => self.literal(literal, span)?,
+            ExprKind::Var(var) => self.variables[var.index()].clone(),
+            ExprKind::Generic(_) => self.table.fresh(Class::Integer),
+            ExprKind::Constant(link) => match &self.definition.links[link.index()] {
+                Link::Constant(ty, _) => ty.clone(),
+                _ => return Err(self.error(span, "a kernel's constants must be plain data")),
+            },
+            ExprKind::Unary(_, x) | ExprKind::Deref(x) | ExprKind::Member(x, _) => {
+                return self.after(&[*x], id, Goal::Operation(id));
+            }
+            ExprKind::Binary(_, a, b)
+            | ExprKind::Index(a, b)
+            | ExprKind::Assign { op: Some(_), place: a, value: b } => {
+                return self.after(&[*a, *b], id, Goal::Operation(id));
+            }
+            ExprKind::Call { callee, generics, args } => {
+                let owner = if let Callee::Associated(ty, _) = callee { Some(self.ty(ty, span)?) } else { None };
+                let generics = generics.iter().map(|ty| self.ty(ty, span)).collect::<Result<_>>()?;
+                return self.after(args, id, Goal::Call(id, owner, generics));
+            }
+            ExprKind::And(a, b) | ExprKind::Or(a, b) => {
+                self.expect_all([a, b], &boolean)?;
+                boolean
+            }
+            ExprKind::Assign { op: None, place, value } => {
+                let ty = self.expr(*place)?;
+                self.expect(*value, &ty)?;
+                Ty::unit()
+            }
+            ExprKind::Cast(operand, ty) => {
+                let (from, to) = (self.expr(*operand)?, self.ty(ty, span)?);
+                // rustc gives a literal the type that it is cast to, where it can have it.
+                if self.is_literal(*operand) {
+                    self.table.unify(&from, &to);
+                }
+                to
+            }
+            ExprKind::Borrow { place, .. } => Ty::reference(self.expr(*place)?),
+            ExprKind::Tuple(members) => Ty::tuple(members.iter().map(|&id| self.expr(id)).collect::<Result<_>>()?),
+            ExprKind::Array(elements) => {
+                let element = self.table.fresh(Class::Any);
+                self.expect_all(elements, &element)?;
+                Ty::array(element, elements.len())
+            }
+            ExprKind::Repeat(element, length) => Ty::new(Kind::Array, [self.expr(*element)?, self.ty(length, span)?]),
+            ExprKind::Struct { ty, members, rest } => {
+                let ty = self.ty(ty, span)?;
+                for (name, value) in members {
+                    let member = self.member_of(&ty, name, span)?;
+                    self.expect(*value, &member)?;
+                }
+                self.expect_all(rest, &ty)?;
+                ty
+            }
+            ExprKind::Block { statements, value, exit } => {
+                self.labels.extend(exit.map(|exit| (exit, own.clone())));
+                statements.iter().try_for_each(|statement| self.statement(statement))?;
+                // With no value it is `()` or never ends, so its type is left open.
+                self.expect_all(value, &own)?;
+                own
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                self.expect(*condition, &boolean)?;
+                self.expect_all([then].into_iter().chain(otherwise), &own)?;
+                if otherwise.is_some() { own } else { Ty::unit() }
+            }
+            ExprKind::Matches(pat, value) => {
+                let ty = self.expr(*value)?;
+                self.pat(*pat, ty, false)?;
+                boolean
+            }
+            ExprKind::Match(value, arms) => {
+                let ty = self.expr(*value)?;
+                for arm in arms {
+                    self.pat(arm.pat, ty.clone(), false)?;
+                    self.expect_all(&arm.guard, &boolean)?;
+                    self.expect(arm.body, &own)?;
+                }
+                own
+            }
+            ExprKind::Loop { header, body, exit, next } => {
+                self.labels.extend(exit.map(|exit| (exit, own.clone())));
+                self.labels.extend(next.map(|next| (next, Ty::unit())));
+                self.header(header)?;
+                self.expect(*body, &Ty::unit())?;
+                if matches!(header, Header::Forever) { own } else { Ty::unit() }
+            }
+            ExprKind::Jump(label, value) => {
+                self.expect_all(value, &self.labels[label].clone())?;
+                own
+            }
+            ExprKind::Assert { condition, values, .. } => {
+                self.expect_all(condition, &boolean)?;
+                values.iter().try_for_each(|&value| self.expr(value).map(drop))?;
+                if condition.is_some() { Ty::unit() } else { own }
+            }
+        };
+        self.set(id, &ty)?;
+        Ok(ty)
+    }
+
+    /// Checks the operands of `id`, then pursues the goal that gives its type.
+    fn after(&mut self, operands: &[ExprId], id: ExprId, goal: Goal) -> Result<Ty> {
+        operands.iter().try_for_each(|&operand| self.expr(operand).map(drop))?;
+        self.pursue(goal)?;
+        Ok(self.known(id))
+    }
+
+    fn expect_all<'e>(&mut self, ids: impl IntoIterator<Item = &'e ExprId>, expected: &Ty) -> Result {
+        ids.into_iter().try_for_each(|&id| self.expect(id, expected))
+    }
+
+    pub(super) fn member_of(&self, ty: &Ty, name: &str, span: Span) -> Result<Ty> {
+        let missing = || self.error(span, format!("in a kernel `{ty}` has no member `{name}`"));
+        ty.member(name).map(|(_, member)| member).ok_or_else(missing)
+    }
+
+    fn is_literal(&self, id: ExprId) -> bool {
+        match self.ast[id].kind {
+            ExprKind::Unary(UnaryOp::Neg | UnaryOp::Not, inner) => self.is_literal(inner),
+            ExprKind::Block { value: Some(inner), .. } => self.is_literal(inner),
+            ref kind => matches!(kind, ExprKind::Literal(_)),
+        }
+    }
+
+    fn literal(&mut self, literal: &Literal, span: Span) -> Result<Ty> {
+        let (suffix, class) = match literal {
+            Literal::Bool(_) => return Ok(Scalar::Bool.into()),
+            Literal::Int { suffix, .. } => (suffix, Class::Integer),
+            Literal::Float { suffix, .. } => (suffix, Class::Float),
+        };
+        match Scalar::named(suffix) {
+            Some(scalar) => Ok(scalar.into()),
+            None if suffix.is_empty() => Ok(self.table.fresh(class)),
+            None => Err(self.error(span, format!("kernels have no `{suffix}`; use `i32`, `u32`, `usize` or `f32`"))),
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result {
+        match statement {
+            Statement::Expr(id) => self.expr(*id).map(drop),
+            Statement::Let { pat, ty, value, otherwise } => {
+                let ty = self.ty(ty, self.ast[*pat].span)?;
+                self.expect_all(value, &ty)?;
+                self.expect_all(otherwise, &Ty::unit())?;
+                self.pat(*pat, ty, false)
+            }
+        }
+    }
+
+    fn header(&mut self, header: &Header) -> Result {
+        match header {
+            Header::Forever => Ok(()),
+            Header::While(condition) => self.expect(*condition, &Scalar::Bool.into()),
+            Header::For { pat, sequence, .. } => {
+                let item = self.sequence(sequence)?;
+                self.pat(*pat, item, false)
+            }
+        }
+    }
+
+    fn sequence(&mut self, sequence: &Sequence) -> Result<Ty> {
+        let item = self.table.fresh(Class::Any);
+        match sequence {
+            Sequence::Range { start, end, .. } => self.expect_all([start, end], &item)?,
+            Sequence::Value(source) | Sequence::Borrowed { array: source, .. } => {
+                let borrowed = matches!(sequence, Sequence::Borrowed { .. });
+                self.after(&[*source], *source, Goal::Items { source: *source, borrowed, item: item.clone() })?;
+            }
+            Sequence::Rev(inner) => return self.sequence(inner),
+            Sequence::StepBy(inner, step) => {
+                self.expect(*step, &Scalar::Usize.into())?;
+                return self.sequence(inner);
+            }
+            Sequence::Enumerate(inner) => return Ok(Ty::tuple(vec![Scalar::Usize.into(), self.sequence(inner)?])),
+        }
+        Ok(item)
+    }
+
+    pub(super) fn items(&mut self, source: ExprId, borrowed: bool, item: &Ty) -> Result<bool> {
+        let (whole, span) = (self.known(source), self.ast[source].span);
+        let ty = operators::autoderef(&whole);
+        let found = match ty.kind {
+            _ if self.table.is_unknown(ty) => return Ok(false),
+            Kind::Array if borrowed || whole.is_pointer() => Ty::reference(ty.inner().clone()),
+            Kind::Array | Kind::NdRange => ty.inner().clone(),
+            Kind::Field => ty.index(),
+            _ => return Err(self.error(span, format!("a kernel cannot loop over `{ty}`; use a range or an array"))),
+        };
+        self.unify(span, &found, item).map(|()| true)
+    }
+}

@@ -1,0 +1,238 @@
+//! Type inference for one function, with its generic parameters already chosen.
+//!
+//! It unifies, as rustc does. What cannot be decided yet, such as a method of a type that is still
+//! unknown, waits as a [`Goal`] and is tried again. rustc has accepted the code already, so a
+//! failure here means that kernels lack something.
+
+mod calls;
+mod expr;
+mod operators;
+mod pat;
+mod table;
+mod types;
+
+use std::sync::Arc;
+
+use eddy_syntax::{Body, ExprId, Function, LabelId, PatId, Span};
+use rustc_hash::FxHashMap;
+
+use super::definition::{Definition, Definitions};
+use super::ty::{Kind, Scalar, Ty};
+use crate::Error;
+pub use pat::part_index;
+use table::{Class, Table};
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+/// The most scalars in one value.
+const SIZE_LIMIT: usize = 16_384;
+
+/// A function and the type of everything in it.
+pub struct Instance {
+    pub definition: Arc<Definition>,
+    pub generics: Vec<Ty>,
+    pub params: Vec<Ty>,
+    pub result: Ty,
+    pub variables: Vec<Ty>,
+    exprs: Vec<Ty>,
+    /// For calls, and for operators that are calls.
+    pub calls: FxHashMap<ExprId, Call>,
+    /// How often a reference is followed to fit where it is used.
+    pub coercions: FxHashMap<ExprId, usize>,
+}
+
+impl Instance {
+    pub fn ty(&self, id: ExprId) -> &Ty {
+        &self.exprs[id.index()]
+    }
+
+    /// The type that an expression has where it is used.
+    pub fn coerced_ty(&self, id: ExprId) -> Ty {
+        let derefs = self.coercions.get(&id).copied().unwrap_or(0);
+        (0..derefs).fold(self.ty(id).clone(), |ty, _| Ty::reference(ty.inner().inner().clone()))
+    }
+}
+
+/// What a call turned out to be.
+#[derive(Clone)]
+pub struct Call {
+    pub target: Target,
+    /// How often a method's receiver is dereferenced.
+    pub derefs: usize,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Function(Arc<Definition>, Vec<Ty>),
+    /// Components of a vector.
+    Swizzle(Vec<usize>),
+}
+
+/// Something to decide once enough types are known.
+#[derive(Clone)]
+enum Goal {
+    /// A member, an index, a dereference or an operator.
+    Operation(ExprId),
+    /// A call, with the type that it is associated with and its explicit generic arguments.
+    Call(ExprId, Option<Ty>, Vec<Ty>),
+    /// What a `for` loop over `source` yields.
+    Items { source: ExprId, borrowed: bool, item: Ty },
+}
+
+pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generics: Vec<Ty>) -> Result<Instance> {
+    let ast = &definition.ast;
+    let mut table = Table::default();
+    let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
+    let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
+    let (labels, goals, calls, coercions) = Default::default();
+    let mut checker = Checker {
+        definitions,
+        definition: &definition,
+        ast,
+        generics,
+        table,
+        exprs,
+        variables,
+        labels,
+        goals,
+        calls,
+        coercions,
+    };
+
+    let mut params = Vec::new();
+    for param in &ast.params {
+        let ty = checker.ty(&param.ty, ast[param.pat].span)?;
+        checker.pat(param.pat, ty.clone(), false)?;
+        params.push(ty);
+    }
+    let result = checker.ty(&ast.result, ast.span)?;
+    if let Body::Expr { value, exit } = ast.body {
+        checker.labels.extend(exit.map(|exit| (exit, result.clone())));
+        checker.expect(value, &result)?;
+    }
+    checker.settle()?;
+    checker.finish(definition.clone(), params, result)
+}
+
+struct Checker<'a, 'd> {
+    definitions: &'a mut Definitions<'d>,
+    definition: &'a Definition,
+    ast: &'a Function,
+    generics: Vec<Ty>,
+    table: Table,
+    exprs: Vec<Ty>,
+    variables: Vec<Ty>,
+    /// The type of the value that a jump to each label carries.
+    labels: FxHashMap<LabelId, Ty>,
+    goals: Vec<Goal>,
+    calls: FxHashMap<ExprId, Call>,
+    coercions: FxHashMap<ExprId, usize>,
+}
+
+impl Checker<'_, '_> {
+    fn error(&self, span: Span, message: impl Into<String>) -> Error {
+        self.definition.location(span).error(message)
+    }
+
+    /// The type of an expression, as far as it is known.
+    fn known(&self, id: ExprId) -> Ty {
+        self.table.resolve(&self.exprs[id.index()])
+    }
+
+    fn unify(&mut self, span: Span, found: &Ty, expected: &Ty) -> Result {
+        if self.table.unify(found, expected) {
+            return Ok(());
+        }
+        let (found, expected) = (self.table.resolve(found), self.table.resolve(expected));
+        Err(self.error(span, format!("in a kernel this must be `{expected}`, but it is `{found}`")))
+    }
+
+    fn set(&mut self, id: ExprId, ty: &Ty) -> Result {
+        self.unify(self.ast[id].span, ty, &self.known(id))
+    }
+
+    /// Checks an expression that stands where an `expected` is wanted.
+    fn expect(&mut self, id: ExprId, expected: &Ty) -> Result {
+        self.expr(id)?;
+        self.coerce(id, expected)
+    }
+
+    fn coerce(&mut self, id: ExprId, expected: &Ty) -> Result {
+        match self.table.coerce(&self.known(id), expected) {
+            Some(0) => Ok(()),
+            Some(derefs) => {
+                self.coercions.insert(id, derefs);
+                Ok(())
+            }
+            None => self.unify(self.ast[id].span, &self.known(id), expected),
+        }
+    }
+
+    fn pursue(&mut self, goal: Goal) -> Result {
+        let reached = match &goal {
+            Goal::Operation(id) => self.operation(*id)?,
+            Goal::Call(id, owner, generics) => self.call(*id, owner.as_ref(), generics)?,
+            Goal::Items { source, borrowed, item } => self.items(*source, *borrowed, item)?,
+        };
+        if !reached {
+            self.goals.push(goal);
+        }
+        Ok(())
+    }
+
+    /// Tries the waiting goals until none makes progress.
+    fn retry(&mut self) -> Result {
+        loop {
+            let waiting = std::mem::take(&mut self.goals);
+            let before = (waiting.len(), self.table.progress());
+            waiting.into_iter().try_for_each(|goal| self.pursue(goal))?;
+            if self.goals.is_empty() || before == (self.goals.len(), self.table.progress()) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Ends inference: what nothing constrains becomes `i32`, `f64` or `()`.
+    fn settle(&mut self) -> Result {
+        self.retry()?;
+        self.table.fall_back(Class::Integer, &Scalar::I32.into());
+        self.table.fall_back(Class::Float, &Scalar::F64.into());
+        self.retry()?;
+        if let Some(Goal::Operation(id) | Goal::Call(id, ..) | Goal::Items { source: id, .. }) = self.goals.first() {
+            return Err(self.error(self.ast[*id].span, "cannot infer the types here; add a type annotation"));
+        }
+        self.table.fall_back(Class::Any, &Ty::unit());
+        Ok(())
+    }
+
+    fn finish(mut self, definition: Arc<Definition>, params: Vec<Ty>, result: Ty) -> Result<Instance> {
+        let resolve = |types: &[Ty]| types.iter().map(|ty| self.table.resolve(ty)).collect::<Vec<_>>();
+        let (exprs, params, variables) = (resolve(&self.exprs), resolve(&params), resolve(&self.variables));
+        for call in self.calls.values_mut() {
+            if let Target::Function(_, generics) = &mut call.target {
+                *generics = resolve(generics);
+            }
+        }
+        let spans = self.ast.params.iter().map(|param| self.ast[param.pat].span);
+        for (ty, span) in params.iter().zip(spans).chain(exprs.iter().zip(self.ast.exprs.iter().map(|expr| expr.span)))
+        {
+            if is_too_large(ty) {
+                return Err(self.error(span, format!("`{ty}` holds more than {SIZE_LIMIT} numbers; use a `Field`")));
+            }
+        }
+        Ok(Instance {
+            definition,
+            generics: self.generics,
+            params,
+            result,
+            variables,
+            exprs,
+            calls: self.calls,
+            coercions: self.coercions,
+        })
+    }
+}
+
+fn is_too_large(ty: &Ty) -> bool {
+    ty.leaves() > SIZE_LIMIT || ty.args.iter().any(is_too_large)
+}

@@ -1,0 +1,97 @@
+//! Members, indices, dereferences and operators. Each gives `false` while it cannot be decided.
+
+use eddy_syntax::{BinaryOp, ExprKind, UnaryOp};
+
+use super::*;
+
+/// What is left after following every reference and `Global`.
+pub(super) fn autoderef(ty: &Ty) -> &Ty {
+    if ty.is_pointer() { autoderef(ty.inner()) } else { ty }
+}
+
+impl Checker<'_, '_> {
+    pub(super) fn operation(&mut self, id: ExprId) -> Result<bool> {
+        let span = self.ast[id].span;
+        let result = match &self.ast[id].kind {
+            ExprKind::Deref(pointer) => match self.known(*pointer) {
+                ty if ty.is_pointer() => Some(ty.inner().clone()),
+                ty if self.table.is_unknown(&ty) => None,
+                ty => return Err(self.error(span, format!("a kernel cannot dereference `{ty}`"))),
+            },
+            ExprKind::Member(base, name) => self.target(*base).map(|ty| self.member_of(&ty, name, span)).transpose()?,
+            ExprKind::Index(base, index) => self.index(*base, *index)?,
+            ExprKind::Unary(op, x) => match self.target(*x) {
+                Some(Ty { kind: Kind::Struct(_), .. }) => {
+                    return self.overloaded(id, if *op == UnaryOp::Neg { "neg" } else { "not" }, &[*x]);
+                }
+                ty => ty,
+            },
+            ExprKind::Binary(op, a, b) => return self.binary(id, *op, [*a, *b], false),
+            ExprKind::Assign { op: Some(op), place, value } => return self.binary(id, *op, [*place, *value], true),
+            _ => unreachable!("only operations become this goal"),
+        };
+        result.map_or(Ok(false), |ty| self.set(id, &ty).map(|()| true))
+    }
+
+    /// The type of an operand without its references, once anything is known of it.
+    fn target(&self, id: ExprId) -> Option<Ty> {
+        Some(autoderef(&self.known(id)).clone()).filter(|ty| !self.table.is_unknown(ty))
+    }
+
+    fn index(&mut self, base: ExprId, index: ExprId) -> Result<Option<Ty>> {
+        let Some(ty) = self.target(base) else { return Ok(None) };
+        let expected = match (ty.kind, self.known(index)) {
+            (Kind::Array | Kind::Vector, _) => Scalar::Usize.into(),
+            (Kind::Field, found) if ty.length() > 1 && self.table.is_unknown(&found) => return Ok(None),
+            (Kind::Field, Ty { kind: Kind::Array, .. }) => Ty::array(Scalar::I32.into(), ty.length()),
+            (Kind::Field, _) => ty.index(),
+            _ => return Err(self.error(self.ast[base].span, format!("a kernel cannot index `{ty}`"))),
+        };
+        self.coerce(index, &expected)?;
+        Ok(Some(ty.inner().clone()))
+    }
+
+    fn binary(&mut self, id: ExprId, op: BinaryOp, operands: [ExprId; 2], assigns: bool) -> Result<bool> {
+        let span = self.ast[id].span;
+        let fixed = match op.is_comparison() {
+            true => Some(Scalar::Bool.into()),
+            false => assigns.then(Ty::unit),
+        };
+        fixed.as_ref().map_or(Ok(()), |ty| self.set(id, ty))?;
+        let (a, b) = match operands.map(|operand| self.target(operand)) {
+            [Some(a), Some(b)] => (a, b),
+            // `x == Default::default()`
+            [Some(known), None] | [None, Some(known)] if op.is_comparison() => {
+                operands.iter().try_for_each(|&side| self.unify(span, autoderef(&self.known(side)), &known))?;
+                return Ok(false);
+            }
+            _ => return Ok(false),
+        };
+
+        let has_struct = |ty: &Ty| ty.any(&|kind| matches!(kind, Kind::Struct(_)));
+        let is_scalar = |ty: &Ty| matches!(ty.kind, Kind::Scalar(_) | Kind::Var(_));
+        let is_product = op == BinaryOp::Mul && a.kind == Kind::Matrix && !is_scalar(&b);
+        if has_struct(&a) || has_struct(&b) || is_product {
+            let name = match op {
+                BinaryOp::Ne => "eq".to_owned(),
+                _ => op.method() + if assigns { "_assign" } else { "" },
+            };
+            return self.overloaded(id, &name, &operands);
+        }
+        let is_equality = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
+        if op.is_comparison() && !(is_scalar(&a) || is_equality && a.is_plain()) {
+            return Err(self.error(span, format!("a kernel cannot compare `{a}` this way; compare its parts")));
+        }
+        if op.is_comparison() {
+            self.unify(span, &b, &a)?;
+        } else if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
+            self.unify(span, component(&b), component(&a))?;
+        }
+        fixed.map_or_else(|| self.set(id, if is_scalar(&a) && !is_scalar(&b) { &b } else { &a }), |_| Ok(()))?;
+        Ok(true)
+    }
+}
+
+fn component(ty: &Ty) -> &Ty {
+    if matches!(ty.kind, Kind::Vector | Kind::Matrix) { component(ty.inner()) } else { ty }
+}

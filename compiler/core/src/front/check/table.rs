@@ -1,0 +1,116 @@
+//! Inference variables and unification.
+
+use super::{Kind, Ty};
+
+/// What a variable may become.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Any,
+    Integer,
+    Float,
+}
+
+#[derive(Default)]
+pub struct Table {
+    vars: Vec<(Class, Option<Ty>)>,
+    /// The variables bound so far, in order.
+    trail: Vec<usize>,
+}
+
+impl Table {
+    pub fn fresh(&mut self, class: Class) -> Ty {
+        self.vars.push((class, None));
+        Ty::new(Kind::Var(self.vars.len() as u32 - 1), [])
+    }
+
+    /// A number that grows whenever something is learnt.
+    pub fn progress(&self) -> usize {
+        self.trail.len()
+    }
+
+    /// Forgets all that was learnt since `progress` was taken.
+    pub fn undo(&mut self, progress: usize) {
+        for var in self.trail.drain(progress..) {
+            self.vars[var].1 = None;
+        }
+    }
+
+    fn shallow(&self, ty: &Ty) -> Ty {
+        let mut ty = ty;
+        while let Kind::Var(var) = ty.kind
+            && let Some(bound) = &self.vars[var as usize].1
+        {
+            ty = bound;
+        }
+        ty.clone()
+    }
+
+    pub fn resolve(&self, ty: &Ty) -> Ty {
+        let ty = self.shallow(ty);
+        match ty.any(&|kind| matches!(kind, Kind::Var(_))) {
+            true => Ty::new(ty.kind, ty.args.iter().map(|arg| self.resolve(arg)).collect::<Vec<_>>()),
+            false => ty,
+        }
+    }
+
+    /// Whether a resolved type is an integer or a float, also when it is not known which.
+    pub fn class(&self, ty: &Ty) -> Class {
+        match ty.kind {
+            Kind::Var(var) => self.vars[var as usize].0,
+            Kind::Scalar(scalar) if scalar.ir().is_integer() => Class::Integer,
+            Kind::Scalar(scalar) if scalar.ir().is_float() => Class::Float,
+            _ => Class::Any,
+        }
+    }
+
+    /// Whether nothing is known about a resolved type.
+    pub fn is_unknown(&self, ty: &Ty) -> bool {
+        matches!(ty.kind, Kind::Var(_)) && self.class(ty) == Class::Any
+    }
+
+    /// Makes two types equal, or changes nothing and gives `false`.
+    pub fn unify(&mut self, a: &Ty, b: &Ty) -> bool {
+        let before = self.progress();
+        let (a, b) = (self.shallow(a), self.shallow(b));
+        let unified = match (a.kind, b.kind) {
+            (x, y) if x == y => {
+                a.args.len() == b.args.len() && a.args.iter().zip(&*b.args).all(|(a, b)| self.unify(a, b))
+            }
+            _ => self.bind(&a, &b) || self.bind(&b, &a),
+        };
+        if !unified {
+            self.undo(before);
+        }
+        unified
+    }
+
+    fn bind(&mut self, var: &Ty, ty: &Ty) -> bool {
+        let Kind::Var(index) = var.kind else { return false };
+        let fits = [Class::Any, self.class(ty)].contains(&self.class(var));
+        if !fits || self.resolve(ty).any(&|kind| kind == var.kind) {
+            return false;
+        }
+        self.vars[index as usize].1 = Some(ty.clone());
+        self.trail.push(index as usize);
+        true
+    }
+
+    /// Unifies, following references in `found` if need be. Gives how many were followed.
+    pub fn coerce(&mut self, found: &Ty, expected: &Ty) -> Option<usize> {
+        let (mut found, mut derefs) = (self.resolve(found), 0);
+        while !self.unify(&found, expected) {
+            if found.kind != Kind::Ref || !found.inner().is_pointer() {
+                return None;
+            }
+            (found, derefs) = (Ty::reference(found.inner().inner().clone()), derefs + 1);
+        }
+        Some(derefs)
+    }
+
+    /// Binds every free variable of `class`.
+    pub fn fall_back(&mut self, class: Class, ty: &Ty) {
+        for (_, bound) in self.vars.iter_mut().filter(|(other, _)| *other == class) {
+            bound.get_or_insert_with(|| ty.clone());
+        }
+    }
+}

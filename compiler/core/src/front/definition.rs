@@ -1,0 +1,105 @@
+//! The functions that kernels can call, and how they are found.
+
+use std::sync::{Arc, LazyLock};
+
+use eddy_syntax::{Function, Span};
+use rustc_hash::FxHashMap;
+
+use super::Ty;
+use crate::Location;
+
+/// A function as the macros store it.
+pub struct Item {
+    /// Its syntax tree, encoded.
+    pub tree: &'static [u8],
+    /// Its source file.
+    pub file: &'static str,
+    /// What rustc resolved each of the tree's links to.
+    pub links: fn() -> Vec<Link>,
+}
+
+/// What a name in a function means.
+pub enum Link {
+    /// A type.
+    Type(Ty),
+    /// A constant and its words. An `f64` has two, the low one first.
+    Constant(Ty, Vec<u32>),
+    /// A `#[func]` or a kernel.
+    Function(&'static Item),
+    /// A free function of the built-in library.
+    Library(&'static str),
+}
+
+/// A function of a `#[func] impl` block.
+pub struct Method {
+    /// Its name.
+    pub name: &'static str,
+    /// Whether the block implements a trait.
+    pub in_trait: bool,
+    /// The function.
+    pub item: Item,
+}
+
+/// Among methods of one name, rustc prefers the earlier origin.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    User,
+    Library,
+    UserTrait,
+}
+
+/// A decoded function.
+pub struct Definition {
+    pub ast: Function,
+    pub links: Vec<Link>,
+    pub origin: Origin,
+    file: &'static str,
+}
+
+impl Definition {
+    pub fn location(&self, Span { line, column }: Span) -> Location {
+        Location { file: self.file, line, column }
+    }
+}
+
+static LIBRARY: LazyLock<FxHashMap<String, Vec<Arc<Definition>>>> = LazyLock::new(|| {
+    let mut by_name = FxHashMap::<_, Vec<_>>::default();
+    for ast in eddy_syntax::decode(include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"))) {
+        let name = ast.name.clone();
+        let definition = Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library" };
+        by_name.entry(name).or_default().push(Arc::new(definition));
+    }
+    by_name
+});
+
+/// Decodes each of the user's functions once, when a kernel first names it.
+pub struct Definitions<'a> {
+    methods: &'a [&'static Method],
+    decoded: FxHashMap<*const Item, Arc<Definition>>,
+}
+
+impl<'a> Definitions<'a> {
+    pub fn new(methods: &'a [&'static Method]) -> Self {
+        Self { methods, decoded: FxHashMap::default() }
+    }
+
+    pub fn item(&mut self, item: &'static Item, origin: Origin) -> Arc<Definition> {
+        let decode = || {
+            let ast = eddy_syntax::decode(item.tree).swap_remove(0);
+            Arc::new(Definition { ast, links: (item.links)(), origin, file: item.file })
+        };
+        self.decoded.entry(item).or_insert_with(decode).clone()
+    }
+
+    /// The library's functions of this name, free or not.
+    pub fn library(name: &str) -> impl Iterator<Item = Arc<Definition>> {
+        LIBRARY.get(name).into_iter().flatten().cloned()
+    }
+
+    /// Every method and associated function of this name, of any type.
+    pub fn associated(&mut self, name: &str) -> Vec<Arc<Definition>> {
+        let users = self.methods.iter().filter(|method| method.name == name);
+        let users = users.map(|m| self.item(&m.item, if m.in_trait { Origin::UserTrait } else { Origin::User }));
+        users.chain(Self::library(name).filter(|definition| definition.ast.owner.is_some())).collect()
+    }
+}

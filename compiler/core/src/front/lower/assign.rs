@@ -1,0 +1,108 @@
+//! Assignments, and which of them are atomic.
+
+use eddy_syntax::{BinaryOp, Callee, ExprKind};
+
+use super::*;
+use crate::front::check::Target;
+use crate::ir::Atomic;
+
+impl Lowerer<'_> {
+    /// The right side is evaluated first, as in the native body.
+    pub(super) fn assign(&mut self, place: ExprId, value: ExprId) -> Flow {
+        if let Some((op, operands)) = self.as_extremum(value) {
+            return self.assign_extremum(op, place, value, operands);
+        }
+        let value = self.expr(value)?;
+        let place = self.place(place, true)?;
+        self.write(&place, &value)
+    }
+
+    pub(super) fn compound_assign(&mut self, id: ExprId, op: BinaryOp, place: ExprId, value: ExprId) -> Flow {
+        let instance = self.instance();
+        if let Some(call) = instance.calls.get(&id) {
+            let value = self.expr(value)?;
+            let place = self.place(place, true)?;
+            return self.invoke(&call.target, vec![vec![place.borrow()], value]).map(drop);
+        }
+        let (ty, mut operand) = (instance.ty(place), self.operand(value)?);
+        let place = self.place(place, true)?;
+        let atomic = match op {
+            BinaryOp::Add | BinaryOp::Sub => Some(Atomic::Add),
+            BinaryOp::BitAnd => Some(Atomic::And),
+            BinaryOp::BitOr => Some(Atomic::Or),
+            BinaryOp::BitXor => Some(Atomic::Xor),
+            _ => None,
+        };
+        let Some(atomic) = atomic else {
+            let old = words(&self.read(&place, ty)?);
+            let new = self.arithmetic(op, &old, &operand)?;
+            return self.write(&place, &leaves(new));
+        };
+        if op == BinaryOp::Sub {
+            operand.iter_mut().for_each(|value| *value = self.b.unary(Unary::Neg, *value));
+        }
+        let operand: Vec<Value> = operand.into_iter().cycle().take(ty.leaves()).collect();
+        self.atomic(atomic, &place, &[&operand]).map(drop)
+    }
+
+    /// The operands of the library's `min` or `max`, inside a `par` loop.
+    fn as_extremum(&mut self, id: ExprId) -> Option<(Atomic, [ExprId; 2])> {
+        let instance = self.instance();
+        let ExprKind::Call { callee, args, .. } = &instance.definition.ast[id].kind else { return None };
+        let (Target::Function(definition, _), &[a, b]) = (&instance.calls[&id].target, &**args) else { return None };
+        let op = Atomic::named(&format!("atomic_{}", definition.ast.name))
+            .filter(|op| matches!(op, Atomic::Min | Atomic::Max))?;
+        let is_builtin = definition.origin == Origin::Library && !matches!(callee, Callee::Link(_));
+        (is_builtin && self.par.is_some() && instance.ty(id).is_plain()).then_some((op, [a, b]))
+    }
+
+    /// `x = x.min(v)` is atomic when both `x` are one shared place, which may show only at run time.
+    fn assign_extremum(&mut self, op: Atomic, place: ExprId, call: ExprId, [a, b]: [ExprId; 2]) -> Flow {
+        let instance = self.instance();
+        let ty = instance.ty(call);
+        let first = self.place(a, false)?.autoderef(instance.ty(a)).0;
+        // What evaluating the rest could change is read now. Shared places have no such order.
+        let first = self.settled(first, ty)?;
+        let second = self.place(b, false)?;
+        let second = self.settled(second, ty)?;
+        let target = self.place(place, true)?;
+
+        let plain = |s: &mut Self| {
+            let args = vec![s.read(&first, ty)?, s.read(&second, ty)?];
+            let value = s.invoke(&instance.calls[&call].target, args)?;
+            s.write(&target, &value)
+        };
+        let same = [self.is_same(&target, &first), self.is_same(&target, &second)];
+        let either = self.b.binary(Binary::Or, same[0], same[1]);
+        let atomic = |s: &mut Self| {
+            let other = match same.map(Value::constant) {
+                [Some(is_first), _] => words(&s.read(if is_first.bits != 0 { &second } else { &first }, ty)?),
+                [_, Some(is_second)] => words(&s.read(if is_second.bits != 0 { &first } else { &second }, ty)?),
+                _ => {
+                    let (first, second) = (words(&s.read(&first, ty)?), words(&s.read(&second, ty)?));
+                    first.into_iter().zip(second).map(|(first, second)| s.b.select(same[0], second, first)).collect()
+                }
+            };
+            s.atomic(op, &target, &[&other]).map(drop)
+        };
+        self.branch(either, atomic, plain)
+    }
+
+    fn settled(&mut self, place: Place, ty: &Ty) -> Flow<Place> {
+        match &place {
+            Place::Memory(address) if !self.is_shared(address) => self.read(&place, ty).map(Place::value),
+            _ => Ok(place),
+        }
+    }
+
+    fn is_same(&mut self, a: &Place, b: &Place) -> Value {
+        let (Place::Memory(a), Place::Memory(b)) = (a, b) else { return false.into() };
+        if a.memory != b.memory {
+            return false.into();
+        }
+        let (word_a, word_b) = (self.word(a, 0), self.word(b, 0));
+        let (word, element) =
+            (self.b.binary(Binary::Eq, word_a, word_b), self.b.binary(Binary::Eq, a.element, b.element));
+        self.b.binary(Binary::And, word, element)
+    }
+}

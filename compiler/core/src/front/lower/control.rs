@@ -1,0 +1,204 @@
+//! Branches and jumps.
+//!
+//! The IR has no jumps. A jump sets its label's flag, and whatever lies between it and its label
+//! runs under a guard: an `if` that no such flag is set. A guard opens after the construct that
+//! may jump, and stays open to the end of the enclosing block.
+
+use eddy_syntax::{Arm, ExprKind};
+
+use super::*;
+use crate::ir::Block;
+
+/// Where a jump goes.
+#[derive(Clone)]
+pub struct Label {
+    flag: LocalId,
+    value: Place,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn flag(&mut self, value: Value) -> LocalId {
+        let flag = self.b.local(vec![value.ty()]);
+        self.set(flag, value);
+        flag
+    }
+
+    pub(super) fn set(&mut self, flag: LocalId, value: Value) {
+        self.b.store(Memory::Local(flag), 0_u32.into(), 0_u32.into(), value);
+    }
+
+    pub(super) fn get(&mut self, flag: LocalId) -> Value {
+        self.b.load(Memory::Local(flag), 0_u32.into(), 0_u32.into(), self.b.locals()[flag.index()][0])
+    }
+
+    /// Whether none of the jumps from number `first` on was taken.
+    pub(super) fn none_taken(&mut self, first: usize) -> Value {
+        let mut flags = self.jumps.split_off(first);
+        flags.sort();
+        flags.dedup();
+        self.jumps.extend(&flags);
+        let any = flags.into_iter().fold(false.into(), |any, flag| {
+            let taken = self.get(flag);
+            self.b.binary(Binary::Or, any, taken)
+        });
+        self.b.unary(Unary::Not, any)
+    }
+
+    /// Puts the rest of the block under a guard against the jumps from number `first` on.
+    pub(super) fn guard(&mut self, first: usize) {
+        if self.jumps.len() > first {
+            let running = self.none_taken(first);
+            self.guards.push(running);
+            self.b.open();
+        }
+    }
+
+    /// Runs `lower`, and closes the guards that it opens. Gives whether control can pass it.
+    pub(super) fn contained(&mut self, lower: impl FnOnce(&mut Self) -> Flow) -> Result<bool, Error> {
+        let outer = self.guards.len();
+        let passes = match lower(self) {
+            Ok(()) => true,
+            Err(Stop::Diverged) => false,
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        for running in self.guards.split_off(outer).into_iter().rev() {
+            let rest = self.b.close(Vec::new());
+            self.b.branch(running, rest, Block::default());
+        }
+        Ok(passes)
+    }
+
+    /// Lowers something that `label`, if there is one, leaves with a value of type `ty`.
+    pub(super) fn labelled(
+        &mut self,
+        label: Option<LabelId>,
+        ty: &Ty,
+        lower: impl FnOnce(&mut Self) -> Flow<Leaves>,
+    ) -> Flow<Leaves> {
+        let Some(label) = label else { return lower(self) };
+        let (flag, value, first) = (self.flag(false.into()), self.local(ty)?, self.jumps.len());
+        self.frame().labels.insert(label, Label { flag, value: value.clone() });
+        let passes = self.contained(|s| lower(s).and_then(|result| s.write(&value, &result)))?;
+        if !passes && !self.jumps.contains(&flag) {
+            return Err(Stop::Diverged);
+        }
+        self.jumps.retain(|&other| other != flag);
+        self.guard(first);
+        self.read(&value, ty)
+    }
+
+    pub(super) fn jump(&mut self, label: LabelId, value: Option<ExprId>) -> Flow<Leaves> {
+        let Label { flag, value: place } = self.frame().labels[&label].clone();
+        if let Some(value) = value {
+            let value = self.expr(value)?;
+            self.write(&place, &value)?;
+        }
+        self.set(flag, true.into());
+        self.jumps.push(flag);
+        Err(Stop::Diverged)
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Flow,
+        otherwise: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        if let Some(constant) = condition.constant() {
+            return if constant.bits != 0 { then(self) } else { otherwise(self) };
+        }
+        let first = self.jumps.len();
+        let (then, then_passes) = self.side(then)?;
+        let (otherwise, otherwise_passes) = self.side(otherwise)?;
+        self.b.branch(condition, then, otherwise);
+        if !then_passes && !otherwise_passes {
+            return Err(Stop::Diverged);
+        }
+        self.guard(first);
+        Ok(())
+    }
+
+    fn side(&mut self, lower: impl FnOnce(&mut Self) -> Flow) -> Flow<(Block, bool)> {
+        self.b.open();
+        let passes = self.contained(lower)?;
+        Ok((self.b.close(Vec::new()), passes))
+    }
+
+    /// A branch whose sides give a value of type `ty`.
+    pub(super) fn choose(
+        &mut self,
+        condition: Value,
+        ty: &Ty,
+        then: impl FnOnce(&mut Self) -> Flow<Leaves>,
+        otherwise: impl FnOnce(&mut Self) -> Flow<Leaves>,
+    ) -> Flow<Leaves> {
+        if let Some(constant) = condition.constant() {
+            return if constant.bits != 0 { then(self) } else { otherwise(self) };
+        }
+        let result = self.local(ty)?;
+        self.branch(
+            condition,
+            |s| then(s).and_then(|value| s.write(&result, &value)),
+            |s| otherwise(s).and_then(|value| s.write(&result, &value)),
+        )?;
+        self.read(&result, ty)
+    }
+
+    pub(super) fn conditional(
+        &mut self,
+        condition: ExprId,
+        then: ExprId,
+        otherwise: Option<ExprId>,
+        ty: &Ty,
+    ) -> Flow<Leaves> {
+        let otherwise = |s: &mut Self| otherwise.map_or(Ok(Vec::new()), |otherwise| s.expr(otherwise));
+        let instance = self.instance();
+        let ast = &instance.definition.ast;
+        let mut chain = vec![condition];
+        while let ExprKind::And(a, b) = ast[chain[0]].kind {
+            chain.splice(..1, [a, b]);
+        }
+        if chain.len() == 1 || !binds(ast, condition) {
+            let condition = self.scalar(condition)?;
+            return self.choose(condition, ty, |s| s.expr(then), otherwise);
+        }
+        // What a `let` in the chain binds must stay in scope, so the tests nest.
+        let (result, taken) = (self.local(ty)?, self.flag(false.into()));
+        self.chain(&chain, &|s| {
+            s.set(taken, true.into());
+            s.expr(then).and_then(|value| s.write(&result, &value))
+        })?;
+        let taken = self.get(taken);
+        self.choose(taken, ty, |s| s.read(&result, ty), otherwise)
+    }
+
+    fn chain(&mut self, tests: &[ExprId], then: &dyn Fn(&mut Self) -> Flow) -> Flow {
+        let Some((&first, rest)) = tests.split_first() else { return then(self) };
+        let first = self.scalar(first)?;
+        self.branch(first, |s| s.chain(rest, then), |_| Ok(()))
+    }
+
+    pub(super) fn arms(&mut self, arms: &[Arm], value: &Place, value_ty: &Ty, ty: &Ty) -> Flow<Leaves> {
+        let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
+        let mut matches = self.pat(arm.pat, value.clone(), value_ty, false)?;
+        if let Some(guard) = arm.guard {
+            let instance = self.instance();
+            if binds(&instance.definition.ast, guard) {
+                return self.fail("`let` in a match guard is not supported in kernels; move it into the arm");
+            }
+            matches =
+                words(&self.choose(matches, instance.ty(guard), |s| s.expr(guard), |_| Ok(leaves([false.into()])))?)[0];
+        } else if rest.is_empty() {
+            // rustc has checked that the arms cover everything.
+            matches = true.into();
+        }
+        self.choose(matches, ty, |s| s.expr(arm.body), |s| s.arms(rest, value, value_ty, ty))
+    }
+}
+
+fn binds(ast: &eddy_syntax::Function, condition: ExprId) -> bool {
+    match ast[condition].kind {
+        ExprKind::And(a, b) => binds(ast, a) || binds(ast, b),
+        ref kind => matches!(kind, ExprKind::Matches(..)),
+    }
+}

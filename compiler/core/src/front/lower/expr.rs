@@ -1,0 +1,165 @@
+//! Expressions and statements.
+
+use eddy_syntax::{ExprKind, Literal, Statement};
+
+use super::*;
+use crate::front::Link;
+
+impl Lowerer<'_> {
+    pub(super) fn expr(&mut self, id: ExprId) -> Flow<Leaves> {
+        let instance = self.instance();
+        let span = instance.definition.ast[id].span;
+        let place = self.own_place(id, false)?;
+        let value = self.located(span, |s| s.read(&place, instance.ty(id)))?;
+        let derefs = instance.coercions.get(&id).copied().unwrap_or(0);
+        Ok((0..derefs).fold(value, |pointer, _| vec![Place::value(pointer).deref().deref().borrow()]))
+    }
+
+    pub(super) fn scalar(&mut self, id: ExprId) -> Flow<Value> {
+        Ok(words(&self.expr(id)?)[0])
+    }
+
+    /// The value of an expression that is not a place.
+    pub(super) fn rvalue(&mut self, id: ExprId) -> Flow<Leaves> {
+        let instance = self.instance();
+        let (definition, ty) = (&instance.definition, instance.ty(id));
+        let unit = |flow: Flow| flow.map(|()| Vec::new());
+        match &definition.ast[id].kind {
+            ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Member(..) | ExprKind::Index(..) => {
+                unreachable!("these are places")
+            }
+            ExprKind::Literal(literal) => self.literal(literal, ty.words()[0]).map(|value| leaves([value])),
+            ExprKind::Generic(index) => {
+                Ok(leaves([Value::word(ty.words()[0], instance.generics[*index].value() as u32)]))
+            }
+            ExprKind::Constant(link) => match &definition.links[link.index()] {
+                Link::Constant(_, words) => Ok(self.constant(ty, words)),
+                _ => unreachable!("the checker found a constant"),
+            },
+            ExprKind::Unary(op, operand) => self.unary(id, *op, *operand),
+            ExprKind::Binary(op, a, b) => self.binary(id, *op, *a, *b),
+            ExprKind::And(a, b) => {
+                let a = self.scalar(*a)?;
+                self.choose(a, ty, |s| s.expr(*b), |_| Ok(leaves([false.into()])))
+            }
+            ExprKind::Or(a, b) => {
+                let a = self.scalar(*a)?;
+                self.choose(a, ty, |_| Ok(leaves([true.into()])), |s| s.expr(*b))
+            }
+            ExprKind::Assign { op: None, place, value } => unit(self.assign(*place, *value)),
+            ExprKind::Assign { op: Some(op), place, value } => unit(self.compound_assign(id, *op, *place, *value)),
+            ExprKind::Cast(operand, _) => match (instance.ty(*operand).kind, ty.kind) {
+                (Kind::Scalar(_), Kind::Scalar(to)) => {
+                    let operand = self.scalar(*operand)?;
+                    self.cast(operand, to.ir()).map(|value| leaves([value]))
+                }
+                _ if instance.ty(*operand) == ty => self.expr(*operand),
+                _ => self.fail(format!("a kernel cannot cast `{}` to `{ty}`", instance.ty(*operand))),
+            },
+            ExprKind::Borrow { mutable, place } => Ok(vec![self.place(*place, *mutable)?.borrow()]),
+            ExprKind::Tuple(parts) | ExprKind::Array(parts) => {
+                parts.iter().map(|&part| self.expr(part)).collect::<Flow<Vec<_>>>().map(|parts| parts.concat())
+            }
+            ExprKind::Repeat(element, _) => Ok(vec![self.expr(*element)?; ty.length()].concat()),
+            ExprKind::Struct { members, rest, .. } => self.structure(ty, members, *rest),
+            ExprKind::Call { .. } => self.call(id),
+            ExprKind::Block { statements, value, exit } => self.labelled(*exit, ty, |s| {
+                statements.iter().try_for_each(|statement| s.statement(statement))?;
+                match value {
+                    Some(value) => s.expr(*value),
+                    // rustc lets such a block have another type than `()` only if it never ends.
+                    None if *ty != Ty::unit() => Err(Stop::Diverged),
+                    None => Ok(Vec::new()),
+                }
+            }),
+            ExprKind::If { condition, then, otherwise } => self.conditional(*condition, *then, *otherwise, ty),
+            ExprKind::Matches(pat, value) => {
+                let place = self.place(*value, false)?;
+                self.pat(*pat, place, instance.ty(*value), false).map(|matches| leaves([matches]))
+            }
+            ExprKind::Match(value, arms) => {
+                let place = self.place(*value, false)?;
+                self.arms(arms, &place, instance.ty(*value), ty)
+            }
+            ExprKind::Loop { header, body, exit, next } => {
+                self.labelled(*exit, ty, |s| unit(s.repeat(header, *body, *next)))
+            }
+            ExprKind::Jump(label, value) => self.jump(*label, *value),
+            ExprKind::Assert { condition, text, values } => unit(self.assert(*condition, text, values)),
+        }
+    }
+
+    fn literal(&self, literal: &Literal, ty: Type) -> Flow<Value> {
+        let value = match literal {
+            Literal::Bool(value) => Some(Value::from(*value)),
+            Literal::Int { value, .. } => u32::try_from(*value).ok().map(|word| Value::word(ty, word)),
+            Literal::Float { digits, .. } if ty == Type::F32 => digits.parse::<f32>().ok().map(Value::from),
+            Literal::Float { digits, .. } => digits.parse::<f64>().ok().map(Value::from),
+        };
+        value.map_or_else(
+            || self.fail("this number does not fit in 32 bits, which is the size of `usize` in kernels"),
+            Ok,
+        )
+    }
+
+    pub(super) fn cast(&mut self, value: Value, to: Type) -> Flow<Value> {
+        if [value.ty(), to].contains(&Type::F64) {
+            self.pure(Op::Convert, to, &[value])
+        } else {
+            Ok(self.b.cast(value, to))
+        }
+    }
+
+    fn structure(&mut self, ty: &Ty, members: &[(String, ExprId)], rest: Option<ExprId>) -> Flow<Leaves> {
+        let mut parts = vec![None; ty.parts()];
+        for (name, value) in members {
+            parts[ty.member(name).expect("the checker found it").0] = Some(self.expr(*value)?);
+        }
+        let rest = rest.map(|rest| self.place(rest, false)).transpose()?;
+        let mut whole = Vec::new();
+        for (index, part) in parts.into_iter().enumerate() {
+            whole.extend(match (part, &rest) {
+                (None, Some(rest)) => self.read(&rest.part(ty, index), ty.part(index))?,
+                (part, _) => part.unwrap_or_default(),
+            });
+        }
+        Ok(whole)
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Flow {
+        let instance = self.instance();
+        match *statement {
+            Statement::Expr(id) => self.expr(id).map(drop),
+            Statement::Let { pat, value: None, .. } => self.declare_unset(pat),
+            Statement::Let { pat, value: Some(value), otherwise, .. } => {
+                let place = self.place(value, false)?;
+                let matches = self.pat(pat, place, &instance.coerced_ty(value), false)?;
+                otherwise.map_or(Ok(()), |otherwise| self.branch(matches, |_| Ok(()), |s| s.expr(otherwise).map(drop)))
+            }
+        }
+    }
+
+    fn assert(&mut self, condition: Option<ExprId>, text: &[String], values: &[ExprId]) -> Flow {
+        let holds = condition.map_or(Ok(false.into()), |condition| self.scalar(condition))?;
+        let fault = |s: &mut Self| {
+            let instance = s.instance();
+            let (mut pieces, mut shown) = (vec![text[0].clone()], Vec::new());
+            for (&value, after) in values.iter().zip(&text[1..]) {
+                let operand = s.operand(value)?;
+                if operand.len() != 1 || shown.len() == Site::MAX_VALUES {
+                    let limit = Site::MAX_VALUES;
+                    return s.fail(format!(
+                        "a kernel's message can show up to {limit} scalars, not this `{}`",
+                        instance.ty(value)
+                    ));
+                }
+                shown.push(if operand[0].ty() == Type::F64 { s.cast(operand[0], Type::F32)? } else { operand[0] });
+                pieces.push(after.clone());
+            }
+            s.require(false.into(), &pieces, &shown);
+            Err(Stop::Diverged)
+        };
+        // The message's values are evaluated only when it is needed.
+        self.branch(holds, |_| Ok(()), fault)
+    }
+}

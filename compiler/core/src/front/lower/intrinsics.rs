@@ -1,0 +1,56 @@
+//! The operations that the library cannot write in the kernel language.
+
+use super::*;
+use crate::ir::Atomic;
+
+impl Lowerer<'_> {
+    pub(super) fn intrinsic(&mut self, name: &str, instance: &Instance, args: Vec<Leaves>) -> Flow<Leaves> {
+        let result = &instance.result;
+        let operands: Vec<Vec<Value>> = args.iter().map(|arg| words(arg)).collect();
+        let target = || Place::value(args[0].clone()).deref();
+        if let Some(op) = Atomic::named(name) {
+            // A compare-exchange takes the expected value first, and the IR takes it last.
+            return self.atomic(op, &target(), &operands[1..].iter().rev().map(Vec::as_slice).collect::<Vec<_>>());
+        }
+        let op = match name {
+            "concat" => return Ok(args.concat().into_iter().cycle().take(result.leaves()).collect()),
+            "default" => return self.default(result),
+            "shape" => {
+                let extents = words(&self.read(&target(), instance.params[0].inner())?);
+                return Ok(leaves(extents.into_iter().map(|extent| self.b.bitcast(extent, Type::I32))));
+            }
+            "cast" => {
+                let pairs = operands[0].iter().zip(result.words());
+                return pairs.map(|(&x, ty)| self.cast(x, ty).map(Leaf::Word)).collect();
+            }
+            "bitcast" => Op::Bitcast,
+            "select" => Op::Select,
+            "fma" => Op::Fma,
+            _ => {
+                let op = Unary::named(name).map(Op::Unary).or(Binary::named(name).map(Op::Binary));
+                op.unwrap_or_else(|| unreachable!("the library has no intrinsic `{name}`"))
+            }
+        };
+        let component = |(index, ty): (usize, Type)| {
+            let args: Vec<Value> = operands.iter().map(|operand| operand[index % operand.len()]).collect();
+            self.pure(op, ty, &args).map(Leaf::Word)
+        };
+        result.words().into_iter().enumerate().map(component).collect()
+    }
+
+    fn default(&mut self, ty: &Ty) -> Flow<Leaves> {
+        match ty.kind {
+            Kind::Scalar(scalar) => Ok(leaves([scalar.ir().zero()])),
+            Kind::Matrix => {
+                let identity = (0..ty.leaves()).map(|index| f32::from(index % (ty.length() + 1) == 0).into());
+                Ok(leaves(identity))
+            }
+            Kind::Struct(info) if let Some(words) = info.default => Ok(self.constant(ty, &words())),
+            Kind::Vector | Kind::Array | Kind::Tuple => (0..ty.parts())
+                .map(|index| self.default(ty.part(index)))
+                .collect::<Flow<Vec<_>>>()
+                .map(|parts| parts.concat()),
+            _ => self.fail(format!("a kernel cannot call `{ty}::default`; write the value out, or make it a constant")),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! From typed syntax to IR.
+//!
+//! Lowering runs the kernel symbolically. It inlines each call, flattens each aggregate into
+//! scalars, and follows each reference to its place, so none of the three reaches the IR.
+
+mod arguments;
+mod assign;
+mod calls;
+mod control;
+mod expr;
+mod intrinsics;
+mod loops;
+mod operators;
+mod pat;
+mod place;
+mod sharing;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use eddy_syntax::{ExprId, LabelId, Span};
+use rustc_hash::FxHashMap;
+
+use super::check::{Instance, check};
+use super::definition::{Definition, Definitions, Item, Method, Origin};
+use super::ty::{Kind, Ty};
+use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value};
+use crate::{Buffer, Error, Location, Site};
+use place::Place;
+
+/// A whole kernel as one function, which takes the words of its arguments.
+pub struct Lowered {
+    pub location: Location,
+    pub function: Function,
+    pub buffers: Vec<Buffer>,
+    pub sites: Vec<Site>,
+}
+
+pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lowered, Error> {
+    let mut definitions = Definitions::new(methods);
+    let definition = definitions.item(kernel, Origin::User);
+    let at = definition.location(definition.ast.span);
+    let instance = Rc::new(check(&mut definitions, definition, Vec::new())?);
+    let mut lowerer = Lowerer {
+        b: Builder::new(Vec::new()),
+        definitions,
+        instances: FxHashMap::default(),
+        frames: Vec::new(),
+        at,
+        buffers: Vec::new(),
+        sites: Vec::new(),
+        arguments: 0,
+        tables: FxHashMap::default(),
+        guards: Vec::new(),
+        jumps: Vec::new(),
+        par: None,
+    };
+    let args = lowerer.kernel_arguments(&instance)?;
+    let yields = match lowerer.enter(instance.clone(), args) {
+        Ok(result) => words(&result),
+        Err(Stop::Diverged) => instance.result.words().into_iter().map(Type::zero).collect(),
+        Err(Stop::Error(error)) => return Err(error),
+    };
+    Ok(Lowered { location: at, function: lowerer.b.finish(yields), buffers: lowerer.buffers, sites: lowerer.sites })
+}
+
+/// One piece of a flattened value. [`Ty::leaves`] gives the order.
+#[derive(Clone, PartialEq)]
+enum Leaf {
+    Word(Value),
+    /// A reference, or a `Global`.
+    Pointer(Rc<Place>),
+    /// The start of a field. Its extents follow.
+    Buffer(BufferId),
+}
+
+type Leaves = Vec<Leaf>;
+
+/// The scalars of a plain value.
+fn words(leaves: &[Leaf]) -> Vec<Value> {
+    leaves.iter().filter_map(|leaf| if let Leaf::Word(value) = leaf { Some(*value) } else { None }).collect()
+}
+
+fn leaves(words: impl IntoIterator<Item = Value>) -> Leaves {
+    words.into_iter().map(Leaf::Word).collect()
+}
+
+/// Why an expression has no value.
+enum Stop {
+    /// Control never gets past it.
+    Diverged,
+    Error(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+type Flow<T = ()> = Result<T, Stop>;
+
+/// A call that is being inlined.
+struct Frame {
+    instance: Rc<Instance>,
+    variables: Vec<Option<Place>>,
+    labels: FxHashMap<LabelId, control::Label>,
+}
+
+struct Lowerer<'a> {
+    b: Builder,
+    definitions: Definitions<'a>,
+    instances: FxHashMap<(*const Definition, Vec<Ty>), Rc<Instance>>,
+    frames: Vec<Frame>,
+    /// The innermost of the user's expressions that is being lowered.
+    at: Location,
+    buffers: Vec<Buffer>,
+    sites: Vec<Site>,
+    /// The registers below this number are the kernel's arguments.
+    arguments: usize,
+    /// Constant arrays that have been put in memory, for run-time indices.
+    tables: FxHashMap<Vec<Value>, LocalId>,
+    /// The conditions of the open blocks that skip what follows a jump.
+    guards: Vec<Value>,
+    /// The flags of the labels that the code so far may have jumped to.
+    jumps: Vec<LocalId>,
+    par: Option<sharing::Par>,
+}
+
+impl Lowerer<'_> {
+    fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the kernel's own frame is open")
+    }
+
+    fn instance(&mut self) -> Rc<Instance> {
+        self.frame().instance.clone()
+    }
+
+    fn instantiate(&mut self, definition: &Arc<Definition>, generics: &[Ty]) -> Flow<Rc<Instance>> {
+        let key = (Arc::as_ptr(definition), generics.to_vec());
+        if !self.instances.contains_key(&key) {
+            let instance = check(&mut self.definitions, definition.clone(), generics.to_vec())?;
+            self.instances.insert(key.clone(), Rc::new(instance));
+        }
+        Ok(self.instances[&key].clone())
+    }
+
+    /// Runs `lower` with errors and faults pointing at `span`, or in the library at its caller.
+    fn located<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (outer, instance) = (self.at, self.instance());
+        if instance.definition.origin != Origin::Library {
+            self.at = instance.definition.location(span);
+        }
+        let result = lower(self);
+        self.at = outer;
+        result
+    }
+
+    fn fail<T>(&self, message: impl Into<String>) -> Flow<T> {
+        Err(self.at.error(message).into())
+    }
+
+    /// Faults unless `condition` holds. `text` holds the pieces of the message around `values`.
+    fn require(&mut self, condition: Value, text: &[impl AsRef<str>], values: &[Value]) {
+        if self.b.known(condition) != true.into() {
+            let text = text.iter().map(|piece| piece.as_ref().to_owned()).collect();
+            self.sites.push(Site { location: self.at, text, types: values.iter().map(|value| value.ty()).collect() });
+            self.b.check(self.sites.len() as u32 - 1, condition, values);
+        }
+    }
+
+    /// A pure operation. On `f64` it must fold.
+    fn pure(&mut self, op: Op, ty: Type, args: &[Value]) -> Flow<Value> {
+        let has_f64 = ty == Type::F64 || args.iter().any(|arg| arg.ty() == Type::F64);
+        match self.b.pure(op, ty, args) {
+            Value::Reg(_) if has_f64 => self.fail(F64_MESSAGE),
+            value => Ok(value),
+        }
+    }
+
+    /// A variable for a value of type `ty`, all zero.
+    fn local(&mut self, ty: &Ty) -> Flow<Place> {
+        if !ty.is_plain() {
+            return self
+                .fail(format!("a kernel cannot choose a `{ty}` at run time; choose an index or a value instead"));
+        }
+        let words = ty.words();
+        if words.contains(&Type::F64) {
+            return self.fail(F64_MESSAGE);
+        }
+        Ok(Place::memory(Memory::Local(self.b.local(words)), 0_u32.into()))
+    }
+}
+
+const F64_MESSAGE: &str = "this is an `f64`, which kernels have in constant expressions only, since most GPUs lack it; \
+                           write `_f32` after the literal, or `as f32`";

@@ -1,0 +1,88 @@
+//! Unary and binary operators.
+
+use eddy_syntax::{BinaryOp, UnaryOp};
+
+use super::*;
+
+impl Lowerer<'_> {
+    /// The scalars of an operand, which may stand behind references.
+    pub(super) fn operand(&mut self, id: ExprId) -> Flow<Vec<Value>> {
+        let instance = self.instance();
+        let (place, ty) = Place::value(self.expr(id)?).autoderef(instance.ty(id));
+        Ok(words(&self.read(&place, ty)?))
+    }
+
+    pub(super) fn unary(&mut self, id: ExprId, op: UnaryOp, operand: ExprId) -> Flow<Leaves> {
+        if let Some(call) = self.instance().calls.get(&id) {
+            let operand = self.expr(operand)?;
+            return self.invoke(&call.target, vec![operand]);
+        }
+        let op = if op == UnaryOp::Neg { Unary::Neg } else { Unary::Not };
+        Ok(self.operand(operand)?.into_iter().map(|x| Leaf::Word(self.b.unary(op, x))).collect())
+    }
+
+    pub(super) fn binary(&mut self, id: ExprId, op: BinaryOp, a: ExprId, b: ExprId) -> Flow<Leaves> {
+        let equal = if let Some(call) = self.instance().calls.get(&id) {
+            let mut argument = |id| match op.is_comparison() {
+                true => Ok(vec![self.place(id, false)?.borrow()]),
+                false => self.expr(id),
+            };
+            let args = vec![argument(a)?, argument(b)?];
+            match self.invoke(&call.target, args)? {
+                result if op == BinaryOp::Ne => words(&result)[0],
+                result => return Ok(result),
+            }
+        } else {
+            let (a, b) = (self.operand(a)?, self.operand(b)?);
+            if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
+                return self.arithmetic(op, &a, &b).map(leaves);
+            }
+            self.equal(&a, &b)
+        };
+        Ok(leaves([if op == BinaryOp::Ne { self.b.unary(Unary::Not, equal) } else { equal }]))
+    }
+
+    pub(super) fn equal(&mut self, a: &[Value], b: &[Value]) -> Value {
+        a.iter().zip(b).fold(true.into(), |all, (&a, &b)| {
+            let equal = self.b.binary(Binary::Eq, a, b);
+            self.b.binary(Binary::And, all, equal)
+        })
+    }
+
+    /// Applies `op` component by component. A lone scalar pairs with each component.
+    pub(super) fn arithmetic(&mut self, op: BinaryOp, a: &[Value], b: &[Value]) -> Flow<Vec<Value>> {
+        let pairs = a.iter().cycle().zip(b.iter().cycle()).take(a.len().max(b.len()));
+        pairs.map(|(&a, &b)| self.scalar_arithmetic(op, a, b)).collect()
+    }
+
+    fn scalar_arithmetic(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {
+        let (op, a, b) = match op {
+            BinaryOp::Gt => (Binary::Lt, b, a),
+            BinaryOp::Ge => (Binary::Le, b, a),
+            BinaryOp::Shl => (Binary::Shl, a, self.b.bitcast(b, a.ty())),
+            BinaryOp::Shr => (Binary::Shr, a, self.b.bitcast(b, a.ty())),
+            _ => (Binary::named(op.method().trim_start_matches("bit")).expect("the IR uses Rust's names"), a, b),
+        };
+        if matches!(op, Binary::Div | Binary::Rem) && a.ty().is_integer() {
+            self.require_divisible(op, a, b);
+        }
+        self.pure(Op::Binary(op), if op.is_comparison() { Type::Bool } else { a.ty() }, &[a, b])
+    }
+
+    fn require_divisible(&mut self, op: Binary, a: Value, b: Value) {
+        let (by_zero, overflow) = match op {
+            Binary::Div => ("attempt to divide by zero", "attempt to divide with overflow"),
+            _ => (
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ),
+        };
+        let nonzero = self.b.binary(Binary::Ne, b, b.ty().zero());
+        self.require(nonzero, &[by_zero], &[]);
+        if a.ty() == Type::I32 {
+            let (dividend, divisor) = (self.b.binary(Binary::Ne, a, i32::MIN), self.b.binary(Binary::Ne, b, -1));
+            let fits = self.b.binary(Binary::Or, dividend, divisor);
+            self.require(fits, &[overflow], &[]);
+        }
+    }
+}

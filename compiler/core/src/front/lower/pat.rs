@@ -1,0 +1,82 @@
+//! Patterns.
+
+use eddy_syntax::{PatId, PatKind, VarId};
+
+use super::*;
+use crate::front::check::part_index;
+
+impl Lowerer<'_> {
+    /// Binds a pattern's variables, whether it matches or not, and gives whether it does.
+    /// `borrowed` means what it means to the checker.
+    pub(super) fn pat(&mut self, id: PatId, mut place: Place, mut ty: &Ty, mut borrowed: bool) -> Flow<Value> {
+        let instance = self.instance();
+        let pat = &instance.definition.ast[id];
+        while ty.kind == Kind::Ref && !matches!(pat.kind, PatKind::Wild | PatKind::Bind { .. } | PatKind::Deref(_)) {
+            (place, ty, borrowed) = (place.deref(), ty.inner(), true);
+        }
+        self.located(pat.span, |s| {
+            let mut tests = Vec::new();
+            match &pat.kind {
+                PatKind::Wild => {}
+                PatKind::Bind { var, by_ref, inner } => {
+                    let value = if *by_ref || borrowed { vec![place.clone().borrow()] } else { s.read(&place, ty)? };
+                    let (ty_of_var, mutable) =
+                        (&instance.variables[var.index()], instance.definition.ast[*var].mutable);
+                    s.frame().variables[var.index()] = Some(s.hold(value, ty_of_var, mutable)?);
+                    tests.extend(inner.map(|inner| s.pat(inner, place, ty, borrowed)).transpose()?);
+                }
+                PatKind::Deref(inner) => tests.push(s.pat(*inner, place.deref(), ty.inner(), false)?),
+                PatKind::Tuple { parts, rest } | PatKind::Array { parts, rest } => {
+                    for (position, &part) in parts.iter().enumerate() {
+                        let index = part_index(position, parts.len(), *rest, ty);
+                        tests.push(s.pat(part, place.part(ty, index), ty.part(index), borrowed)?);
+                    }
+                }
+                PatKind::Struct(_, members) => {
+                    for (name, part) in members {
+                        let (index, member) = ty.member(name).expect("the checker found it");
+                        tests.push(s.pat(*part, place.part(ty, index), &member, borrowed)?);
+                    }
+                }
+                PatKind::Equals(constant) => {
+                    let (value, constant) = (words(&s.read(&place, ty)?), s.operand(*constant)?);
+                    tests.push(s.equal(&value, &constant));
+                }
+                PatKind::Range { start, end, inclusive } => {
+                    let value = words(&s.read(&place, ty)?)[0];
+                    if let Some(start) = start {
+                        let start = s.scalar(*start)?;
+                        tests.push(s.b.binary(Binary::Le, start, value));
+                    }
+                    if let Some(end) = end {
+                        let end = s.scalar(*end)?;
+                        tests.push(s.b.binary(if *inclusive { Binary::Le } else { Binary::Lt }, value, end));
+                    }
+                }
+                PatKind::Or(cases) => {
+                    let cases =
+                        cases.iter().map(|&case| s.pat(case, place.clone(), ty, borrowed)).collect::<Flow<Vec<_>>>()?;
+                    tests.push(cases.into_iter().fold(false.into(), |any, case| s.b.binary(Binary::Or, any, case)));
+                }
+            }
+            Ok(tests.into_iter().fold(true.into(), |all, test| s.b.binary(Binary::And, all, test)))
+        })
+    }
+
+    /// `let x;`
+    pub(super) fn declare_unset(&mut self, id: PatId) -> Flow {
+        let instance = self.instance();
+        let declare = |s: &mut Self, var: VarId| {
+            s.frame().variables[var.index()] = Some(s.local(&instance.variables[var.index()])?);
+            Ok(())
+        };
+        let pat = &instance.definition.ast[id];
+        self.located(pat.span, |s| match &pat.kind {
+            PatKind::Bind { var, .. } => declare(s, *var),
+            PatKind::Tuple { parts, .. } | PatKind::Array { parts, .. } => {
+                parts.iter().try_for_each(|&part| s.declare_unset(part))
+            }
+            _ => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,226 @@
+//! Places: what can be read, written or borrowed.
+
+use eddy_syntax::ExprKind;
+
+use super::sharing::Access;
+use super::*;
+
+/// Where a value starts. Its type, which the checker knows, says how long it is.
+#[derive(Clone, PartialEq)]
+pub enum Place {
+    /// Something that never changes, so that it needs no memory.
+    Value {
+        leaves: Rc<[Leaf]>,
+        start: usize,
+    },
+    Memory(Address),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Address {
+    pub memory: Memory,
+    pub element: Value,
+    /// The first word is `start + shift`.
+    pub start: u32,
+    pub shift: Value,
+    /// The most that `shift` can be.
+    pub slack: u32,
+    /// Set for a copy of a [`Place::Value`], made to index it at run time.
+    pub is_copy: bool,
+}
+
+impl Place {
+    pub fn value(leaves: Leaves) -> Self {
+        Self::Value { leaves: leaves.into(), start: 0 }
+    }
+
+    pub fn memory(memory: Memory, element: Value) -> Self {
+        Self::Memory(Address { memory, element, start: 0, shift: 0_u32.into(), slack: 0, is_copy: false })
+    }
+
+    pub fn borrow(self) -> Leaf {
+        Leaf::Pointer(Rc::new(self))
+    }
+
+    /// A member or an element of this place, whose type is `ty`.
+    pub fn part(&self, ty: &Ty, index: usize) -> Self {
+        let mut part = self.clone();
+        match &mut part {
+            Self::Value { start, .. } => *start += ty.offset(index),
+            Self::Memory(address) => address.start += ty.offset(index) as u32,
+        }
+        part
+    }
+
+    /// What the reference or the `Global` in this place points to.
+    pub fn deref(&self) -> Self {
+        match self {
+            Self::Value { leaves, start } if let Leaf::Pointer(target) = &leaves[*start] => (**target).clone(),
+            _ => unreachable!("pointers are never stored in memory"),
+        }
+    }
+
+    /// Follows every reference and `Global`.
+    pub fn autoderef(self, ty: &Ty) -> (Self, &Ty) {
+        if ty.is_pointer() { self.deref().autoderef(ty.inner()) } else { (self, ty) }
+    }
+}
+
+impl Lowerer<'_> {
+    /// The place of an expression. A temporary gets memory only if it may be written.
+    pub(super) fn place(&mut self, id: ExprId, mutable: bool) -> Flow<Place> {
+        let instance = self.instance();
+        if instance.coercions.contains_key(&id) {
+            Ok(Place::value(self.expr(id)?))
+        } else {
+            self.own_place(id, mutable)
+        }
+    }
+
+    /// As [`Self::place`], before any coercion.
+    pub(super) fn own_place(&mut self, id: ExprId, mutable: bool) -> Flow<Place> {
+        let instance = self.instance();
+        let (expr, ty) = (&instance.definition.ast[id], instance.ty(id));
+        self.located(expr.span, |s| match &expr.kind {
+            ExprKind::Var(var) => match s.frame().variables[var.index()].clone() {
+                Some(place) => Ok(place),
+                None => {
+                    let name = &instance.definition.ast[*var].name;
+                    s.fail(format!("in a kernel `{name}` must get its value where it is declared"))
+                }
+            },
+            ExprKind::Deref(pointer) => Ok(s.place(*pointer, false)?.deref()),
+            ExprKind::Member(base, name) => {
+                let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
+                let (index, _) = base_ty.member(name).expect("the checker found it");
+                Ok(base.part(base_ty, index))
+            }
+            ExprKind::Index(base, index) => {
+                let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
+                let indices = words(&s.expr(*index)?);
+                match base_ty.kind {
+                    Kind::Field => s.field_element(&base, base_ty, &indices),
+                    _ => s.checked_element(&base, base_ty, indices[0]),
+                }
+            }
+            _ => {
+                let value = s.rvalue(id)?;
+                s.hold(value, ty, mutable)
+            }
+        })
+    }
+
+    /// A new place that holds `value`.
+    pub(super) fn hold(&mut self, value: Leaves, ty: &Ty, mutable: bool) -> Flow<Place> {
+        if !mutable || !ty.is_plain() {
+            return Ok(Place::value(value));
+        }
+        let place = self.local(ty)?;
+        // A new variable is zero already, which spares a large array its stores.
+        if value.len() <= 16 || words(&value).iter().any(|&word| word != word.ty().zero()) {
+            self.write(&place, &value)?;
+        }
+        Ok(place)
+    }
+
+    fn field_element(&mut self, field: &Place, ty: &Ty, indices: &[Value]) -> Flow<Place> {
+        let field = self.read(field, ty)?;
+        let (Leaf::Buffer(buffer), extents) = (&field[0], words(&field)) else {
+            unreachable!("a field starts with its buffer")
+        };
+        let holes = vec!["{}"; indices.len()].join(", ");
+        let holes = if indices.len() == 1 { holes } else { format!("[{holes}]") };
+        let message = format!("index {holes} is out of range for a field of shape {holes}");
+        let mut args = Vec::new();
+        for (&index, &extent) in indices.iter().zip(&extents) {
+            args.push(self.b.bitcast(index, Type::U32));
+            let in_range = self.b.binary(Binary::Lt, args[args.len() - 1], extent);
+            self.require(in_range, &message.split("{}").collect::<Vec<_>>(), &[indices, &extents].concat());
+        }
+        args.extend(extents);
+        Ok(Place::memory(Memory::Buffer(*buffer), self.b.pure(Op::Locate(*buffer), Type::U32, &args)))
+    }
+
+    fn checked_element(&mut self, array: &Place, ty: &Ty, index: Value) -> Flow<Place> {
+        let length = Value::from(ty.length() as u32);
+        let in_range = self.b.binary(Binary::Lt, index, length);
+        self.require(in_range, &["index out of bounds: the len is ", " but the index is "], &[length, index]);
+        if in_range == false.into() { Err(Stop::Diverged) } else { self.element(array, ty, index) }
+    }
+
+    /// An element of an array or a vector. `index` is in range.
+    pub(super) fn element(&mut self, array: &Place, ty: &Ty, index: Value) -> Flow<Place> {
+        if let Some(index) = index.constant() {
+            return Ok(array.part(ty, index.bits as usize));
+        }
+        let mut address = match array {
+            Place::Memory(address) => *address,
+            Place::Value { .. } => self.copy_to_memory(array, ty)?,
+        };
+        let stride = ty.inner().leaves() as u32;
+        let shift = self.b.binary(Binary::Mul, index, stride);
+        address.shift = self.b.binary(Binary::Add, address.shift, shift);
+        address.slack += stride * (ty.length() as u32).saturating_sub(1);
+        Ok(Place::Memory(address))
+    }
+
+    /// Constants and arguments are copied once, and not in every iteration.
+    fn copy_to_memory(&mut self, array: &Place, ty: &Ty) -> Flow<Address> {
+        let value = self.read(array, ty)?;
+        let values = words(&value);
+        let is_fixed =
+            |word: &Value| word.ty() != Type::F64 && word.reg().is_none_or(|reg| reg.index() < self.arguments);
+        let copy = if ty.is_plain() && values.iter().all(is_fixed) {
+            let table = *self.tables.entry(values).or_insert_with_key(|values| self.b.table(values));
+            Place::memory(Memory::Local(table), 0_u32.into())
+        } else {
+            let copy = self.local(ty)?;
+            self.write(&copy, &value)?;
+            copy
+        };
+        let Place::Memory(address) = copy else { unreachable!("a variable is memory") };
+        Ok(Address { is_copy: true, ..address })
+    }
+
+    /// The `word` operand for the scalar `offset` words into `address`.
+    pub(super) fn word(&mut self, address: &Address, offset: usize) -> Value {
+        self.b.binary(Binary::Add, address.shift, address.start + offset as u32)
+    }
+
+    pub(super) fn read(&mut self, place: &Place, ty: &Ty) -> Flow<Leaves> {
+        let address = match place {
+            Place::Value { leaves, start } => return Ok(leaves[*start..][..ty.leaves()].to_vec()),
+            Place::Memory(address) => address,
+        };
+        self.note(address, ty.leaves(), Access::Read)?;
+        let load = |(offset, ty)| {
+            let word = self.word(address, offset);
+            Leaf::Word(self.b.load(address.memory, address.element, word, ty))
+        };
+        Ok(ty.words().into_iter().enumerate().map(load).collect())
+    }
+
+    /// The address of a place that is about to be changed to `value`.
+    pub(super) fn writable(&self, place: &Place, value: &[Leaf]) -> Flow<Address> {
+        match place {
+            Place::Memory(address) if !address.is_copy => Ok(*address),
+            _ if words(value).len() < value.len() => {
+                self.fail("a kernel cannot reassign a reference, a field or a `Global`; bind a new variable")
+            }
+            _ => self.fail("a kernel cannot change the plain data in its arguments; keep this value in a `Global`"),
+        }
+    }
+
+    pub(super) fn write(&mut self, place: &Place, value: &[Leaf]) -> Flow {
+        if value.is_empty() {
+            return Ok(());
+        }
+        let address = self.writable(place, value)?;
+        self.note(&address, value.len(), Access::Write)?;
+        for (offset, value) in words(value).into_iter().enumerate() {
+            let word = self.word(&address, offset);
+            self.b.store(address.memory, address.element, word, value);
+        }
+        Ok(())
+    }
+}

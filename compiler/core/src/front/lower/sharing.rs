@@ -1,0 +1,98 @@
+//! What the iterations of a `par` loop may do to the memory that they share.
+
+use std::ops::Range;
+
+use super::place::Address;
+use super::*;
+use crate::ir::Atomic;
+
+/// The `par` loop being lowered.
+pub struct Par {
+    /// The variables below this number were declared outside it.
+    outer_locals: usize,
+    accesses: Vec<(Access, LocalId, Range<u32>, Location)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    Reduce,
+}
+
+impl Lowerer<'_> {
+    /// Runs `lower` as the inside of a `par` loop.
+    pub(super) fn in_par(&mut self, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        if self.par.is_some() {
+            return self.fail("`par` inside `par`: this function is called from a `par` loop; make one of them serial");
+        }
+        self.par = Some(Par { outer_locals: self.b.locals().len(), accesses: Vec::new() });
+        let result = lower(self);
+        self.par = None;
+        result
+    }
+
+    /// Whether other iterations can reach `address`.
+    pub(super) fn is_shared(&self, address: &Address) -> bool {
+        self.par.as_ref().is_some_and(|par| match address.memory {
+            Memory::Buffer(_) => true,
+            Memory::Local(local) => local.index() < par.outer_locals,
+        })
+    }
+
+    /// Records an access to `count` words, and refuses a race on an outer variable.
+    pub(super) fn note(&mut self, address: &Address, count: usize, access: Access) -> Flow {
+        let (true, Memory::Local(local), Some(par)) = (self.is_shared(address), address.memory, &mut self.par) else {
+            return Ok(());
+        };
+        if access == Access::Write {
+            return self.fail(
+                "race: every iteration of the `par` loop would write this outer variable; reduce into it with `+=`, \
+                 `-=`, `&=`, `|=`, `^=`, `x = x.min(v)` or `x = x.max(v)`, or declare it inside the loop",
+            );
+        }
+        let words = address.start..address.start + address.slack + count as u32;
+        let conflict = par.accesses.iter().find(|(other, other_local, other_words, _)| {
+            *other != access && *other_local == local && other_words.start < words.end && words.start < other_words.end
+        });
+        if let Some(&(.., other)) = conflict {
+            let (read, reduced) = if access == Access::Read { (self.at, other) } else { (other, self.at) };
+            let message = format!(
+                "race: this reads an outer variable that the `par` loop reduces into on line {}; read it after the \
+                 loop, or use the old value that `atomic_add` returns",
+                reduced.line
+            );
+            return Err(read.error(message).into());
+        }
+        if !par
+            .accesses
+            .iter()
+            .any(|(other, other_local, other_words, _)| (*other, *other_local, other_words) == (access, local, &words))
+        {
+            par.accesses.push((access, local, words, self.at));
+        }
+        Ok(())
+    }
+
+    /// Applies `op` to each word of a place, atomically if it is shared, and gives the old value.
+    /// `operands` holds the values, and for a compare-exchange the expected ones too.
+    pub(super) fn atomic(&mut self, op: Atomic, place: &Place, operands: &[&[Value]]) -> Flow<Leaves> {
+        let address = self.writable(place, &[])?;
+        self.note(&address, operands[0].len(), Access::Reduce)?;
+        let mut old = Vec::new();
+        for (offset, ty) in operands[0].iter().map(|value| value.ty()).enumerate() {
+            let mut args = vec![address.element, self.word(&address, offset)];
+            args.extend(operands.iter().map(|values| values[offset]));
+            old.push(match (self.is_shared(&address), ty) {
+                (false, _) => self.b.modify(op, address.memory, &args),
+                (true, Type::Bool) => {
+                    args[2..].iter_mut().for_each(|arg| *arg = self.b.cast(*arg, Type::U32));
+                    let word = self.b.atomic(op, address.memory, args, &[Type::U32])[0];
+                    self.b.binary(Binary::Ne, word, 0_u32)
+                }
+                (true, _) => self.b.atomic(op, address.memory, args, &[ty])[0],
+            });
+        }
+        Ok(leaves(old))
+    }
+}

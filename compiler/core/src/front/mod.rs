@@ -1,0 +1,10 @@
+//! The front end: infers the types of a kernel and of all that it calls, and lowers it to IR.
+
+mod check;
+mod definition;
+mod lower;
+mod ty;
+
+pub use definition::{Item, Link, Method};
+pub(crate) use lower::{Lowered, lower};
+pub use ty::{Scalar, Ty};

@@ -1,0 +1,271 @@
+//! The types of the kernel language.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::ir::Type;
+
+/// A type, or a number in a type's place.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Ty {
+    pub(super) kind: Kind,
+    pub(super) args: Arc<[Ty]>,
+}
+
+/// What the arguments of a [`Ty`] mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Scalar(Scalar),
+    /// The scalar and the length.
+    Vector,
+    /// The column, and the number of columns.
+    Matrix,
+    /// The element and the length.
+    Array,
+    /// The members.
+    Tuple,
+    /// The members.
+    Struct(Struct),
+    /// The target. Whether it is `mut` is rustc's concern.
+    Ref,
+    /// The element and the number of axes.
+    Field,
+    /// The value.
+    Global,
+    /// The type of its corners.
+    NdRange,
+    Number(u32),
+    /// Not inferred yet.
+    Var(u32),
+}
+
+/// A number or a `bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "these are Rust's types")]
+pub enum Scalar {
+    Bool,
+    I32,
+    U32,
+    Usize,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let all = [Self::Bool, Self::I32, Self::U32, Self::Usize, Self::F32, Self::F64];
+        all.into_iter().find(|scalar| format!("{scalar:?}").to_lowercase() == name)
+    }
+
+    pub(super) fn ir(self) -> Type {
+        match self {
+            Self::Bool => Type::Bool,
+            Self::I32 => Type::I32,
+            Self::U32 | Self::Usize => Type::U32,
+            Self::F32 => Type::F32,
+            Self::F64 => Type::F64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Struct {
+    pub name: &'static str,
+    pub members: &'static [&'static str],
+    /// The words of `Default::default()`, if the struct has one.
+    pub default: Option<fn() -> Vec<u32>>,
+}
+
+impl PartialEq for Struct {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name, self.members) == (other.name, other.members)
+    }
+}
+
+impl Eq for Struct {}
+
+impl std::hash::Hash for Struct {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl From<Scalar> for Ty {
+    fn from(scalar: Scalar) -> Self {
+        Self::new(Kind::Scalar(scalar), [])
+    }
+}
+
+impl Ty {
+    pub(super) fn new(kind: Kind, args: impl Into<Arc<[Ty]>>) -> Self {
+        Self { kind, args: args.into() }
+    }
+
+    pub(super) fn number(value: usize) -> Self {
+        Self::new(Kind::Number(u32::try_from(value).unwrap_or(u32::MAX)), [])
+    }
+
+    /// One of glam's vectors.
+    pub fn vector(scalar: Ty, length: usize) -> Self {
+        Self::new(Kind::Vector, [scalar, Self::number(length)])
+    }
+
+    /// One of glam's square matrices.
+    pub fn matrix(size: usize) -> Self {
+        Self::new(Kind::Matrix, [Self::vector(Scalar::F32.into(), size), Self::number(size)])
+    }
+
+    /// `[element; length]`.
+    pub fn array(element: Ty, length: usize) -> Self {
+        Self::new(Kind::Array, [element, Self::number(length)])
+    }
+
+    /// A tuple.
+    pub fn tuple(members: Vec<Ty>) -> Self {
+        Self::new(Kind::Tuple, members)
+    }
+
+    /// A struct. `default` gives the words of its `Default` value.
+    pub fn structure(
+        name: &'static str,
+        members: &'static [&'static str],
+        types: Vec<Ty>,
+        default: Option<fn() -> Vec<u32>>,
+    ) -> Self {
+        Self::new(Kind::Struct(Struct { name, members, default }), types)
+    }
+
+    /// `&target` or `&mut target`.
+    pub fn reference(target: Ty) -> Self {
+        Self::new(Kind::Ref, [target])
+    }
+
+    /// A field with `rank` axes.
+    pub fn field(element: Ty, rank: usize) -> Self {
+        Self::new(Kind::Field, [element, Self::number(rank)])
+    }
+
+    /// `Global<value>`.
+    pub fn global(value: Ty) -> Self {
+        Self::new(Kind::Global, [value])
+    }
+
+    pub(super) fn unit() -> Self {
+        Self::tuple(Vec::new())
+    }
+
+    /// The element of an array or a field, the column of a matrix, the target of a reference.
+    pub(super) fn inner(&self) -> &Ty {
+        &self.args[0]
+    }
+
+    /// The length of an array, a vector or a matrix, or a field's rank. It must be inferred.
+    pub(super) fn length(&self) -> usize {
+        self.args[1].value()
+    }
+
+    /// What a loop over a field yields.
+    pub(super) fn index(&self) -> Ty {
+        if self.length() == 1 { Scalar::I32.into() } else { Self::vector(Scalar::I32.into(), self.length()) }
+    }
+
+    /// The value of a number.
+    pub(super) fn value(&self) -> usize {
+        if let Kind::Number(value) = self.kind { value as usize } else { 0 }
+    }
+
+    /// Whether `*` applies.
+    pub(super) fn is_pointer(&self) -> bool {
+        matches!(self.kind, Kind::Ref | Kind::Global)
+    }
+
+    pub(super) fn is_sequence(&self) -> bool {
+        matches!(self.kind, Kind::Vector | Kind::Matrix | Kind::Array)
+    }
+
+    pub(super) fn any(&self, test: &impl Fn(Kind) -> bool) -> bool {
+        test(self.kind) || self.args.iter().any(|arg| arg.any(test))
+    }
+
+    /// Whether it is only numbers and `bool`s.
+    pub(super) fn is_plain(&self) -> bool {
+        !self.any(&|kind| matches!(kind, Kind::Ref | Kind::Field | Kind::Global))
+    }
+
+    /// The index and the type of a named member.
+    pub(super) fn member(&self, name: &str) -> Option<(usize, Ty)> {
+        let index = match self.kind {
+            Kind::Struct(info) => info.members.iter().position(|&member| member == name)?,
+            Kind::Tuple => name.parse().ok().filter(|&index| index < self.args.len())?,
+            Kind::Vector => ["x", "y", "z", "w"].iter().position(|&axis| axis == name)?,
+            Kind::Matrix => ["x_axis", "y_axis", "z_axis", "w_axis"].iter().position(|&axis| axis == name)?,
+            _ => return None,
+        };
+        Some((index, self.part(index).clone()))
+    }
+
+    /// The number of members or elements.
+    pub(super) fn parts(&self) -> usize {
+        if self.is_sequence() { self.length() } else { self.args.len() }
+    }
+
+    pub(super) fn part(&self, index: usize) -> &Ty {
+        &self.args[if self.is_sequence() { 0 } else { index }]
+    }
+
+    /// How many leaves come before a member or an element.
+    pub(super) fn offset(&self, index: usize) -> usize {
+        match self.is_sequence() {
+            true => index.saturating_mul(self.inner().leaves()),
+            false => self.args[..index].iter().fold(0, |sum, ty| sum.saturating_add(ty.leaves())),
+        }
+    }
+
+    /// The size of a flattened value: a leaf for each scalar and each reference, and for a field
+    /// one for its buffer and one for each extent.
+    pub(super) fn leaves(&self) -> usize {
+        match self.kind {
+            Kind::Scalar(_) | Kind::Ref | Kind::Global => 1,
+            Kind::Field => 1 + self.length(),
+            Kind::NdRange => 2 * self.inner().leaves(),
+            _ => self.offset(self.parts()),
+        }
+    }
+
+    /// The scalars of a plain type.
+    pub(super) fn words(&self) -> Vec<Type> {
+        match self.kind {
+            Kind::Scalar(scalar) => vec![scalar.ir()],
+            Kind::NdRange => self.inner().words().repeat(2),
+            _ if self.is_sequence() => self.inner().words().repeat(self.length()),
+            _ => self.args.iter().flat_map(Self::words).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.kind, &*self.args) {
+            (Kind::Scalar(scalar), _) => f.write_str(&format!("{scalar:?}").to_lowercase()),
+            (Kind::Vector, [scalar, length]) => {
+                let initial = scalar.to_string()[..1].to_uppercase();
+                write!(f, "{}Vec{length}", initial.trim_matches(['F', '_']))
+            }
+            (Kind::Matrix, [_, size]) => write!(f, "Mat{size}"),
+            (Kind::Array, [element, length]) => write!(f, "[{element}; {length}]"),
+            (Kind::Tuple, members) => {
+                write!(f, "({})", members.iter().map(Ty::to_string).collect::<Vec<_>>().join(", "))
+            }
+            (Kind::Struct(info), _) => {
+                let path = info.name.split('<').next().unwrap_or_default();
+                f.write_str(&info.name[path.rfind(':').map_or(0, |colon| colon + 1)..])
+            }
+            (Kind::Ref, [target]) => write!(f, "&{target}"),
+            (Kind::Field, [element, rank]) => write!(f, "Field{}<{element}>", rank.to_string().trim_matches('1')),
+            (Kind::Global, [value]) => write!(f, "Global<{value}>"),
+            (Kind::NdRange, [corner]) => write!(f, "NdRange<{corner}>"),
+            (Kind::Number(value), _) => write!(f, "{value}"),
+            _ => f.write_str("_"),
+        }
+    }
+}

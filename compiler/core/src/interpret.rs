@@ -1,0 +1,112 @@
+//! Runs a program's host code: the serial control flow that decides what to launch.
+
+use crate::Program;
+use crate::ir::{Block, Const, Inst, Op, Reg, Value, evaluate};
+
+/// The device, as host code sees it.
+pub trait Executor {
+    /// Why a launch stops early.
+    type Error;
+
+    /// Runs a task. `values` starts with `extents`, one for each axis and none zero, and goes on
+    /// with the task's uniform values.
+    fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Self::Error>;
+
+    /// Reads a word of the frame, once every task launched so far has finished.
+    fn fetch(&mut self, word: u32) -> Result<u32, Self::Error>;
+
+    /// The error for a check that failed in host code.
+    fn fault(&mut self, site: u32, values: &[u32]) -> Self::Error;
+}
+
+/// Runs `program` on the words of its arguments, and gives the words of its result.
+pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) -> Result<Vec<u32>, E::Error> {
+    let body = &program.host.body;
+    let mut machine = Machine { program, executor, regs: vec![0; program.host.regs as usize], words: Vec::new() };
+    for (param, &word) in body.params.iter().zip(arguments) {
+        machine.regs[param.index()] = word;
+    }
+    machine.block(body)?;
+    machine.read(&body.yields);
+    Ok(machine.words)
+}
+
+struct Machine<'a, E> {
+    program: &'a Program,
+    executor: &'a mut E,
+    regs: Vec<u32>,
+    /// The values last passed to `read`.
+    words: Vec<u32>,
+}
+
+impl<E: Executor> Machine<'_, E> {
+    fn get(&self, value: Value) -> Const {
+        match value {
+            Value::Reg(reg) => Const::from_word(reg.ty, self.regs[reg.index()]),
+            Value::Const(constant) => constant,
+        }
+    }
+
+    fn holds(&self, condition: Value) -> bool {
+        self.get(condition).bits != 0
+    }
+
+    fn read(&mut self, values: &[Value]) {
+        self.words.clear();
+        for &value in values {
+            self.words.push(self.get(value).word());
+        }
+    }
+
+    fn assign(&mut self, regs: &[Reg], values: &[Value]) {
+        self.read(values);
+        for (reg, &word) in regs.iter().zip(&self.words) {
+            self.regs[reg.index()] = word;
+        }
+    }
+
+    fn block(&mut self, block: &Block) -> Result<(), E::Error> {
+        block.insts.iter().try_for_each(|inst| self.inst(inst))
+    }
+
+    fn inst(&mut self, Inst { op, args, results, blocks }: &Inst) -> Result<(), E::Error> {
+        match *op {
+            Op::Check(_) if self.holds(args[0]) => {}
+            Op::Check(site) => {
+                self.read(&args[1..]);
+                return Err(self.executor.fault(site, &self.words));
+            }
+            Op::If => {
+                let taken = &blocks[usize::from(!self.holds(args[0]))];
+                self.block(taken)?;
+                self.assign(results, &taken.yields);
+            }
+            Op::Loop => {
+                let (head, body) = (&blocks[0], &blocks[1]);
+                self.assign(&head.params, args);
+                self.block(head)?;
+                while self.holds(head.yields[0]) {
+                    self.block(body)?;
+                    self.assign(&head.params, &body.yields);
+                    self.block(head)?;
+                }
+                self.assign(results, &head.yields[1..]);
+            }
+            Op::Launch(task) => {
+                self.read(args);
+                let extents = &self.words[..self.program.tasks[task as usize].rank];
+                if !extents.contains(&0) {
+                    self.executor.launch(task as usize, extents, &self.words)?;
+                }
+            }
+            Op::Fetch(word) => self.regs[results[0].index()] = self.executor.fetch(word)?,
+            op => {
+                let mut operands = [Const::from(false); 3];
+                operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.get(arg));
+                let result = evaluate(op, results[0].ty, &operands[..args.len()]);
+                self.regs[results[0].index()] = result.expect("host code touches no memory").word();
+            }
+        }
+        Ok(())
+    }
+}

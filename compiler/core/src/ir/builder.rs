@@ -1,0 +1,329 @@
+//! Builds IR, and simplifies it on the way: it folds, reuses equal values, forwards stores to
+//! loads, and turns small branches into selects.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::*;
+
+/// The most instructions in a branch that runs both its sides and selects.
+const SPECULATION_LIMIT: usize = 12;
+
+/// Something that the code built so far has established.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Fact {
+    Pure(Op, Type, Vec<Value>),
+    /// A word of memory, as of the last write that might have touched it.
+    Word {
+        memory: Memory,
+        ty: Type,
+        element: Value,
+        word: Value,
+        time: u32,
+    },
+    Condition(Reg),
+}
+
+/// When some memory was last written.
+#[derive(Default)]
+struct Writes {
+    anywhere: u32,
+    unknown_word: u32,
+    by_word: FxHashMap<u64, u32>,
+}
+
+#[derive(Default)]
+struct Scope {
+    block: Block,
+    facts: Vec<Fact>,
+}
+
+/// See the module.
+pub struct Builder {
+    locals: Vec<Vec<Type>>,
+    /// For each register, the pure instruction that defines it.
+    definitions: Vec<Option<(Op, Vec<Value>)>>,
+    scopes: Vec<Scope>,
+    facts: FxHashMap<Fact, Value>,
+    writes: FxHashMap<Memory, Writes>,
+    forgotten: u32,
+    clock: u32,
+}
+
+impl Builder {
+    pub fn new(locals: Vec<Vec<Type>>) -> Self {
+        let (definitions, facts, writes) = Default::default();
+        Self { locals, definitions, scopes: vec![Scope::default()], facts, writes, forgotten: 0, clock: 0 }
+    }
+
+    pub fn finish(mut self, yields: Vec<Value>) -> Function {
+        let body = self.close(yields);
+        Function { regs: self.definitions.len() as u32, locals: self.locals, body }
+    }
+
+    /// The number of registers so far.
+    pub fn size(&self) -> usize {
+        self.definitions.len()
+    }
+
+    pub fn locals(&self) -> &[Vec<Type>] {
+        &self.locals
+    }
+
+    fn reg(&mut self, ty: Type) -> Reg {
+        self.definitions.push(None);
+        Reg { id: self.definitions.len() as u32 - 1, ty }
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the function's body is open")
+    }
+
+    /// Starts a block inside the current one. A loop's body is opened inside its head.
+    pub fn open(&mut self) {
+        self.scopes.push(Scope::default());
+    }
+
+    /// Adds a parameter to the current block.
+    pub fn param(&mut self, ty: Type) -> Value {
+        let reg = self.reg(ty);
+        self.scope().block.params.push(reg);
+        reg.into()
+    }
+
+    pub fn close(&mut self, yields: Vec<Value>) -> Block {
+        let Scope { block, facts } = self.scopes.pop().expect("a block is open");
+        for fact in &facts {
+            self.facts.remove(fact);
+        }
+        Block { yields, ..block }
+    }
+
+    fn learn(&mut self, fact: Fact, value: Value) {
+        if !self.facts.contains_key(&fact) {
+            self.facts.insert(fact.clone(), value);
+            self.scope().facts.push(fact);
+        }
+    }
+
+    /// Records that `condition` has the value `holds` for the rest of the current block.
+    pub fn assume(&mut self, condition: Value, holds: bool) {
+        if let Value::Reg(reg) = condition {
+            self.learn(Fact::Condition(reg), holds.into());
+        }
+    }
+
+    /// `value`, or the constant that it is known to be here.
+    pub fn known(&self, value: Value) -> Value {
+        let condition = value.reg().filter(|reg| reg.ty == Type::Bool);
+        condition.and_then(|reg| self.facts.get(&Fact::Condition(reg)).copied()).unwrap_or(value)
+    }
+
+    pub(super) fn definition(&self, value: Value) -> Option<(Op, &[Value])> {
+        self.definitions[value.reg()?.index()].as_ref().map(|(op, args)| (*op, args.as_slice()))
+    }
+
+    /// Appends an instruction as it is.
+    pub fn push(&mut self, op: Op, args: Vec<Value>, types: &[Type], blocks: Vec<Block>) -> Vec<Value> {
+        let results: Vec<Reg> = types.iter().map(|&ty| self.reg(ty)).collect();
+        let values = results.iter().map(|&reg| reg.into()).collect();
+        self.scope().block.insts.push(Inst { op, args, results, blocks });
+        values
+    }
+
+    pub fn pure(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let mut args: Vec<Value> = args.iter().map(|&arg| self.known(arg)).collect();
+        if let Some(value) = fold::fold(self, op, ty, &mut args) {
+            return value;
+        }
+        let fact = Fact::Pure(op, ty, args.clone());
+        if let Some(&value) = self.facts.get(&fact) {
+            return value;
+        }
+        let value = self.push(op, args.clone(), &[ty], Vec::new())[0];
+        *self.definitions.last_mut().expect("just defined") = Some((op, args));
+        self.learn(fact, value);
+        value
+    }
+
+    pub fn unary(&mut self, op: Unary, x: Value) -> Value {
+        self.pure(Op::Unary(op), x.ty(), &[x])
+    }
+
+    pub fn binary(&mut self, op: Binary, a: impl Into<Value>, b: impl Into<Value>) -> Value {
+        let (a, b) = (a.into(), b.into());
+        self.pure(Op::Binary(op), if op.is_comparison() { Type::Bool } else { a.ty() }, &[a, b])
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.pure(Op::Select, if_true.ty(), &[condition, if_true, if_false])
+    }
+
+    pub fn bitcast(&mut self, x: Value, ty: Type) -> Value {
+        self.pure(Op::Bitcast, ty, &[x])
+    }
+
+    /// Rust's `as`.
+    pub fn cast(&mut self, x: Value, ty: Type) -> Value {
+        self.pure(if x.ty().is_integer() && ty.is_integer() { Op::Bitcast } else { Op::Convert }, ty, &[x])
+    }
+
+    pub fn check(&mut self, site: u32, condition: Value, values: &[Value]) {
+        let condition = self.known(condition);
+        if condition != true.into() {
+            self.push(Op::Check(site), [&[condition], values].concat(), &[], Vec::new());
+            self.assume(condition, true);
+        }
+    }
+
+    /// A new variable, in scope from here on.
+    pub fn local(&mut self, words: Vec<Type>) -> LocalId {
+        self.locals.push(words);
+        let local = LocalId(self.locals.len() as u32 - 1);
+        self.declare(local);
+        local
+    }
+
+    pub fn declare(&mut self, local: LocalId) {
+        self.forget(Memory::Local(local), None);
+        self.push(Op::Declare(local), Vec::new(), &[], Vec::new());
+    }
+
+    /// A new variable that is filled once, outside all open blocks. Each of `values` must be a
+    /// constant or a parameter of the function.
+    pub fn table(&mut self, values: &[Value]) -> LocalId {
+        let inner = self.scopes.split_off(1);
+        let local = self.local(values.iter().map(|value| value.ty()).collect());
+        for (word, &value) in (0_u32..).zip(values) {
+            self.store(Memory::Local(local), 0_u32.into(), word.into(), value);
+        }
+        self.scopes.extend(inner);
+        local
+    }
+
+    /// Notes that a word of `memory`, or with `None` any word, may have changed.
+    pub fn forget(&mut self, memory: Memory, word: Option<Const>) {
+        self.clock += 1;
+        let writes = self.writes.entry(memory).or_default();
+        writes.anywhere = self.clock;
+        match word {
+            Some(word) => _ = writes.by_word.insert(word.bits, self.clock),
+            None => writes.unknown_word = self.clock,
+        }
+    }
+
+    /// Notes that all memory may have changed, as it may before a loop whose body is not known yet.
+    pub fn forget_all(&mut self) {
+        self.clock += 1;
+        self.forgotten = self.clock;
+    }
+
+    fn word_fact(&self, memory: Memory, ty: Type, element: Value, word: Value) -> Fact {
+        let written = self.writes.get(&memory).map_or(0, |writes| match word.constant() {
+            Some(word) => writes.unknown_word.max(writes.by_word.get(&word.bits).copied().unwrap_or(0)),
+            None => writes.anywhere,
+        });
+        Fact::Word { memory, ty, element, word, time: written.max(self.forgotten) }
+    }
+
+    pub fn load(&mut self, memory: Memory, element: Value, word: Value, ty: Type) -> Value {
+        let fact = self.word_fact(memory, ty, element, word);
+        if let Some(&value) = self.facts.get(&fact) {
+            return value;
+        }
+        let value = self.push(Op::Load(memory), vec![element, word], &[ty], Vec::new())[0];
+        self.learn(fact, value);
+        value
+    }
+
+    pub fn store(&mut self, memory: Memory, element: Value, word: Value, value: Value) {
+        self.push(Op::Store(memory), vec![element, word, value], &[], Vec::new());
+        self.forget(memory, word.constant());
+        self.learn(self.word_fact(memory, value.ty(), element, word), value);
+    }
+
+    /// An atomic on `args`. It gives the old value if `result` holds its type.
+    pub fn atomic(&mut self, op: Atomic, memory: Memory, args: Vec<Value>, result: &[Type]) -> Vec<Value> {
+        self.forget(memory, args[1].constant());
+        self.push(Op::Atomic(op, memory), args, result, Vec::new())
+    }
+
+    /// Does what [`Self::atomic`] does, for a word that no other iteration touches.
+    pub fn modify(&mut self, op: Atomic, memory: Memory, args: &[Value]) -> Value {
+        let (element, word, value) = (args[0], args[1], args[2]);
+        let old = self.load(memory, element, word, value.ty());
+        let new = match (op.binary(), args.get(3)) {
+            (Some(op), _) => self.binary(op, old, value),
+            (None, None) => value,
+            (None, Some(&expected)) => {
+                let (seen, expected) = (self.bitcast(old, Type::U32), self.bitcast(expected, Type::U32));
+                let same = self.binary(Binary::Eq, seen, expected);
+                self.select(same, value, old)
+            }
+        };
+        self.store(memory, element, word, new);
+        old
+    }
+
+    /// An `if` on two closed blocks.
+    pub fn branch(&mut self, condition: Value, mut then: Block, mut otherwise: Block) -> Vec<Value> {
+        if let Some(constant) = self.known(condition).constant() {
+            let taken = if constant.bits != 0 { then } else { otherwise };
+            self.scope().block.insts.extend(taken.insts);
+            return taken.yields;
+        }
+        let insts = || then.insts.iter().chain(&otherwise.insts);
+        if insts().count() <= SPECULATION_LIMIT && insts().all(is_cheap) {
+            self.scope().block.insts.extend(then.insts.drain(..).chain(otherwise.insts.drain(..)));
+        }
+        // A result that neither side computes is a select, and the rest stay with the `if`.
+        let inner: FxHashSet<Value> =
+            then.insts.iter().chain(&otherwise.insts).flat_map(|inst| &inst.results).map(|&reg| reg.into()).collect();
+        let pairs: Vec<(Value, Value)> = then.yields.drain(..).zip(otherwise.yields.drain(..)).collect();
+        let is_inner = |(a, b): &(Value, Value)| inner.contains(a) || inner.contains(b);
+        (then.yields, otherwise.yields) = pairs.iter().copied().filter(is_inner).unzip();
+        let types: Vec<Type> = then.yields.iter().map(|value| value.ty()).collect();
+        let mut results = match then.insts.is_empty() && otherwise.insts.is_empty() {
+            true => Vec::new().into_iter(),
+            false => self.push(Op::If, vec![condition], &types, vec![then, otherwise]).into_iter(),
+        };
+        let result = |pair| match is_inner(&pair) {
+            true => results.next().expect("one result for each inner pair"),
+            false => self.select(condition, pair.0, pair.1),
+        };
+        pairs.into_iter().map(result).collect()
+    }
+
+    /// A loop on two closed blocks.
+    pub fn repeat(&mut self, initial: Vec<Value>, head: Block, body: Block) -> Vec<Value> {
+        let types: Vec<Type> = head.yields[1..].iter().map(|value| value.ty()).collect();
+        self.push(Op::Loop, initial, &types, vec![head, body])
+    }
+
+    /// Opens the block of a `par`, and gives its indices.
+    pub fn open_par(&mut self, extents: &[Value]) -> Vec<Value> {
+        self.open();
+        let index = |&extent| {
+            let index = self.param(Type::U32);
+            let in_range = self.binary(Binary::Lt, index, extent);
+            self.assume(in_range, true);
+            index
+        };
+        extents.iter().map(index).collect()
+    }
+
+    pub fn close_par(&mut self, extents: Vec<Value>) {
+        let body = self.close(Vec::new());
+        self.push(Op::Par, extents, &[], vec![body]);
+    }
+}
+
+/// Whether it is safe and quick to run an instruction whose result may not be wanted.
+fn is_cheap(inst: &Inst) -> bool {
+    use {Binary::*, Unary::*};
+    match inst.op {
+        Op::Unary(op) => matches!(op, Neg | Not | Abs | Sqrt | Floor | Ceil | Trunc | RoundTiesEven),
+        Op::Binary(Div) => inst.results[0].ty.is_float(),
+        Op::Binary(op) => !matches!(op, Rem | Powf | Atan2),
+        op => op.is_pure(),
+    }
+}

@@ -1,0 +1,131 @@
+//! The meaning of pure operations, shared by constant folding and the host interpreter.
+
+use super::{Binary, Const, Op, Type, Unary};
+
+/// The result of `op`, or `None` if it is not arithmetic.
+pub fn evaluate(op: Op, ty: Type, args: &[Const]) -> Option<Const> {
+    Some(match (op, args) {
+        (Op::Unary(op), &[x]) => unary(op, x)?,
+        (Op::Binary(op), &[a, b]) => binary(op, a, b)?,
+        (Op::Fma, &[a, b, c]) if ty == Type::F32 => single(a).mul_add(single(b), single(c)).into(),
+        (Op::Fma, &[a, b, c]) => double(a).mul_add(double(b), double(c)).into(),
+        (Op::Select, &[condition, a, b]) => *if condition.bits != 0 { &a } else { &b },
+        (Op::Convert, &[x]) => convert(x, ty),
+        (Op::Bitcast, &[x]) => Const { ty, bits: x.bits },
+        _ => return None,
+    })
+}
+
+fn single(x: Const) -> f32 {
+    f32::from_bits(x.word())
+}
+
+fn double(x: Const) -> f64 {
+    f64::from_bits(x.bits)
+}
+
+fn convert(x: Const, to: Type) -> Const {
+    // Every value of every type is exact as an `f64`.
+    let exact = match x.ty {
+        Type::Bool | Type::U32 => f64::from(x.word()),
+        Type::I32 => f64::from(x.word() as i32),
+        Type::F32 => f64::from(single(x)),
+        Type::F64 => double(x),
+    };
+    match to {
+        Type::Bool => (exact != 0.0).into(),
+        Type::I32 => (exact as i32).into(),
+        Type::U32 => (exact as u32).into(),
+        Type::F32 => (exact as f32).into(),
+        Type::F64 => exact.into(),
+    }
+}
+
+fn unary(op: Unary, x: Const) -> Option<Const> {
+    macro_rules! float {
+        ($x:expr) => {
+            Const::from(match op {
+                Unary::Neg => -$x,
+                Unary::Abs => $x.abs(),
+                Unary::Sqrt => $x.sqrt(),
+                Unary::Floor => $x.floor(),
+                Unary::Ceil => $x.ceil(),
+                Unary::Trunc => $x.trunc(),
+                Unary::RoundTiesEven => $x.round_ties_even(),
+                Unary::Sin => $x.sin(),
+                Unary::Cos => $x.cos(),
+                Unary::Tan => $x.tan(),
+                Unary::Asin => $x.asin(),
+                Unary::Acos => $x.acos(),
+                Unary::Atan => $x.atan(),
+                Unary::Sinh => $x.sinh(),
+                Unary::Cosh => $x.cosh(),
+                Unary::Tanh => $x.tanh(),
+                Unary::Exp => $x.exp(),
+                Unary::Exp2 => $x.exp2(),
+                Unary::Ln => $x.ln(),
+                Unary::Log2 => $x.log2(),
+                _ => return None,
+            })
+        };
+    }
+    let word = x.word();
+    let result = match (x.ty, op) {
+        (Type::F32, _) => return Some(float!(single(x))),
+        (Type::F64, _) => return Some(float!(double(x))),
+        (Type::Bool, Unary::Not) => word ^ 1,
+        (Type::Bool, _) => return None,
+        (_, Unary::Not) => !word,
+        (_, Unary::Neg) => word.wrapping_neg(),
+        (Type::I32, Unary::Abs) => (word as i32).unsigned_abs(),
+        (_, Unary::CountOnes) => word.count_ones(),
+        (_, Unary::LeadingZeros) => word.leading_zeros(),
+        (_, Unary::TrailingZeros) => word.trailing_zeros(),
+        (_, Unary::ReverseBits) => word.reverse_bits(),
+        _ => return None,
+    };
+    Some(Const::from_word(x.ty, result))
+}
+
+fn binary(op: Binary, a: Const, b: Const) -> Option<Const> {
+    macro_rules! with {
+        ($a:ident = $left:expr, $b:ident = $right:expr; $($op:ident => $result:expr,)*) => {{
+            let ($a, $b) = ($left, $right);
+            match op {
+                Binary::Eq => Some(Const::from($a == $b)),
+                Binary::Ne => Some(Const::from($a != $b)),
+                Binary::Lt => Some(Const::from($a.lt(&$b))),
+                Binary::Le => Some(Const::from($a.le(&$b))),
+                Binary::Min => Some(Const::from($a.min($b))),
+                Binary::Max => Some(Const::from($a.max($b))),
+                $(Binary::$op => Some(Const::from($result)),)*
+                _ => None,
+            }
+        }};
+    }
+    macro_rules! float {
+        ($read:ident) => {
+            with! { x = $read(a), y = $read(b);
+                Add => x + y, Sub => x - y, Mul => x * y, Div => x / y, Rem => x % y,
+                Powf => x.powf(y), Atan2 => x.atan2(y),
+            }
+        };
+    }
+    macro_rules! integer {
+        ($rust:ty) => {
+            with! { x = a.bits as $rust, y = b.bits as $rust;
+                Add => x.wrapping_add(y), Sub => x.wrapping_sub(y), Mul => x.wrapping_mul(y),
+                Div => x.checked_div(y).unwrap_or(x), Rem => x.checked_rem(y).unwrap_or(0),
+                And => x & y, Or => x | y, Xor => x ^ y,
+                Shl => x.wrapping_shl(b.word()), Shr => x.wrapping_shr(b.word()),
+            }
+        };
+    }
+    match a.ty {
+        Type::Bool => with! { x = a.bits != 0, y = b.bits != 0; And => x & y, Or => x | y, Xor => x ^ y, },
+        Type::I32 => integer!(i32),
+        Type::U32 => integer!(u32),
+        Type::F32 => float!(single),
+        Type::F64 => float!(double),
+    }
+}

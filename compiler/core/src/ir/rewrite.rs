@@ -1,0 +1,143 @@
+//! Copies a function through the [`Builder`], letting a pass replace instructions on the way.
+
+use super::*;
+
+/// What a pass does with each instruction.
+pub trait Hook: Sized {
+    /// Emits the replacement of `inst` and binds its results, or calls [`Rewriter::copy`].
+    fn inst(r: &mut Rewriter<Self>, inst: &Inst);
+}
+
+/// Changes nothing, which leaves the builder's own simplifications.
+impl Hook for () {
+    fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
+        r.copy(inst);
+    }
+}
+
+/// A copy of `function` in which `pass` has seen each instruction.
+pub fn rewrite<P: Hook>(function: &Function, pass: P) -> Function {
+    let mut r = Rewriter::new(function, pass);
+    r.params(&function.body.params);
+    let yields = r.inline(&function.body);
+    r.b.finish(yields)
+}
+
+/// See the module.
+pub struct Rewriter<P> {
+    pub b: Builder,
+    pub pass: P,
+    map: Vec<Option<Value>>,
+}
+
+impl<P: Hook> Rewriter<P> {
+    pub fn new(source: &Function, pass: P) -> Self {
+        Self { b: Builder::new(source.locals.clone()), pass, map: vec![None; source.regs as usize] }
+    }
+
+    /// What a value of the source has become, if it has been reached.
+    pub fn lookup(&self, value: Value) -> Option<Value> {
+        value.reg().map_or(Some(value), |reg| self.map[reg.index()])
+    }
+
+    pub fn value(&self, value: Value) -> Value {
+        self.lookup(value).expect("a definition comes before its uses")
+    }
+
+    pub fn values(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    pub fn bind(&mut self, regs: &[Reg], values: &[Value]) {
+        for (reg, &value) in regs.iter().zip(values) {
+            self.map[reg.index()] = Some(value);
+        }
+    }
+
+    /// Gives the current block a parameter for each of `params`.
+    pub fn params(&mut self, params: &[Reg]) {
+        for param in params {
+            self.map[param.index()] = Some(self.b.param(param.ty));
+        }
+    }
+
+    /// Emits the instructions of `block` into the current block, and gives its yields.
+    pub fn inline(&mut self, block: &Block) -> Vec<Value> {
+        for inst in &block.insts {
+            P::inst(self, inst);
+        }
+        self.values(&block.yields)
+    }
+
+    /// Before a loop or a `par`: what it writes is unknown from its start on.
+    pub fn forget_writes(&mut self, inst: &Inst) {
+        inst.walk(&mut |inst| {
+            if let Some(memory) = inst.op.written() {
+                self.b.forget(memory, inst.args.get(1).and_then(|word| word.constant()));
+            }
+        });
+    }
+
+    /// Emits an `if`, with `side` emitting what each of its blocks becomes.
+    pub fn branch(&mut self, inst: &Inst, mut side: impl FnMut(&mut Self, &Block) -> Vec<Value>) -> Vec<Value> {
+        let condition = self.b.known(self.value(inst.args[0]));
+        if let Some(constant) = condition.constant() {
+            return side(self, &inst.blocks[usize::from(constant.bits == 0)]);
+        }
+        let [then, otherwise] = [true, false].map(|holds| {
+            self.b.open();
+            self.b.assume(condition, holds);
+            let yields = side(self, &inst.blocks[usize::from(!holds)]);
+            self.b.close(yields)
+        });
+        self.b.branch(condition, then, otherwise)
+    }
+
+    pub fn copy(&mut self, inst: &Inst) {
+        self.emit(inst, self.values(&inst.args));
+    }
+
+    /// Copies `inst` with other operands, which are already values of the copy.
+    pub fn emit(&mut self, inst: &Inst, args: Vec<Value>) {
+        let types: Vec<Type> = inst.results.iter().map(|reg| reg.ty).collect();
+        let mut results = Vec::new();
+        match inst.op {
+            op if op.is_pure() => results.push(self.b.pure(op, types[0], &args)),
+            Op::Declare(local) => self.b.declare(local),
+            Op::Load(memory) => results.push(self.b.load(memory, args[0], args[1], types[0])),
+            Op::Store(memory) => self.b.store(memory, args[0], args[1], args[2]),
+            Op::Atomic(op, memory) => results = self.b.atomic(op, memory, args, &types),
+            Op::Check(site) => self.b.check(site, args[0], &args[1..]),
+            Op::If => results = self.branch(inst, Self::inline),
+            Op::Loop => results = self.copy_loop(inst, args),
+            Op::Par => {
+                self.forget_writes(inst);
+                let indices = self.b.open_par(&args);
+                self.bind(&inst.blocks[0].params, &indices);
+                self.inline(&inst.blocks[0]);
+                self.b.close_par(args);
+            }
+            op => results = self.b.push(op, args, &types, Vec::new()),
+        }
+        self.bind(&inst.results, &results);
+    }
+
+    /// A carried value that never changes is not carried.
+    fn copy_loop(&mut self, inst: &Inst, initial: Vec<Value>) -> Vec<Value> {
+        let (head, body) = (&inst.blocks[0], &inst.blocks[1]);
+        let changes = |&i: &usize| body.yields[i] != head.params[i].into() && body.yields[i] != inst.args[i];
+        let carried: Vec<usize> = (0..initial.len()).filter(changes).collect();
+        let pick = |values: &[Value]| carried.iter().map(|&i| values[i]).collect();
+        self.forget_writes(inst);
+        self.b.open();
+        self.bind(&head.params, &initial);
+        self.params(&carried.iter().map(|&i| head.params[i]).collect::<Vec<_>>());
+        let exit = self.inline(head);
+        self.b.open();
+        self.b.assume(exit[0], true);
+        let next = self.inline(body);
+        let body = self.b.close(pick(&next));
+        let head = self.b.close(exit);
+        self.b.repeat(pick(&initial), head, body)
+    }
+}

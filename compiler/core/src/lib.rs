@@ -1,0 +1,20 @@
+//! Eddy's compiler: from a kernel's syntax tree to a [`Program`], and from its tasks to naga
+//! modules and LLVM objects. It knows no device and does no I/O.
+//!
+//! It is an implementation detail of `eddy_runtime`, with no stable API.
+
+pub mod back;
+mod error;
+pub mod front;
+pub mod interpret;
+pub mod ir;
+mod passes;
+mod program;
+
+pub use error::{Error, Location};
+pub use program::{Buffer, Program, Site, Task};
+
+/// Checks and compiles a kernel. `methods` holds every function of a `#[func] impl` block.
+pub fn compile(kernel: &'static front::Item, methods: &[&'static front::Method]) -> Result<Program, Error> {
+    Ok(passes::pipeline(front::lower(kernel, methods)?))
+}

@@ -1,0 +1,98 @@
+//! Dead code elimination.
+
+use crate::ir::*;
+
+/// Removes what no store, atomic, check or launch needs: instructions, results and carried values.
+/// An atomic whose old value is unused stays, and loses its result.
+pub fn remove(mut function: Function) -> Function {
+    let mut live = Live { regs: vec![false; function.regs as usize], count: 0 };
+    live.mark(&function.body.yields);
+    live.block(&function.body);
+    live.sweep(&mut function.body);
+    function
+}
+
+struct Live {
+    regs: Vec<bool>,
+    count: usize,
+}
+
+impl Live {
+    fn mark(&mut self, values: &[Value]) {
+        for reg in values.iter().filter_map(|value| value.reg()) {
+            self.count += usize::from(!std::mem::replace(&mut self.regs[reg.index()], true));
+        }
+    }
+
+    /// Marks each of `values` that flows into a live one of `regs`.
+    fn follow(&mut self, regs: &[Reg], values: &[Value]) {
+        for (reg, value) in regs.iter().zip(values) {
+            if self.regs[reg.index()] {
+                self.mark(&[*value]);
+            }
+        }
+    }
+
+    /// Whether the instruction stays, given whether anything inside it does.
+    fn keeps(&self, inst: &Inst, inside: bool) -> bool {
+        let acts = inst.op.written().is_some() || matches!(inst.op, Op::Check(_) | Op::Launch(_));
+        acts || inside || inst.results.iter().any(|reg| self.regs[reg.index()])
+    }
+
+    /// Marks what the block needs, and says whether any of it stays.
+    fn block(&mut self, block: &Block) -> bool {
+        block.insts.iter().rev().fold(false, |any, inst| self.inst(inst) | any)
+    }
+
+    fn inst(&mut self, inst: &Inst) -> bool {
+        if let (Op::Loop, [head, body]) = (inst.op, &*inst.blocks) {
+            self.follow(&inst.results, &head.yields[1..]);
+            loop {
+                let before = self.count;
+                self.follow(&head.params, &body.yields);
+                let inside = self.block(body) | self.block(head);
+                let kept = self.keeps(inst, inside);
+                if kept {
+                    self.mark(&head.yields[..1]);
+                }
+                if self.count == before {
+                    self.follow(&head.params, &inst.args);
+                    return kept;
+                }
+            }
+        }
+        let mut inside = false;
+        for block in &inst.blocks {
+            self.follow(&inst.results, &block.yields);
+            inside |= self.block(block);
+        }
+        let kept = self.keeps(inst, inside);
+        if kept {
+            self.mark(&inst.args);
+        }
+        kept
+    }
+
+    fn sweep(&self, block: &mut Block) {
+        block.insts.retain_mut(|inst| {
+            inst.blocks.iter_mut().for_each(|block| self.sweep(block));
+            let kept = self.keeps(inst, inst.blocks.iter().any(|block| !block.insts.is_empty()));
+            match (inst.op, &mut *inst.blocks) {
+                (Op::If, blocks) => blocks.iter_mut().for_each(|b| b.yields = self.live_of(&inst.results, &b.yields)),
+                (Op::Loop, [head, body]) => {
+                    head.yields = [&head.yields[..1], &self.live_of(&inst.results, &head.yields[1..])].concat();
+                    inst.args = self.live_of(&head.params, &inst.args);
+                    body.yields = self.live_of(&head.params, &body.yields);
+                    head.params.retain(|reg| self.regs[reg.index()]);
+                }
+                _ => {}
+            }
+            inst.results.retain(|reg| self.regs[reg.index()]);
+            kept
+        });
+    }
+
+    fn live_of(&self, regs: &[Reg], values: &[Value]) -> Vec<Value> {
+        regs.iter().zip(values).filter(|(reg, _)| self.regs[reg.index()]).map(|(_, &value)| value).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! The pipeline from a lowered kernel to a [`Program`]. Each pass is one function in one file.
+
+mod dead;
+mod demote;
+mod layout;
+mod legalise;
+mod promote;
+mod spill;
+mod split;
+#[cfg(test)]
+mod tests;
+mod unroll;
+
+use crate::front::Lowered;
+use crate::ir::{BufferId, Function, buffer_accesses, rewrite, verify};
+use crate::{Buffer, Program};
+
+/// The whole pipeline, in order. The front end has inlined every call and split every aggregate.
+pub fn pipeline(Lowered { location, function, mut buffers, sites }: Lowered) -> Program {
+    let f = verified("lower", function);
+    // Loop counters must be values before their trip counts show.
+    let f = tidy("promote", promote::promote(&f, promote::Indices::Constant));
+    // Unrolling makes the indices of small arrays constant, which frees more variables.
+    let f = tidy("unroll", unroll::unroll(&f));
+    let f = tidy("promote", promote::promote(&f, promote::Indices::Any));
+    // This needs `locate`, to see which iteration owns an element, and equal indices merged.
+    let f = tidy("demote", demote::demote(&f));
+    let f = tidy("layout", layout::layout(&f, &buffers));
+
+    let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };
+    let f = verified("spill", spill::spill(&f, &mut frame));
+    let (host, mut tasks) = split::split(&f, &mut frame);
+    buffers.push(Buffer { element_words: frame.words, written: true });
+    // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
+    for task in &mut tasks {
+        task.function = verified("legalise", dead::remove(legalise::legalise(&task.function)));
+        for (buffer, accesses) in buffer_accesses(&task.function.body) {
+            buffers[buffer.index()].written |= accesses.iter().any(|inst| inst.op.written().is_some());
+        }
+    }
+    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites }
+}
+
+/// The buffer for what outlives a task.
+struct Frame {
+    buffer: BufferId,
+    words: u32,
+}
+
+impl Frame {
+    /// The first of `words` new words.
+    fn reserve(&mut self, words: u32) -> u32 {
+        self.words += words;
+        self.words - words
+    }
+}
+
+/// Removing dead code leaves branches small enough to merge, and that leaves more dead code.
+fn tidy(pass: &str, function: Function) -> Function {
+    let function = dead::remove(verified(pass, function));
+    verified("simplify", dead::remove(rewrite(&function, ())))
+}
+
+fn verified(pass: &str, function: Function) -> Function {
+    if cfg!(debug_assertions)
+        && let Err(problem) = verify(&function)
+    {
+        panic!("the `{pass}` pass made invalid IR: {problem}\n{function}");
+    }
+    function
+}

@@ -1,0 +1,58 @@
+//! Moves the variables that tasks share into the frame.
+
+use rustc_hash::FxHashMap;
+
+use super::Frame;
+use crate::ir::*;
+
+/// Gives frame words to each variable that is still in memory and is declared outside every task:
+/// what a `par` reduces into, and large arrays with run-time indices.
+pub fn spill(function: &Function, frame: &mut Frame) -> Function {
+    let mut first_words = FxHashMap::default();
+    let mut blocks = vec![&function.body];
+    while let Some(block) = blocks.pop() {
+        for inst in &block.insts {
+            match inst.op {
+                Op::Declare(local) => {
+                    first_words
+                        .entry(local)
+                        .or_insert_with(|| frame.reserve(function.locals[local.index()].len() as u32));
+                }
+                Op::If | Op::Loop if inst.any(&|inst| inst.op == Op::Par) => blocks.extend(&inst.blocks),
+                _ => {}
+            }
+        }
+    }
+    rewrite(function, Spill { frame: Memory::Buffer(frame.buffer), first_words })
+}
+
+struct Spill {
+    frame: Memory,
+    first_words: FxHashMap<LocalId, u32>,
+}
+
+impl Hook for Spill {
+    fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
+        let Some(Memory::Local(local)) = inst.op.memory().or(inst.op.written()) else {
+            if matches!(inst.op, Op::Loop | Op::Par) {
+                r.b.forget(r.pass.frame, None);
+            }
+            return r.copy(inst);
+        };
+        let (Some(&first), frame) = (r.pass.first_words.get(&local), r.pass.frame) else { return r.copy(inst) };
+        let op = match inst.op {
+            Op::Load(_) => Op::Load(frame),
+            Op::Store(_) => Op::Store(frame),
+            Op::Atomic(op, _) => Op::Atomic(op, frame),
+            _ => {
+                for (word, ty) in (first..).zip(r.b.locals()[local.index()].clone()) {
+                    r.b.store(frame, 0_u32.into(), word.into(), ty.zero());
+                }
+                return;
+            }
+        };
+        let mut args = r.values(&inst.args);
+        args[1] = r.b.binary(Binary::Add, args[1], first);
+        r.emit(&Inst { op, ..inst.clone() }, args);
+    }
+}

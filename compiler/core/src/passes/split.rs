@@ -1,0 +1,205 @@
+//! Splits a kernel into host code and tasks.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Frame;
+use crate::Task;
+use crate::ir::*;
+
+/// Makes a task of each `par`, and of each stretch of serial code that needs the device's memory.
+/// The host keeps the code that depends on arguments alone, and the control flow around `par`s.
+/// A device value that another task or the host needs goes through the frame.
+pub fn split(function: &Function, frame: &mut Frame) -> (Function, Vec<Task>) {
+    let mut on_device = OnDevice::default();
+    on_device.block(&function.body);
+    let (slots, serial, tasks) = Default::default();
+    let split = Split { function, on_device, uses: function.use_counts(), frame, slots, serial, tasks };
+    let mut host = Host::new(function, split);
+    host.params(&function.body.params);
+    host.outer_block(&function.body, &[]);
+    let yields = host.fetch(&function.body.yields);
+    (host.b.finish(yields), host.pass.tasks)
+}
+
+fn encloses_par(inst: &Inst) -> bool {
+    inst.op != Op::Par && inst.any(&|inst| inst.op == Op::Par)
+}
+
+/// The values outside every `par` that only the device knows.
+#[derive(Default)]
+struct OnDevice(FxHashSet<Reg>);
+
+impl OnDevice {
+    fn has(&self, value: Value) -> bool {
+        value.reg().is_some_and(|reg| self.0.contains(&reg))
+    }
+
+    fn runs(&self, inst: &Inst) -> bool {
+        let mut found = inst.any(&|inst| inst.op.memory().or(inst.op.written()).is_some());
+        inst.uses(&mut |reg| found |= self.0.contains(&reg));
+        found
+    }
+
+    fn flow(&mut self, regs: &[Reg], values: &[Value]) {
+        for (&reg, &value) in regs.iter().zip(values) {
+            if self.has(value) {
+                self.0.insert(reg);
+            }
+        }
+    }
+
+    fn block(&mut self, block: &Block) {
+        for inst in &block.insts {
+            match (inst.op, &*inst.blocks) {
+                (Op::Loop, [head, body]) if encloses_par(inst) => {
+                    self.flow(&head.params, &inst.args);
+                    let mut before = None;
+                    while before.replace(self.0.len()) != Some(self.0.len()) {
+                        self.block(head);
+                        self.block(body);
+                        self.flow(&head.params, &body.yields);
+                    }
+                    self.flow(&inst.results, &head.yields[1..]);
+                }
+                (Op::If, blocks) if encloses_par(inst) => {
+                    for block in blocks {
+                        self.block(block);
+                        self.flow(&inst.results, &block.yields);
+                    }
+                }
+                _ if self.runs(inst) => self.0.extend(&inst.results),
+                _ => {}
+            }
+        }
+    }
+}
+
+struct Split<'a> {
+    function: &'a Function,
+    on_device: OnDevice,
+    uses: Vec<u32>,
+    frame: &'a mut Frame,
+    slots: FxHashMap<Reg, u32>,
+    /// Device code that waits to become a serial task.
+    serial: Vec<&'a Inst>,
+    tasks: Vec<Task>,
+}
+
+impl Split<'_> {
+    fn slot(&mut self, reg: Reg) -> u32 {
+        *self.slots.entry(reg).or_insert_with(|| self.frame.reserve(1))
+    }
+}
+
+impl Hook for Split<'_> {
+    fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
+        r.copy(inst);
+    }
+}
+
+type Host<'a> = Rewriter<Split<'a>>;
+
+impl<'a> Host<'a> {
+    /// Splits a block whose last values flow into `targets`, and gives those that the host holds.
+    fn outer_block(&mut self, block: &'a Block, targets: &[Reg]) -> Vec<Value> {
+        for inst in &block.insts {
+            match inst.op {
+                Op::Par => {
+                    self.hand_over(&[], &[]);
+                    let (extents, body) = (self.fetch(&inst.args), &inst.blocks[0]);
+                    self.launch(extents, &body.params, &body.insts.iter().collect::<Vec<_>>(), &[]);
+                }
+                Op::If | Op::Loop if encloses_par(inst) => {
+                    let results = if inst.op == Op::If { self.outer_if(inst) } else { self.outer_loop(inst) };
+                    self.bind(&self.on_host(&inst.results), &results);
+                }
+                _ if self.pass.on_device.runs(inst) => self.pass.serial.push(inst),
+                _ => self.copy(inst),
+            }
+        }
+        self.hand_over(targets, &block.yields[block.yields.len() - targets.len()..])
+    }
+
+    fn outer_if(&mut self, inst: &'a Inst) -> Vec<Value> {
+        self.hand_over(&[], &[]);
+        let condition = self.fetch(&inst.args)[0];
+        let [then, otherwise] = [0, 1].map(|side| {
+            self.b.open();
+            let yields = self.outer_block(&inst.blocks[side], &inst.results);
+            self.b.close(yields)
+        });
+        self.b.branch(condition, then, otherwise)
+    }
+
+    fn outer_loop(&mut self, inst: &'a Inst) -> Vec<Value> {
+        let (head, body) = (&inst.blocks[0], &inst.blocks[1]);
+        let initial = self.hand_over(&head.params, &inst.args);
+        self.b.open();
+        self.params(&self.on_host(&head.params));
+        let results = self.outer_block(head, &inst.results);
+        let exit = [self.fetch(&head.yields[..1]), results].concat();
+        self.b.open();
+        let next = self.outer_block(body, &head.params);
+        let body = self.b.close(next);
+        let head = self.b.close(exit);
+        self.b.repeat(initial, head, body)
+    }
+
+    fn on_host(&self, regs: &[Reg]) -> Vec<Reg> {
+        regs.iter().copied().filter(|&reg| !self.pass.on_device.has(reg.into())).collect()
+    }
+
+    /// The values as the host sees them. No serial code may be waiting.
+    fn fetch(&mut self, values: &[Value]) -> Vec<Value> {
+        let fetch = |&value: &Value| match value {
+            Value::Reg(reg) if self.pass.on_device.has(value) => {
+                self.b.push(Op::Fetch(self.pass.slot(reg)), Vec::new(), &[reg.ty], Vec::new())[0]
+            }
+            _ => self.value(value),
+        };
+        values.iter().map(fetch).collect()
+    }
+
+    /// Launches the waiting serial code, which ends by moving `values` into the device's
+    /// `targets`. Gives the values for the targets that the host holds.
+    fn hand_over(&mut self, targets: &[Reg], values: &[Value]) -> Vec<Value> {
+        let moves = targets.iter().copied().zip(values.iter().copied());
+        let (mut saves, on_host): (Vec<_>, Vec<_>) = moves.partition(|&(reg, _)| self.pass.on_device.has(reg.into()));
+        let insts = std::mem::take(&mut self.pass.serial);
+        let mut inner_uses = FxHashMap::<Reg, u32>::default();
+        insts.iter().for_each(|inst| inst.uses(&mut |reg| *inner_uses.entry(reg).or_default() += 1));
+        let escapes = |reg: &&Reg| inner_uses.get(reg).copied().unwrap_or(0) < self.pass.uses[reg.index()];
+        saves.extend(insts.iter().flat_map(|inst| &inst.results).filter(escapes).map(|&reg| (reg, reg.into())));
+        if !insts.is_empty() || !saves.is_empty() {
+            self.launch(Vec::new(), &[], &insts, &saves);
+        }
+        on_host.into_iter().map(|(_, value)| self.value(value)).collect()
+    }
+
+    /// Makes a task that runs `insts`, then stores each of `saves` in its register's slot.
+    fn launch(&mut self, mut args: Vec<Value>, indices: &[Reg], insts: &[&Inst], saves: &[(Reg, Value)]) {
+        let mut inputs: BTreeSet<Reg> = saves.iter().filter_map(|(_, value)| value.reg()).collect();
+        insts.iter().for_each(|inst| inst.uses(&mut |reg| _ = inputs.insert(reg)));
+        insts.iter().for_each(|inst| inst.defines(&mut |reg| _ = inputs.remove(&reg)));
+        let frame = Memory::Buffer(self.pass.frame.buffer);
+        let mut task = Rewriter::new(self.pass.function, ());
+        task.params(indices);
+        for reg in inputs.into_iter().filter(|reg| !indices.contains(reg)) {
+            if self.pass.on_device.has(reg.into()) {
+                let loaded = task.b.load(frame, 0_u32.into(), self.pass.slot(reg).into(), reg.ty);
+                task.bind(&[reg], &[loaded]);
+            } else {
+                task.params(&[reg]);
+                args.push(self.value(reg.into()));
+            }
+        }
+        insts.iter().for_each(|inst| task.copy(inst));
+        for &(reg, value) in saves {
+            task.b.store(frame, 0_u32.into(), self.pass.slot(reg).into(), task.value(value));
+        }
+        self.b.push(Op::Launch(self.pass.tasks.len() as u32), args, &[], Vec::new());
+        self.pass.tasks.push(Task { rank: indices.len(), function: task.b.finish(Vec::new()) });
+    }
+}

@@ -1,0 +1,80 @@
+//! The attributes and derives of Eddy. Use them through `eddy_runtime` or `bevy_eddy`.
+
+mod derive;
+mod func;
+mod kernel;
+mod links;
+mod native;
+
+use proc_macro::TokenStream;
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::TokenStream as Tokens;
+use quote::{format_ident, quote};
+
+/// Makes a function a kernel: calling it runs it on the device that its fields live on.
+///
+/// A kernel takes `&Field`, `&mut Field`, `Global`s, `KernelArg` structs and plain data, bare or
+/// behind Bevy's `Res`, `ResMut` or `Mut`, and may return plain data. It needs at least one field
+/// or `Global`, all on one device. A parameter that only `host!` uses may have any type.
+///
+/// Errors and faults go to `Device::sync`, or to Bevy's error handler. A launch that fails
+/// returns a value of zero bits.
+#[proc_macro_attribute]
+pub fn kernel(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute("kernel", args, item, |item| match item {
+        syn::Item::Fn(function) => kernel::expand(function),
+        _ => Err(syn::Error::new_spanned(item, "`#[kernel]` goes on a function")),
+    })
+}
+
+/// Lets kernels call a function, or the functions of an `impl` block. Host code still can too.
+#[proc_macro_attribute]
+pub fn func(args: TokenStream, item: TokenStream) -> TokenStream {
+    attribute("func", args, item, |item| match item {
+        syn::Item::Fn(function) => func::expand_function(function),
+        syn::Item::Impl(block) => func::expand_impl(block),
+        _ => Err(syn::Error::new_spanned(item, "`#[func]` goes on a function or an `impl` block")),
+    })
+}
+
+/// Lets fields hold a struct of plain data, and kernels take it as an argument.
+#[proc_macro_derive(Element)]
+pub fn derive_element(item: TokenStream) -> TokenStream {
+    derive::element(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lets kernels take a struct of fields and plain data. They can read its plain members only.
+#[proc_macro_derive(KernelArg)]
+pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
+    derive::kernel_arg(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// On an error the item is emitted too, so that its callers and the editor keep working.
+fn attribute(
+    name: &str,
+    args: TokenStream,
+    item: TokenStream,
+    expand: impl FnOnce(&syn::Item) -> syn::Result<Tokens>,
+) -> TokenStream {
+    let mut item: syn::Item = syn::parse_macro_input!(item);
+    let expanded = match Tokens::from(args) {
+        args if args.is_empty() => expand(&item),
+        args => Err(syn::Error::new_spanned(args, format!("`#[{name}]` takes no arguments"))),
+    };
+    let fallback = |error: syn::Error| {
+        let error = error.into_compile_error();
+        native::rewrite_item(&mut item);
+        quote!(#error #item)
+    };
+    expanded.unwrap_or_else(fallback).into()
+}
+
+/// The path of the module that generated code calls, in whichever crate the user depends on.
+fn runtime() -> Tokens {
+    let name = ["eddy_runtime", "bevy_eddy"].into_iter().find_map(|name| match crate_name(name).ok()? {
+        FoundCrate::Itself => Some(name.to_owned()),
+        FoundCrate::Name(renamed) => Some(renamed),
+    });
+    let name = format_ident!("{}", name.as_deref().unwrap_or("bevy_eddy"));
+    quote!(::#name::__private)
+}

@@ -1,0 +1,136 @@
+//! The stored form of a function: its tree as bytes, and the table through which rustc resolves
+//! the names in it.
+
+use eddy_syntax::parse::{LinkSource, LinkTarget, Parsed};
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+
+/// What surrounds a function.
+#[derive(Default)]
+pub struct Surroundings<'a> {
+    /// The type that `Self` stands for.
+    pub owner: Option<&'a syn::Type>,
+    /// The parameters that `host!` expressions can use.
+    pub inputs: Vec<&'a syn::PatType>,
+}
+
+/// An expression of type `Item`.
+pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> TokenStream {
+    let tree = Literal::byte_string(&eddy_syntax::encode(std::slice::from_ref(&parsed.function)));
+    let links = parsed.links.iter().map(|link| {
+        let mut entry: syn::Expr = syn::parse2(scoped(link, entry(rt, &link.target, surroundings)))
+            .expect("an entry is built from parsed syntax");
+        Detach { owner: surroundings.owner }.visit_expr_mut(&mut entry);
+        entry
+    });
+    quote!(#rt::Item {
+        tree: #tree,
+        file: ::core::file!(),
+        links: {
+            #[allow(warnings, clippy::all, clippy::pedantic)]
+            fn __eddy_links() -> ::std::vec::Vec<#rt::Link> {
+                ::std::vec![#(#links),*]
+            }
+            __eddy_links
+        },
+    })
+}
+
+/// Puts `inner` where it sees the `const`, `use` and `type` items that the link's source sees.
+pub fn scoped(link: &LinkSource, inner: impl ToTokens) -> TokenStream {
+    let wrap = |inner, items: &Vec<syn::Item>| quote!({ #(#[allow(unused)] #items)* #inner });
+    link.scopes.iter().rev().fold(inner.into_token_stream(), wrap)
+}
+
+/// The type of the same name as a function, which `use` imports along with it.
+pub fn companion(rt: &TokenStream, function: &syn::ItemFn, item: TokenStream) -> TokenStream {
+    let (vis, name) = (&function.vis, &function.sig.ident);
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code)]
+        #vis struct #name {}
+
+        impl #rt::Callee for #name {
+            fn link() -> #rt::Link {
+                #rt::Link::Function(#item)
+            }
+        }
+    }
+}
+
+/// An item that adds `entry` to one of the runtime's registries.
+pub fn register(rt: &TokenStream, entry: TokenStream) -> TokenStream {
+    // inventory's macro names operating systems that some versions of rustc do not know.
+    quote!(#[allow(unexpected_cfgs)] const _: () = { #rt::submit! { #entry } };)
+}
+
+/// Moves `tokens` to where the user's code stands, so that rustc's errors about them point there.
+pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
+    let relocate = |mut token: proc_macro2::TokenTree| {
+        token.set_span(token.span().located_at(span));
+        token
+    };
+    tokens.clone().into_iter().map(relocate).collect()
+}
+
+fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> TokenStream {
+    match target {
+        LinkTarget::Type(ty) => quote!(#rt::type_link::<#ty>()),
+        LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
+        LinkTarget::Glam(path) => quote!(#rt::glam_link(#path)),
+        // A function that has no companion type leaves the outer `ThisFunction` visible, and
+        // rustc then shows the message of the `Callee` trait.
+        LinkTarget::Callee(path) => quote_spanned!(path.span()=> {
+            struct ThisFunction {}
+            {
+                use #path as ThisFunction;
+                <ThisFunction as #rt::Callee>::link()
+            }
+        }),
+        LinkTarget::Host(expr) => {
+            let inputs = surroundings.inputs.iter().map(|syn::PatType { pat, ty, .. }| quote!(#pat: #ty));
+            let rt = located(rt, expr.span());
+            // The closure is never called. It only makes rustc infer the expression's type.
+            quote_spanned!(expr.span()=> {
+                let __eddy_type = ::core::marker::PhantomData;
+                let _ = |#(#inputs),*| #rt::infer(__eddy_type, #expr);
+                #rt::host_link(__eddy_type)
+            })
+        }
+    }
+}
+
+/// Makes syntax valid outside its function, where there is no `Self` and no named lifetime.
+struct Detach<'a> {
+    owner: Option<&'a syn::Type>,
+}
+
+impl VisitMut for Detach<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident != "static" {
+            *lifetime = syn::Lifetime::new("'_", lifetime.span());
+        }
+    }
+
+    fn visit_label_mut(&mut self, _: &mut syn::Label) {}
+
+    fn visit_expr_path_mut(&mut self, expr: &mut syn::ExprPath) {
+        if let (Some(owner), [first, name]) = (self.owner, &*Vec::from_iter(&expr.path.segments))
+            && first.ident == "Self"
+        {
+            *expr = syn::parse_quote!(<#owner>::#name);
+        }
+        visit_mut::visit_expr_path_mut(self, expr);
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+        if let (Some(owner), syn::Type::Path(path)) = (self.owner, &*ty)
+            && path.path.is_ident("Self")
+        {
+            *ty = owner.clone();
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+}

@@ -1,0 +1,99 @@
+//! Flattening a launch's arguments.
+
+use eddy_compiler::front::Ty;
+
+use crate::Device;
+use crate::storage::Storage;
+
+/// What a kernel can take: plain data, fields, `Global`s, and structs, tuples, arrays and
+/// references of those. Derive it; its methods are not for implementing by hand.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot use `{Self}`",
+    label = "not plain data, a field or a struct of those",
+    note = "for a struct of your own, derive `Element` or `KernelArg`",
+    note = "for anything else, take what the kernel needs from it in `host!(..)`"
+)]
+pub trait KernelArg {
+    #[doc(hidden)]
+    fn ty() -> Ty;
+
+    /// Adds the words and the buffers, in the order of the type's parts.
+    #[doc(hidden)]
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>);
+
+    /// As `pack`, and lets the kernel write the buffers.
+    #[doc(hidden)]
+    fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+        self.pack(args);
+    }
+}
+
+/// A launch's arguments.
+#[derive(Default)]
+pub struct Arguments<'a> {
+    pub(crate) words: Vec<u32>,
+    /// Each with whether it may be written.
+    pub(crate) buffers: Vec<(&'a Storage, bool)>,
+    /// The devices of fields that the kernel takes and does not use.
+    anchors: Vec<Device>,
+}
+
+impl Arguments<'_> {
+    pub(crate) fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.buffers.iter().map(|(storage, _)| &storage.device).chain(&self.anchors)
+    }
+}
+
+impl<T: KernelArg> KernelArg for &T {
+    fn ty() -> Ty {
+        Ty::reference(T::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        T::pack(self, args);
+    }
+}
+
+impl<T: KernelArg> KernelArg for &mut T {
+    fn ty() -> Ty {
+        Ty::reference(T::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        T::pack(self, args);
+    }
+
+    fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+        T::pack_mut(self, args);
+    }
+}
+
+/// After a native body has run: packing brings each field that is drawn up to date.
+pub fn publish(argument: &impl KernelArg) {
+    argument.pack(&mut Arguments::default());
+}
+
+/// A parameter that the kernel's body does not use. If it has fields, they still choose the device.
+pub struct Unused<'a, T: ?Sized>(pub &'a T);
+
+/// Method lookup tries this before [`NoAnchor`], which needs one more reference.
+pub trait Anchor {
+    /// Adds the devices.
+    fn anchor(&self, args: &mut Arguments);
+}
+
+impl<T: KernelArg> Anchor for Unused<'_, T> {
+    fn anchor(&self, args: &mut Arguments) {
+        let mut own = Arguments::default();
+        self.0.pack(&mut own);
+        args.anchors.extend(own.devices().cloned());
+    }
+}
+
+/// For every type that is not a [`KernelArg`].
+pub trait NoAnchor {
+    /// Adds nothing.
+    fn anchor(&self, _: &mut Arguments) {}
+}
+
+impl<T: ?Sized> NoAnchor for &Unused<'_, T> {}

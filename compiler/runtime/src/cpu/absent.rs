@@ -1,0 +1,27 @@
+//! What stands for the CPU backend in a build that has none.
+
+use std::fmt;
+
+use crate::Error;
+use crate::arguments::Arguments;
+use crate::kernel::Compiled;
+
+pub enum Cpu {}
+
+pub type MachineCode = ();
+
+impl Cpu {
+    pub fn new(_lanes: Option<u32>, _threads: Option<usize>) -> Result<Self, String> {
+        Err("it needs Eddy's `llvm` feature, and an x86-64 or arm64 processor".into())
+    }
+
+    pub fn launch(&self, _: &Compiled, _: &Arguments) -> Result<Vec<u32>, Error> {
+        match *self {}
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, _: &mut fmt::Formatter) -> fmt::Result {
+        match *self {}
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs a kernel's tasks on the pool.
+#![allow(unsafe_code, reason = "it calls generated code")]
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{OnceLock, RwLockReadGuard, RwLockWriteGuard};
+
+use eddy_compiler::back::llvm::MATH;
+use eddy_compiler::interpret::{self, Executor};
+
+use super::{Pool, Task};
+use crate::Error;
+use crate::arguments::Arguments;
+use crate::host_memory::HostMemory;
+use crate::kernel::Compiled;
+
+/// The instructions that make one more thread worth waking.
+const WORK_FOR_A_THREAD: u64 = 50_000;
+
+pub fn run(pool: &Pool, kernel: &Compiled, tasks: &[Task], args: &Arguments) -> Result<Vec<u32>, Error> {
+    let program = &kernel.program;
+    let lock = |(&(storage, _), buffer): (&(_, bool), &eddy_compiler::Buffer)| match buffer.written {
+        true => Locked::Written(crate::storage::Storage::write_host(storage)),
+        false => Locked::Read(storage.read_host()),
+    };
+    let mut buffers: Vec<Locked> = args.buffers.iter().zip(&program.buffers).map(lock).collect();
+    if program.frame_words() > 0 {
+        let frame = HostMemory::zeroed(program.frame_words() as usize);
+        buffers.push(Locked::Frame(frame.ok_or_else(|| Error::Limit(format!("memory ran out in kernel `{}`", kernel.name)))?));
+    }
+    interpret::run(program, &args.words, &mut Launch { pool, kernel, tasks, buffers })
+}
+
+enum Locked<'a> {
+    Read(RwLockReadGuard<'a, HostMemory>),
+    Written(RwLockWriteGuard<'a, HostMemory>),
+    Frame(HostMemory),
+}
+
+impl Locked<'_> {
+    fn written(&mut self) -> &mut HostMemory {
+        match self {
+            Self::Written(memory) => memory,
+            Self::Frame(memory) => memory,
+            Self::Read(_) => unreachable!("the program says which buffers it writes"),
+        }
+    }
+
+    fn pointer(&mut self) -> *mut u32 {
+        if let Self::Read(memory) = self { memory.as_ptr().cast_mut() } else { self.written().as_mut_ptr() }
+    }
+}
+
+/// The `buffers` argument of an entry.
+#[derive(Clone)]
+struct Pointers(Vec<*mut u32>);
+
+// SAFETY: only generated code follows the pointers, and it is made to share them between threads.
+unsafe impl Sync for Pointers {}
+
+struct Launch<'a> {
+    pool: &'a Pool,
+    kernel: &'a Compiled,
+    tasks: &'a [Task],
+    buffers: Vec<Locked<'a>>,
+}
+
+impl Task {
+    fn vectors(&self, extents: &[u32]) -> Option<u64> {
+        let Some((&length, outer)) = extents.split_last() else { return Some(1) };
+        outer.iter().try_fold(u64::from(length.div_ceil(self.function.lanes)), |n, &extent| n.checked_mul(extent.into()))
+    }
+
+    /// Gives the site and the values of a fault.
+    ///
+    /// # Safety
+    /// `buffers` and `values` must be what the task was compiled for, and each buffer that it adds
+    /// to privately must belong to this thread.
+    unsafe fn call(&self, buffers: &Pointers, values: &[u32], vectors: Range<u64>) -> Result<(), (u32, Vec<u32>)> {
+        let mut scratch = vec![0; self.function.scratch_words];
+        let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
+        // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
+        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), MATH.as_ptr()) };
+        site.checked_sub(1).map_or(Ok(()), |site| Err((site, scratch)))
+    }
+}
+
+impl Launch<'_> {
+    /// The threads that `work` is worth. Each but the first needs its private copies, and must
+    /// save more than merging those costs.
+    fn recruit(&mut self, task: &Task, work: u64) -> usize {
+        let mut threads = self.pool.threads().min(1 + (work / WORK_FOR_A_THREAD).min(u32::MAX.into()) as usize);
+        let copied: usize = task.merges.iter().map(|(buffer, _)| self.buffers[buffer.index()].written().words().len()).sum();
+        threads = threads.min(work.checked_div(copied as u64).map_or(threads, |copies| 1 + copies.min(u32::MAX.into()) as usize));
+        for (buffer, _) in &task.merges {
+            let memory = self.buffers[buffer.index()].written();
+            let (len, missing) = (memory.words().len(), (threads - 1).saturating_sub(memory.copies.len()));
+            memory.copies.extend((0..missing).map_while(|_| HostMemory::zeroed(len)));
+            threads = threads.min(1 + memory.copies.len());
+        }
+        threads
+    }
+
+    /// Adds the private copies of the threads that took part to the original, and zeroes them.
+    fn merge(&mut self, task: &Task, took_part: &[AtomicBool]) {
+        for (buffer, merge) in &task.merges {
+            let memory = self.buffers[buffer.index()].written();
+            let (words, original) = ([memory.words().len() as u32], memory.as_mut_ptr());
+            let copies = memory.copies.iter_mut().zip(&took_part[1..]).filter(|(_, took_part)| took_part.load(Relaxed));
+            let pairs: Vec<Pointers> = copies.map(|(copy, _)| Pointers(vec![original, copy.as_mut_ptr()])).collect();
+            let vectors = if pairs.is_empty() { 0 } else { merge.vectors(&words).expect("one axis fits") };
+            let threads = 1 + vectors * merge.function.cost * pairs.len() as u64 / WORK_FOR_A_THREAD;
+            self.pool.run(threads as usize, vectors, &|_, vectors| {
+                // SAFETY: a merge takes the original and a copy, both `words` long, and touches the
+                // words of its own vectors only. It has no check that could fail.
+                pairs.iter().all(|pair| unsafe { merge.call(pair, &words, vectors.clone()) }.is_ok())
+            });
+        }
+    }
+}
+
+impl Executor for Launch<'_> {
+    type Error = Error;
+
+    fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Error> {
+        let (task, name) = (&self.tasks[task], self.kernel.name);
+        let too_long = || Error::Limit(format!("kernel `{name}` has a `par` loop over {extents:?}, which is too many iterations"));
+        let vectors = task.vectors(extents).filter(|&vectors| vectors < 1 << 62).ok_or_else(too_long)?;
+        let threads = self.recruit(task, vectors.saturating_mul(task.function.cost));
+
+        let mut pointers = vec![Pointers(self.buffers.iter_mut().map(Locked::pointer).collect()); threads];
+        for (buffer, _) in &task.merges {
+            for (own, copy) in pointers[1..].iter_mut().zip(&mut self.buffers[buffer.index()].written().copies) {
+                own.0[buffer.index()] = copy.as_mut_ptr();
+            }
+        }
+        let (took_part, fault) = (Vec::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
+        self.pool.run(threads, vectors, &|thread, vectors| {
+            took_part[thread].store(true, Relaxed);
+            // SAFETY: the arguments were checked against the program, whose own checks keep each
+            // access inside the shapes among `values`. The buffers are padded, and locked for
+            // writing if it writes them. No two threads have one number, or so one private copy.
+            let outcome = unsafe { task.call(&pointers[thread], values, vectors) };
+            outcome.map_err(|found| fault.set(found)).is_ok()
+        });
+        self.merge(task, &took_part);
+        fault.get().map_or(Ok(()), |(site, values)| Err(self.kernel.fault(*site, values)))
+    }
+
+    fn fetch(&mut self, word: u32) -> Result<u32, Error> {
+        Ok(self.buffers[self.kernel.program.frame().index()].written().words()[word as usize])
+    }
+
+    fn fault(&mut self, site: u32, values: &[u32]) -> Error {
+        self.kernel.fault(site, values)
+    }
+}

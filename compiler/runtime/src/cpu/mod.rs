@@ -1,0 +1,83 @@
+//! The CPU backend: vector code from LLVM, on a thread pool.
+
+mod jit;
+mod launch;
+mod library;
+mod pool;
+mod symbols;
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use eddy_compiler::back::llvm::{self, Entry, Function, Target};
+use eddy_compiler::ir::BufferId;
+
+use crate::Error;
+use crate::arguments::Arguments;
+use crate::kernel::{Compiled, on_large_stack};
+use pool::Pool;
+
+const _: () = assert!(crate::host_memory::PADDING >= llvm::PADDING);
+
+/// The register widths that code is generated for.
+const LANES: [u32; 3] = [4, 8, 16];
+
+pub struct Cpu {
+    library: &'static str,
+    target: Target,
+    pool: Pool,
+}
+
+/// A kernel's tasks for each of [`LANES`]. All devices share them.
+pub type MachineCode = [OnceLock<Result<Vec<Task>, Error>>; LANES.len()];
+
+/// A function that is loaded.
+pub struct Task {
+    entry: Entry,
+    function: Function,
+    merges: Vec<(BufferId, Task)>,
+}
+
+impl Cpu {
+    /// By default with the processor's own lanes, and a thread for each of its cores.
+    pub fn new(lanes: Option<u32>, threads: Option<usize>) -> Result<Self, String> {
+        let library = library::load()?;
+        let mut target = Target::host()?;
+        target.lanes = lanes.unwrap_or(target.lanes);
+        if !LANES.contains(&target.lanes) {
+            return Err(format!("no processor has {} lanes", target.lanes));
+        }
+        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(Self { library, target, pool: Pool::new(threads)? })
+    }
+
+    /// Runs a kernel to its end, and gives the words of its result.
+    pub fn launch(&self, kernel: &Compiled, args: &Arguments) -> Result<Vec<u32>, Error> {
+        let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
+        let tasks = code.get_or_init(|| on_large_stack(kernel.name, || self.compile(kernel)));
+        launch::run(&self.pool, kernel, tasks.as_ref().map_err(Error::clone)?, args)
+    }
+
+    fn compile(&self, kernel: &Compiled) -> Result<Vec<Task>, Error> {
+        let prefix = format!("eddy_{}_{}_x{}", kernel.number, kernel.name, self.target.lanes);
+        let tasks = llvm::object(&kernel.program, &prefix, &self.target).and_then(|object| {
+            jit::add(&object.bytes)?;
+            object.tasks.into_iter().map(Task::find).collect()
+        });
+        tasks.map_err(|reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name)))
+    }
+}
+
+impl Task {
+    fn find(mut function: Function) -> Result<Self, String> {
+        let merges = function.private.drain(..).map(|(buffer, merge)| Ok((buffer, Self::find(merge)?)));
+        let merges = merges.collect::<Result<_, String>>()?;
+        Ok(Self { entry: jit::entry(&function.name)?, function, merges })
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} threads of {} lanes, with {}", self.pool.threads(), self.target.lanes, self.library)
+    }
+}

@@ -1,0 +1,115 @@
+//! Shares a range of work between the calling thread and a private rayon pool.
+#![allow(unsafe_code, reason = "the pool's threads borrow the caller's closure")]
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+/// The pieces that each thread's share is cut into, so that others can take some of it.
+const PIECES: u64 = 16;
+
+/// Takes the thread's number and a piece of the range, and gives whether to go on.
+type Work<'a> = dyn Fn(usize, Range<u64>) -> bool + Sync + 'a;
+
+pub struct Pool {
+    helpers: Option<rayon::ThreadPool>,
+}
+
+impl Pool {
+    /// The caller is one of the `threads`.
+    pub fn new(threads: usize) -> Result<Self, String> {
+        let build = || rayon::ThreadPoolBuilder::new().num_threads(threads - 1).thread_name(|i| format!("eddy {i}")).build();
+        Ok(Self { helpers: (threads > 1).then(build).transpose().map_err(|error| error.to_string())? })
+    }
+
+    pub fn threads(&self) -> usize {
+        1 + self.helpers.as_ref().map_or(0, rayon::ThreadPool::current_num_threads)
+    }
+
+    /// Covers `0..total` with calls of `work` from up to `threads` threads. The caller is number 0.
+    ///
+    /// Unlike in a rayon scope, the caller never waits for a helper that has not started: it does
+    /// that helper's share itself. So a sleeping or busy pool costs a launch nothing.
+    pub fn run(&self, threads: usize, total: u64, work: &Work) {
+        let threads = (threads.min(self.threads()) as u64).min(total);
+        let Some(helpers) = self.helpers.as_ref().filter(|_| threads > 1) else {
+            work(0, 0..total);
+            return;
+        };
+        let share = total.div_ceil(threads);
+        let job = Arc::new(Job {
+            // SAFETY: a helper calls `work` only while it is counted in `inside`, and `Close` keeps
+            // this function from returning or unwinding until none is, and none can be again.
+            work: unsafe { std::mem::transmute::<*const Work, *const Work<'static>>(work) },
+            shares: (0..threads).map(|i| Share { next: (i * share).into(), end: total.min((i + 1) * share) }).collect(),
+            piece: share.div_ceil(PIECES),
+            stopped: AtomicBool::new(false),
+            inside: AtomicUsize::new(0),
+        });
+        let _close = Close(&job);
+        for thread in 1..threads as usize {
+            let job = job.clone();
+            helpers.spawn(move || job.help(thread));
+        }
+        job.take_part(0, work);
+    }
+}
+
+/// What one thread starts on, which keeps its data in that core's cache from task to task.
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: u64,
+}
+
+struct Job {
+    work: *const Work<'static>,
+    shares: Vec<Share>,
+    piece: u64,
+    stopped: AtomicBool,
+    /// The helpers at work, plus [`CLOSED`] once no more may start.
+    inside: AtomicUsize,
+}
+
+// SAFETY: `work` points to something that is `Sync`, and the other members are.
+unsafe impl Sync for Job {}
+// SAFETY: as for `Sync`. Dropping a job does not touch `work`.
+unsafe impl Send for Job {}
+
+const CLOSED: usize = 1 << (usize::BITS - 1);
+
+impl Job {
+    fn help(&self, thread: usize) {
+        if self.inside.fetch_update(Acquire, Relaxed, |inside| (inside < CLOSED).then_some(inside + 1)).is_ok() {
+            // SAFETY: this thread is counted in `inside`, so the caller is still in `Pool::run`.
+            self.take_part(thread, unsafe { &*self.work });
+            self.inside.fetch_sub(1, Release);
+        }
+    }
+
+    fn take_part(&self, thread: usize, work: &Work) {
+        for share in self.shares[thread..].iter().chain(&self.shares[..thread]) {
+            while !self.stopped.load(Relaxed)
+                && let start = share.next.fetch_add(self.piece, Relaxed)
+                && start < share.end
+            {
+                if !work(thread, start..share.end.min(start + self.piece)) {
+                    self.stopped.store(true, Relaxed);
+                }
+            }
+        }
+    }
+}
+
+/// Waits for the helpers that are at work, each of which is in its last piece.
+struct Close<'a>(&'a Job);
+
+impl Drop for Close<'_> {
+    fn drop(&mut self) {
+        self.0.inside.fetch_or(CLOSED, Relaxed);
+        while self.0.inside.load(Acquire) != CLOSED {
+            std::thread::yield_now();
+        }
+    }
+}

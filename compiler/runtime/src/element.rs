@@ -1,0 +1,179 @@
+//! Plain data, and its packed form.
+
+use eddy_compiler::front::{Scalar, Ty};
+use glam::*;
+
+use crate::KernelArg;
+use crate::arguments::Arguments;
+
+/// Plain data that a field can hold: `bool`, `i32`, `u32`, `usize`, `f32`, glam's vectors and
+/// matrices, and arrays, tuples and structs of those. Derive it for a struct.
+///
+/// On a device an element is 32-bit words in declaration order, with no padding: one for each
+/// scalar, and 0 or 1 for a `bool`. A `usize` above `u32::MAX` becomes `u32::MAX`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not plain data that a field can hold",
+    note = "elements are `bool`, `i32`, `u32`, `usize`, `f32`, glam's vectors and matrices, and arrays and tuples of those",
+    note = "for a struct of your own, derive `Element`; for `f64`, write `_f32` after the literal"
+)]
+pub trait Element: KernelArg + Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const WORDS: usize;
+
+    #[doc(hidden)]
+    fn write_words(&self, words: &mut Vec<u32>);
+
+    /// Takes its words off the front. Those that are missing count as zero.
+    #[doc(hidden)]
+    fn read_words(words: &mut &[u32]) -> Self;
+}
+
+macro_rules! plain {
+    ($ty:ty, $description:expr, $words:expr, |$value:ident, $out:ident| $write:expr, |$input:ident| $read:expr) => {
+        impl KernelArg for $ty {
+            fn ty() -> Ty {
+                $description
+            }
+
+            fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+                self.write_words(&mut args.words);
+            }
+        }
+
+        impl Element for $ty {
+            const WORDS: usize = $words;
+
+            #[inline]
+            fn write_words(&self, $out: &mut Vec<u32>) {
+                let $value = *self;
+                $write
+            }
+
+            #[inline]
+            fn read_words($input: &mut &[u32]) -> Self {
+                $read
+            }
+        }
+    };
+}
+
+macro_rules! scalars {
+    ($($ty:ty, $scalar:ident, $encode:expr, $decode:expr;)*) => {$(
+        plain!($ty, Scalar::$scalar.into(), 1, |value, words| words.push($encode(value)),
+            |words| $decode(words.split_off_first().copied().unwrap_or(0)));
+    )*};
+}
+
+scalars! {
+    bool, Bool, u32::from, |word| word != 0;
+    i32, I32, i32::cast_unsigned, u32::cast_signed;
+    u32, U32, u32::from, u32::from;
+    usize, Usize, |value| u32::try_from(value).unwrap_or(u32::MAX), |word| word as usize;
+    f32, F32, f32::to_bits, f32::from_bits;
+}
+
+macro_rules! vectors {
+    ($scalar:ty: $($ty:ty = $length:literal),*) => {$(
+        plain!($ty, Ty::vector(<$scalar>::ty(), $length), $length,
+            |value, words| <[$scalar; $length]>::from(value).write_words(words),
+            |words| Self::from_array(Element::read_words(words)));
+    )*};
+}
+
+vectors!(f32: Vec2 = 2, Vec3 = 3, Vec4 = 4);
+vectors!(i32: IVec2 = 2, IVec3 = 3, IVec4 = 4);
+vectors!(u32: UVec2 = 2, UVec3 = 3, UVec4 = 4);
+vectors!(bool: BVec2 = 2, BVec3 = 3, BVec4 = 4);
+
+macro_rules! matrices {
+    ($($ty:ty = $size:literal),*) => {$(
+        plain!($ty, Ty::matrix($size), $size * $size, |value, words| value.to_cols_array().write_words(words),
+            |words| Self::from_cols_array(&Element::read_words(words)));
+    )*};
+}
+
+matrices!(Mat2 = 2, Mat3 = 3, Mat4 = 4);
+
+/// For constants. The checker refuses an `f64` that is known only at run time.
+#[doc(hidden)]
+impl KernelArg for f64 {
+    fn ty() -> Ty {
+        Scalar::F64.into()
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        args.words.extend([self.to_bits() as u32, (self.to_bits() >> 32) as u32]);
+    }
+}
+
+impl<T: KernelArg, const N: usize> KernelArg for [T; N] {
+    fn ty() -> Ty {
+        Ty::array(T::ty(), N)
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        self.iter().for_each(|element| element.pack(args));
+    }
+
+    fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+        self.iter_mut().for_each(|element| element.pack_mut(args));
+    }
+}
+
+impl<T: Element, const N: usize> Element for [T; N] {
+    const WORDS: usize = N * T::WORDS;
+
+    #[inline]
+    fn write_words(&self, words: &mut Vec<u32>) {
+        self.iter().for_each(|element| element.write_words(words));
+    }
+
+    #[inline]
+    fn read_words(words: &mut &[u32]) -> Self {
+        std::array::from_fn(|_| T::read_words(words))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        #[allow(unused_variables, reason = "the empty tuple has nothing to pack")]
+        impl<$($name: KernelArg),*> KernelArg for ($($name,)*) {
+            fn ty() -> Ty {
+                Ty::tuple(vec![$($name::ty()),*])
+            }
+
+            fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+                $(self.$index.pack(args);)*
+            }
+
+            fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+                $(self.$index.pack_mut(args);)*
+            }
+        }
+
+        #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple has no words")]
+        impl<$($name: Element),*> Element for ($($name,)*) {
+            const WORDS: usize = 0 $(+ $name::WORDS)*;
+
+            fn write_words(&self, words: &mut Vec<u32>) {
+                $(self.$index.write_words(words);)*
+            }
+
+            fn read_words(words: &mut &[u32]) -> Self {
+                ($($name::read_words(words),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

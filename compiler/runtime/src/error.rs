@@ -1,0 +1,146 @@
+//! What can go wrong.
+
+use std::fmt;
+
+use crate::Backend;
+
+/// An error from a device, a field or a kernel.
+#[derive(Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// `EDDY_BACKEND` names no backend.
+    #[error("unknown backend `{0}` in EDDY_BACKEND; use gpu, cpu, native or auto")]
+    UnknownBackend(String),
+
+    /// A backend that was asked for by name cannot run here.
+    #[error("the {backend} backend is not available: {reason}")]
+    #[non_exhaustive]
+    Unavailable {
+        /// The one that was asked for.
+        backend: Backend,
+        /// Why it cannot run.
+        reason: String,
+    },
+
+    /// A shape is negative, or does not fit the data that came with it.
+    #[error("{0}")]
+    Shape(String),
+
+    /// A field or a launch is beyond what the device can do.
+    #[error("{0}")]
+    Limit(String),
+
+    /// A launch got fields of more than one device, so it did not run.
+    #[error("kernel `{kernel}` got fields of two different devices; make them all on one `Device`, or on its clones")]
+    #[non_exhaustive]
+    MixedDevices {
+        /// Its name.
+        kernel: &'static str,
+    },
+
+    /// A kernel has something that kernels cannot have, so it never runs.
+    #[error("{location}: kernel `{kernel}` cannot be compiled: {message}")]
+    #[non_exhaustive]
+    Compile {
+        /// Its name.
+        kernel: &'static str,
+        /// Where the cause stands, which may be in a function that it calls.
+        location: Location,
+        /// The cause, and what to write instead.
+        message: String,
+    },
+
+    /// A kernel did what would panic in Rust.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+
+    /// The graphics driver or LLVM failed.
+    #[error("{0}")]
+    Driver(String),
+
+    /// More than one thing went wrong. They are in order, and none is `Several`.
+    #[error("{}", .0.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
+    Several(Vec<Error>),
+}
+
+/// The message, since that is what `unwrap` and a failing `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Error {
+    /// No error, the one error, or all of them.
+    pub(crate) fn of_all(mut errors: Vec<Self>) -> Result<(), Self> {
+        match errors.len() {
+            0 => Ok(()),
+            1 => Err(errors.remove(0)),
+            _ => Err(Self::Several(errors)),
+        }
+    }
+
+    /// Whether `other` only repeats this, as a kernel that faults in every launch does.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Fault(a), Self::Fault(b)) => (a.kernel, &a.location) == (b.kernel, &b.location),
+            _ => self == other,
+        }
+    }
+}
+
+/// An index out of range, a division by zero or a failed `assert!` in a kernel.
+///
+/// The kernel's writable fields are then readable but hold unspecified values. Nothing else is touched.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{location}: kernel `{kernel}` faulted: {message}")]
+#[non_exhaustive]
+pub struct Fault {
+    /// The kernel's name.
+    pub kernel: &'static str,
+    /// The code that faulted.
+    pub location: Location,
+    /// What happened, with the values.
+    pub message: String,
+}
+
+/// A position in source code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The path, as `file!()` gives it.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// Counted from 1.
+    pub column: u32,
+}
+
+impl Location {
+    pub(crate) fn of(eddy_compiler::Location { file, line, column }: eddy_compiler::Location) -> Self {
+        Self { file: file.to_owned(), line, column }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// The errors of one device that nobody has seen yet.
+#[derive(Default)]
+pub(crate) struct Errors(std::sync::Mutex<Vec<Error>>);
+
+impl Errors {
+    pub fn report(&self, error: Error) {
+        let mut errors = crate::lock(&self.0);
+        if !errors.iter().any(|earlier| earlier.repeats(&error)) {
+            errors.push(error);
+        }
+    }
+
+    pub fn take(&self) -> Result<(), Error> {
+        Error::of_all(std::mem::take(&mut crate::lock(&self.0)))
+    }
+}

@@ -1,0 +1,59 @@
+//! One value on a device.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use eddy_compiler::front::Ty;
+
+use crate::arguments::Arguments;
+use crate::cells::Cells;
+use crate::{Device, Element, Error, KernelArg};
+
+/// One value on a device, which kernels can change. It is used through `*`.
+///
+/// In host code `*` waits for the device, as indexing a [`Field`](crate::Field) does.
+pub struct Global<T: Element>(Cells<T>);
+
+impl<T: Element> Global<T> {
+    /// Puts `value` on `device`.
+    pub fn new(device: &Device, value: T) -> Result<Self, Error> {
+        let mut cells = Cells::zeros(device, 1, "a `Global`")?;
+        cells.fill(value);
+        Ok(Self(cells))
+    }
+}
+
+impl<T: Element> Deref for Global<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.mirror()[0]
+    }
+}
+
+impl<T: Element> DerefMut for Global<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0.mirror_mut()[0]
+    }
+}
+
+impl<T: Element> KernelArg for Global<T> {
+    fn ty() -> Ty {
+        Ty::global(T::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        self.0.pack(args);
+    }
+
+    fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+        self.0.pack_mut(args);
+    }
+}
+
+/// It leaves the value out, which it would have to wait for.
+impl<T: Element> fmt::Debug for Global<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Global").field("device", self.0.device()).finish_non_exhaustive()
+    }
+}

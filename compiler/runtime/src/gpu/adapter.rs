@@ -1,0 +1,87 @@
+//! Finding a GPU, and opening it.
+
+use std::sync::Arc;
+
+use wgpu::{Adapter, DownlevelFlags, Features, Limits};
+
+use super::Gpu;
+use crate::error::Errors;
+
+/// A renderer's GPU. Its owner decides when launches are submitted.
+#[derive(Clone)]
+pub struct SharedGpu {
+    /// The adapter of the device.
+    pub adapter: Adapter,
+    /// The device.
+    pub device: wgpu::Device,
+    /// Its queue.
+    pub queue: wgpu::Queue,
+}
+
+/// The adapter that wgpu prefers among `backends`.
+pub fn find_adapter(backends: wgpu::Backends) -> Result<Adapter, String> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends,
+        ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
+    });
+    let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+    let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+    pollster::block_on(instance.request_adapter(&options)).map_err(|_| "no graphics adapter was found".into())
+}
+
+/// A GPU that can run kernels.
+pub struct Candidate {
+    adapter: Adapter,
+    source: Source,
+}
+
+enum Source {
+    Shared(wgpu::Device, wgpu::Queue),
+    Own(Features, Box<Limits>),
+}
+
+impl Candidate {
+    pub fn find() -> Result<Self, String> {
+        let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default())?;
+        Self::new(Source::Own(adapter.features() & Features::SHADER_FLOAT32_ATOMIC, adapter.limits().into()), adapter)
+    }
+
+    pub fn shared(SharedGpu { adapter, device, queue }: SharedGpu) -> Result<Self, String> {
+        Self::new(Source::Shared(device, queue), adapter)
+    }
+
+    fn new(source: Source, adapter: Adapter) -> Result<Self, String> {
+        let storage_buffers = match &source {
+            Source::Shared(device, _) => device.limits().max_storage_buffers_per_shader_stage,
+            Source::Own(_, limits) => limits.max_storage_buffers_per_shader_stage,
+        };
+        if storage_buffers < 2 || !adapter.get_downlevel_capabilities().flags.contains(DownlevelFlags::COMPUTE_SHADERS)
+        {
+            return Err(format!("{} has no compute shaders", adapter.get_info().name));
+        }
+        Ok(Self { adapter, source })
+    }
+
+    pub fn baseline(self) -> Self {
+        Self { source: Source::Own(Features::empty(), Limits::defaults().into()), ..self }
+    }
+
+    /// Its name, if it runs on the CPU.
+    pub fn software(&self) -> Option<String> {
+        Some(self.adapter.get_info()).filter(|info| info.device_type == wgpu::DeviceType::Cpu).map(|info| info.name)
+    }
+
+    pub fn open(self, errors: Arc<Errors>) -> Result<Gpu, String> {
+        let is_shared = matches!(self.source, Source::Shared(..));
+        let (device, queue) = match self.source {
+            Source::Shared(device, queue) => (device, queue),
+            Source::Own(required_features, limits) => {
+                let label = Some("eddy");
+                let descriptor =
+                    wgpu::DeviceDescriptor { label, required_features, required_limits: *limits, ..Default::default() };
+                pollster::block_on(self.adapter.request_device(&descriptor)).map_err(|error| error.to_string())?
+            }
+        };
+        Gpu::new(device, queue, self.adapter.get_info(), is_shared, errors)
+    }
+}

@@ -1,0 +1,154 @@
+//! The GPU backend: compute passes on a wgpu device.
+
+mod adapter;
+mod launch;
+mod pipelines;
+mod queue;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+pub use adapter::{Candidate, SharedGpu, find_adapter};
+use eddy_compiler::back::naga::Options;
+pub use queue::Download;
+use wgpu::BufferUsages;
+
+use crate::Error;
+use crate::error::Errors;
+use pipelines::Pipelines;
+use queue::Queue;
+
+pub struct Gpu {
+    device: wgpu::Device,
+    info: wgpu::AdapterInfo,
+    limits: wgpu::Limits,
+    options: Options,
+    /// The layout of bind group 0, which every task has.
+    common_layout: wgpu::BindGroupLayout,
+    errors: Arc<Errors>,
+    /// A launch holds this from its first task to its last, so that no other comes between.
+    state: Mutex<State>,
+}
+
+struct State {
+    queue: Queue,
+    /// By the kernel's number.
+    kernels: HashMap<u32, Result<Pipelines, Error>>,
+    launches: u32,
+}
+
+/// A storage buffer.
+#[derive(Clone)]
+pub struct GpuBuffer {
+    pub buffer: wgpu::Buffer,
+    /// Unique in the process.
+    id: u64,
+}
+
+impl Gpu {
+    fn new(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        info: wgpu::AdapterInfo,
+        is_shared: bool,
+        errors: Arc<Errors>,
+    ) -> Result<Self, String> {
+        let float_atomics = device.features().contains(wgpu::Features::SHADER_FLOAT32_ATOMIC);
+        // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
+        let options = Options { float_atomics, cuts_loops: info.name.contains("llvmpipe") };
+        let (common_layout, queue) = guarded(&device, || {
+            let layout = pipelines::common_layout(&device);
+            (layout.clone(), Queue::new(device.clone(), queue, layout, is_shared, errors.clone()))
+        })?;
+        let state = Mutex::new(State { queue, kernels: HashMap::new(), launches: 0 });
+        Ok(Self { limits: device.limits(), device, info, options, common_layout, errors, state })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        crate::lock(&self.state)
+    }
+
+    /// The size of the largest field.
+    pub fn max_words(&self) -> u64 {
+        // A shader computes a byte's offset in 32 bits.
+        self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(u32::MAX.into()) / 4
+    }
+
+    /// A zeroed buffer.
+    pub fn allocate(&self, words: u64) -> Result<GpuBuffer, String> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        // An empty buffer cannot be bound.
+        let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", words.max(1), usage))?;
+        Ok(GpuBuffer { buffer, id: COUNT.fetch_add(1, Relaxed) })
+    }
+
+    /// Drops the bind groups that would keep a buffer alive.
+    pub fn release(&self, buffer: &GpuBuffer) {
+        self.state().kernels.values_mut().flatten().for_each(|pipelines| pipelines.release(buffer));
+    }
+
+    /// Replaces a buffer's words, or zeroes them, after the launches so far.
+    pub fn upload(&self, target: &GpuBuffer, words: Option<&[u32]>) {
+        self.state().queue.upload(&target.buffer, words);
+    }
+
+    /// Starts to read a buffer, after the launches so far.
+    pub fn download(&self, source: &GpuBuffer) -> Download {
+        self.state().queue.download(&source.buffer)
+    }
+
+    /// The words of a download, or `None` if they have not arrived and `wait` is not set.
+    pub fn receive(&self, download: &Download, wait: bool) -> Option<Vec<u32>> {
+        let mut state = self.state();
+        if wait || !state.queue.is_shared() {
+            state.queue.submit();
+        }
+        drop(state);
+        download.receive(&self.device, wait, &self.errors)
+    }
+
+    /// Submits what is waiting.
+    pub fn flush(&self) {
+        self.state().queue.submit();
+    }
+
+    /// Reports the faults of the submissions that have finished.
+    pub fn collect(&self) {
+        self.state().queue.collect(usize::MAX);
+    }
+
+    /// Submits what is waiting, waits for it all, and reports its faults.
+    pub fn finish(&self) {
+        let mut state = self.state();
+        state.queue.submit();
+        state.queue.collect(0);
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let atomics = if self.options.float_atomics { "with" } else { "without" };
+        write!(f, "{} on {}, {atomics} float atomics", self.info.name, self.info.backend)
+    }
+}
+
+fn buffer(device: &wgpu::Device, label: &str, words: u64, usage: BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some(label),
+        size: 4 * words,
+        usage,
+        mapped_at_creation: false,
+    })
+}
+
+/// Catches the errors of `work`. Bevy quits on one that reaches the device's own handler.
+fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, String> {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let result = work();
+    let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+    errors.first().map_or(Ok(result), |error| Err(error.to_string()))
+}

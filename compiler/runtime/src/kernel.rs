@@ -1,0 +1,167 @@
+//! Kernels: compiling each once, and launching it.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use eddy_compiler::Program;
+use eddy_compiler::front::{Item, Method};
+
+use crate::arguments::Arguments;
+use crate::device::Engine;
+use crate::native::Native;
+use crate::{Element, Error, Fault, Location, cpu};
+
+/// The compiler recurses as deeply as the kernel nests, which the caller's stack may not allow.
+const COMPILER_STACK: usize = 256 << 20;
+
+/// What `#[kernel]` keeps in a static.
+pub struct Kernel {
+    name: &'static str,
+    item: Item,
+    /// Whether the tree has every parameter. One that it lacks may still bring a field.
+    uses_all_params: bool,
+    compiled: OnceLock<Result<Compiled, Error>>,
+}
+
+/// A kernel as all backends take it.
+pub(crate) struct Compiled {
+    /// Unique in the process.
+    pub number: u32,
+    pub name: &'static str,
+    pub program: Program,
+    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
+    pub machine_code: cpu::MachineCode,
+}
+
+/// Every kernel in the program registers one.
+pub struct Declared(pub fn() -> &'static Kernel);
+inventory::collect!(Declared);
+
+/// Every function of a `#[func] impl` block registers one.
+pub struct Registered(pub Method);
+inventory::collect!(Registered);
+
+/// What is left to do after [`Kernel::launch`].
+pub enum Launch<R> {
+    /// Nothing. This is the result.
+    Done(R),
+    /// To run the native body.
+    Native(Native),
+}
+
+/// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
+///
+/// The macros report what syntax alone shows, when the program is built. This reports the rest,
+/// which a kernel's first launch would otherwise. `EddyPlugin` calls it when the app starts.
+pub fn check_kernels() -> Result<(), Error> {
+    let mut kernels: Vec<&Kernel> = inventory::iter::<Declared>().map(|declared| declared.0()).collect();
+    kernels.sort_by_key(|kernel| (kernel.item.file, kernel.name));
+    Error::of_all(kernels.into_iter().filter_map(|kernel| kernel.compiled().err()).collect())
+}
+
+impl Kernel {
+    /// A kernel that is not compiled yet.
+    pub const fn new(name: &'static str, item: Item, uses_all_params: bool) -> Self {
+        Self { name, item, uses_all_params, compiled: OnceLock::new() }
+    }
+
+    /// Its stored form.
+    pub fn item(&'static self) -> &'static Item {
+        &self.item
+    }
+
+    fn compiled(&'static self) -> Result<&'static Compiled, Error> {
+        self.compiled.get_or_init(|| on_large_stack(self.name, || self.compile())).as_ref().map_err(Error::clone)
+    }
+
+    fn compile(&'static self) -> Result<Compiled, Error> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let refuse =
+            |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
+        let methods: Vec<&Method> = inventory::iter::<Registered>().map(|registered| &registered.0).collect();
+        let program =
+            eddy_compiler::compile(&self.item, &methods).map_err(|error| refuse(error.location, error.message))?;
+        if self.uses_all_params && program.frame().index() == 0 {
+            return Err(refuse(program.location, NO_FIELD.into()));
+        }
+        Ok(Compiled { number: COUNT.fetch_add(1, Relaxed), name: self.name, program, machine_code: Default::default() })
+    }
+
+    /// Runs the kernel on the device of its fields. An error goes to that device.
+    ///
+    /// # Panics
+    /// If there is no field, and so no device to tell.
+    #[track_caller]
+    pub fn launch<R: Element>(&'static self, args: Arguments) -> Launch<R> {
+        match self.launch_words(&args) {
+            Launch::Done(words) => Launch::Done(R::read_words(&mut words.as_slice())),
+            Launch::Native(native) => Launch::Native(native),
+        }
+    }
+
+    #[track_caller]
+    fn launch_words(&'static self, args: &Arguments) -> Launch<Vec<u32>> {
+        let Some(device) = args.devices().next() else { panic!("kernel `{}` cannot run: {NO_FIELD}", self.name) };
+        if args.devices().any(|other| other != device) {
+            args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
+            return Launch::Done(Vec::new());
+        }
+        let launched = self.compiled().and_then(|kernel| {
+            assert!(
+                kernel.accepts(args),
+                "the arguments of `{}` differ from their types; derive `KernelArg`",
+                self.name
+            );
+            match device.engine() {
+                Engine::Gpu(gpu) => gpu.launch(kernel, args).map(Launch::Done),
+                Engine::Cpu(cpu) => cpu.launch(kernel, args).map(Launch::Done),
+                Engine::Native => Ok(Launch::Native(Native { kernel, device: device.clone() })),
+            }
+        });
+        launched.unwrap_or_else(|error| {
+            device.report(error);
+            Launch::Done(Vec::new())
+        })
+    }
+}
+
+const NO_FIELD: &str = "it takes no field or `Global`, and needs one to choose its device";
+
+/// Runs a compiler. If it panics, that is an error of the kernel and not of the game.
+pub(crate) fn on_large_stack<T: Send>(
+    kernel: &str,
+    compile: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("eddy compiler".into()).stack_size(COMPILER_STACK);
+        let thread = thread
+            .spawn_scoped(scope, compile)
+            .map_err(|error| Error::Driver(format!("cannot start a thread: {error}")))?;
+        let bug =
+            |_| Err(Error::Driver(format!("Eddy's compiler panicked on kernel `{kernel}`, which is a bug in Eddy")));
+        thread.join().unwrap_or_else(bug)
+    })
+}
+
+impl Compiled {
+    /// Whether the arguments are what the program was compiled for, which generated code relies on.
+    fn accepts(&self, args: &Arguments) -> bool {
+        let fits = |(buffer, &(storage, writable)): (&eddy_compiler::Buffer, &(&crate::storage::Storage, bool))| {
+            buffer.element_words as usize == storage.element_words && (writable || !buffer.written)
+        };
+        args.words.len() == self.program.host.body.params.len()
+            && args.buffers.len() == self.program.frame().index()
+            && self.program.buffers.iter().zip(&args.buffers).all(fits)
+    }
+
+    /// The fault of a check that failed.
+    pub fn fault(&self, site: u32, values: &[u32]) -> Error {
+        let site = &self.program.sites[site as usize];
+        Fault { kernel: self.name, location: Location::of(site.location), message: site.message(values) }.into()
+    }
+
+    /// A fault that belongs to no line.
+    pub fn fault_anywhere(&self, message: String) -> Fault {
+        Fault { kernel: self.name, location: Location::of(self.program.location), message }
+    }
+}

@@ -1,0 +1,113 @@
+//! Fields, devices and kernel launches for Eddy, with no game engine. A Bevy game uses `bevy_eddy`,
+//! which exports all of this.
+//!
+//! ```
+//! use eddy_runtime::prelude::*;
+//!
+//! #[kernel]
+//! fn scale_and_sum(values: &mut Field<f32>, factor: f32) -> f32 {
+//!     let mut sum = 0.0;
+//!     for i in par(&values) {
+//!         values[i] *= factor;
+//!         sum += values[i];
+//!     }
+//!     sum
+//! }
+//!
+//! let device = Device::new(Backend::Auto)?;
+//! let mut values = Field::from_slice(&device, 3, &[1.0, 2.0, 3.0])?;
+//! assert_eq!(scale_and_sum(&mut values, 2.0), 12.0);
+//! device.sync()?;
+//! assert_eq!(values.to_vec(), [2.0, 4.0, 6.0]);
+//! # Ok::<(), eddy_runtime::Error>(())
+//! ```
+
+extern crate self as eddy_runtime;
+
+mod algebra;
+mod arguments;
+mod atomic;
+mod backend;
+mod cells;
+mod device;
+mod element;
+mod error;
+mod field;
+mod global;
+mod gpu;
+mod host_memory;
+mod kernel;
+mod links;
+mod loops;
+mod native;
+mod storage;
+
+cfg_select! {
+    all(feature = "llvm", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+        mod cpu;
+    }
+    _ => {
+        #[path = "cpu/absent.rs"]
+        mod cpu;
+    }
+}
+
+pub use algebra::{OuterProduct, Trace};
+pub use arguments::KernelArg;
+pub use atomic::*;
+pub use backend::Backend;
+pub use cells::Readback;
+pub use device::Device;
+pub use eddy_macros::{Element, KernelArg, func, kernel};
+pub use element::Element;
+pub use error::{Error, Fault, Location};
+pub use field::{Field, Field2, Field3};
+pub use glam;
+pub use global::Global;
+pub use kernel::check_kernels;
+pub use loops::{NdRange, Parallel, ndrange, par};
+
+/// Everything that writing and launching kernels takes.
+pub mod prelude {
+    pub use glam::{
+        BVec2, BVec3, BVec4, FloatExt, IVec2, IVec3, IVec4, Mat2, Mat3, Mat4, UVec2, UVec3, UVec4, Vec2, Vec2Swizzles,
+        Vec3, Vec3Swizzles, Vec4, Vec4Swizzles, bvec2, bvec3, bvec4, ivec2, ivec3, ivec4, mat2, mat3, mat4, uvec2,
+        uvec3, uvec4, vec2, vec3, vec4,
+    };
+
+    pub use crate::{
+        Backend, Device, Element, Field, Field2, Field3, Global, KernelArg, OuterProduct, Trace, atomic_add,
+        atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or, atomic_sub,
+        atomic_xor, check_kernels, func, host, kernel, ndrange, par,
+    };
+}
+
+/// In a kernel, evaluates any Rust over the kernel's parameters once, on the host, before the launch.
+///
+/// The value must be plain data. Every `host!` of a kernel runs, also one in a branch that is not taken.
+#[macro_export]
+macro_rules! host {
+    ($value:expr) => {
+        $value
+    };
+}
+
+/// What the macros, `bevy_eddy` and the tests need. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use eddy_compiler::front::{Item, Link, Method, Ty};
+    pub use inventory::submit;
+
+    pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};
+    pub use crate::element::Element;
+    pub use crate::field::Share;
+    pub use crate::gpu::{SharedGpu, find_adapter};
+    pub use crate::kernel::{Declared, Kernel, Launch, Registered};
+    pub use crate::links::*;
+    pub use crate::storage::{Contents, Storage};
+}
+
+/// Locks a mutex. What ours guard stays usable after a panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,83 @@
+//! What the entries of a link table call, so that rustc resolves the names in a kernel.
+
+use std::marker::PhantomData;
+
+use eddy_compiler::front::Link;
+
+use crate::arguments::Arguments;
+use crate::{Element, KernelArg};
+
+/// Implemented by the companion type of each function that kernels can call.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call this function",
+    label = "not a `#[func]`",
+    note = "put `#[func]` on its definition, or call it on the host with `host!(..)`"
+)]
+pub trait Callee {
+    /// The function.
+    fn link() -> Link;
+}
+
+/// Gives one of this crate's functions its companion type. The library has its kernel version.
+macro_rules! companion {
+    ($name:ident) => {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        pub struct $name {}
+
+        impl $crate::links::Callee for $name {
+            fn link() -> eddy_compiler::front::Link {
+                eddy_compiler::front::Link::Library(stringify!($name))
+            }
+        }
+    };
+}
+pub(crate) use companion;
+
+/// A type.
+pub fn type_link<T: KernelArg>() -> Link {
+    Link::Type(T::ty())
+}
+
+/// A constant.
+pub fn constant_link<T: KernelArg>(value: T) -> Link {
+    let mut args = Arguments::default();
+    value.pack(&mut args);
+    if args.buffers.is_empty() { Link::Constant(T::ty(), args.words) } else { type_link::<T>() }
+}
+
+/// A function that is named like one of glam's. If it is another, the library lacks its full name.
+pub fn glam_link<F>(_: F) -> Link {
+    let name = std::any::type_name::<F>();
+    Link::Library(name.rsplit("::").next().filter(|_| name.starts_with("glam::")).unwrap_or(name))
+}
+
+/// Makes the type of a `host!` expression that of `marker`.
+pub fn infer<T>(_marker: PhantomData<T>, _value: T) {}
+
+/// The type of a `host!` expression.
+pub fn host_link<T: Element>(_: PhantomData<T>) -> Link {
+    type_link::<T>()
+}
+
+/// Method lookup tries this before [`NoDefault`], which needs one more reference.
+pub trait HasDefault {
+    /// A function that gives the words of the default value.
+    fn default_words(&self) -> Option<fn() -> Vec<u32>>;
+}
+
+impl<T: Element + Default> HasDefault for PhantomData<T> {
+    fn default_words(&self) -> Option<fn() -> Vec<u32>> {
+        Some(|| crate::cells::encode(&[T::default()]))
+    }
+}
+
+/// For every element that is not `Default`.
+pub trait NoDefault {
+    /// `None`.
+    fn default_words(&self) -> Option<fn() -> Vec<u32>> {
+        None
+    }
+}
+
+impl<T> NoDefault for &PhantomData<T> {}

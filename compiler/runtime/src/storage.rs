@@ -1,0 +1,141 @@
+//! The untyped memory of one field, on any backend.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::gpu::{Download, GpuBuffer};
+use crate::host_memory::HostMemory;
+use crate::{Device, Error};
+
+/// Packed 32-bit words on a device.
+pub struct Storage {
+    pub(crate) device: Device,
+    pub(crate) element_words: usize,
+    memory: Memory,
+    version: AtomicU64,
+    drawn: AtomicBool,
+}
+
+enum Memory {
+    Host(RwLock<HostMemory>),
+    Gpu(GpuBuffer),
+}
+
+/// What a renderer can draw from.
+pub enum Contents<'a> {
+    /// The very buffer that kernels write.
+    Gpu(&'a wgpu::Buffer),
+    /// Words to upload.
+    Host(&'a [u32]),
+}
+
+/// Words on their way to the host.
+pub(crate) enum Words {
+    Here(Vec<u32>),
+    Coming(Download),
+}
+
+impl Storage {
+    /// Zeroed memory. `what` describes it in errors.
+    pub(crate) fn new(device: &Device, elements: u128, element_words: usize, what: &str) -> Result<Self, Error> {
+        let words = elements * element_words as u128;
+        let limit = device.gpu().map_or(HostMemory::MAX_WORDS, |gpu| gpu.max_words());
+        let refuse = |reason: String| Error::Limit(format!("{what} needs {} bytes, but {reason}", 4 * words));
+        if words > limit.into() {
+            return Err(refuse(format!(
+                "the limit of the {} backend on this device is {}",
+                device.backend(),
+                4 * limit
+            )));
+        }
+        if elements > i32::MAX as u128 {
+            return Err(Error::Limit(format!("{what} has {elements} elements, but the limit is {}", i32::MAX)));
+        }
+        let memory = match device.gpu() {
+            Some(gpu) => {
+                Memory::Gpu(gpu.allocate(words as u64).map_err(|error| refuse(format!("the GPU says: {error}")))?)
+            }
+            None => {
+                Memory::Host(HostMemory::zeroed(words as usize).ok_or_else(|| refuse("memory ran out".into()))?.into())
+            }
+        };
+        Ok(Self {
+            device: device.clone(),
+            element_words,
+            memory,
+            version: AtomicU64::new(0),
+            drawn: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn gpu_buffer(&self) -> &GpuBuffer {
+        let Memory::Gpu(buffer) = &self.memory else { unreachable!("a GPU device makes GPU buffers only") };
+        buffer
+    }
+
+    fn host(&self) -> &RwLock<HostMemory> {
+        let Memory::Host(memory) = &self.memory else { unreachable!("only a GPU device makes GPU buffers") };
+        memory
+    }
+
+    pub(crate) fn read_host(&self) -> RwLockReadGuard<'_, HostMemory> {
+        self.host().read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn write_host(&self) -> RwLockWriteGuard<'_, HostMemory> {
+        let guard = self.host().write().unwrap_or_else(PoisonError::into_inner);
+        self.version.fetch_add(1, Relaxed);
+        guard
+    }
+
+    /// Replaces all the words, after every launch so far. `None` zeroes them.
+    pub(crate) fn upload(&self, words: Option<&[u32]>) {
+        match (self.device.gpu(), words) {
+            (Some(gpu), _) => gpu.upload(self.gpu_buffer(), words),
+            (None, Some(words)) => self.write_host().words_mut().copy_from_slice(words),
+            (None, None) => self.write_host().words_mut().fill(0),
+        }
+    }
+
+    /// The words as every launch so far leaves them.
+    pub(crate) fn download(&self) -> Words {
+        match self.device.gpu() {
+            Some(gpu) => Words::Coming(gpu.download(self.gpu_buffer())),
+            None => Words::Here(self.read_host().words().to_vec()),
+        }
+    }
+
+    pub(crate) fn mark_drawn(&self) {
+        self.drawn.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_drawn(&self) -> bool {
+        self.drawn.load(Relaxed)
+    }
+
+    /// The device that it lives on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// A number that grows whenever [`Contents::Host`] may have changed.
+    pub fn version(&self) -> u64 {
+        self.version.load(Relaxed)
+    }
+
+    /// Shows the memory to a renderer.
+    pub fn inspect<R>(&self, look: impl FnOnce(Contents) -> R) -> R {
+        match &self.memory {
+            Memory::Gpu(buffer) => look(Contents::Gpu(&buffer.buffer)),
+            Memory::Host(_) => look(Contents::Host(self.read_host().words())),
+        }
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(gpu) = self.device.gpu() {
+            gpu.release(self.gpu_buffer());
+        }
+    }
+}

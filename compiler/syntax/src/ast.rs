@@ -1,0 +1,338 @@
+//! The tree itself.
+#![allow(missing_docs, reason = "most nodes are named after the Rust syntax that they hold")]
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    ExprId,
+    PatId,
+    VarId,
+    /// Somewhere that `break`, `continue` or `return` goes.
+    LabelId,
+    /// An entry of the link table, which rustc fills in.
+    LinkId
+}
+
+/// Where a node starts. Both numbers count from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub line: u32,
+    pub column: u32,
+}
+
+/// A kernel, a `#[func]`, a method or a function of the built-in library.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub span: Span,
+    /// Those of the enclosing `impl` first, then the function's own.
+    pub generics: Vec<Generic>,
+    /// How many of `generics` belong to the `impl`.
+    pub owner_generics: usize,
+    /// The `Self` type.
+    pub owner: Option<Type>,
+    pub is_method: bool,
+    /// A kernel has those that its body uses, then one for each `host!`.
+    pub params: Vec<Param>,
+    pub result: Type,
+    pub body: Body,
+    pub exprs: Vec<Expr>,
+    pub pats: Vec<Pat>,
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Body {
+    /// `exit` is set when the body has a `return`.
+    Expr { value: ExprId, exit: Option<LabelId> },
+    /// An operation that the compiler provides, in the library only.
+    Intrinsic(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Generic {
+    pub name: String,
+    /// Kept for the library only: rustc has checked the user's.
+    pub bounds: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Param {
+    pub pat: PatId,
+    pub ty: Type,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub mutable: bool,
+}
+
+/// A type, or a constant in a type's place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Type {
+    Infer,
+    /// A type, or a constant of type `usize`, that rustc resolves.
+    Link(LinkId),
+    Generic(usize),
+    Owner,
+    /// A built-in type. The library, and types with generic arguments, have no links.
+    Named(String, Vec<Type>),
+    Number(u32),
+    Ref {
+        mutable: bool,
+        target: Box<Type>,
+    },
+    Tuple(Vec<Type>),
+    Array(Box<Type>, Box<Type>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ExprKind {
+    Literal(Literal),
+    Var(VarId),
+    Constant(LinkId),
+    /// A const generic parameter.
+    Generic(usize),
+    Unary(UnaryOp, ExprId),
+    Binary(BinaryOp, ExprId, ExprId),
+    And(ExprId, ExprId),
+    Or(ExprId, ExprId),
+    Assign {
+        op: Option<BinaryOp>,
+        place: ExprId,
+        value: ExprId,
+    },
+    Cast(ExprId, Type),
+    Borrow {
+        mutable: bool,
+        place: ExprId,
+    },
+    Deref(ExprId),
+    /// A tuple's members are named by their numbers.
+    Member(ExprId, String),
+    Index(ExprId, ExprId),
+    Tuple(Vec<ExprId>),
+    Array(Vec<ExprId>),
+    Repeat(ExprId, Type),
+    Struct {
+        ty: Type,
+        members: Vec<(String, ExprId)>,
+        rest: Option<ExprId>,
+    },
+    /// A method's receiver is the first argument.
+    Call {
+        callee: Callee,
+        generics: Vec<Type>,
+        args: Vec<ExprId>,
+    },
+    /// `exit` is set when a `break` leaves the block.
+    Block {
+        statements: Vec<Statement>,
+        value: Option<ExprId>,
+        exit: Option<LabelId>,
+    },
+    If {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: Option<ExprId>,
+    },
+    /// `let` in a condition.
+    Matches(PatId, ExprId),
+    Match(ExprId, Vec<Arm>),
+    /// `exit` is set when a `break` leaves the loop, and `next` when a `continue` repeats it.
+    Loop {
+        header: Header,
+        body: ExprId,
+        exit: Option<LabelId>,
+        next: Option<LabelId>,
+    },
+    /// `break`, `continue` or `return`.
+    Jump(LabelId, Option<ExprId>),
+    /// `assert!`, or with no condition `panic!`. `text` has one piece more than `values`.
+    Assert {
+        condition: Option<ExprId>,
+        text: Vec<String>,
+        values: Vec<ExprId>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Literal {
+    Bool(bool),
+    Int {
+        value: u64,
+        suffix: String,
+    },
+    /// The digits are kept, since going through `f64` would round an `f32` twice.
+    Float {
+        digits: String,
+        suffix: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UnaryOp {
+    Neg,
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl BinaryOp {
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// The name of the trait method behind the operator.
+    pub fn method(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Callee {
+    Link(LinkId),
+    /// A free function of the built-in library.
+    Library(String),
+    Associated(Type, String),
+    Method(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Statement {
+    Let { pat: PatId, ty: Type, value: Option<ExprId>, otherwise: Option<ExprId> },
+    Expr(ExprId),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub pat: PatId,
+    pub guard: Option<ExprId>,
+    pub body: ExprId,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Header {
+    Forever,
+    /// The condition holds no `let` and no jump.
+    While(ExprId),
+    For {
+        pat: PatId,
+        sequence: Sequence,
+        parallel: bool,
+    },
+}
+
+/// What a `for` loop runs over.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Sequence {
+    Range {
+        start: ExprId,
+        end: ExprId,
+        inclusive: bool,
+    },
+    /// An array, a reference to one, an `ndrange`, or in `par` a field.
+    Value(ExprId),
+    /// `.iter()` or `.iter_mut()`.
+    Borrowed {
+        mutable: bool,
+        array: ExprId,
+    },
+    Rev(Box<Sequence>),
+    StepBy(Box<Sequence>, ExprId),
+    Enumerate(Box<Sequence>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pat {
+    pub kind: PatKind,
+    pub span: Span,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum PatKind {
+    Wild,
+    Bind {
+        var: VarId,
+        by_ref: bool,
+        inner: Option<PatId>,
+    },
+    Deref(PatId),
+    /// `rest` is the position of `..` among the parts.
+    Tuple {
+        parts: Vec<PatId>,
+        rest: Option<usize>,
+    },
+    Array {
+        parts: Vec<PatId>,
+        rest: Option<usize>,
+    },
+    Struct(Type, Vec<(String, PatId)>),
+    Equals(ExprId),
+    Range {
+        start: Option<ExprId>,
+        end: Option<ExprId>,
+        inclusive: bool,
+    },
+    Or(Vec<PatId>),
+}
+
+impl std::ops::Index<ExprId> for Function {
+    type Output = Expr;
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.index()]
+    }
+}
+
+impl std::ops::Index<PatId> for Function {
+    type Output = Pat;
+    fn index(&self, id: PatId) -> &Pat {
+        &self.pats[id.index()]
+    }
+}
+
+impl std::ops::Index<VarId> for Function {
+    type Output = Variable;
+    fn index(&self, id: VarId) -> &Variable {
+        &self.variables[id.index()]
+    }
+}

@@ -1,0 +1,223 @@
+//! Blocks, branches, loops and jumps.
+
+use super::*;
+
+/// An enclosing construct that a jump can leave.
+pub(super) struct Target {
+    kind: TargetKind,
+    name: Option<syn::Lifetime>,
+    exit: Option<LabelId>,
+    next: Option<LabelId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TargetKind {
+    Function,
+    Block,
+    Loop,
+    Par,
+}
+
+impl Parser {
+    fn within<T>(
+        &mut self,
+        kind: TargetKind,
+        label: Option<&syn::Label>,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Target)> {
+        self.targets.push(Target { kind, name: label.map(|label| label.name.clone()), exit: None, next: None });
+        let inside = self.scoped(read)?;
+        Ok((inside, self.targets.pop().expect("pushed above")))
+    }
+
+    pub(super) fn function_body(&mut self, block: &syn::Block) -> Result<Body> {
+        refuse_cfg(block)?;
+        let (value, target) = self.within(TargetKind::Function, None, |p| p.block(block))?;
+        Ok(Body::Expr { value, exit: target.exit })
+    }
+
+    pub(super) fn labelled_block(&mut self, block: &syn::ExprBlock) -> Result<ExprKind> {
+        let (value, target) = self.within(TargetKind::Block, block.label.as_ref(), |p| p.block(&block.block))?;
+        Ok(ExprKind::Block { statements: Vec::new(), value: Some(value), exit: target.exit })
+    }
+
+    fn block(&mut self, block: &syn::Block) -> Result<ExprId> {
+        let items = block.stmts.iter().filter_map(|stmt| match stmt {
+            syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_) | syn::Item::Type(_))) => {
+                Some(Ok(item.clone()))
+            }
+            syn::Stmt::Item(item) => {
+                let message = "only `const`, `use` and `type` items can stand inside kernel code; move this one out";
+                Some(Err(Error::new_spanned(item, message)))
+            }
+            _ => None,
+        });
+        self.items.push(items.collect::<Result<_>>()?);
+        let kind = self.scoped(|p| p.statements(&block.stmts))?;
+        self.items.pop();
+        Ok(self.push(kind, span_of(&block.brace_token.span.open())))
+    }
+
+    fn statements(&mut self, stmts: &[syn::Stmt]) -> Result<ExprKind> {
+        let (mut statements, mut value) = (Vec::new(), None);
+        for (position, stmt) in stmts.iter().enumerate() {
+            let (expr, semicolon) = match stmt {
+                syn::Stmt::Item(_) => continue,
+                syn::Stmt::Local(local) => {
+                    statements.push(self.local(local)?);
+                    continue;
+                }
+                syn::Stmt::Expr(expr, semicolon) => (self.expr(expr)?, semicolon),
+                syn::Stmt::Macro(call) => {
+                    let kind = self.macro_call(&call.mac)?;
+                    (self.push(kind, span_of(&call.mac)), &call.semi_token)
+                }
+            };
+            if semicolon.is_none() && position + 1 == stmts.len() {
+                value = Some(expr);
+            } else {
+                statements.push(Statement::Expr(expr));
+            }
+        }
+        Ok(ExprKind::Block { statements, value, exit: None })
+    }
+
+    fn local(&mut self, local: &syn::Local) -> Result<Statement> {
+        let value = self.optional(local.init.as_ref().map(|init| &*init.expr))?;
+        let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
+        let otherwise = self.optional(otherwise.map(|(_, block)| &**block))?;
+        let (pat, ty) = match &local.pat {
+            syn::Pat::Type(typed) => (&*typed.pat, self.ty(&typed.ty)?),
+            pat => (pat, Type::Infer),
+        };
+        Ok(Statement::Let { pat: self.pattern(pat, otherwise.is_some())?, ty, value, otherwise })
+    }
+
+    pub(super) fn branch(&mut self, branch: &syn::ExprIf) -> Result<ExprKind> {
+        let (condition, then) = self.scoped(|p| Ok((p.expr(&branch.cond)?, p.block(&branch.then_branch)?)))?;
+        let otherwise = self.optional(branch.else_branch.as_ref().map(|(_, expr)| &**expr))?;
+        Ok(ExprKind::If { condition, then, otherwise })
+    }
+
+    pub(super) fn choice(&mut self, choice: &syn::ExprMatch) -> Result<ExprKind> {
+        let value = self.expr(&choice.expr)?;
+        let arms = choice.arms.iter().map(|arm| {
+            self.scoped(|p| {
+                let pat = p.pattern(&arm.pat, true)?;
+                let guard = p.optional(arm.guard.as_ref().map(|(_, guard)| &**guard))?;
+                Ok(Arm { pat, guard, body: p.expr(&arm.body)? })
+            })
+        });
+        Ok(ExprKind::Match(value, arms.collect::<Result<_>>()?))
+    }
+
+    pub(super) fn repeat(
+        &mut self,
+        label: Option<&syn::Label>,
+        body: &syn::Block,
+        header: impl FnOnce(&mut Self) -> Result<Header>,
+    ) -> Result<ExprKind> {
+        let ((header, body), target) = self.within(TargetKind::Loop, label, |p| {
+            let header = header(p)?;
+            if let (Header::For { parallel: true, .. }, Some(target)) = (&header, p.targets.last_mut()) {
+                target.kind = TargetKind::Par;
+            }
+            Ok((header, p.block(body)?))
+        })?;
+        Ok(ExprKind::Loop { header, body, exit: target.exit, next: target.next })
+    }
+
+    /// A condition that binds or jumps is tested inside the loop, as rustc does with all of them.
+    pub(super) fn while_loop(&mut self, l: &syn::ExprWhile) -> Result<ExprKind> {
+        let ((header, body), target) = self.within(TargetKind::Loop, l.label.as_ref(), |p| {
+            let first = p.exprs.len();
+            let condition = p.expr(&l.cond)?;
+            let simple = !p.exprs[first..].iter().any(|e| matches!(e.kind, ExprKind::Matches(..) | ExprKind::Jump(..)));
+            let then = p.block(&l.body)?;
+            if simple {
+                return Ok((Header::While(condition), then));
+            }
+            let (leave, span) = (p.jump(&syn::parse_quote!(break))?, span_of(&l.cond));
+            let otherwise = Some(p.push(leave, span));
+            Ok((Header::Forever, p.push(ExprKind::If { condition, then, otherwise }, span)))
+        })?;
+        Ok(ExprKind::Loop { header, body, exit: target.exit, next: target.next })
+    }
+
+    pub(super) fn for_loop(&mut self, l: &syn::ExprForLoop) -> Result<ExprKind> {
+        let (source, parallel) = match bare(&l.expr) {
+            syn::Expr::Call(call) if is_par(&call.func) && call.args.len() == 1 => (&call.args[0], true),
+            source => (source, false),
+        };
+        if parallel && self.targets.iter().any(|target| target.kind == TargetKind::Par) {
+            let message = "`par` inside `par`; make the inner loop serial, or use one `par(ndrange(min, max))`";
+            return Err(Error::new_spanned(&l.expr, message));
+        }
+        let sequence = self.sequence(source)?;
+        self.repeat(l.label.as_ref(), &l.body, |p| {
+            Ok(Header::For { pat: p.pattern(&l.pat, false)?, sequence, parallel })
+        })
+    }
+
+    fn sequence(&mut self, expr: &syn::Expr) -> Result<Sequence> {
+        match bare(expr) {
+            syn::Expr::Range(range) => {
+                let (Some(start), Some(end)) = (&range.start, &range.end) else {
+                    return Err(Error::new_spanned(range, "in a kernel a range needs both its ends"));
+                };
+                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
+                Ok(Sequence::Range { start: self.expr(start)?, end: self.expr(end)?, inclusive })
+            }
+            syn::Expr::MethodCall(call) => Ok(match (name_of(&call.method).as_str(), call.args.first()) {
+                ("iter", None) => Sequence::Borrowed { mutable: false, array: self.expr(&call.receiver)? },
+                ("iter_mut", None) => Sequence::Borrowed { mutable: true, array: self.expr(&call.receiver)? },
+                ("into_iter", None) => self.sequence(&call.receiver)?,
+                ("rev", None) => Sequence::Rev(Box::new(self.sequence(&call.receiver)?)),
+                ("enumerate", None) => Sequence::Enumerate(Box::new(self.sequence(&call.receiver)?)),
+                ("step_by", Some(step)) => Sequence::StepBy(Box::new(self.sequence(&call.receiver)?), self.expr(step)?),
+                _ => Sequence::Value(self.expr(expr)?),
+            }),
+            _ => Ok(Sequence::Value(self.expr(expr)?)),
+        }
+    }
+
+    pub(super) fn jump(&mut self, expr: &syn::Expr) -> Result<ExprKind> {
+        let (name, value, repeats) = match expr {
+            syn::Expr::Break(jump) => (Some(&jump.label), jump.expr.as_deref(), false),
+            syn::Expr::Continue(jump) => (Some(&jump.label), None, true),
+            syn::Expr::Return(jump) => (None, jump.expr.as_deref(), false),
+            _ => unreachable!("only jumps come here"),
+        };
+        let value = self.optional(value)?;
+        let depth = self.targets.iter().rposition(|target| match name {
+            None => target.kind == TargetKind::Function,
+            Some(None) => matches!(target.kind, TargetKind::Loop | TargetKind::Par),
+            Some(name) => target.name == *name,
+        });
+        let depth = depth.ok_or_else(|| Error::new_spanned(expr, "there is no such loop to leave"))?;
+        if self.targets[depth + usize::from(repeats)..].iter().any(|target| target.kind == TargetKind::Par) {
+            let message = "cannot leave a `par` loop early, since its iterations run at the same time; \
+                           use `continue` to end this iteration";
+            return Err(Error::new_spanned(expr, message));
+        }
+        let target = &mut self.targets[depth];
+        let label = if repeats { &mut target.next } else { &mut target.exit };
+        let label = *label.get_or_insert_with(|| {
+            self.labels += 1;
+            LabelId(self.labels - 1)
+        });
+        Ok(ExprKind::Jump(label, value))
+    }
+}
+
+fn bare(expr: &syn::Expr) -> &syn::Expr {
+    match expr {
+        syn::Expr::Paren(inner) => bare(&inner.expr),
+        syn::Expr::Group(inner) => bare(&inner.expr),
+        _ => expr,
+    }
+}
+
+pub(super) fn is_par(callee: &syn::Expr) -> bool {
+    matches!(callee, syn::Expr::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "par"))
+}

@@ -1,0 +1,174 @@
+//! Expressions without control flow.
+
+use super::*;
+
+impl Parser {
+    pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Result<Vec<ExprId>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    pub(super) fn optional(&mut self, expr: Option<&syn::Expr>) -> Result<Option<ExprId>> {
+        expr.map(|expr| self.expr(expr)).transpose()
+    }
+
+    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<ExprId> {
+        use syn::Expr as E;
+        let kind = match expr {
+            E::Paren(inner) => return self.expr(&inner.expr),
+            E::Group(inner) => return self.expr(&inner.expr),
+            E::Lit(lit) => ExprKind::Literal(literal(&lit.lit)?),
+            E::Path(path) => self.value_path(path)?,
+            E::Const(_) => ExprKind::Constant(self.constant(expr)?),
+            E::Unary(unary) => {
+                let operand = self.expr(&unary.expr)?;
+                match unary.op {
+                    syn::UnOp::Deref(_) => ExprKind::Deref(operand),
+                    syn::UnOp::Neg(_) => ExprKind::Unary(UnaryOp::Neg, operand),
+                    syn::UnOp::Not(_) => ExprKind::Unary(UnaryOp::Not, operand),
+                    _ => return Err(unsupported(expr)),
+                }
+            }
+            E::Binary(binary) => self.binary(binary)?,
+            E::Assign(assign) => {
+                let value = self.expr(&assign.right)?;
+                self.assign(&assign.left, value)?
+            }
+            E::Cast(cast) => ExprKind::Cast(self.expr(&cast.expr)?, self.ty(&cast.ty)?),
+            E::Reference(borrow) => {
+                ExprKind::Borrow { mutable: borrow.mutability.is_some(), place: self.expr(&borrow.expr)? }
+            }
+            E::Field(field) => ExprKind::Member(self.expr(&field.base)?, member_name(&field.member)),
+            E::Index(index) => ExprKind::Index(self.expr(&index.expr)?, self.expr(&index.index)?),
+            E::Tuple(tuple) => ExprKind::Tuple(self.exprs(&tuple.elems)?),
+            E::Array(array) => ExprKind::Array(self.exprs(&array.elems)?),
+            E::Repeat(repeat) => ExprKind::Repeat(self.expr(&repeat.expr)?, self.length(&repeat.len)?),
+            E::Struct(literal) => {
+                let members = literal.fields.iter().map(|f| Ok((member_name(&f.member), self.expr(&f.expr)?)));
+                let members = members.collect::<Result<_>>()?;
+                let rest = self.optional(literal.rest.as_deref())?;
+                ExprKind::Struct { ty: self.path_type(&literal.path)?, members, rest }
+            }
+            E::Call(call) => self.call(call)?,
+            E::MethodCall(call) => {
+                let generics = self.generic_args(call.turbofish.as_ref())?;
+                let args = self.exprs(std::iter::once(&*call.receiver).chain(&call.args))?;
+                let kind = ExprKind::Call { callee: Callee::Method(name_of(&call.method)), generics, args };
+                return Ok(self.push(kind, span_of(&call.method)));
+            }
+            E::Macro(call) => self.macro_call(&call.mac)?,
+            E::Block(block) => self.labelled_block(block)?,
+            E::If(branch) => self.branch(branch)?,
+            E::Let(test) => {
+                let value = self.expr(&test.expr)?;
+                ExprKind::Matches(self.pattern(&test.pat, true)?, value)
+            }
+            E::Match(choice) => self.choice(choice)?,
+            E::Loop(l) => self.repeat(l.label.as_ref(), &l.body, |_| Ok(Header::Forever))?,
+            E::While(l) => self.while_loop(l)?,
+            E::ForLoop(l) => self.for_loop(l)?,
+            E::Break(_) | E::Continue(_) | E::Return(_) => self.jump(expr)?,
+            _ => return Err(unsupported(expr)),
+        };
+        Ok(self.push(kind, span_of(expr)))
+    }
+
+    fn binary(&mut self, binary: &syn::ExprBinary) -> Result<ExprKind> {
+        use {BinaryOp::*, syn::BinOp as B};
+        let (left, right) = (self.expr(&binary.left)?, self.expr(&binary.right)?);
+        let plain = |op| ExprKind::Binary(op, left, right);
+        let compound = |op| ExprKind::Assign { op: Some(op), place: left, value: right };
+        Ok(match binary.op {
+            B::And(_) => ExprKind::And(left, right),
+            B::Or(_) => ExprKind::Or(left, right),
+            B::Add(_) => plain(Add),
+            B::Sub(_) => plain(Sub),
+            B::Mul(_) => plain(Mul),
+            B::Div(_) => plain(Div),
+            B::Rem(_) => plain(Rem),
+            B::BitAnd(_) => plain(BitAnd),
+            B::BitOr(_) => plain(BitOr),
+            B::BitXor(_) => plain(BitXor),
+            B::Shl(_) => plain(Shl),
+            B::Shr(_) => plain(Shr),
+            B::Eq(_) => plain(Eq),
+            B::Ne(_) => plain(Ne),
+            B::Lt(_) => plain(Lt),
+            B::Le(_) => plain(Le),
+            B::Gt(_) => plain(Gt),
+            B::Ge(_) => plain(Ge),
+            B::AddAssign(_) => compound(Add),
+            B::SubAssign(_) => compound(Sub),
+            B::MulAssign(_) => compound(Mul),
+            B::DivAssign(_) => compound(Div),
+            B::RemAssign(_) => compound(Rem),
+            B::BitAndAssign(_) => compound(BitAnd),
+            B::BitOrAssign(_) => compound(BitOr),
+            B::BitXorAssign(_) => compound(BitXor),
+            B::ShlAssign(_) => compound(Shl),
+            B::ShrAssign(_) => compound(Shr),
+            _ => return Err(Error::new_spanned(binary.op, "this operator is not supported in kernels")),
+        })
+    }
+
+    /// `(a, b) = value` becomes `{ let (x, y) = value; a = x; b = y; }`, as it does in rustc.
+    fn assign(&mut self, left: &syn::Expr, value: ExprId) -> Result<ExprKind> {
+        if !matches!(left, syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Infer(_)) {
+            return Ok(ExprKind::Assign { op: None, place: self.assigned_place(left)?, value });
+        }
+        let mut statements = Vec::new();
+        let pat = self.assignee(left, &mut statements)?;
+        statements.insert(0, Statement::Let { pat, ty: Type::Infer, value: Some(value), otherwise: None });
+        Ok(ExprKind::Block { statements, value: None, exit: None })
+    }
+
+    fn assignee(&mut self, left: &syn::Expr, stores: &mut Vec<Statement>) -> Result<PatId> {
+        let span = span_of(left);
+        let mut parts = |elems: &syn::punctuated::Punctuated<syn::Expr, _>| {
+            elems.iter().map(|part| self.assignee(part, stores)).collect::<Result<Vec<_>>>()
+        };
+        let kind = match left {
+            syn::Expr::Infer(_) => PatKind::Wild,
+            syn::Expr::Tuple(tuple) => PatKind::Tuple { parts: parts(&tuple.elems)?, rest: None },
+            syn::Expr::Array(array) => PatKind::Array { parts: parts(&array.elems)?, rest: None },
+            _ => {
+                let (var, pat) = self.temporary("assigned", span);
+                let (place, value) = (self.assigned_place(left)?, self.push(ExprKind::Var(var), span));
+                stores.push(Statement::Expr(self.push(ExprKind::Assign { op: None, place, value }, span)));
+                return Ok(pat);
+            }
+        };
+        Ok(self.push_pat(kind, span))
+    }
+
+    fn assigned_place(&mut self, left: &syn::Expr) -> Result<ExprId> {
+        if matches!(left, syn::Expr::Struct(_) | syn::Expr::Call(_)) {
+            let message = "assigning to a struct pattern is not supported in kernels; use `let`, or a tuple";
+            return Err(Error::new_spanned(left, message));
+        }
+        self.expr(left)
+    }
+}
+
+pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {
+    match lit {
+        syn::Lit::Bool(lit) => Ok(Literal::Bool(lit.value)),
+        syn::Lit::Int(lit) if lit.suffix().starts_with('f') => {
+            Ok(Literal::Float { digits: lit.base10_digits().into(), suffix: lit.suffix().into() })
+        }
+        syn::Lit::Int(lit) => Ok(Literal::Int { value: lit.base10_parse()?, suffix: lit.suffix().into() }),
+        syn::Lit::Float(lit) => Ok(Literal::Float { digits: lit.base10_digits().into(), suffix: lit.suffix().into() }),
+        _ => Err(Error::new_spanned(lit, "kernels have no strings or characters; use numbers and `bool`")),
+    }
+}
+
+fn unsupported(expr: &syn::Expr) -> Error {
+    let message = match expr {
+        syn::Expr::Closure(_) => "closures are not supported in kernels; write a `#[func]`",
+        syn::Expr::Range(_) => "in a kernel a range can only be the sequence of a `for` loop, or a pattern",
+        syn::Expr::Try(_) => "`?` is not supported in kernels; test the value and `return`",
+        syn::Expr::Unsafe(_) | syn::Expr::RawAddr(_) => "kernels cannot use `unsafe` code or raw pointers",
+        syn::Expr::Async(_) | syn::Expr::Await(_) => "kernel code cannot be `async`",
+        _ => "this expression is not supported in kernels; compute it in `host!(..)` or pass it as an argument",
+    };
+    Error::new_spanned(expr, message)
+}

@@ -1,0 +1,275 @@
+//! From syn's tree to ours. Reports every error that syntax alone shows.
+
+mod control;
+mod expr;
+mod macros;
+mod pat;
+mod paths;
+
+use syn::spanned::Spanned;
+use syn::{Error, Result};
+
+use crate::*;
+
+/// What kind of function is being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A `#[kernel]`: it may use `host!`, and parameters that its body ignores are left out.
+    Kernel,
+    /// A `#[func]`.
+    Func,
+    /// Part of the built-in library, which rustc never sees, so that it has no links.
+    Library,
+}
+
+/// A name for rustc to resolve.
+pub struct LinkSource {
+    /// The name, and what its position says it is.
+    pub target: LinkTarget,
+    /// The items declared in each enclosing block, outermost first.
+    pub scopes: Vec<Vec<syn::Item>>,
+}
+
+/// What a link refers to.
+pub enum LinkTarget {
+    /// A type.
+    Type(syn::Type),
+    /// The value of a constant expression.
+    Constant(syn::Expr),
+    /// A `#[func]`, a kernel or one of Eddy's own functions.
+    Callee(syn::Path),
+    /// One of glam's free functions.
+    Glam(syn::Path),
+    /// The type of a `host!` expression. These come in source order.
+    Host(syn::Expr),
+}
+
+/// A function that has been read.
+pub struct Parsed {
+    /// The tree.
+    pub function: Function,
+    /// What each [`LinkId`] stands for.
+    pub links: Vec<LinkSource>,
+    /// For each parameter in the source, whether the tree has it.
+    pub kept: Vec<bool>,
+}
+
+/// Reads one function. `owner` is the `impl` block that it stands in.
+pub fn function(
+    role: Role,
+    owner: Option<&syn::ItemImpl>,
+    attrs: &[syn::Attribute],
+    sig: &syn::Signature,
+    block: &syn::Block,
+) -> Result<Parsed> {
+    if let Some(token) = &sig.asyncness {
+        return Err(Error::new(token.span, "kernel code cannot be `async`"));
+    }
+    if let Some(token) = &sig.unsafety {
+        return Err(Error::new(token.span, "kernel code cannot be `unsafe`"));
+    }
+    let mut parser = Parser::new(role);
+    if let Some(owner) = owner {
+        parser.declare_generics(&owner.generics);
+    }
+    let owner_generics = parser.generics.len();
+    parser.generic_owner = owner_generics > 0;
+    parser.declare_generics(&sig.generics);
+    let owner = owner.map(|owner| parser.ty(&owner.self_ty)).transpose()?;
+
+    let pats = sig.inputs.iter().map(|input| parser.param_pat(input)).collect::<Result<Vec<_>>>()?;
+    parser.param_variables = parser.variables.len();
+    let body = match attrs.iter().find(|attr| attr.path().is_ident("intrinsic")) {
+        Some(attr) if role == Role::Library => Body::Intrinsic(attr.parse_args::<syn::Ident>()?.to_string()),
+        _ => parser.function_body(block)?,
+    };
+
+    let kept: Vec<bool> = pats.iter().map(|&pat| role != Role::Kernel || parser.is_used(pat)).collect();
+    let mut params = Vec::new();
+    for ((input, pat), _) in sig.inputs.iter().zip(pats).zip(&kept).filter(|(_, kept)| **kept) {
+        let ty = match input {
+            syn::FnArg::Receiver(receiver) => &receiver.ty,
+            syn::FnArg::Typed(typed) => &typed.ty,
+        };
+        params.push(Param { pat, ty: parser.ty(ty)? });
+    }
+    params.append(&mut parser.host_params);
+    let result = match &sig.output {
+        syn::ReturnType::Default => Type::Tuple(Vec::new()),
+        syn::ReturnType::Type(_, ty) => parser.ty(ty)?,
+    };
+    let function = Function {
+        name: name_of(&sig.ident),
+        span: span_of(&sig.ident),
+        generics: parser.generics,
+        owner_generics,
+        owner,
+        is_method: sig.receiver().is_some(),
+        params,
+        result,
+        body,
+        exprs: parser.exprs,
+        pats: parser.pats,
+        variables: parser.variables,
+    };
+    Ok(Parsed { function, links: parser.links, kept })
+}
+
+/// Reads a file of the built-in library: free functions and `impl` blocks.
+pub fn library(source: &str) -> Result<Vec<Function>> {
+    let mut functions = Vec::new();
+    for item in syn::parse_file(source)?.items {
+        match &item {
+            syn::Item::Fn(f) => functions.push(function(Role::Library, None, &f.attrs, &f.sig, &f.block)?.function),
+            syn::Item::Impl(owner) => {
+                for member in &owner.items {
+                    let syn::ImplItem::Fn(f) = member else {
+                        return Err(Error::new_spanned(member, "expected a function"));
+                    };
+                    functions.push(function(Role::Library, Some(owner), &f.attrs, &f.sig, &f.block)?.function);
+                }
+            }
+            _ => return Err(Error::new_spanned(item, "expected a function or an `impl` block")),
+        }
+    }
+    Ok(functions)
+}
+
+/// An identifier without its `r#`.
+pub fn name_of(ident: &syn::Ident) -> String {
+    syn::ext::IdentExt::unraw(ident).to_string()
+}
+
+fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(ident) => name_of(ident),
+        syn::Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+fn span_of(node: &impl Spanned) -> Span {
+    let start = node.span().start();
+    Span { line: start.line as u32, column: start.column as u32 + 1 }
+}
+
+/// `#[cfg]` inside a body reaches the macro unevaluated, so the tree could differ from the Rust.
+fn refuse_cfg(block: &syn::Block) -> Result<()> {
+    struct Finder(Result<()>);
+    impl syn::visit::Visit<'_> for Finder {
+        fn visit_attribute(&mut self, attr: &syn::Attribute) {
+            if attr.path().is_ident("cfg") {
+                let message =
+                    "`#[cfg]` is not supported inside kernel code; use `if cfg!(..)`, or put it on a `#[func]`";
+                self.0 = Err(Error::new_spanned(attr, message));
+            }
+        }
+    }
+    let mut finder = Finder(Ok(()));
+    syn::visit::Visit::visit_block(&mut finder, block);
+    finder.0
+}
+
+struct Parser {
+    role: Role,
+    generics: Vec<Generic>,
+    /// Whether `Self` depends on generic parameters, which keeps it out of links.
+    generic_owner: bool,
+    exprs: Vec<Expr>,
+    pats: Vec<Pat>,
+    variables: Vec<Variable>,
+    used: Vec<bool>,
+    /// The variables below this number are the function's parameters.
+    param_variables: usize,
+    /// The variables in scope, innermost last.
+    visible: Vec<(syn::Ident, VarId)>,
+    items: Vec<Vec<syn::Item>>,
+    targets: Vec<control::Target>,
+    labels: u32,
+    links: Vec<LinkSource>,
+    host_params: Vec<Param>,
+}
+
+impl Parser {
+    fn new(role: Role) -> Self {
+        Self {
+            role,
+            generics: Vec::new(),
+            generic_owner: false,
+            exprs: Vec::new(),
+            pats: Vec::new(),
+            variables: Vec::new(),
+            used: Vec::new(),
+            param_variables: 0,
+            visible: Vec::new(),
+            items: Vec::new(),
+            targets: Vec::new(),
+            labels: 0,
+            links: Vec::new(),
+            host_params: Vec::new(),
+        }
+    }
+
+    fn declare_generics(&mut self, generics: &syn::Generics) {
+        for param in &generics.params {
+            let (ident, bounds) = match param {
+                syn::GenericParam::Lifetime(_) => continue,
+                syn::GenericParam::Const(param) => (&param.ident, Vec::new()),
+                syn::GenericParam::Type(param) => {
+                    let bounds = param.bounds.iter().filter_map(|bound| match bound {
+                        syn::TypeParamBound::Trait(bound) if self.role == Role::Library => {
+                            bound.path.get_ident().map(name_of)
+                        }
+                        _ => None,
+                    });
+                    (&param.ident, bounds.collect())
+                }
+            };
+            self.generics.push(Generic { name: name_of(ident), bounds });
+        }
+    }
+
+    fn push(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.exprs.push(Expr { kind, span });
+        ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    fn push_pat(&mut self, kind: PatKind, span: Span) -> PatId {
+        self.pats.push(Pat { kind, span });
+        PatId(self.pats.len() as u32 - 1)
+    }
+
+    /// A pattern that binds a new variable, which the source cannot name.
+    fn temporary(&mut self, name: &str, span: Span) -> (VarId, PatId) {
+        let var = self.variable(name.to_owned(), false);
+        (var, self.push_pat(PatKind::Bind { var, by_ref: false, inner: None }, span))
+    }
+
+    fn variable(&mut self, name: String, mutable: bool) -> VarId {
+        self.variables.push(Variable { name, mutable });
+        self.used.push(false);
+        VarId(self.variables.len() as u32 - 1)
+    }
+
+    fn lookup(&self, ident: &syn::Ident) -> Option<VarId> {
+        let name = name_of(ident);
+        self.visible.iter().rev().find(|(visible, _)| name_of(visible) == name).map(|&(_, var)| var)
+    }
+
+    /// Runs `read`, then forgets the variables that it declared.
+    fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.visible.len();
+        let result = read(self);
+        self.visible.truncate(outer);
+        result
+    }
+
+    fn link(&mut self, target: LinkTarget) -> LinkId {
+        let scopes = self.items.iter().filter(|items| !items.is_empty()).cloned().collect();
+        self.links.push(LinkSource { target, scopes });
+        LinkId(self.links.len() as u32 - 1)
+    }
+
+    fn is_used(&self, pat: PatId) -> bool {
+        matches!(self.pats[pat.index()].kind, PatKind::Bind { var, .. } if self.used[var.index()])
+    }
+}

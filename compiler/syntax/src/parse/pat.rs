@@ -1,0 +1,118 @@
+//! Patterns.
+
+use super::*;
+
+/// Facts about the whole pattern that each of its parts needs.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Where a pattern may fail, a capitalised name is a constant. Elsewhere `let F = ..` binds.
+    refutable: bool,
+    in_alternative: bool,
+}
+
+impl Parser {
+    pub(super) fn param_pat(&mut self, input: &syn::FnArg) -> Result<PatId> {
+        match input {
+            syn::FnArg::Typed(typed) => self.pattern(&typed.pat, false),
+            syn::FnArg::Receiver(receiver) => {
+                let mutable = receiver.reference.is_none() && receiver.mutability.is_some();
+                let var = self.bind(&receiver.self_token.into(), mutable);
+                Ok(self.push_pat(PatKind::Bind { var, by_ref: false, inner: None }, span_of(receiver)))
+            }
+        }
+    }
+
+    pub(super) fn pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<PatId> {
+        self.pat(pat, Context { refutable, in_alternative: false })
+    }
+
+    fn bind(&mut self, ident: &syn::Ident, mutable: bool) -> VarId {
+        let var = self.variable(name_of(ident), mutable);
+        self.visible.push((ident.clone(), var));
+        var
+    }
+
+    fn pat(&mut self, pat: &syn::Pat, context: Context) -> Result<PatId> {
+        use syn::Pat as P;
+        let kind = match pat {
+            P::Paren(inner) => return self.pat(&inner.pat, context),
+            P::Wild(_) => PatKind::Wild,
+            P::Ident(binding) => self.binding(binding, context)?,
+            P::Reference(reference) => PatKind::Deref(self.pat(&reference.pat, context)?),
+            P::Tuple(tuple) => {
+                let (parts, rest) = self.parts(&tuple.elems, context)?;
+                PatKind::Tuple { parts, rest }
+            }
+            P::Slice(slice) => {
+                let (parts, rest) = self.parts(&slice.elems, context)?;
+                PatKind::Array { parts, rest }
+            }
+            P::TupleStruct(tuple) => {
+                let (parts, rest) = self.parts(&tuple.elems, context)?;
+                // The link makes rustc refuse an enum's variant here.
+                self.path_type(&tuple.path)?;
+                PatKind::Tuple { parts, rest }
+            }
+            P::Struct(record) => {
+                let members = record.fields.iter().map(|f| Ok((member_name(&f.member), self.pat(&f.pat, context)?)));
+                let members = members.collect::<Result<_>>()?;
+                PatKind::Struct(self.path_type(&record.path)?, members)
+            }
+            P::Lit(lit) => PatKind::Equals(self.bound(&lit.clone().into())?),
+            P::Path(path) => PatKind::Equals(self.expr(&path.clone().into())?),
+            P::Range(range) => PatKind::Range {
+                start: range.start.as_ref().map(|start| self.bound(start)).transpose()?,
+                end: range.end.as_ref().map(|end| self.bound(end)).transpose()?,
+                inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            },
+            P::Or(or) => {
+                let context = Context { in_alternative: true, ..context };
+                PatKind::Or(or.cases.iter().map(|case| self.pat(case, context)).collect::<Result<_>>()?)
+            }
+            _ => return Err(Error::new_spanned(pat, "this pattern is not supported in kernels")),
+        };
+        Ok(self.push_pat(kind, span_of(pat)))
+    }
+
+    fn binding(&mut self, binding: &syn::PatIdent, context: Context) -> Result<PatKind> {
+        let ident = &binding.ident;
+        let plain = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
+        if context.refutable && plain && paths::is_capitalised(ident) {
+            let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.clone().into() };
+            return Ok(PatKind::Equals(self.expr(&path.into())?));
+        }
+        if context.in_alternative {
+            let message = "in a kernel the sides of `|` cannot bind variables; write one arm for each";
+            return Err(Error::new_spanned(ident, message));
+        }
+        let by_ref = binding.by_ref.is_some();
+        let inner = binding.subpat.as_ref().map(|(_, inner)| self.pat(inner, context)).transpose()?;
+        Ok(PatKind::Bind { var: self.bind(ident, !by_ref && binding.mutability.is_some()), by_ref, inner })
+    }
+
+    fn parts<'a>(
+        &mut self,
+        elems: impl IntoIterator<Item = &'a syn::Pat>,
+        context: Context,
+    ) -> Result<(Vec<PatId>, Option<usize>)> {
+        let (mut parts, mut rest) = (Vec::new(), None);
+        for elem in elems {
+            match elem {
+                syn::Pat::Rest(_) => rest = Some(parts.len()),
+                _ => parts.push(self.pat(elem, context)?),
+            }
+        }
+        Ok((parts, rest))
+    }
+
+    /// In a pattern, syn makes the minus sign part of the literal.
+    fn bound(&mut self, expr: &syn::Expr) -> Result<ExprId> {
+        let negative = match expr {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(lit), .. }) => lit.to_string(),
+            _ => String::new(),
+        };
+        let Some(magnitude) = negative.strip_prefix('-') else { return self.expr(expr) };
+        let magnitude = self.push(ExprKind::Literal(expr::literal(&syn::parse_str(magnitude)?)?), span_of(expr));
+        Ok(self.push(ExprKind::Unary(UnaryOp::Neg, magnitude), span_of(expr)))
+    }
+}

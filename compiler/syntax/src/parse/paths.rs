@@ -1,0 +1,184 @@
+//! Types, constants and callees: deciding which names go to rustc as links.
+
+use syn::visit::{self, Visit};
+
+use super::*;
+
+const PRIMITIVES: [&str; 6] = ["bool", "f32", "f64", "i32", "u32", "usize"];
+
+pub(super) fn is_capitalised(ident: &syn::Ident) -> bool {
+    name_of(ident).starts_with(char::is_uppercase)
+}
+
+fn is_glam_function(name: &str) -> bool {
+    let stem = name.strip_suffix(['2', '3', '4']);
+    stem.is_some_and(|stem| ["vec", "ivec", "uvec", "bvec", "mat"].contains(&stem))
+}
+
+fn angle_bracketed(segment: &syn::PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {
+    match &segment.arguments {
+        syn::PathArguments::AngleBracketed(args) => Some(args),
+        _ => None,
+    }
+}
+
+/// Finds what a link cannot hold, since the link table stands outside the function's generics.
+struct Unlinkable<'a> {
+    parser: &'a Parser,
+    found: bool,
+}
+
+impl Visit<'_> for Unlinkable<'_> {
+    fn visit_path(&mut self, path: &syn::Path) {
+        let first = &path.segments[0].ident;
+        self.found |= self.parser.generic(first).is_some() || (self.parser.generic_owner && first == "Self");
+        visit::visit_path(self, path);
+    }
+
+    fn visit_type_infer(&mut self, _: &syn::TypeInfer) {
+        self.found = true;
+    }
+}
+
+impl Parser {
+    fn generic(&self, ident: &syn::Ident) -> Option<usize> {
+        self.generics.iter().position(|generic| *ident == generic.name)
+    }
+
+    fn is_linkable(&self, search: impl FnOnce(&mut Unlinkable)) -> bool {
+        let mut finder = Unlinkable { parser: self, found: self.role == Role::Library };
+        search(&mut finder);
+        !finder.found
+    }
+
+    pub(super) fn ty(&mut self, ty: &syn::Type) -> Result<Type> {
+        use syn::Type as T;
+        Ok(match ty {
+            T::Paren(inner) => self.ty(&inner.elem)?,
+            T::Group(inner) => self.ty(&inner.elem)?,
+            T::Infer(_) => Type::Infer,
+            T::Reference(r) => Type::Ref { mutable: r.mutability.is_some(), target: Box::new(self.ty(&r.elem)?) },
+            T::Tuple(tuple) => Type::Tuple(tuple.elems.iter().map(|ty| self.ty(ty)).collect::<Result<_>>()?),
+            T::Array(array) => Type::Array(Box::new(self.ty(&array.elem)?), Box::new(self.length(&array.len)?)),
+            T::Path(path) if path.qself.is_none() => self.path_type(&path.path)?,
+            T::Path(_) if self.is_linkable(|finder| finder.visit_type(ty)) => {
+                Type::Link(self.link(LinkTarget::Type(ty.clone())))
+            }
+            T::Slice(_) => return Err(Error::new_spanned(ty, "kernels have no slices; use an array or a `Field`")),
+            T::ImplTrait(_) => {
+                return Err(Error::new_spanned(ty, "`impl Trait` is not supported in kernels; name a type parameter"));
+            }
+            _ => return Err(Error::new_spanned(ty, "this type is not supported in kernels")),
+        })
+    }
+
+    pub(super) fn path_type(&mut self, path: &syn::Path) -> Result<Type> {
+        if path.is_ident("Self") {
+            return Ok(Type::Owner);
+        }
+        if let Some(index) = path.get_ident().and_then(|ident| self.generic(ident)) {
+            return Ok(Type::Generic(index));
+        }
+        if self.is_linkable(|finder| finder.visit_path(path)) {
+            let ty = syn::TypePath { qself: None, path: path.clone() };
+            return Ok(Type::Link(self.link(LinkTarget::Type(ty.into()))));
+        }
+        let last = path.segments.last().expect("a path has a segment");
+        Ok(Type::Named(name_of(&last.ident), self.generic_args(angle_bracketed(last))?))
+    }
+
+    pub(super) fn generic_args(&mut self, args: Option<&syn::AngleBracketedGenericArguments>) -> Result<Vec<Type>> {
+        let args = args.into_iter().flat_map(|args| &args.args).filter_map(|arg| match arg {
+            syn::GenericArgument::Lifetime(_) => None,
+            syn::GenericArgument::Type(ty) => Some(self.ty(ty)),
+            syn::GenericArgument::Const(expr) => Some(self.length(expr)),
+            _ => Some(Err(Error::new_spanned(arg, "this generic argument is not supported in kernels"))),
+        });
+        args.collect()
+    }
+
+    /// An array's length, or a const generic argument.
+    pub(super) fn length(&mut self, expr: &syn::Expr) -> Result<Type> {
+        match expr {
+            syn::Expr::Infer(_) => Ok(Type::Infer),
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(lit), .. }) => Ok(Type::Number(lit.base10_parse()?)),
+            syn::Expr::Path(path) if let Some(index) = path.path.get_ident().and_then(|i| self.generic(i)) => {
+                Ok(Type::Generic(index))
+            }
+            _ => Ok(Type::Link(self.constant(expr)?)),
+        }
+    }
+
+    pub(super) fn constant(&mut self, expr: &syn::Expr) -> Result<LinkId> {
+        if !self.is_linkable(|finder| finder.visit_expr(expr)) {
+            let message = "in a kernel a constant cannot depend on generic parameters; pass it as an argument";
+            return Err(Error::new_spanned(expr, message));
+        }
+        Ok(self.link(LinkTarget::Constant(expr.clone())))
+    }
+
+    pub(super) fn value_path(&mut self, path: &syn::ExprPath) -> Result<ExprKind> {
+        if let (None, Some(ident)) = (&path.qself, path.path.get_ident()) {
+            if let Some(var) = self.lookup(ident) {
+                self.used[var.index()] = true;
+                return Ok(ExprKind::Var(var));
+            }
+            if let Some(index) = self.generic(ident) {
+                return Ok(ExprKind::Generic(index));
+            }
+            if ident == "None" {
+                return Err(no_option(ident));
+            }
+        }
+        Ok(ExprKind::Constant(self.constant(&path.clone().into())?))
+    }
+
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<ExprKind> {
+        let syn::Expr::Path(syn::ExprPath { qself, path, .. }) = &*call.func else {
+            return Err(Error::new_spanned(&call.func, "a kernel can only call a function by its name"));
+        };
+        if control::is_par(&call.func) {
+            return Err(Error::new_spanned(call, "`par(..)` must be the whole sequence of a `for` loop"));
+        }
+        let args = self.exprs(&call.args)?;
+        let last = path.segments.last().expect("a path has a segment");
+        if last.ident == "Some" {
+            return Err(no_option(&last.ident));
+        }
+        if is_capitalised(&last.ident) {
+            let members = args.into_iter().enumerate().map(|(index, arg)| (index.to_string(), arg)).collect();
+            return Ok(ExprKind::Struct { ty: self.path_type(path)?, members, rest: None });
+        }
+        let callee = match qself {
+            Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident)),
+            None => self.callee(path)?,
+        };
+        Ok(ExprKind::Call { callee, generics: self.generic_args(angle_bracketed(last))?, args })
+    }
+
+    fn callee(&mut self, path: &syn::Path) -> Result<Callee> {
+        let mut prefix = path.clone();
+        let mut last = prefix.segments.pop().expect("a path has a segment").into_value();
+        last.arguments = syn::PathArguments::None;
+        let name = name_of(&last.ident);
+        match prefix.segments.last().map(|segment| &segment.ident) {
+            Some(owner) if owner == "Default" => return Ok(Callee::Library(name)),
+            Some(owner) if owner == "mem" || owner == "cmp" => return Ok(Callee::Library(name)),
+            Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
+                prefix.segments.pop_punct();
+                return Ok(Callee::Associated(self.path_type(&prefix)?, name));
+            }
+            None if self.role == Role::Library || name == "default" => return Ok(Callee::Library(name)),
+            None if self.lookup(&last.ident).is_some() => {
+                return Err(Error::new_spanned(path, "a kernel cannot call a variable; call a `#[func]` by its name"));
+            }
+            _ => prefix.segments.push(last),
+        }
+        let target = if is_glam_function(&name) { LinkTarget::Glam(prefix) } else { LinkTarget::Callee(prefix) };
+        Ok(Callee::Link(self.link(target)))
+    }
+}
+
+fn no_option(ident: &syn::Ident) -> Error {
+    Error::new_spanned(ident, "`Option` is not supported in kernels; use a `bool` beside the value")
+}
