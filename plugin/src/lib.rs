@@ -1,1 +1,82 @@
-//! x
+//! Eddy compiles plain Rust loops over fields to compute passes on Bevy's own GPU device, or to
+//! vector code on a thread pool where there is no GPU. A kernel is a system like any other.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_eddy::prelude::*;
+//!
+//! #[derive(Element, Clone, Copy, Default)]
+//! struct Droplet {
+//!     position: Vec2,
+//!     velocity: Vec2,
+//! }
+//!
+//! #[derive(Resource, KernelArg)]
+//! struct Rain {
+//!     drops: Field<Droplet>,
+//!     wetness: Field2<f32>,
+//!     gravity: Vec2,
+//! }
+//!
+//! #[func]
+//! fn bounce(drop: &mut Droplet) {
+//!     if drop.position.y < 0.0 {
+//!         drop.velocity.y = drop.velocity.y.abs() * 0.5;
+//!     }
+//! }
+//!
+//! #[kernel]
+//! fn fall(mut rain: ResMut<Rain>, time: Res<Time>) {
+//!     let dt = host!(time.delta_secs());
+//!     let Rain { drops, wetness, gravity } = &mut *rain;
+//!     for i in par(0..drops.len()) {
+//!         let mut drop = drops[i];
+//!         drop.velocity += *gravity * dt;
+//!         drop.position += drop.velocity * dt;
+//!         bounce(&mut drop);
+//!         let cell = drop.position.as_ivec2().clamp(IVec2::ZERO, wetness.shape() - 1);
+//!         wetness[cell] += dt; // atomic, because two drops may share a cell
+//!         drops[i] = drop;
+//!     }
+//! }
+//!
+//! fn setup(mut commands: Commands, device: Res<Compute>) -> Result {
+//!     let drops = Field::zeros(&device, 100_000)?;
+//!     let wetness = Field2::zeros(&device, [256, 256])?;
+//!     commands.insert_resource(Rain { drops, wetness, gravity: Vec2::new(0.0, -9.8) });
+//!     Ok(())
+//! }
+//!
+//! App::new()
+//!     .add_plugins((DefaultPlugins.fit_to_machine(), EddyPlugin::default()))
+//!     .add_systems(Startup, setup)
+//!     .add_systems(FixedUpdate, fall)
+//!     .run();
+//! ```
+//!
+//! - [`EddyPlugin`] chooses a backend and provides the [`Compute`] resource.
+//! - [`kernel`], [`func`] and [`par`] say what runs where.
+//! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
+//! - [`Compute::shader_buffer`] lets a material draw a field.
+//! - Errors and faults go to Bevy's error handler.
+
+mod compute;
+#[cfg(feature = "winit")]
+mod fit;
+mod plugin;
+mod render;
+
+pub use compute::Compute;
+pub use eddy_runtime::*;
+#[cfg(feature = "winit")]
+pub use fit::FitToMachine;
+pub use plugin::{EddyPlugin, EddySystems};
+
+/// Everything that a game needs to write and run kernels.
+pub mod prelude {
+    pub use eddy_runtime::prelude::*;
+
+    #[cfg(feature = "winit")]
+    pub use crate::FitToMachine;
+    pub use crate::{Compute, EddyPlugin, EddySystems};
+}

@@ -53,6 +53,28 @@ fn power<T>(mut base: T, mut exponent: u32) -> T {
     result
 }
 
+// The operator `%` on `f32`. A shader's own rounds the quotient, and is then off by the divisor.
+fn remainder(x: f32, y: f32) -> f32 {
+    let (a, b) = (x.to_bits() & 0x7FFF_FFFF, y.to_bits() & 0x7FFF_FFFF);
+    if b == 0 || a >= 0x7F80_0000 || b > 0x7F80_0000 {
+        return f32::from_bits(0x7FC0_0000);
+    }
+    if a < b {
+        return x;
+    }
+    // Long division of the significands, eight bits at a time.
+    let (exponent_a, exponent_b) = ((a >> 23).max(1), (b >> 23).max(1));
+    let divisor = b - ((exponent_b - 1) << 23);
+    let (mut rest, mut left) = ((a - ((exponent_a - 1) << 23)) % divisor, exponent_a - exponent_b);
+    while left > 0 {
+        rest = (rest << left.min(8)) % divisor;
+        left -= left.min(8);
+    }
+    let shift = (rest.leading_zeros() - 8).min(exponent_b - 1);
+    let magnitude = if rest == 0 { 0 } else { (rest << shift) + ((exponent_b - 1 - shift) << 23) };
+    f32::from_bits(magnitude | x.to_bits() & 0x8000_0000)
+}
+
 impl i32 {
     fn signum(self) -> i32 { self.max(-1).min(1) }
     fn unsigned_abs(self) -> u32 { self.abs() as u32 }

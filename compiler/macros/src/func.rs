@@ -34,8 +34,7 @@ pub fn expand_impl(block: &syn::ItemImpl) -> syn::Result<TokenStream> {
         let (name, in_trait) = (&parsed.function.name, block.trait_.is_some());
         let cfgs = function.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let method = quote!(#rt::Registered(#rt::Method { name: #name, in_trait: #in_trait, item: #item }));
-        let registration = links::register(&rt, method);
-        registrations.push(quote!(#(#cfgs)* #registration));
+        registrations.push(quote!(#(#cfgs)* #rt::submit! { #method }));
     }
     let mut native = block.clone().into();
     native::rewrite_item(&mut native);

@@ -25,7 +25,10 @@ impl Param {
             }
             syn::Pat::Wild(_) => (format_ident!("__eddy_unnamed_{index}"), false),
             pat => {
-                return Err(Error::new_spanned(pat, "give this kernel parameter a name, and take it apart in the body"));
+                return Err(Error::new_spanned(
+                    pat,
+                    "give this kernel parameter a name, and take it apart in the body",
+                ));
             }
         };
         let (ty, pat) = match bevy_wrapper(&input.ty) {
@@ -112,7 +115,6 @@ pub fn expand(function: &syn::ItemFn) -> Result<TokenStream> {
     let (attrs, vis, name) = (&function.attrs, &function.vis, &function.sig.ident);
     let (label, all_used) = (&parsed.function.name, parsed.kept.iter().all(|&kept| kept));
     let companion = links::companion(&rt, function, quote!(Self::kernel().item()));
-    let registration = links::register(&rt, quote!(#rt::Declared(#name::kernel)));
     let body = launch(&rt, function, &params, &parsed);
     Ok(quote! {
         #(#attrs)* #vis #outer { #body }
@@ -126,7 +128,7 @@ pub fn expand(function: &syn::ItemFn) -> Result<TokenStream> {
             }
         }
 
-        #registration
+        #rt::submit! { #rt::Declared(#name::kernel) }
     })
 }
 

@@ -60,12 +60,6 @@ pub fn companion(rt: &TokenStream, function: &syn::ItemFn, item: TokenStream) ->
     }
 }
 
-/// An item that adds `entry` to one of the runtime's registries.
-pub fn register(rt: &TokenStream, entry: TokenStream) -> TokenStream {
-    // inventory's macro names operating systems that some versions of rustc do not know.
-    quote!(#[allow(unexpected_cfgs)] const _: () = { #rt::submit! { #entry } };)
-}
-
 /// Moves `tokens` to where the user's code stands, so that rustc's errors about them point there.
 pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
     let relocate = |mut token: proc_macro2::TokenTree| {

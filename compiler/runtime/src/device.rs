@@ -95,6 +95,13 @@ impl Device {
         }
     }
 
+    /// Runs `work` while no other thread can submit through this device.
+    #[doc(hidden)]
+    pub fn without_submitting(&self, work: impl FnOnce()) {
+        let _held = self.gpu().map(Gpu::hold);
+        work();
+    }
+
     /// Reports and clears the errors and faults that are known by now, and does not wait.
     #[doc(hidden)]
     pub fn take_errors(&self) -> Result<(), Error> {

@@ -1,1 +1,112 @@
+//! What each pass makes of a small input, as text.
 
+use super::*;
+use crate::ir::parse;
+
+/// Compares after renumbering both, so that a test can name its registers freely.
+fn check(pass: impl FnOnce(&Function) -> Function, input: &str, expected: &str) {
+    let input = parse(input);
+    assert_eq!(verify(&input), Ok(()));
+    assert_eq!(parse(&input.to_string()), input, "printing and parsing are inverses");
+    let canonical = |function: Function| rewrite(&tidy("tested", function), ()).to_string();
+    assert_eq!(canonical(pass(&input)), canonical(parse(expected)));
+    assert_ne!(canonical(input), canonical(parse(expected)), "the pass has something to do");
+}
+
+#[test]
+fn a_variable_that_a_loop_changes_is_carried() {
+    let input = "{ %0:i32
+        declare.l0 i32
+        loop {
+          %1:i32 = load.l0 0:u32 0:u32
+          %2:bool = lt %1 %0
+          yield %2
+        } {
+          %3:i32 = add %1 2:i32
+          store.l0 0:u32 0:u32 %3
+        }
+        %4:i32 = load.l0 0:u32 0:u32
+        yield %4
+    }";
+    let expected = "{ %0:i32
+        %4:i32 = loop 0:i32 { %1:i32
+          %2:bool = lt %1 %0
+          yield %2 %1
+        } {
+          %3:i32 = add %1 2:i32
+          yield %3
+        }
+        yield %4
+    }";
+    check(|f| promote::promote(f, promote::Indices::Constant), input, expected);
+}
+
+#[test]
+fn a_short_loop_is_unrolled() {
+    let input = "{ %0:f32
+        loop 0:u32 { %1:u32
+          %2:bool = lt %1 2:u32
+          yield %2
+        } {
+          store.b0 0:u32 %1 %0
+          %3:u32 = add %1 1:u32
+          yield %3
+        }
+    }";
+    let expected = "{ %0:f32
+        store.b0 0:u32 0:u32 %0
+        store.b0 0:u32 1:u32 %0
+    }";
+    check(unroll::unroll, input, expected);
+}
+
+#[test]
+fn only_the_atomic_on_an_iterations_own_element_is_demoted() {
+    let input = "{ %0:u32
+        par %0 { %1:u32
+          %2:u32 = locate.b0 %1 %0
+          atomic_add.b0 %2 0:u32 1:f32
+          %3:u32 = shr %1 1:u32
+          %4:u32 = locate.b1 %3 %0
+          atomic_add.b1 %4 0:u32 1:f32
+        }
+    }";
+    let demoted = "%5:f32 = load.b0 %2 0:u32\n%6:f32 = add %5 1:f32\nstore.b0 %2 0:u32 %6";
+    check(demote::demote, input, &input.replace("atomic_add.b0 %2 0:u32 1:f32", demoted));
+}
+
+#[test]
+fn host_code_keeps_what_depends_on_arguments_alone() {
+    let kernel = parse(
+        "{ %0:u32
+            %1:u32 = mul %0 2:u32
+            %2:f32 = load.b0 0:u32 0:u32
+            par %1 { %3:u32
+              store.b1 %3 0:u32 %2
+            }
+            yield %2
+        }",
+    );
+    let (host, tasks) = split::split(&kernel, &mut Frame { buffer: BufferId(2), words: 0 });
+    let ops = |function: &Function| function.body.insts.iter().map(|inst| inst.op.to_string()).collect::<Vec<_>>();
+    assert_eq!(ops(&host), ["mul", "launch.0", "launch.1", "fetch.0"]);
+    assert_eq!((tasks[0].rank, ops(&tasks[0].function)), (0, vec!["load.b0".into(), "store.b2".into()]));
+    assert_eq!((tasks[1].rank, ops(&tasks[1].function)), (1, vec!["load.b2".into(), "store.b1".into()]));
+}
+
+#[test]
+fn the_verifier_refuses_each_broken_invariant() {
+    let broken = [
+        ("{ %0:i32\n%1:i32 = add %0 1:u32\n}", "wrong operands"),
+        ("{ %0:i32\n%0:i32 = neg %0\n}", "defined twice"),
+        ("{ %0:bool\nif %0 {\n%1:bool = not %0\n} {\n}\nyield %1\n}", "%1 is not in scope"),
+        ("{\n%0:i32 = load.l0 0:u32 0:u32\n}", "undeclared variable"),
+        ("{\ndeclare.l0 i32\n%0:i32 = load.l0 0:u32 1:u32\n}", "a word outside its variable"),
+        ("{\ndeclare.l0 u32\npar 2:u32 { %0:u32\nstore.l0 0:u32 0:u32 %0\n}\n}", "stores to an outer variable"),
+        ("{\npar 2:u32 { %0:u32\npar 2:u32 { %1:u32\n}\n}\n}", "nested `par`"),
+    ];
+    for (text, expected) in broken {
+        let problem = verify(&parse(text)).unwrap_err();
+        assert!(problem.contains(expected), "{problem}");
+    }
+}

@@ -70,6 +70,11 @@ impl Gpu {
         crate::lock(&self.state)
     }
 
+    /// Nothing is submitted for as long as the result lives.
+    pub fn hold(&self) -> impl Sized {
+        self.state()
+    }
+
     /// The size of the largest field.
     pub fn max_words(&self) -> u64 {
         // A shader computes a byte's offset in 32 bits.

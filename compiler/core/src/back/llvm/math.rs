@@ -36,7 +36,6 @@ table! {
     Op::Unary(Unary::Log2) => |x, _| x.log2(),
     Op::Binary(Binary::Powf) => f32::powf,
     Op::Binary(Binary::Atan2) => f32::atan2,
-    Op::Binary(Binary::Rem) => |x, y| x % y,
 }
 
 /// The position in [`MATH`] of an operation with this result.

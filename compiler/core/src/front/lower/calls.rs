@@ -32,6 +32,12 @@ impl Lowerer<'_> {
         self.invoke(&call.target, values)
     }
 
+    /// Calls a free function of the library that is not generic.
+    pub(super) fn library(&mut self, name: &str, args: Vec<Leaves>) -> Flow<Leaves> {
+        let function = Definitions::library(name).next().expect("the library has it");
+        self.invoke(&Target::Function(function, Vec::new()), args)
+    }
+
     pub(super) fn invoke(&mut self, target: &Target, args: Vec<Leaves>) -> Flow<Leaves> {
         let (definition, generics) = match target {
             Target::Swizzle(lanes) => return Ok(lanes.iter().map(|&lane| args[0][lane].clone()).collect()),

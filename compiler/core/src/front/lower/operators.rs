@@ -66,6 +66,9 @@ impl Lowerer<'_> {
         if matches!(op, Binary::Div | Binary::Rem) && a.ty().is_integer() {
             self.require_divisible(op, a, b);
         }
+        if op == Binary::Rem && a.ty() == Type::F32 && a.reg().or(b.reg()).is_some() {
+            return Ok(words(&self.library("remainder", vec![leaves([a]), leaves([b])])?)[0]);
+        }
         self.pure(Op::Binary(op), if op.is_comparison() { Type::Bool } else { a.ty() }, &[a, b])
     }
 

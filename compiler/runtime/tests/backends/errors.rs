@@ -1,0 +1,128 @@
+//! Kernels that rustc accepts and the checker refuses.
+
+use eddy_runtime::Error;
+
+use super::*;
+
+#[derive(KernelArg)]
+struct Counted {
+    cells: Field<i32>,
+    count: i32,
+}
+
+#[derive(Element, Clone, Copy)]
+struct Plain(f32);
+
+impl Plain {
+    fn doubled(self) -> f32 {
+        2.0 * self.0
+    }
+}
+
+#[kernel]
+fn overwrite(cells: &mut Field<i32>) {
+    let mut last = 0;
+    for i in par(&cells) {
+        last = i; // error: race: every iteration of the `par` loop would write this outer variable
+    }
+    cells[0] = last;
+}
+
+#[kernel]
+fn read_while_reducing(cells: &mut Field<i32>) {
+    let mut sum = 0;
+    for i in par(&cells) {
+        cells[i] = sum; // error: race: this reads an outer variable that the `par` loop reduces into
+        sum += 1;
+    }
+}
+
+#[kernel]
+fn write_an_argument(counted: &mut Counted) {
+    counted.count += counted.cells[0]; // error: keep this value in a `Global`
+}
+
+#[kernel]
+fn stray_double(cells: &mut Field<i32>) {
+    cells[0] = (cells[1] as f64 * 0.5) as i32; // error: write `_f32` after the literal
+}
+
+#[kernel]
+fn unknown_method(cells: &mut Field<f32>) {
+    cells[0] = cells[1].next_up(); // error: `f32::next_up` is not available in kernels
+}
+
+#[kernel]
+fn unmarked_method(cells: &mut Field<f32>) {
+    cells[0] = Plain(1.0).doubled(); // error: put `#[func]` on the `impl` block
+}
+
+#[func]
+fn factorial(n: i32) -> i32 {
+    if n < 2 { 1 } else { n * factorial(n - 1) } // error: `factorial` calls itself
+}
+
+#[kernel]
+fn recurse(cells: &mut Field<i32>) {
+    cells[0] = factorial(cells[1]);
+}
+
+#[func]
+fn clear(cells: &mut Field<i32>) {
+    for i in par(&cells)
+    /* error: `par` inside `par` */
+    {
+        cells[i] = 0;
+    }
+}
+
+#[kernel]
+fn nest(cells: &mut Field<i32>) {
+    for _ in par(0..2) {
+        clear(cells);
+    }
+}
+
+#[kernel]
+fn no_field(a: i32) -> i32 /* error: it takes no field */ {
+    a
+}
+
+#[test]
+fn each_error_points_at_its_line() {
+    let Err(Error::Several(errors)) = check_kernels() else { panic!("expected several errors") };
+    let marked = (1..).zip(include_str!("errors.rs").lines()).filter_map(|(line, text)| {
+        let (_, expected) = text.split_once(concat!(" error", ": "))?;
+        Some((line, expected.trim_end_matches(" */ {")))
+    });
+    let marked: Vec<(u32, &str)> = marked.collect();
+    for (line, expected) in &marked {
+        let is_it = |error: &Error| {
+            matches!(error, Error::Compile { location, message, .. }
+                if location.file == file!() && location.line == *line && message.contains(expected))
+        };
+        assert!(errors.iter().any(is_it), "no `{expected}` on line {line} among {errors:#?}");
+    }
+    assert_eq!(errors.len(), marked.len(), "every other kernel of this suite compiles: {errors:#?}");
+}
+
+#[test]
+fn a_refused_kernel_does_not_run_on_any_backend() {
+    let kernels = [overwrite, read_while_reducing, stray_double, recurse, nest];
+    everywhere(|device| {
+        for kernel in kernels {
+            let mut cells = field(device, &[3, 4]);
+            kernel(&mut cells);
+            assert!(matches!(device.sync(), Err(Error::Compile { .. })) && cells.to_vec() == [3, 4]);
+        }
+        write_an_argument(&mut Counted { cells: field(device, &[1]), count: 0 });
+        [unknown_method, unmarked_method].iter().for_each(|kernel| kernel(&mut field(device, &[0.0; 2])));
+        assert!(matches!(device.sync(), Err(Error::Several(errors)) if errors.len() == 3));
+    });
+}
+
+#[test]
+#[should_panic(expected = "kernel `no_field` cannot run: it takes no field")]
+fn a_launch_with_no_device_to_tell_panics() {
+    no_field(1);
+}

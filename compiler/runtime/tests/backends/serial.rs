@@ -1,0 +1,122 @@
+//! Serial code around `par` loops.
+
+use super::*;
+
+#[test]
+fn an_iterative_solver_is_one_kernel() {
+    /// Halves every value until their sum is small, and counts the rounds.
+    #[kernel]
+    fn shrink(values: &mut Field<f32>, limit: f32) -> (i32, f32) {
+        let (mut rounds, mut sum, mut previous) = (0, f32::MAX, 0.0);
+        while sum > limit {
+            previous = std::mem::replace(&mut sum, 0.0);
+            for i in par(&values) {
+                values[i] *= 0.5;
+                sum += values[i];
+            }
+            rounds += 1;
+        }
+        (rounds, previous)
+    }
+    everywhere(|device| {
+        let mut values = field(device, &[8.0; 16]);
+        assert_eq!(shrink(&mut values, 10.0), (4, 16.0));
+        assert_eq!(values.to_vec(), [0.5; 16]);
+    });
+}
+
+#[test]
+fn device_values_steer_bounds_branches_and_breaks() {
+    #[kernel]
+    fn steer(cells: &mut Field<i32>, length: &mut Global<i32>, rounds: i32) -> IVec2 {
+        let (mut a, mut b) = (cells[0], 1);
+        for round in 0..rounds {
+            for i in par(1..**length) {
+                cells[i] += a + round;
+            }
+            (a, b) = (b, a + cells[1] % 7);
+            if cells[2] > 60 {
+                break;
+            }
+            b += if a % 2 == 0 {
+                for i in par(&cells) {
+                    cells[i] ^= b;
+                }
+                cells[3]
+            } else {
+                round
+            };
+            **length += 1;
+        }
+        if b < 0 {
+            return IVec2::NEG_ONE;
+        }
+        for i in par(0..1) {
+            cells[i] = a;
+        }
+        ivec2(a, b)
+    }
+    as_native(|device| {
+        let run = |(first, rounds)| {
+            let (mut cells, mut length) = (field(device, &[first; 20]), Global::new(device, 3).unwrap());
+            (steer(&mut cells, &mut length, rounds), *length, cells.to_vec())
+        };
+        [(2, 0), (2, 3), (5, 12), (-30, 4)].map(run).to_vec()
+    });
+}
+
+#[test]
+fn serial_code_fills_an_array_that_a_parallel_loop_reads() {
+    #[kernel]
+    fn prefix(values: &Field<i32>, out: &mut Field<i32>) {
+        let mut sums = [0; 50];
+        for i in 1..values.len() {
+            sums[i as usize] = sums[i as usize - 1] + values[i];
+        }
+        for i in par(&out) {
+            out[i] = sums[49 - i as usize];
+        }
+    }
+    everywhere(|device| {
+        let found = output(device, 50, |out| prefix(&field(device, &[2; 50]), out));
+        assert_eq!(found, Vec::from_iter((0..50).rev().map(|i| 2 * i)));
+    });
+}
+
+#[test]
+fn each_launch_keeps_its_own_arguments_and_its_place_among_uploads() {
+    #[kernel]
+    fn mix(cells: &mut Field<u32>, digit: u32) {
+        for i in par(&cells) {
+            cells[i] = cells[i].wrapping_mul(31).wrapping_add(digit);
+        }
+    }
+    everywhere(|device| {
+        let mut cells = field(device, &[1, 2]);
+        mix(&mut cells, 7);
+        cells.write(&[3, 4]).unwrap();
+        (0..3000).for_each(|digit| mix(&mut cells, digit));
+        let expected = |start| (0..3000).fold(start, |hash: u32, digit| hash.wrapping_mul(31).wrapping_add(digit));
+        assert_eq!(cells.to_vec(), [expected(3), expected(4)]);
+    });
+}
+
+#[test]
+fn threads_can_share_a_device() {
+    #[kernel]
+    fn total(values: &Field<i32>, factor: i32) -> i32 {
+        let mut sum = 0;
+        for i in par(values) {
+            sum += factor * values[i];
+        }
+        sum
+    }
+    everywhere(|device| {
+        let values = &field(device, &[1; 50_000]);
+        std::thread::scope(|scope| {
+            for factor in 1..5 {
+                scope.spawn(move || (0..20).for_each(|_| assert_eq!(total(values, factor), 50_000 * factor)));
+            }
+        });
+    });
+}

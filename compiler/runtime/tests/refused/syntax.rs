@@ -1,0 +1,38 @@
+use eddy_runtime::prelude::*;
+
+#[kernel]
+fn closure(cells: &mut Field<f32>) {
+    let double = |x: f32| 2.0 * x;
+    cells[0] = double(1.0);
+}
+
+#[kernel]
+fn nested(cells: &mut Field<f32>) {
+    for i in par(0..2) {
+        for j in par(0..2) {
+            cells[i + j] = 0.0;
+        }
+    }
+}
+
+#[kernel]
+fn leave(cells: &mut Field<f32>) {
+    for i in par(&cells) {
+        if cells[i] > 0.0 {
+            break;
+        }
+    }
+}
+
+#[kernel]
+fn late_host(cells: &mut Field<f32>, scale: f32) {
+    let scale = scale * cells[0];
+    cells[1] = host!(scale.cbrt());
+}
+
+#[kernel]
+fn allocate(cells: &mut Field<f32>) {
+    cells[0] = vec![1.0][0];
+}
+
+fn main() {}

@@ -1,0 +1,73 @@
+//! An example in a window: the overlay, `--frames` and `--screenshot`.
+
+use bevy::app::PluginGroupBuilder;
+use bevy::prelude::*;
+use bevy::render::RenderPlugin;
+use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy_eddy::prelude::*;
+
+use super::{Flags, NAME, Pace, count_frame};
+
+/// The frames that shaders and fonts get to load before a screenshot, however few were asked for.
+const LOADING_FRAMES: u32 = 20;
+
+/// What the overlay says between the backend and the frame time.
+#[derive(Resource)]
+pub struct Caption(pub String);
+
+pub fn plugins() -> PluginGroupBuilder {
+    DefaultPlugins
+        .set(WindowPlugin { primary_window: Some(Window { title: format!("Eddy: {NAME}"), ..default() }), ..default() })
+        .set(AssetPlugin { file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/assets").into(), ..default() })
+        .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
+}
+
+pub fn plugin(app: &mut App) {
+    app.add_systems(Startup, spawn_overlay)
+        .add_systems(Update, update_overlay)
+        .add_systems(Last, finish.after(count_frame));
+}
+
+fn spawn_overlay(mut commands: Commands) {
+    let corner = Node { position_type: PositionType::Absolute, top: px(14), left: px(18), ..default() };
+    commands.spawn((Text::default(), TextFont::from_font_size(16.0), TextColor(Color::srgb(0.72, 0.8, 0.9)), corner));
+}
+
+fn update_overlay(
+    mut text: Single<&mut Text>,
+    compute: Res<Compute>,
+    caption: Res<Caption>,
+    mut pace: Local<Option<(std::time::Instant, f32)>>,
+) {
+    let now = std::time::Instant::now();
+    let ms = pace.map_or(0.0, |(before, ms)| ms.lerp((now - before).as_secs_f32() * 1e3, 0.1));
+    *pace = Some((now, ms));
+    text.0 = format!("{}  |  {}  |  {ms:.1} ms a frame", compute.backend(), caption.0);
+}
+
+fn finish(
+    mut commands: Commands,
+    flags: Res<Flags>,
+    pace: Res<Pace>,
+    mut time: ResMut<Time<Virtual>>,
+    mut waited: Local<u32>,
+) {
+    if flags.frames.is_none_or(|frames| pace.frames() < frames) {
+        return;
+    }
+    time.pause();
+    *waited += 1;
+    match flags.screenshot.clone() {
+        None => _ = commands.write_message(AppExit::Success),
+        Some(path) if *waited == LOADING_FRAMES.saturating_sub(pace.frames()).max(1) => {
+            let save = move |shot: On<ScreenshotCaptured>, mut commands: Commands| -> Result {
+                let picture = shot.image.clone().try_into_dynamic()?.to_rgb8();
+                picture.save(&path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+                commands.write_message(AppExit::Success);
+                Ok(())
+            };
+            commands.spawn(Screenshot::primary_window()).observe(save);
+        }
+        Some(_) => {}
+    }
+}
