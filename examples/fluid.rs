@@ -23,7 +23,7 @@ const WALL: i32 = 2;
 const DAM: Vec2 = vec2(62.0, 58.0);
 const GRAVITY: f32 = 140.0;
 const SPEED_OF_SOUND: f32 = 450.0;
-pub(crate) const STEPS_IN_TICK: i32 = 16;
+const STEPS_IN_TICK: i32 = 16;
 const DT: f32 = 1.0 / 60.0 / STEPS_IN_TICK as f32;
 
 #[derive(Element, Clone, Copy, Default)]
@@ -62,11 +62,15 @@ pub(crate) struct Spoon {
 
 /// One of the 3×3 nodes around a position: its cell, the way to it, and its quadratic B-spline weight.
 #[func]
-fn neighbour(position: Vec2, step: IVec2) -> (IVec2, Vec2, f32) {
+fn neighbour(position: Vec2, offset: IVec2) -> (IVec2, Vec2, f32) {
     let nearest = (position + 0.5).as_ivec2();
     let d = position - nearest.as_vec2();
     let weights = [0.5 * (0.5 - d) * (0.5 - d), 0.75 - d * d, 0.5 * (0.5 + d) * (0.5 + d)];
-    (nearest + step + WALL, step.as_vec2() - d, weights[(step.x + 1) as usize].x * weights[(step.y + 1) as usize].y)
+    (
+        nearest + offset + WALL,
+        offset.as_vec2() - d,
+        weights[(offset.x + 1) as usize].x * weights[(offset.y + 1) as usize].y,
+    )
 }
 
 #[func]
@@ -78,8 +82,8 @@ fn particles_to_grid(Fluid { particles, grid, particle_mass }: &mut Fluid) {
         let p = particles[i];
         let pressure = SPEED_OF_SOUND * SPEED_OF_SOUND * (1.0 - p.volume);
         let affine = p.affine + Mat2::from_diagonal(Vec2::splat(4.0 * DT * pressure));
-        for step in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
-            let (cell, way, weight) = neighbour(p.position, step);
+        for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
+            let (cell, way, weight) = neighbour(p.position, offset);
             let mass = weight * *particle_mass;
             // Many particles share a node, so these sums are atomic.
             grid[cell].flow += mass * (p.velocity + affine * way);
@@ -106,8 +110,8 @@ fn grid_to_particles(grid: &Field2<Node>, particles: &mut Field<Particle>) {
     for i in par(&particles) {
         let p = &mut particles[i];
         let (mut velocity, mut affine, mut density) = (Vec2::ZERO, Mat2::ZERO, 0.0);
-        for step in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
-            let (cell, way, weight) = neighbour(p.position, step);
+        for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
+            let (cell, way, weight) = neighbour(p.position, offset);
             velocity += weight * grid[cell].flow;
             affine += (4.0 * weight * grid[cell].flow).outer(way);
             density += weight * grid[cell].mass;
@@ -119,12 +123,17 @@ fn grid_to_particles(grid: &Field2<Node>, particles: &mut Field<Particle>) {
     }
 }
 
+#[func]
+pub(crate) fn step(fluid: &mut Fluid, spoon: &Spoon) {
+    particles_to_grid(fluid);
+    apply_forces(&mut fluid.grid, spoon);
+    grid_to_particles(&fluid.grid, &mut fluid.particles);
+}
+
 #[kernel]
-pub(crate) fn simulate(mut fluid: ResMut<Fluid>, spoon: Res<Spoon>) {
+fn simulate(mut fluid: ResMut<Fluid>, spoon: Res<Spoon>) {
     for _ in 0..STEPS_IN_TICK {
-        particles_to_grid(fluid);
-        apply_forces(&mut fluid.grid, spoon);
-        grid_to_particles(&fluid.grid, &mut fluid.particles);
+        step(fluid, spoon);
     }
 }
 

@@ -1,0 +1,123 @@
+//! The fluid example, run as a user runs it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use image::RgbImage;
+
+struct Run {
+    succeeded: bool,
+    out: String,
+    err: String,
+    folder: PathBuf,
+}
+
+/// Runs the example in a new folder named `name`. On Linux, `display` gives it one of its own.
+fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
+    let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/fluid");
+    assert!(
+        program.with_extension(std::env::consts::EXE_EXTENSION).exists(),
+        "`cargo test --workspace` builds the example"
+    );
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    let mut command = Command::new(&program);
+    if cfg!(target_os = "linux") {
+        command = Command::new("timeout");
+        command
+            .arg("300")
+            .args(display.then_some(["xvfb-run", "-a", "-s", "-screen 0 1280x720x24"]).iter().flatten())
+            .arg(program);
+    }
+    command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
+    let output = command
+        .envs(env.iter().copied())
+        .env("CARGO_TARGET_DIR", &folder)
+        .current_dir(&folder)
+        .args(args.split_whitespace());
+    let output = output.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Run { succeeded: output.status.success(), out, err, folder }
+}
+
+impl Run {
+    /// Checks the line at exit, and that the screenshot shows a dam that has begun to fall.
+    fn shows_water(&self, backend: &str) -> RgbImage {
+        assert!(
+            self.succeeded && !self.out.contains("ERROR") && !self.err.contains("ERROR"),
+            "{}{}",
+            self.out,
+            self.err
+        );
+        let summary = self.out.lines().last().unwrap();
+        assert!(summary.starts_with(&format!("backend={backend} frames=30 ms_per_frame=")), "{summary}");
+        let picture = image::open(self.folder.join("shot.png")).unwrap().into_rgb8();
+        let water = |x: std::ops::Range<u32>, y: std::ops::Range<u32>| {
+            let points: Vec<_> = x.flat_map(|x| y.clone().map(move |y| (x, y))).collect();
+            let pixels =
+                points.iter().map(|(x, y)| picture.get_pixel(x * picture.width() / 100, y * picture.height() / 100));
+            pixels.filter(|pixel| pixel[2] > 100 && pixel[2] > pixel[0].saturating_add(40)).count() * 100 / points.len()
+        };
+        assert!(water(2..30, 60..98) > 95, "the body of the dam");
+        assert!(water(42..50, 94..99) > 90, "its front has run past where it stood");
+        assert!(water(5..35, 36..42) < 5, "its top has sunk");
+        assert_eq!(water(70..100, 10..70), 0, "the air");
+        picture
+    }
+
+    fn fails_with(&self, message: &str) {
+        assert!(!self.succeeded && self.err.contains(message) && !self.err.contains("panicked"), "{}", self.err);
+    }
+}
+
+const SHORT: &str = "--frames 30 --particles 16000 --screenshot shot.png";
+/// Leaves wgpu with no graphics API to find an adapter through.
+const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "webgpu");
+
+#[test]
+fn in_a_window_both_backends_draw_the_same_water() {
+    let [gpu, cpu] = [("GPU", "gpu"), ("cpu", "cpu")].map(|(given, backend)| {
+        let run = fluid(backend, true, &[("EDDY_BACKEND", given)], SHORT);
+        assert!(!run.folder.join("fluid.gif").exists(), "it found the display: {}{}", run.out, run.err);
+        run.shows_water(backend)
+    });
+    let overlay = (0..400).flat_map(|x| (10..40).map(move |y| (x, y))).filter(|&(x, y)| gpu.get_pixel(x, y)[0] > 120);
+    assert!(overlay.count() > 200, "the overlay has text");
+    let different = gpu.pixels().zip(cpu.pixels()).filter(|(a, b)| a[2].abs_diff(b[2]) > 40).count();
+    assert!(different * 200 < gpu.pixels().len(), "{different} pixels differ");
+}
+
+#[test]
+fn with_no_window_it_records_a_gif_on_the_cpu() {
+    let mut runs = vec![
+        fluid("headless", true, &[], &format!("{SHORT} --headless")),
+        fluid("no_adapter", true, &[NO_ADAPTER], SHORT),
+    ];
+    if cfg!(target_os = "linux") {
+        runs.extend([
+            fluid("no_display", false, &[], SHORT),
+            fluid("dead_display", false, &[("DISPLAY", ":9999")], SHORT),
+        ]);
+    }
+    for run in runs {
+        run.shows_water("cpu");
+        let path = run.folder.join("fluid.gif");
+        assert!(run.out.lines().any(|line| Path::new(line) == path), "{}", run.out);
+        let decoder = gif::DecodeOptions::new().read_info(std::fs::File::open(path).unwrap()).unwrap();
+        let frames: Vec<_> = decoder.into_iter().map(|frame| frame.unwrap().buffer).collect();
+        assert!(frames.len() == 11 && frames[0] != frames[10]);
+    }
+}
+
+#[test]
+fn bad_input_gets_a_clear_error() {
+    fluid("bad", false, &[("EDDY_BACKEND", "cuda")], "--headless")
+        .fails_with("unknown backend `cuda` in EDDY_BACKEND; use gpu, cpu");
+    let absent = fluid("bad", false, &[("EDDY_BACKEND", "gpu"), NO_ADAPTER], "");
+    absent.fails_with("the gpu backend is not available: no graphics adapter was found");
+    fluid("bad", false, &[], "--particles -5").fails_with("-5 is not in 1..=");
+    fluid("bad", false, &[], "--screenshot nowhere/shot.png").fails_with("there is no folder nowhere");
+    let help = fluid("bad", false, &[], "--help").out;
+    assert!(["--frames", "--screenshot", "--headless", "--particles"].iter().all(|flag| help.contains(flag)), "{help}");
+}

@@ -1,0 +1,161 @@
+//! Kernels as systems.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use bevy::render::renderer::RenderDevice;
+use bevy::time::TimeUpdateStrategy;
+
+use super::*;
+
+/// Each kernel appends its digit to every cell.
+#[derive(Resource, KernelArg)]
+struct Log(Field<u32>);
+
+#[func]
+fn append(log: &mut Log, digit: u32) {
+    for i in par(&log.0) {
+        log.0[i] = log.0[i] * 10 + digit;
+    }
+}
+
+#[kernel]
+fn one(mut log: ResMut<Log>) {
+    append(log, 1);
+}
+
+#[kernel]
+fn two(mut log: ResMut<Log>) {
+    append(log, 2);
+}
+
+#[kernel]
+fn tick_length(mut log: ResMut<Log>, time: Res<Time>) {
+    append(log, host!(time.delta().as_millis() as u32));
+}
+
+#[kernel]
+fn is_short(log: Res<Log>) -> bool {
+    log.0[0] < 1000
+}
+
+fn make_log(mut commands: Commands, device: Res<Compute>) -> Result {
+    commands.insert_resource(Log(Field::zeros(&device, 3)?));
+    Ok(())
+}
+
+fn minimal(backend: Backend) -> App {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, EddyPlugin::new(backend))).add_systems(PreStartup, make_log);
+    app
+}
+
+fn log(app: &App) -> Vec<u32> {
+    app.world().resource::<Log>().0.to_vec()
+}
+
+#[test]
+fn order_sets_and_run_conditions_apply() {
+    #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+    struct Late;
+    for backend in BACKENDS {
+        let mut app = minimal(backend);
+        app.add_systems(Startup, two)
+            .add_systems(Update, (one.in_set(Late), (one, two).chain().before(Late).run_if(is_short)));
+        app.add_systems(Last, two.run_if(|| false));
+        (0..3).for_each(|_| app.update());
+        assert_eq!(log(&app), [212_111; 3], "on {backend}");
+    }
+}
+
+#[test]
+fn it_works_with_either_group_of_plugins_in_either_order() {
+    for (backend, renders, eddy_first) in BACKENDS.into_iter().flat_map(|b| (0..4).map(move |i| (b, i < 2, i % 2 == 0)))
+    {
+        let (mut app, bevy) = (App::new(), if renders { offscreen() } else { MinimalPlugins.build() });
+        match eddy_first {
+            true => app.add_plugins((EddyPlugin::new(backend), bevy)),
+            false => app.add_plugins((bevy, EddyPlugin::new(backend))),
+        };
+        // Five ticks are due in the very first frame, and three in each later one.
+        let mut fixed = Time::<Fixed>::from_duration(Duration::from_millis(7));
+        fixed.accumulate_overstep(5 * fixed.timestep());
+        app.insert_resource(fixed).insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(21)));
+        ready(app.add_systems(Startup, make_log).add_systems(FixedUpdate, tick_length)).update();
+        assert_eq!(log(&app), [77_777; 3], "on {backend}");
+        app.update();
+        assert_eq!(log(&app), [77_777_777; 3], "on {backend}");
+        assert_eq!(app.world().resource::<Compute>().backend(), backend);
+        assert_eq!(app.world().contains_resource::<RenderDevice>(), renders);
+    }
+}
+
+#[test]
+fn fitted_plugins_keep_an_app_running_with_no_adapter() {
+    // What `fit_to_machine` decides depends on the environment, so this test runs itself in another.
+    const NAME: &str = "systems::fitted_plugins_keep_an_app_running_with_no_adapter";
+    if std::env::var("WGPU_BACKEND").as_deref() != Ok("webgpu") {
+        let child = std::process::Command::new(std::env::current_exe().unwrap())
+            .arg(NAME)
+            .env("WGPU_BACKEND", "webgpu")
+            .output();
+        let report = String::from_utf8(child.unwrap().stdout).unwrap();
+        return assert!(report.contains(&format!("{NAME} ... ok")), "{report}");
+    }
+    let mut app = App::new();
+    app.add_plugins((DefaultPlugins.fit_to_machine(), EddyPlugin::new(Backend::Cpu))).add_systems(Startup, make_log);
+    let finish = |mut commands: Commands, log: Res<Log>| {
+        commands.spawn((Camera2d, Sprite::default())).despawn();
+        if log.0[0] == 111 {
+            commands.write_message(AppExit::from_code(42));
+        }
+    };
+    app.add_systems(Update, (one, finish).chain());
+    assert_eq!(app.run(), AppExit::from_code(42));
+}
+
+#[test]
+fn a_kernel_takes_a_component() {
+    #[derive(Component, KernelArg)]
+    struct Rope(Field<f32>);
+    #[kernel]
+    fn stretch(mut rope: Mut<Rope>, factor: f32) {
+        for i in par(&rope.0) {
+            rope.0[i] *= factor;
+        }
+    }
+    for backend in BACKENDS {
+        let mut app = minimal(backend);
+        app.add_systems(Update, |mut ropes: Query<&mut Rope>| ropes.iter_mut().for_each(|rope| stretch(rope, 3.0)))
+            .update();
+        let device = Device::clone(app.world().resource::<Compute>());
+        let ropes = [1.0, 2.0]
+            .map(|length| app.world_mut().spawn(Rope(Field::from_slice(&device, 1, &[length]).unwrap())).id());
+        app.update();
+        assert_eq!(ropes.map(|rope| app.world().get::<Rope>(rope).unwrap().0[0]), [3.0, 6.0], "on {backend}");
+    }
+}
+
+#[test]
+fn a_fault_reaches_the_error_handler_with_nobody_waiting() {
+    static HANDLED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    #[kernel]
+    fn overrun(mut log: ResMut<Log>) {
+        for i in par(0..4) {
+            log.0[i] = 0;
+        }
+    }
+    for (backend, renders) in BACKENDS.into_iter().flat_map(|backend| [(backend, false), (backend, true)]) {
+        let mut app = App::new();
+        app.set_error_handler(|error, _| HANDLED.lock().unwrap().push(error.to_string()));
+        app.add_plugins((if renders { offscreen() } else { MinimalPlugins.build() }, EddyPlugin::new(backend)));
+        ready(app.add_systems(Startup, (make_log, overrun).chain()));
+        for _ in (0..1000).take_while(|_| HANDLED.lock().unwrap().is_empty()) {
+            app.update();
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let handled = std::mem::take(&mut *HANDLED.lock().unwrap());
+        let expected = "kernel `overrun` faulted: index 3 is out of range for a field of shape 3";
+        assert!(matches!(&*handled, [message] if message.contains(expected)), "on {backend}: {handled:?}");
+    }
+}
