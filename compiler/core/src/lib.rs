@@ -8,13 +8,20 @@ mod error;
 pub mod front;
 pub mod interpret;
 pub mod ir;
+mod options;
 mod passes;
 mod program;
 
 pub use error::{Error, Location};
+pub use options::{Observer, Options};
 pub use program::{Buffer, Program, Site, Task};
 
 /// Checks and compiles a kernel. `methods` holds every function of a `#[func] impl` block.
-pub fn compile(kernel: &'static front::Item, methods: &[&'static front::Method]) -> Result<Program, Error> {
-    Ok(passes::pipeline(front::lower(kernel, methods)?))
+pub fn compile(
+    kernel: &'static front::Item,
+    methods: &[&'static front::Method],
+    options: Options,
+    observer: Observer,
+) -> Result<Program, Error> {
+    Ok(passes::pipeline(front::lower(kernel, methods)?, options, observer))
 }

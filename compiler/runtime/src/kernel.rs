@@ -1,13 +1,15 @@
 //! Kernels: compiling each once, and launching it.
 
+use std::fmt::Display;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use eddy_compiler::Program;
 use eddy_compiler::front::{Item, Method};
+use eddy_compiler::{Options, Program};
 
 use crate::arguments::Arguments;
 use crate::device::Engine;
+use crate::dump::Dump;
 use crate::native::Native;
 use crate::{Element, Error, Fault, Location, cpu};
 
@@ -20,6 +22,7 @@ pub struct Kernel {
     item: Item,
     /// Whether the tree has every parameter. One that it lacks may still bring a field.
     uses_all_params: bool,
+    options: Options,
     compiled: OnceLock<Result<Compiled, Error>>,
 }
 
@@ -29,6 +32,9 @@ pub(crate) struct Compiled {
     pub number: u32,
     pub name: &'static str,
     pub program: Program,
+    pub dump: Option<Dump>,
+    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
+    pub options: Options,
     #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub machine_code: cpu::MachineCode,
 }
@@ -62,7 +68,12 @@ pub fn check_kernels() -> Result<(), Error> {
 impl Kernel {
     /// A kernel that is not compiled yet.
     pub const fn new(name: &'static str, item: Item, uses_all_params: bool) -> Self {
-        Self { name, item, uses_all_params, compiled: OnceLock::new() }
+        Self { name, item, uses_all_params, options: Options::STANDARD, compiled: OnceLock::new() }
+    }
+
+    /// The same kernel, to be compiled another way. This is for tests.
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
     }
 
     /// Its stored form.
@@ -79,12 +90,25 @@ impl Kernel {
         let refuse =
             |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
         let methods: Vec<&Method> = inventory::iter::<Registered>().map(|registered| &registered.0).collect();
+        let (dump, options) = (Dump::new(self.name), self.options);
+        let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
-            eddy_compiler::compile(&self.item, &methods).map_err(|error| refuse(error.location, error.message))?;
+            eddy_compiler::compile(&self.item, &methods, options, observer.as_ref().map(|observe| observe as _))
+                .map_err(|error| refuse(error.location, error.message))?;
         if self.uses_all_params && program.frame().index() == 0 {
             return Err(refuse(program.location, NO_FIELD.into()));
         }
-        Ok(Compiled { number: COUNT.fetch_add(1, Relaxed), name: self.name, program, machine_code: Default::default() })
+        if let Some(dump) = &dump {
+            dump.write("program.ir", &program);
+        }
+        Ok(Compiled {
+            number: COUNT.fetch_add(1, Relaxed),
+            name: self.name,
+            program,
+            dump,
+            options,
+            machine_code: Default::default(),
+        })
     }
 
     /// Runs the kernel on the device of its fields. An error goes to that device.

@@ -30,6 +30,7 @@ mod atomic;
 mod backend;
 mod cells;
 mod device;
+mod dump;
 mod element;
 mod error;
 mod field;

@@ -13,18 +13,31 @@ mod unroll;
 
 use crate::front::Lowered;
 use crate::ir::{BufferId, Function, buffer_accesses, rewrite, verify};
-use crate::{Buffer, Program};
+use crate::{Buffer, Observer, Options, Program};
 
 /// The whole pipeline, in order. The front end has inlined every call and split every aggregate.
-pub fn pipeline(Lowered { location, function, mut buffers, sites }: Lowered) -> Program {
+pub fn pipeline(
+    Lowered { location, function, mut buffers, sites }: Lowered,
+    options: Options,
+    observer: Observer,
+) -> Program {
+    let verified = |pass: &str, function| observed(pass, verified(pass, function), observer);
+    let tidy = |pass: &str, function| match options.optimise {
+        true => observed(pass, tidy(pass, function), observer),
+        false => dead::remove(verified(pass, function)),
+    };
+    let optional =
+        |pass: &str, run: fn(&Function) -> Function, f| if options.optimise { tidy(pass, run(&f)) } else { f };
+
     let f = verified("lower", function);
-    // Loop counters must be values before their trip counts show.
+    // Loop counters must be values before their trip counts show, and for the host to run a loop.
     let f = tidy("promote", promote::promote(&f, promote::Indices::Constant));
     // Unrolling makes the indices of small arrays constant, which frees more variables.
-    let f = tidy("unroll", unroll::unroll(&f));
-    let f = tidy("promote", promote::promote(&f, promote::Indices::Any));
+    let f = optional("unroll", unroll::unroll, f);
+    let f = optional("promote", |f| promote::promote(f, promote::Indices::Any), f);
+    let f = options.extra_pass.into_iter().fold(f, |f, pass| verified("extra", pass(f)));
     // This needs `locate`, to see which iteration owns an element, and equal indices merged.
-    let f = tidy("demote", demote::demote(&f));
+    let f = optional("demote", demote::demote, f);
     let f = tidy("layout", layout::layout(&f, &buffers));
 
     let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };
@@ -59,6 +72,13 @@ impl Frame {
 fn tidy(pass: &str, function: Function) -> Function {
     let function = dead::remove(verified(pass, function));
     verified("simplify", dead::remove(rewrite(&function, ())))
+}
+
+fn observed(pass: &str, function: Function, observer: Observer) -> Function {
+    if let Some(observe) = observer {
+        observe(pass, &function);
+    }
+    function
 }
 
 fn verified(pass: &str, function: Function) -> Function {

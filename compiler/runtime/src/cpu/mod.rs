@@ -60,7 +60,11 @@ impl Cpu {
 
     fn compile(&self, kernel: &Compiled) -> Result<Vec<Task>, Error> {
         let prefix = format!("eddy_{}_{}_x{}", kernel.number, kernel.name, self.target.lanes);
-        let tasks = llvm::object(&kernel.program, &prefix, &self.target).and_then(|object| {
+        let observer = kernel.dump.as_ref().map(|dump| {
+            |extension: &str, text: &dyn fmt::Display| dump.write(&format!("x{}.{extension}", self.target.lanes), text)
+        });
+        let observer = observer.as_ref().map(|observe| observe as _);
+        let tasks = llvm::object(&kernel.program, &prefix, &self.target, kernel.options, observer).and_then(|object| {
             jit::add(&object.bytes)?;
             object.tasks.into_iter().map(Task::find).collect()
         });

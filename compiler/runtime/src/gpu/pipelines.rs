@@ -58,7 +58,7 @@ pub fn bind_group<'a>(
 impl Pipelines {
     pub fn new(gpu: &Gpu, kernel: &Compiled) -> Result<Self, Error> {
         let tasks =
-            kernel.program.tasks.iter().map(|task| Pipeline::new(gpu, kernel.name, task)).collect::<Result<_, _>>()?;
+            (0..kernel.program.tasks.len()).map(|task| Pipeline::new(gpu, kernel, task)).collect::<Result<_, _>>()?;
         Ok(Self {
             tasks,
             frame: gpu.allocate(kernel.program.frame_words().into()).map_err(|error| refused(kernel.name, error))?,
@@ -75,8 +75,15 @@ pub fn refused(kernel: &str, error: String) -> Error {
 }
 
 impl Pipeline {
-    fn new(gpu: &Gpu, name: &str, task: &eddy_compiler::Task) -> Result<Self, Error> {
+    fn new(gpu: &Gpu, kernel: &Compiled, index: usize) -> Result<Self, Error> {
+        let (name, task) = (kernel.name, &kernel.program.tasks[index]);
         let naga::Shader { module, bindings } = naga::shader(task, gpu.options);
+        if let Some(dump) = &kernel.dump {
+            dump.write(
+                &format!("task{index}.wgsl"),
+                &naga::wgsl(&module).unwrap_or_else(|error| format!("// {error}")),
+            );
+        }
         // The fault records take one binding.
         let (buffers, most_buffers) = (bindings.len(), gpu.limits.max_storage_buffers_per_shader_stage as usize - 1);
         if buffers > most_buffers {

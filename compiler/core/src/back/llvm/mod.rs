@@ -27,7 +27,7 @@ use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMod
 pub use math::{MATH, MathFunction};
 
 use crate::ir::{BufferId, Op};
-use crate::{Program, Task};
+use crate::{Observer, Options, Program, Task};
 
 /// The readable words before and after each buffer.
 pub const PADDING: usize = 512;
@@ -68,10 +68,10 @@ impl Target {
         Ok(Self { triple, cpu: TargetMachine::get_host_cpu_name().to_string(), features, lanes })
     }
 
-    fn machine(&self) -> Result<TargetMachine, String> {
+    fn machine(&self, options: Options) -> Result<TargetMachine, String> {
         let triple = TargetTriple::create(&self.triple);
         let target = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
-        let level = OptimizationLevel::Default;
+        let level = if options.optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
         let machine =
             target.create_target_machine(&triple, &self.cpu, &self.features, level, RelocMode::PIC, CodeModel::Small);
         machine.ok_or_else(|| format!("LLVM cannot generate code for {}", self.triple))
@@ -103,9 +103,16 @@ pub struct Function {
     pub private: Vec<(BufferId, Function)>,
 }
 
-/// Compiles every task. Each symbol starts with `prefix`.
-pub fn object(program: &Program, prefix: &str, target: &Target) -> Result<Object, String> {
-    let (context, machine) = (Context::create(), target.machine()?);
+/// Compiles every task. Each symbol starts with `prefix`. `observer` sees the LLVM IR as `ll`, and the
+/// assembly as `s`.
+pub fn object(
+    program: &Program,
+    prefix: &str,
+    target: &Target,
+    options: Options,
+    observer: Observer,
+) -> Result<Object, String> {
+    let (context, machine) = (Context::create(), target.machine(options)?);
     let module = context.create_module(prefix);
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
@@ -113,7 +120,7 @@ pub fn object(program: &Program, prefix: &str, target: &Target) -> Result<Object
     let emit =
         |name: String, task: &Task, plan: &privatise::Plan| entry::function(&module, name, task, plan, target.lanes);
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
-        let plan = privatise::plan(task, &program.buffers);
+        let plan = if options.optimise { privatise::plan(task, &program.buffers) } else { Default::default() };
         let merge = |(buffer, merge): &(BufferId, Task)| {
             (*buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), merge, &privatise::Plan::default()))
         };
@@ -126,7 +133,16 @@ pub fn object(program: &Program, prefix: &str, target: &Target) -> Result<Object
     }
     // No `instcombine`: it narrows masks to `i1`, which x86 then widens again in every block.
     let passes = "function(lower-expect,mem2reg,early-cse,simplifycfg,loop-mssa(licm),adce)";
-    module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
+    if options.optimise {
+        module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
+    }
+    if let Some(observe) = observer {
+        observe("ll", &module.print_to_string().to_string());
+        // Generating code changes a module, and being observed must not change the object.
+        let assembly =
+            machine.write_to_memory_buffer(&module.clone(), FileType::Assembly).map_err(|error| error.to_string())?;
+        observe("s", &String::from_utf8_lossy(assembly.as_slice()).trim_end_matches('\0'));
+    }
     let buffer = machine.write_to_memory_buffer(&module, FileType::Object).map_err(|error| error.to_string())?;
     Ok(Object { bytes: buffer.as_slice().to_vec(), tasks })
 }

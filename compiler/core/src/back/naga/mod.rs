@@ -81,6 +81,15 @@ pub struct Shader {
     pub bindings: Vec<(BufferId, bool)>,
 }
 
+/// A shader's module as text, or why naga cannot print it.
+pub fn wgsl(module: &Module) -> Result<String, String> {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+    let info = info.map_err(|error| format!("{error:?}"))?;
+    naga::back::wgsl::write_string(module, &info, naga::back::wgsl::WriterFlags::empty())
+        .map_err(|error| error.to_string())
+}
+
 /// Translates one task.
 pub fn shader(task: &Task, options: Options) -> Shader {
     let mut code = Code::new("iteration");
