@@ -1,0 +1,180 @@
+//! The fields that kernels work on, and what they hold before and after.
+
+use std::fmt;
+
+use eddy_runtime::Element;
+
+use crate::random::Random;
+use crate::tree::{PARAMETERS, Ty};
+
+/// The element of `cells`.
+#[derive(Element, Clone, Copy)]
+pub struct Cell {
+    key: i32,
+    mass: f32,
+    bits: u32,
+    live: bool,
+    slots: [i32; 3],
+}
+
+/// A field or a `Global`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Buffer {
+    Ints,
+    Floats,
+    Cells,
+    Grid,
+    Total,
+}
+
+/// One member of each element of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Column {
+    pub buffer: Buffer,
+    pub member: &'static str,
+    pub ty: Ty,
+    /// Its first word in the element.
+    pub word: usize,
+    /// More than one for an array.
+    pub words: usize,
+}
+
+impl Buffer {
+    pub const ALL: [Self; 5] = [Self::Ints, Self::Floats, Self::Cells, Self::Grid, Self::Total];
+
+    /// The name and the type of its parameter.
+    pub fn parameter(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Ints => ("ints", "Field<i32>"),
+            Self::Floats => ("floats", "Field<f32>"),
+            Self::Cells => ("cells", "Field<Cell>"),
+            Self::Grid => ("grid", "Field2<(u32, f32)>"),
+            Self::Total => ("total", "Global<(i32, u32, f32)>"),
+        }
+    }
+
+    /// The type of each word of an element.
+    pub fn element(self) -> &'static [Ty] {
+        use Ty::*;
+        match self {
+            Self::Ints => &[I32],
+            Self::Floats => &[F32],
+            Self::Cells => &[I32, F32, U32, Bool, I32, I32, I32],
+            Self::Grid => &[U32, F32],
+            Self::Total => &[I32, U32, F32],
+        }
+    }
+
+    pub fn columns(self) -> impl Iterator<Item = Column> {
+        let members: &[&str] = match self {
+            Self::Ints | Self::Floats => &[""],
+            Self::Cells => &[".key", ".mass", ".bits", ".live", ".slots"],
+            Self::Grid => &[".0", ".1"],
+            Self::Total => &[".0", ".1", ".2"],
+        };
+        members.iter().enumerate().map(move |(word, &member)| {
+            let words = if member == ".slots" { 3 } else { 1 };
+            Column { buffer: self, member, ty: self.element()[word], word, words }
+        })
+    }
+}
+
+/// A value of the kind that inputs and constants have. Floats are small, in quarters.
+pub fn value(random: &mut Random, ty: Ty) -> u32 {
+    match (ty, random.below(8)) {
+        (Ty::Unit | Ty::Bool, _) => random.below(2),
+        (Ty::F32, _) => (random.between(-24, 24) as f32 / 4.0).to_bits(),
+        (_, 0) => random.pick(&[0, 1, 31, 32, u32::MAX, i32::MAX as u32, i32::MIN as u32, 0xFFFF]),
+        (_, 1) => random.next() as u32,
+        (Ty::I32, _) => random.between(-5, 12) as u32,
+        (Ty::U32, _) => random.below(20),
+    }
+}
+
+/// A launch's arguments. A `par` loop has up to `n = rows * cols` iterations.
+#[derive(Clone, Copy)]
+pub struct Inputs {
+    pub rows: i32,
+    pub cols: i32,
+    seed: u64,
+}
+
+impl Inputs {
+    /// Most are a few vectors long. Some are long enough for several threads or workgroups.
+    pub fn random(random: &mut Random) -> Self {
+        let (rows, cols) = match random.below(32) {
+            0 => (random.between(20, 60), random.between(40, 100)),
+            1..=3 => (random.between(3, 9), random.between(17, 70)),
+            _ => (random.between(1, 3), random.between(1, 37)),
+        };
+        Self { rows, cols, seed: random.next() }
+    }
+
+    /// The words of the plain parameters.
+    pub fn parameters(&self) -> [u32; PARAMETERS.len()] {
+        let mut random = Random::new(self.seed);
+        let [p, q, r] = [3, 4, 5].map(|index| value(&mut random, PARAMETERS[index]));
+        [(self.rows * self.cols) as u32, self.rows as u32, self.cols as u32, p, q, r]
+    }
+
+    /// There is room for each iteration to own a shifted element, or two.
+    pub fn shape(&self, buffer: Buffer) -> Vec<i32> {
+        match buffer {
+            Buffer::Grid => vec![self.rows + 1, self.cols + 2],
+            Buffer::Total => Vec::new(),
+            _ => vec![2 * self.rows * self.cols + 4],
+        }
+    }
+
+    /// What a buffer holds at first.
+    pub fn words(&self, buffer: Buffer) -> Vec<u32> {
+        let (mut random, element) = (Random::new(self.seed ^ (buffer as u64 + 1)), buffer.element());
+        let len = self.shape(buffer).iter().product::<i32>() as usize * element.len();
+        // A long buffer repeats itself, after a prime number of elements.
+        let mut words: Vec<u32> =
+            element.iter().cycle().take(len.min(211 * element.len())).map(|&ty| value(&mut random, ty)).collect();
+        while words.len() < len {
+            words.extend_from_within(..words.len().min(len - words.len()));
+        }
+        words
+    }
+}
+
+impl fmt::Display for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [n, rows, cols, p, q, r] = self.parameters();
+        write!(f, "n = {n}, rows = {rows}, cols = {cols}, p = {}, q = {q}, r = {:?}", p as i32, f32::from_bits(r))
+    }
+}
+
+/// What a launch leaves.
+pub struct Outputs {
+    pub result: i32,
+    pub buffers: Vec<(Buffer, Vec<u32>)>,
+}
+
+impl Outputs {
+    /// Whether a kernel that did nothing would leave something else.
+    pub fn shows_work(&self, inputs: &Inputs) -> bool {
+        self.result != 0 || self.buffers.iter().any(|(buffer, words)| *words != inputs.words(*buffer))
+    }
+
+    /// The first value of `found` that is not as here. The sign of a zero is free, as in WGSL.
+    pub fn difference(&self, found: &Self) -> Option<String> {
+        for ((buffer, expected), (_, found)) in self.buffers.iter().zip(&found.buffers).filter(|(a, b)| a != b) {
+            let (name, element) = (buffer.parameter().0, buffer.element());
+            for (index, (&expected, &found)) in expected.iter().zip(found).enumerate().filter(|(_, (a, b))| a != b) {
+                let (position, word) = (index / element.len(), index % element.len());
+                let [expected, found] = [expected, found].map(|bits| match element[word] {
+                    Ty::F32 => format!("{:?}", f32::from_bits(bits) + 0.0),
+                    Ty::I32 => (bits as i32).to_string(),
+                    _ => bits.to_string(),
+                });
+                if expected != found {
+                    return Some(format!("word {word} of element {position} of `{name}` is {found}, not {expected}"));
+                }
+            }
+        }
+        (self.result != found.result).then(|| format!("the result is {}, not {}", found.result, self.result))
+    }
+}

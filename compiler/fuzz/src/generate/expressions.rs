@@ -1,0 +1,132 @@
+//! Values.
+
+use super::*;
+use crate::data::value;
+
+impl Generator<'_> {
+    /// Runs `make` with no effects allowed.
+    pub(super) fn pure<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_pure, true);
+        let made = make(self);
+        self.is_pure = outer;
+        made
+    }
+
+    pub(super) fn any_type(&mut self) -> Ty {
+        self.random.pick(&[Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32, Ty::Bool])
+    }
+
+    /// An `i32` from 0 to `mask`.
+    pub(super) fn small(&mut self, mask: i32) -> Node {
+        self.read(Ty::I32).binary(Binary::And, Node::int(mask))
+    }
+
+    /// Something that is known only at run time.
+    fn read(&mut self, ty: Ty) -> Node {
+        let home = self.home(|home| home.is_readable() && home.ty == ty).filter(|_| !self.random.one_in(6));
+        let home = home.or_else(|| self.home(Home::is_readable)).expect("every function has a parameter");
+        let place = self.place(&home);
+        self.convert(place, ty)
+    }
+
+    fn convert(&mut self, node: Node, ty: Ty) -> Node {
+        match (node.ty, ty) {
+            (from @ (Ty::I32 | Ty::U32), Ty::F32) => node.binary(Binary::Rem, Node::constant(from, 9)).cast(ty),
+            (Ty::F32, Ty::I32 | Ty::U32) if self.random.one_in(4) => {
+                Node::new(Kind::Unary(Unary::Saturate), ty, [node])
+            }
+            _ => node.cast(ty),
+        }
+    }
+
+    /// A `bool` that is seldom the same for all iterations.
+    pub(super) fn condition(&mut self, depth: u32) -> Node {
+        use Binary::*;
+        match self.random.below(8) {
+            0..=2 => self.small(3).binary(self.random.pick(&[Eq, Ne, Lt, Ge]), Node::int(self.random.between(1, 3))),
+            3 if depth > 0 => {
+                let op = self.random.pick(&[AndThen, AndThen, OrElse, OrElse, And, Or, Xor]);
+                self.condition(depth - 1).binary(op, self.value(Ty::Bool, depth))
+            }
+            4 if depth > 0 => Node::new(Kind::Unary(Unary::Not), Ty::Bool, [self.condition(depth - 1)]),
+            _ => {
+                let (ty, op) = (self.any_type(), self.random.pick(&[Eq, Ne, Lt, Le, Gt, Ge, Lt, Gt]));
+                self.read(ty).binary(op, self.value(ty, depth.saturating_sub(1)))
+            }
+        }
+    }
+
+    pub(super) fn value(&mut self, ty: Ty, depth: u32) -> Node {
+        let Some(below) = depth.checked_sub(1) else {
+            return if self.random.one_in(3) { Node::constant(ty, value(self.random, ty)) } else { self.read(ty) };
+        };
+        match self.random.below(20) {
+            0..=3 => self.value(ty, 0),
+            4 => Node::new(Kind::If, ty, [self.condition(below), self.value(ty, below), self.value(ty, below)]),
+            5 => {
+                let from = self.any_type();
+                let node = self.value(from, below);
+                self.convert(node, ty)
+            }
+            6..=9 if !self.is_pure => self.effectful(ty, below),
+            _ if ty == Ty::Bool => self.condition(below),
+            10..=11 => self.unary(ty, below),
+            _ => {
+                let op = self.operator(ty);
+                self.value(ty, below).binary(op, self.right_operand(op, ty, below))
+            }
+        }
+    }
+
+    fn effectful(&mut self, ty: Ty, depth: u32) -> Node {
+        let home = self.home(|home| home.role == Role::Free && home.ty == ty);
+        let target = self.home(|home| home.role == Role::Free && home.ty == Ty::I32).filter(|_| self.helpers > 0);
+        match (self.random.below(4), home, target) {
+            (1.., _, Some(target)) => {
+                let helper = self.random.below(self.helpers as u32) as usize;
+                let parts = [self.place(&target), self.value(Ty::I32, depth), self.value(Ty::U32, 0)];
+                self.convert(Node::new(Kind::Call(helper), Ty::I32, parts), ty)
+            }
+            (0..=1, Some(home), _) => {
+                Node::new(Kind::Atomic(self.atomic(ty)), ty, [self.place(&home), self.value(ty, depth)])
+            }
+            (2, ..) if self.fuel > 0 => {
+                let label = self.random.one_in(2).then(|| self.id());
+                self.block(label, ty, 1)
+            }
+            _ => self.value(ty, depth),
+        }
+    }
+
+    fn unary(&mut self, ty: Ty, depth: u32) -> Node {
+        use Unary::*;
+        let op = match ty {
+            Ty::F32 => self.random.pick(&[Neg, Abs, Floor, Trunc]),
+            Ty::I32 => self.random.pick(&[Neg, Abs, Not]),
+            _ => self.random.pick(&[Not, CountOnes, LeadingZeros, TrailingZeros]),
+        };
+        Node::new(Kind::Unary(op), ty, [self.value(ty, depth)])
+    }
+
+    /// An operation that gives the type of its operands.
+    pub(super) fn operator(&mut self, ty: Ty) -> Binary {
+        use Binary::*;
+        match ty {
+            Ty::Bool => self.random.pick(&[And, Or, Xor]),
+            Ty::F32 => self.random.pick(&[Add, Add, Sub, Mul, Min, Max]),
+            _ => self.random.pick(&[Add, Add, Add, Sub, Sub, Mul, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Min, Max]),
+        }
+    }
+
+    /// A value that `op` seldom faults or rounds with.
+    pub(super) fn right_operand(&mut self, op: Binary, ty: Ty, depth: u32) -> Node {
+        match (op, ty) {
+            (Binary::Div | Binary::Rem, _) if self.random.one_in(2) => {
+                Node::constant(ty, self.random.pick(&[1_i32, 2, 3, 7, 8, -2, -5]) as u32)
+            }
+            (Binary::Div | Binary::Rem, _) => self.value(ty, depth).binary(Binary::Or, Node::constant(ty, 2)),
+            (Binary::Mul, Ty::F32) => Node::new(Kind::Unary(Unary::Trunc), ty, [self.value(ty, 0)]),
+            _ => self.value(ty, depth),
+        }
+    }
+}

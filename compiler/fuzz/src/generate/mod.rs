@@ -1,0 +1,154 @@
+//! Makes random trees. Before each `par` loop it gives all shared memory a [`Role`], and keeps to
+//! those, so that the oracle has few races to refuse.
+
+mod expressions;
+mod places;
+mod statements;
+
+use places::{Home, Iteration, Role};
+
+use crate::data::{Buffer, Column};
+use crate::random::Random;
+use crate::tree::*;
+
+/// Where a jump can go.
+#[derive(Clone, Copy)]
+enum Exit {
+    Loop(Id),
+    Par(Id),
+    Block(Id, Ty),
+    Function,
+}
+
+struct Generator<'a> {
+    random: &'a mut Random,
+    ids: usize,
+    /// The memory in scope, innermost last.
+    homes: Vec<Home>,
+    exits: Vec<Exit>,
+    iteration: Option<Iteration>,
+    /// The helpers that can be called.
+    helpers: usize,
+    /// About how many more statements the kernel gets.
+    fuel: u32,
+    /// Whether the expression being made must have no effect.
+    is_pure: bool,
+}
+
+pub fn kernel(random: &mut Random) -> Kernel {
+    let (homes, exits) = (Vec::new(), vec![Exit::Function]);
+    let mut g =
+        Generator { random, ids: NAMES.len(), homes, exits, iteration: None, helpers: 0, fuel: 0, is_pure: false };
+    let mut bodies: Vec<Node> = (0..g.random.pick(&[0, 0, 0, 1, 1, 2])).map(|_| g.helper()).collect();
+    bodies.push(g.entry());
+    Kernel { bodies, ids: g.ids }
+}
+
+impl Generator<'_> {
+    fn id(&mut self) -> Id {
+        self.ids += 1;
+        self.ids - 1
+    }
+
+    fn helper(&mut self) -> Node {
+        let homes = [(Kind::Target, Ty::I32), (Kind::Var(B), Ty::U32), (Kind::Var(A), Ty::I32)];
+        self.homes = homes.map(|(kind, ty)| Home { kind, ty, role: Role::Free }).into();
+        self.fuel = 1 + self.random.below(3);
+        let body = self.block(None, Ty::I32, 2);
+        self.helpers += 1;
+        body
+    }
+
+    fn entry(&mut self) -> Node {
+        let parameter = |(id, ty)| Home { kind: Kind::Var(id), ty, role: Role::Read };
+        self.homes = PARAMETERS.into_iter().enumerate().skip(3).map(parameter).collect();
+        let first = self.random.pick(&Buffer::ALL[..4]);
+        for buffer in Buffer::ALL {
+            if buffer == first || self.random.one_in(3) {
+                let home = |column: Column| Home { kind: Kind::Member(column), ty: column.ty, role: Role::Free };
+                self.homes.extend(buffer.columns().map(home));
+            }
+        }
+        let mut parts = Vec::new();
+        let outer = self.homes.len();
+        for _ in 0..self.random.pick(&[0, 0, 0, 0, 0, 1, 1, 2]) {
+            parts.push(self.declaration());
+        }
+        match self.random.below(10) {
+            0..=6 => parts.push(self.parallel()),
+            _ => parts.extend(self.around_par(2)),
+        }
+        parts.push(self.digest(outer).into_iter().fold(Node::var(TALLY), |sum, term| sum.binary(Binary::Add, term)));
+        Node::new(Kind::Block(None), Ty::I32, parts)
+    }
+
+    /// Serial code with at least one `par` loop in it.
+    fn around_par(&mut self, depth: u32) -> Vec<Node> {
+        self.fuel = 2;
+        let body = |g: &mut Self| {
+            let outer = g.homes.len();
+            let mut parts = if g.random.one_in(3) { g.around_par(depth - 1) } else { vec![g.parallel()] };
+            if g.random.one_in(2) {
+                g.fuel = 1;
+                parts.insert(g.random.pick(&[0, parts.len()]), g.scoped(outer, Self::change_or_jump));
+            }
+            g.homes.truncate(outer);
+            Node::new(Kind::Block(None), Ty::Unit, parts)
+        };
+        match self.random.below(if depth == 0 { 3 } else { 6 }) {
+            0 => vec![self.statement(1), self.parallel()],
+            1 => vec![self.parallel(), self.statement(1)],
+            2 => vec![self.parallel(), self.parallel()],
+            3 => vec![Node::new(Kind::If, Ty::Unit, [self.condition(1), body(self), self.block(None, Ty::Unit, 1)])],
+            _ => vec![self.serial_loop(body)],
+        }
+    }
+
+    /// Runs `make` with only the first `count` homes in scope.
+    fn scoped(&mut self, count: usize, make: impl FnOnce(&mut Self) -> Node) -> Node {
+        let hidden = self.homes.split_off(count);
+        let node = make(self);
+        self.homes.truncate(count);
+        self.homes.extend(hidden);
+        node
+    }
+
+    fn parallel(&mut self) -> Node {
+        let (id, is_grid) = (self.id(), self.random.one_in(4));
+        let start = Node::int(self.random.pick(&[0, 0, 0, 1]));
+        let second = match self.random.below(12) {
+            _ if is_grid => Node::int(self.random.pick(&[0, 0, 0, 1, 3])),
+            0 => Node::var(N).binary(Binary::Sub, self.small(3)),
+            _ => Node::var(N),
+        };
+        let (homes, exits) = (self.homes.clone(), std::mem::replace(&mut self.exits, vec![Exit::Par(id)]));
+        self.share(id, is_grid);
+        let inner = self.homes.len();
+        self.fuel = if self.random.one_in(24) { 12 } else { 1 + self.random.below(5) };
+        let mut parts = Vec::new();
+        while self.fuel > 0 {
+            parts.push(self.statement(3));
+        }
+        parts.extend(self.publish(inner));
+        (self.homes, self.exits, self.iteration) = (homes, exits, None);
+        self.fuel = 1;
+        let body = Node::new(Kind::Block(None), Ty::Unit, parts);
+        Node::new(if is_grid { Kind::Grid(id) } else { Kind::Par(id) }, Ty::Unit, [start, second, body])
+    }
+
+    /// An `i32` for each variable from home number `first` on.
+    fn digest(&mut self, first: usize) -> Vec<Node> {
+        let homes = self.homes[first..].to_vec();
+        homes.iter().filter(|home| home.role == Role::Free).map(|home| self.place(home).cast(Ty::I32)).collect()
+    }
+
+    /// A statement that makes the variables from home number `first` on show in the outputs.
+    fn publish(&mut self, first: usize) -> Option<Node> {
+        let sum = self.digest(first).into_iter().reduce(|sum, term| sum.binary(Binary::Add, term))?;
+        let is_open = |home: &&Home| home.role == Role::Free && matches!(home.ty, Ty::I32 | Ty::U32);
+        let sinks: Vec<Home> = self.homes[..first].iter().filter(is_open).cloned().collect();
+        let place = if sinks.is_empty() { Node::var(TALLY) } else { self.any_place(&sinks) };
+        let sum = sum.cast(place.ty);
+        Some(Node::new(Kind::Update(Binary::Add), Ty::Unit, [place, sum]))
+    }
+}

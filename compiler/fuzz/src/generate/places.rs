@@ -1,0 +1,197 @@
+//! Memory, who may do what to it, and indices into it.
+
+use super::*;
+use crate::data::value;
+
+/// What the code being made may do to some memory.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Read,
+    /// Anything. In a `par` loop that holds for a field's elements that the iteration owns.
+    Free,
+    Reduce(Binary),
+    /// Only this atomic, and only this operand where the last one would stay.
+    Tally(Atomic, u32),
+    /// Only storing this value.
+    Mark(u32),
+}
+
+/// A variable, an array, or one member of a buffer's elements.
+#[derive(Clone)]
+pub struct Home {
+    pub kind: Kind,
+    pub ty: Ty,
+    pub role: Role,
+}
+
+/// The `par` loop being made.
+#[derive(Clone, Copy)]
+pub struct Iteration {
+    id: Id,
+    is_grid: bool,
+    /// For each buffer, a number for the way that its elements are dealt out.
+    deals: [u32; Buffer::ALL.len()],
+}
+
+impl Iteration {
+    /// A number below `n` that no other iteration has.
+    fn number(self) -> Node {
+        let [row, col] = self.row_and_column();
+        if self.is_grid {
+            row.binary(Binary::Mul, Node::var(COLS)).binary(Binary::Add, col)
+        } else {
+            Node::var(self.id)
+        }
+    }
+
+    fn row_and_column(self) -> [Node; 2] {
+        match self.is_grid {
+            true => [self.id, self.id + 1].map(Node::var),
+            false => [Binary::Div, Binary::Rem].map(|op| Node::var(self.id).binary(op, Node::var(COLS))),
+        }
+    }
+}
+
+/// The operations that commute with themselves.
+pub fn reductions(ty: Ty) -> &'static [Binary] {
+    use Binary::*;
+    match ty {
+        Ty::F32 => &[Add, Add, Sub, Min, Max],
+        Ty::Bool => &[And, Or, Xor],
+        _ => &[Add, Add, Sub, Min, Max, And, Or, Xor],
+    }
+}
+
+impl Generator<'_> {
+    /// Enters a `par` loop: gives each home its role, and declares the indices.
+    pub(super) fn share(&mut self, id: Id, is_grid: bool) {
+        self.iteration = Some(Iteration { id, is_grid, deals: Buffer::ALL.map(|_| self.random.below(8)) });
+        // Some optimisations need all members of an element to be used alike.
+        let styles = Buffer::ALL.map(|_| self.random.below(8));
+        for index in 0..self.homes.len() {
+            let Home { kind, ty, role } = self.homes[index];
+            let (is_field, style) = match kind {
+                Kind::Member(column) => (column.buffer != Buffer::Total, styles[column.buffer as usize]),
+                _ => (false, 7),
+            };
+            self.homes[index].role = match (style, self.random.below(8)) {
+                _ if role == Role::Read => role,
+                (0..=3, _) | (5.., 0..=1) if is_field => Role::Free,
+                (4, _) => Role::Reduce(if ty == Ty::Bool { Binary::Or } else { Binary::Add }),
+                (_, 0..=4) => Role::Reduce(self.random.pick(reductions(ty))),
+                (_, 5) => Role::Tally(self.atomic(ty), value(self.random, ty)),
+                (_, 6) if is_field && self.random.one_in(2) => Role::Mark(value(self.random, ty)),
+                _ => Role::Read,
+            };
+        }
+        for id in [Some(id), is_grid.then(|| self.id())].into_iter().flatten() {
+            self.homes.push(Home { kind: Kind::Var(id), ty: Ty::I32, role: Role::Read });
+        }
+    }
+
+    pub(super) fn atomic(&mut self, ty: Ty) -> Atomic {
+        match self.random.below(6) {
+            0 => Atomic::Exchange,
+            1 if matches!(ty, Ty::I32 | Ty::U32) => Atomic::CompareExchange(self.random.below(4)),
+            _ => Atomic::Apply(self.random.pick(reductions(ty))),
+        }
+    }
+
+    /// One of the homes that pass `test`, more often a recent one.
+    pub(super) fn home(&mut self, test: impl Fn(&Home) -> bool) -> Option<Home> {
+        let homes: Vec<&Home> = self.homes.iter().filter(|home| test(home)).collect();
+        let first = if self.random.one_in(2) { homes.len().saturating_sub(3) } else { 0 };
+        (!homes.is_empty()).then(|| self.random.pick(&homes[first..]).clone())
+    }
+
+    pub(super) fn any_place(&mut self, homes: &[Home]) -> Node {
+        let home = self.random.pick(homes);
+        self.place(&home)
+    }
+
+    /// A word of `home` that its role covers.
+    pub(super) fn place(&mut self, home: &Home) -> Node {
+        let parts = self.pure(|g| match home.kind {
+            Kind::Slot(..) => vec![g.plain_index()],
+            Kind::Member(column) => {
+                let owner = g.iteration.filter(|_| home.role == Role::Free);
+                let mut parts = match (column.buffer, owner) {
+                    (Buffer::Total, _) => Vec::new(),
+                    (Buffer::Grid, Some(owner)) => own_cell(owner),
+                    (Buffer::Grid, None) => g.any_cell(),
+                    (buffer, Some(owner)) => vec![g.own_index(owner, buffer)],
+                    (_, None) => vec![g.any_index()],
+                };
+                parts.extend((column.words > 1).then(|| g.plain_index()));
+                parts
+            }
+            _ => Vec::new(),
+        });
+        Node::new(home.kind, home.ty, parts)
+    }
+
+    /// A constant, a variable, or now and then more.
+    fn plain_index(&mut self) -> Node {
+        let is_variable = |home: &Home| matches!(home.kind, Kind::Var(_)) && home.is_readable() && home.ty == Ty::I32;
+        match (self.random.below(8), self.home(is_variable)) {
+            (0, _) => self.value(Ty::I32, 1),
+            (1..=2, _) | (_, None) => Node::int(self.random.between(0, 3)),
+            (_, Some(home)) => self.place(&home),
+        }
+    }
+
+    /// Some deals give an iteration two elements, so that its accesses may or may not alias.
+    fn own_index(&mut self, owner: Iteration, buffer: Buffer) -> Node {
+        use Binary::*;
+        let (number, n) = (owner.number(), Node::var(N));
+        match owner.deals[buffer as usize] {
+            0..=2 => number,
+            3 => number.binary(Add, Node::int(3)),
+            4 => n.binary(Sub, number),
+            5 => number.binary(Add, self.plain_index().binary(And, Node::int(1)).binary(Mul, n)),
+            _ => number.binary(Mul, Node::int(2)).binary(Add, self.plain_index().binary(And, Node::int(1))),
+        }
+    }
+
+    fn any_index(&mut self) -> Node {
+        use Binary::*;
+        let near = Node::int(self.random.between(0, 3));
+        match (self.random.below(8), self.iteration) {
+            (0..=1, Some(iteration)) => iteration.number().binary(Add, near),
+            (2, Some(iteration)) => iteration.number().binary(Shr, near),
+            (3, Some(iteration)) => Node::var(iteration.id),
+            (0..=4, _) => near,
+            (5, _) => self.plain_index().binary(And, Node::int(3)),
+            _ => self.index_below(N),
+        }
+    }
+
+    fn any_cell(&mut self) -> Vec<Node> {
+        let own = self.iteration.map(Iteration::row_and_column);
+        let axis = |(axis, extent): (usize, Id)| match (self.random.below(4), &own) {
+            (0..=1, Some(own)) => own[axis].clone(),
+            (0..=2, _) => Node::int(self.random.between(0, 1)),
+            _ => self.index_below(extent),
+        };
+        [(0, ROWS), (1, COLS)].map(axis).into()
+    }
+
+    fn index_below(&mut self, end: Id) -> Node {
+        self.plain_index().cast(Ty::U32).binary(Binary::Rem, Node::var(end).cast(Ty::U32)).cast(Ty::I32)
+    }
+}
+
+fn own_cell(owner: Iteration) -> Vec<Node> {
+    let [row, col] = owner.row_and_column();
+    match owner.deals[Buffer::Grid as usize] {
+        0..=4 => vec![row, col],
+        5..=6 => vec![row.binary(Binary::Add, Node::int(1)), col.binary(Binary::Add, Node::int(2))],
+        _ => vec![row, Node::var(COLS).binary(Binary::Sub, col)],
+    }
+}
+
+impl Home {
+    pub fn is_readable(&self) -> bool {
+        matches!(self.role, Role::Read | Role::Free)
+    }
+}

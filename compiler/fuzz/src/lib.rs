@@ -1,0 +1,134 @@
+//! Compares Eddy's compiled backends with an oracle, on random race-free kernels.
+//!
+//! A seed gives a small tree (`generate`) and its inputs (`data`). The oracle interprets that tree,
+//! and knows nothing of `eddy_compiler`. The same tree is printed as Rust (`print`), compiled from
+//! that text with optimisation on and off, and run (`launch`). Every word of every field and the
+//! return value must be equal. What fails is made smaller (`shrink`).
+//!
+//! The oracle refuses a kernel that races, faults or rounds a float, so neither the generator nor
+//! the shrinker has to be right about those for a mismatch to be real.
+
+mod data;
+mod generate;
+mod launch;
+mod oracle;
+mod print;
+mod random;
+mod shrink;
+mod source;
+mod tree;
+
+use std::fmt;
+use std::mem::discriminant;
+
+use data::{Inputs, Outputs};
+use eddy_compiler::Options;
+use eddy_compiler::ir::Function;
+use eddy_runtime::{Backend, Device, Error};
+use random::Random;
+use tree::Kernel;
+
+/// The lanes and the threads of the CPU devices.
+const PROCESSORS: [(u32, usize); 6] = [(8, 2), (4, 3), (16, 2), (8, 5), (4, 1), (16, 4)];
+
+/// Tests kernels on a backend's devices. The seed chooses the device too.
+pub struct Fuzzer {
+    devices: Vec<Device>,
+    extra_pass: Option<fn(Function) -> Function>,
+}
+
+/// A kernel that a backend gets wrong.
+pub struct Failure {
+    /// The seed that it came from.
+    pub seed: u64,
+    /// The source of the kernel, after shrinking.
+    pub source: String,
+    /// The device, the arguments, and the first wrong value or the error.
+    pub details: String,
+}
+
+/// What a backend did instead of giving the oracle's answer.
+enum Problem {
+    Mismatch(String),
+    Error(Error),
+}
+
+impl Problem {
+    fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Error(a), Self::Error(b)) => discriminant(a) == discriminant(b),
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+}
+
+impl Fuzzer {
+    /// CPU devices of 4, 8 and 16 lanes with 1 to 5 threads.
+    pub fn cpu() -> Result<Self, Error> {
+        let devices = PROCESSORS.into_iter().map(|(lanes, threads)| Device::cpu_with(lanes, threads));
+        Ok(Self { devices: devices.collect::<Result<_, _>>()?, extra_pass: None })
+    }
+
+    /// The GPU, with all its features and with those of baseline WebGPU.
+    pub fn gpu() -> Result<Self, Error> {
+        Ok(Self { devices: vec![Device::new(Backend::Gpu)?, Device::baseline_gpu()?], extra_pass: None })
+    }
+
+    /// Adds a pass to the compiler's pipeline, to see whether a wrong one is caught.
+    pub fn with_pass(self, pass: fn(Function) -> Function) -> Self {
+        Self { extra_pass: Some(pass), ..self }
+    }
+
+    /// Runs the kernel of `seed` with optimisation on and off, and shrinks it if either is wrong.
+    pub fn test(&self, seed: u64) -> Result<(), Failure> {
+        let (kernel, inputs, expected) = case(seed);
+        let place = (seed % self.devices.len() as u64) as usize;
+        let run = |source: &source::Source, inputs: &Inputs, expected: &Outputs, optimise| {
+            let options = Options { optimise, extra_pass: self.extra_pass };
+            match launch::launch(source, options, &self.devices[place], inputs) {
+                Ok(found) => expected.difference(&found).map(Problem::Mismatch),
+                Err(error) => Some(Problem::Error(error)),
+            }
+        };
+        let source = source::Source::of(&kernel);
+        for optimise in [true, false] {
+            let Some(mut problem) = run(&source, &inputs, &expected, optimise) else { continue };
+            let (kernel, inputs) = shrink::shrink(kernel, inputs, |kernel, inputs| {
+                let Some(expected) = oracle::run(kernel, inputs) else { return false };
+                let found = run(&source::Source::of(kernel), inputs, &expected, optimise);
+                found.filter(|found| found.is_like(&problem)).map(|found| problem = found).is_some()
+            });
+            let (device, mode) = (&self.devices[place], if optimise { "on" } else { "off" });
+            let problem = match problem {
+                Problem::Mismatch(text) => text,
+                Problem::Error(error) => error.to_string(),
+            };
+            let details = format!("on device {place}, {device:?}, with optimisation {mode}\nwith {inputs}\n{problem}");
+            return Err(Failure { seed, source: kernel.to_string(), details });
+        }
+        Ok(())
+    }
+}
+
+/// The source of the kernel of `seed`, and its arguments in a comment.
+pub fn show(seed: u64) -> String {
+    let (kernel, inputs, _) = case(seed);
+    format!("// {inputs}\n{kernel}")
+}
+
+/// The first kernel of the seed's sequence that the oracle accepts, and that changes something.
+fn case(seed: u64) -> (Kernel, Inputs, Outputs) {
+    let mut random = Random::new(seed);
+    loop {
+        let (kernel, inputs) = (generate::kernel(&mut random), Inputs::random(&mut random));
+        if let Some(expected) = oracle::run(&kernel, &inputs).filter(|outputs| outputs.shows_work(&inputs)) {
+            return (kernel, inputs, expected);
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "seed {} fails {}\n{}", self.seed, self.details, self.source)
+    }
+}

@@ -1,0 +1,66 @@
+//! Decides whether the order of a `par` loop's iterations could matter.
+
+use super::arithmetic::{FLOAT_LIMIT, float};
+use crate::tree::{Atomic, Binary};
+
+/// What an iteration does to a word. Several may share one if all do the same, and not `Other`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Read,
+    Store(u32),
+    Reduce(Binary),
+    /// With its operand, where the last one would stay.
+    Tally(Atomic, u32),
+    Other,
+}
+
+impl Use {
+    /// `op` applied to a word, with the old value ignored.
+    pub fn update(op: Binary) -> Self {
+        use Binary::*;
+        match op {
+            Add | Sub => Self::Reduce(Add),
+            And | Or | Xor | Min | Max => Self::Reduce(op),
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Claim {
+    first: u32,
+    is_shared: bool,
+    kind: Use,
+    /// No partial sum of floats is larger.
+    magnitude: f32,
+}
+
+/// The uses of the words that existed when the loop started.
+pub struct Claims {
+    words: Vec<Option<Claim>>,
+    pub iteration: u32,
+}
+
+impl Claims {
+    pub fn new(words: usize) -> Self {
+        Self { words: vec![None; words], iteration: 0 }
+    }
+
+    /// Whether there is still no race.
+    pub fn admits(&mut self, address: usize, kind: Use) -> bool {
+        let Some(claim) = self.words.get_mut(address) else { return true };
+        let claim = claim.get_or_insert(Claim { first: self.iteration, is_shared: false, kind, magnitude: 0.0 });
+        claim.is_shared |= claim.first != self.iteration;
+        if claim.kind != kind {
+            claim.kind = Use::Other;
+        }
+        !claim.is_shared || claim.kind != Use::Other
+    }
+
+    /// Whether the sum in a claimed word is still exact in any order, once `term` is added to `old`.
+    pub fn admits_term(&mut self, address: usize, old: u32, term: u32) -> bool {
+        let Some(Some(claim)) = self.words.get_mut(address) else { return true };
+        claim.magnitude = claim.magnitude.max(float(old).abs() as f32) + float(term).abs() as f32;
+        f64::from(claim.magnitude) < FLOAT_LIMIT
+    }
+}

@@ -1,0 +1,61 @@
+//! A short run of the generator. `eddy_fuzz --count N` makes a long one.
+
+use std::ops::Range;
+
+use eddy_compiler::ir::{Block, Function, Memory, Op};
+use eddy_fuzz::Fuzzer;
+
+fn agrees(fuzzer: &Fuzzer, seeds: Range<u64>) {
+    for seed in seeds {
+        fuzzer.test(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+#[test]
+fn the_cpu_agrees_with_the_oracle() {
+    agrees(&Fuzzer::cpu().unwrap(), 0..150);
+}
+
+#[test]
+fn the_gpu_agrees_with_the_oracle() {
+    agrees(&Fuzzer::gpu().unwrap(), 1000..1040);
+}
+
+/// Takes an atomic on a field for dead code when nothing uses its old value.
+fn drop_unused_atomics(mut function: Function) -> Function {
+    fn sweep(block: &mut Block) {
+        block.insts.retain(|inst| !(matches!(inst.op, Op::Atomic(_, Memory::Buffer(_))) && inst.results.is_empty()));
+        block.insts.iter_mut().flat_map(|inst| &mut inst.blocks).for_each(sweep);
+    }
+    sweep(&mut function.body);
+    function
+}
+
+#[test]
+fn a_broken_pass_is_caught_and_shrunk() {
+    for fuzzer in [Fuzzer::cpu(), Fuzzer::gpu()] {
+        let fuzzer = fuzzer.unwrap().with_pass(drop_unused_atomics);
+        let failure = (0..20).find_map(|seed| fuzzer.test(seed).err()).expect("the broken pass went unnoticed");
+        assert!(failure.details.contains(", not "), "a wrong value was expected: {failure}");
+        // The attribute, the signature, `tally`, a `par` loop around one atomic, the result and the end.
+        let lines = failure.source.lines().count();
+        assert!(lines <= 9 && failure.source.contains("par("), "{failure}");
+        assert!(failure.source.len() < eddy_fuzz::show(failure.seed).len() * 3 / 4, "{failure}");
+    }
+}
+
+#[test]
+fn a_seed_always_gives_the_same_kernel() {
+    assert_eq!(eddy_fuzz::show(7), eddy_fuzz::show(7));
+    assert_ne!(eddy_fuzz::show(7), eddy_fuzz::show(8));
+}
+
+#[test]
+fn the_kernels_cover_the_language() {
+    let all: String = (0..300).map(eddy_fuzz::show).collect();
+    let constructs = "while ,loop {,break ',continue ',return ,match ,.rev(),step_by,ndrange,helper0(,; 33],.slots[,\
+        ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total";
+    for construct in constructs.split(',') {
+        assert!(all.contains(construct), "no kernel has `{construct}`");
+    }
+}
