@@ -1,4 +1,4 @@
-// The methods of `f32`, `i32`, `u32` and `usize`.
+// The methods of `f32`, and of integers of every length.
 
 impl<T: Number + Scalar> T {
     #[intrinsic(cast)] fn from<U: Scalar>(value: U) -> Self {}
@@ -20,7 +20,12 @@ impl<T: Integer + Scalar> T {
 
     fn wrapping_shl(self, count: u32) -> Self { self << count }
     fn wrapping_shr(self, count: u32) -> Self { self >> count }
-    fn count_ones(self) -> u32 { count_ones(self as u32) }
+    fn count_ones(self) -> u32 { count_ones(self) as u32 }
+    fn leading_zeros(self) -> u32 { leading_zeros(self) as u32 }
+    fn trailing_zeros(self) -> u32 { trailing_zeros(self) as u32 }
+    #[intrinsic(reverse_bits)] fn reverse_bits(self) -> Self {}
+    fn rotate_left(self, count: u32) -> Self { self << count | shift_in_zeros(self, 0 - count) }
+    fn rotate_right(self, count: u32) -> Self { self.rotate_left(0 - count) }
 
     fn div_euclid(self, rhs: Self) -> Self {
         let quotient = self / rhs;
@@ -30,16 +35,9 @@ impl<T: Integer + Scalar> T {
     fn pow(self, exponent: u32) -> Self { power(self, exponent) }
 }
 
-#[intrinsic(count_ones)] fn count_ones(x: u32) -> u32 {}
-
-impl u32 {
-    #[intrinsic(leading_zeros)] fn leading_zeros(self) -> u32 {}
-    #[intrinsic(trailing_zeros)] fn trailing_zeros(self) -> u32 {}
-    #[intrinsic(reverse_bits)] fn reverse_bits(self) -> u32 {}
-
-    fn rotate_left(self, count: u32) -> u32 { self << count | self >> (0 - count) }
-    fn rotate_right(self, count: u32) -> u32 { self.rotate_left(0 - count) }
-}
+#[intrinsic(count_ones)] fn count_ones<T>(x: T) -> T {}
+#[intrinsic(leading_zeros)] fn leading_zeros<T>(x: T) -> T {}
+#[intrinsic(trailing_zeros)] fn trailing_zeros<T>(x: T) -> T {}
 
 fn power<T>(mut base: T, mut exponent: u32) -> T {
     let mut result = 1 as T;
@@ -75,12 +73,15 @@ fn remainder(x: f32, y: f32) -> f32 {
     f32::from_bits(magnitude | x.to_bits() & 0x8000_0000)
 }
 
-impl i32 {
-    fn signum(self) -> i32 { self.max(-1).min(1) }
-    fn unsigned_abs(self) -> u32 { self.abs() as u32 }
-    fn abs_diff(self, rhs: i32) -> u32 { (self.max(rhs) - self.min(rhs)) as u32 }
+impl<T: Integer + Signed + Scalar> T {
+    fn signum(self) -> Self { self.max(-1).min(1) }
     fn is_negative(self) -> bool { self < 0 }
     fn is_positive(self) -> bool { self > 0 }
+}
+
+impl i32 {
+    fn unsigned_abs(self) -> u32 { self.abs() as u32 }
+    fn abs_diff(self, rhs: i32) -> u32 { (self.max(rhs) - self.min(rhs)) as u32 }
 }
 
 impl<T: Unsigned + Scalar> T {

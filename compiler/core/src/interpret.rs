@@ -24,7 +24,7 @@ pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) 
     let body = &program.host.body;
     let mut machine = Machine { program, executor, regs: vec![0; program.host.regs as usize], words: Vec::new() };
     for (param, &word) in body.params.iter().zip(arguments) {
-        machine.regs[param.index()] = word;
+        machine.regs[param.index()] = word.into();
     }
     machine.block(body)?;
     machine.read(&body.yields);
@@ -34,7 +34,7 @@ pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) 
 struct Machine<'a, E> {
     program: &'a Program,
     executor: &'a mut E,
-    regs: Vec<u32>,
+    regs: Vec<u64>,
     /// The values last passed to `read`.
     words: Vec<u32>,
 }
@@ -42,7 +42,7 @@ struct Machine<'a, E> {
 impl<E: Executor> Machine<'_, E> {
     fn get(&self, value: Value) -> Const {
         match value {
-            Value::Reg(reg) => Const::from_word(reg.ty, self.regs[reg.index()]),
+            Value::Reg(reg) => Const::wrapping(reg.ty, self.regs[reg.index()]),
             Value::Const(constant) => constant,
         }
     }
@@ -61,7 +61,7 @@ impl<E: Executor> Machine<'_, E> {
     fn assign(&mut self, regs: &[Reg], values: &[Value]) {
         self.read(values);
         for (reg, &word) in regs.iter().zip(&self.words) {
-            self.regs[reg.index()] = word;
+            self.regs[reg.index()] = word.into();
         }
     }
 
@@ -99,12 +99,12 @@ impl<E: Executor> Machine<'_, E> {
                     self.executor.launch(task as usize, extents, &self.words)?;
                 }
             }
-            Op::Fetch(word) => self.regs[results[0].index()] = self.executor.fetch(word)?,
+            Op::Fetch(word) => self.regs[results[0].index()] = self.executor.fetch(word)?.into(),
             op => {
                 let mut operands = [Const::from(false); 3];
                 operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.get(arg));
                 let result = evaluate(op, results[0].ty, &operands[..args.len()]);
-                self.regs[results[0].index()] = result.expect("host code touches no memory").word();
+                self.regs[results[0].index()] = result.expect("host code touches no memory").bits;
             }
         }
         Ok(())

@@ -62,12 +62,13 @@ pub struct Site {
 }
 
 impl Site {
-    /// The most values that a fault carries.
+    /// The most words of values that a fault carries.
     pub const MAX_VALUES: usize = 8;
 
     /// The message, given the bits of the values.
     pub fn message(&self, values: &[u32]) -> String {
-        let values = self.types.iter().zip(values).map(|(&ty, &word)| Const::from_word(ty, word).plain());
+        let mut words = values.iter().copied();
+        let values = self.types.iter().map(|&ty| Const::from_words(ty, &mut words).plain());
         let values = values.chain(std::iter::repeat(String::new()));
         self.text.iter().zip(values).map(|(text, value)| text.clone() + &value).collect()
     }

@@ -92,14 +92,19 @@ fn inputs(sig: &syn::Signature) -> Result<Vec<&syn::PatType>> {
     inputs.collect()
 }
 
-pub fn expand(function: &syn::ItemFn) -> Result<TokenStream> {
+/// `options` is what stands in the attribute's parentheses.
+pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStream> {
+    if !options.is_empty() && options.to_string() != "f64" {
+        return Err(Error::new_spanned(options, "the only option of `#[kernel]` is `f64`"));
+    }
     let rt = crate::runtime();
     let inputs = inputs(&function.sig)?;
     let params = inputs.iter().enumerate().map(|(i, input)| Param::new(i, input)).collect::<Result<Vec<_>>>()?;
 
     let mut seen = function.sig.clone();
     seen.inputs = params.iter().map(|Param { pat, ty, .. }| -> syn::FnArg { parse_quote!(#pat: #ty) }).collect();
-    let parsed = parse::function(Role::Kernel, None, &function.attrs, &seen, &function.block)?;
+    let mut parsed = parse::function(Role::Kernel, None, &function.attrs, &seen, &function.block)?;
+    parsed.function.allows_f64 = !options.is_empty();
     let item = links::item(&rt, &parsed, &Surroundings { owner: None, inputs });
 
     let mut outer = function.sig.clone();

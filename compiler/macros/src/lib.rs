@@ -17,12 +17,14 @@ use quote::{format_ident, quote};
 /// behind Bevy's `Res`, `ResMut` or `Mut`, and may return plain data. It needs at least one field
 /// or `Global`, all on one device. A parameter that only `host!` uses may have any type.
 ///
+/// `#[kernel(f64)]` lets it, and all that it calls, use `f64` at run time, which most GPUs lack.
+///
 /// Errors and faults go to `Device::sync`, or to Bevy's error handler. A launch that fails
 /// returns a value of zero bits.
 #[proc_macro_attribute]
 pub fn kernel(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute("kernel", args, item, |item| match item {
-        syn::Item::Fn(function) => kernel::expand(function),
+    attribute(item, |item| match item {
+        syn::Item::Fn(function) => kernel::expand(function, &args.into()),
         _ => Err(syn::Error::new_spanned(item, "`#[kernel]` goes on a function")),
     })
 }
@@ -30,7 +32,8 @@ pub fn kernel(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets kernels call a function, or the functions of an `impl` block. Host code still can too.
 #[proc_macro_attribute]
 pub fn func(args: TokenStream, item: TokenStream) -> TokenStream {
-    attribute("func", args, item, |item| match item {
+    attribute(item, |item| match item {
+        _ if !args.is_empty() => Err(syn::Error::new_spanned(Tokens::from(args), "`#[func]` takes no arguments")),
         syn::Item::Fn(function) => func::expand_function(function),
         syn::Item::Impl(block) => func::expand_impl(block),
         _ => Err(syn::Error::new_spanned(item, "`#[func]` goes on a function or an `impl` block")),
@@ -50,17 +53,9 @@ pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
 }
 
 /// On an error the item is emitted too, so that its callers and the editor keep working.
-fn attribute(
-    name: &str,
-    args: TokenStream,
-    item: TokenStream,
-    expand: impl FnOnce(&syn::Item) -> syn::Result<Tokens>,
-) -> TokenStream {
+fn attribute(item: TokenStream, expand: impl FnOnce(&syn::Item) -> syn::Result<Tokens>) -> TokenStream {
     let mut item: syn::Item = syn::parse_macro_input!(item);
-    let expanded = match Tokens::from(args) {
-        args if args.is_empty() => expand(&item),
-        args => Err(syn::Error::new_spanned(args, format!("`#[{name}]` takes no arguments"))),
-    };
+    let expanded = expand(&item);
     let fallback = |error: syn::Error| {
         let error = error.into_compile_error();
         native::rewrite_item(&mut item);

@@ -40,8 +40,11 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(std::ops::Add::add, std::ops::Sub::sub: f32, Vec2, Vec3, Vec4);
+numbers!(std::ops::Add::add, std::ops::Sub::sub: f32, Vec2, Vec3, Vec4, f64, DVec2, DVec3, DVec4);
 numbers!(Self::wrapping_add, Self::wrapping_sub: i32, u32, usize, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4);
+numbers!(Self::wrapping_add, Self::wrapping_sub: i8, u8, I8Vec2, I8Vec3, I8Vec4, U8Vec2, U8Vec3, U8Vec4);
+numbers!(Self::wrapping_add, Self::wrapping_sub: i16, u16, I16Vec2, I16Vec3, I16Vec4, U16Vec2, U16Vec3, U16Vec4);
+numbers!(Self::wrapping_add, Self::wrapping_sub: i64, u64, I64Vec2, I64Vec3, I64Vec4, U64Vec2, U64Vec3, U64Vec4);
 
 macro_rules! atomics {
     ($($(#[$doc:meta])* $name:ident: $bound:path $(: $operator:ident)?, $new:expr;)*) => {$(
@@ -70,16 +73,20 @@ atomics! {
     atomic_or: Element: BitOr, T::bitor;
     /// Does `^=` atomically.
     atomic_xor: Element: BitXor, T::bitxor;
-    /// Stores atomically, word by word.
+    /// Stores atomically, scalar by scalar.
     atomic_exchange: Element, |_, value| value;
 }
 
-/// Atomically stores `new` if the place holds the bits of `expected`, word by word.
+/// Atomically stores `new` if the place holds the bits of `expected`, scalar by scalar.
 ///
 /// It returns the old value, which equals `expected` if it stored.
 pub fn atomic_compare_exchange<T: Element>(place: &mut T, expected: T, new: T) -> T {
     let [old, expected, new] = [*place, expected, new].map(|value| crate::cells::encode(&[value]));
-    let words: Vec<u32> = (0..T::WORDS).map(|i| if old[i] == expected[i] { new[i] } else { old[i] }).collect();
+    let mut words = Vec::new();
+    for size in T::ty().scalar_sizes() {
+        let scalar = words.len()..words.len() + size;
+        words.extend(&(if old[scalar.clone()] == expected[scalar.clone()] { &new } else { &old })[scalar]);
+    }
     std::mem::replace(place, T::read_words(&mut words.as_slice()))
 }
 companion!(atomic_compare_exchange);

@@ -2,19 +2,21 @@
 
 use eddy_compiler::front::{Scalar, Ty};
 use glam::*;
+use half::f16;
 
 use crate::KernelArg;
 use crate::arguments::Arguments;
 
-/// Plain data that a field can hold: `bool`, `i32`, `u32`, `usize`, `f32`, glam's vectors and
-/// matrices, and arrays, tuples and structs of those. Derive it for a struct.
+/// Plain data that a field can hold: `bool`, integers of up to 64 bits, [`f16`], `f32`, `f64`, glam's
+/// vectors and matrices, and arrays, tuples and structs of those. Derive it for a struct.
 ///
 /// On a device an element is 32-bit words in declaration order, with no padding: one for each
-/// scalar, and 0 or 1 for a `bool`. A `usize` above `u32::MAX` becomes `u32::MAX`.
+/// scalar, and 0 or 1 for a `bool`. A shorter integer is extended to its word as `as` does, and a
+/// 64-bit number takes two words, the low one first. A `usize` above `u32::MAX` becomes `u32::MAX`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data that a field can hold",
-    note = "elements are `bool`, `i32`, `u32`, `usize`, `f32`, glam's vectors and matrices, and arrays and tuples of those",
-    note = "for a struct of your own, derive `Element`; for `f64`, write `_f32` after the literal"
+    note = "elements are `bool`, integers of up to 64 bits, floats, glam's vectors and matrices, and arrays and tuples of those",
+    note = "for a struct of your own, derive `Element`"
 )]
 pub trait Element: KernelArg + Copy + Send + Sync + 'static {
     #[doc(hidden)]
@@ -70,11 +72,30 @@ scalars! {
     u32, U32, u32::from, u32::from;
     usize, Usize, |value| u32::try_from(value).unwrap_or(u32::MAX), |word| word as usize;
     f32, F32, f32::to_bits, f32::from_bits;
+    i8, I8, |value| value as u32, |word| word as i8;
+    u8, U8, u32::from, |word| word as u8;
+    i16, I16, |value| value as u32, |word| word as i16;
+    u16, U16, u32::from, |word| word as u16;
+    f16, F16, |value: f16| u32::from(value.to_bits()), |word| f16::from_bits(word as u16);
+}
+
+macro_rules! wide_scalars {
+    ($($ty:ty, $scalar:ident, $encode:expr, $decode:expr;)*) => {$(
+        plain!($ty, Scalar::$scalar.into(), 2,
+            |value, words| words.extend([$encode(value) as u32, ($encode(value) >> 32) as u32]),
+            |words| $decode(u64::from(u32::read_words(words)) | u64::from(u32::read_words(words)) << 32));
+    )*};
+}
+
+wide_scalars! {
+    i64, I64, i64::cast_unsigned, u64::cast_signed;
+    u64, U64, u64::from, u64::from;
+    f64, F64, f64::to_bits, f64::from_bits;
 }
 
 macro_rules! vectors {
     ($scalar:ty: $($ty:ty = $length:literal),*) => {$(
-        plain!($ty, Ty::vector(<$scalar>::ty(), $length), $length,
+        plain!($ty, Ty::vector(<$scalar>::ty(), $length), $length * <$scalar>::WORDS,
             |value, words| <[$scalar; $length]>::from(value).write_words(words),
             |words| Self::from_array(Element::read_words(words)));
     )*};
@@ -83,6 +104,13 @@ macro_rules! vectors {
 vectors!(f32: Vec2 = 2, Vec3 = 3, Vec4 = 4);
 vectors!(i32: IVec2 = 2, IVec3 = 3, IVec4 = 4);
 vectors!(u32: UVec2 = 2, UVec3 = 3, UVec4 = 4);
+vectors!(i8: I8Vec2 = 2, I8Vec3 = 3, I8Vec4 = 4);
+vectors!(u8: U8Vec2 = 2, U8Vec3 = 3, U8Vec4 = 4);
+vectors!(i16: I16Vec2 = 2, I16Vec3 = 3, I16Vec4 = 4);
+vectors!(u16: U16Vec2 = 2, U16Vec3 = 3, U16Vec4 = 4);
+vectors!(i64: I64Vec2 = 2, I64Vec3 = 3, I64Vec4 = 4);
+vectors!(u64: U64Vec2 = 2, U64Vec3 = 3, U64Vec4 = 4);
+vectors!(f64: DVec2 = 2, DVec3 = 3, DVec4 = 4);
 vectors!(bool: BVec2 = 2, BVec3 = 3, BVec4 = 4);
 
 macro_rules! matrices {
@@ -93,18 +121,6 @@ macro_rules! matrices {
 }
 
 matrices!(Mat2 = 2, Mat3 = 3, Mat4 = 4);
-
-/// For constants. The checker refuses an `f64` that is known only at run time.
-#[doc(hidden)]
-impl KernelArg for f64 {
-    fn ty() -> Ty {
-        Scalar::F64.into()
-    }
-
-    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        args.words.extend([self.to_bits() as u32, (self.to_bits() >> 32) as u32]);
-    }
-}
 
 impl<T: KernelArg, const N: usize> KernelArg for [T; N] {
     fn ty() -> Ty {

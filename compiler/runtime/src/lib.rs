@@ -65,6 +65,7 @@ pub use error::{Error, Fault, Location};
 pub use field::{Field, Field2, Field3};
 pub use glam;
 pub use global::Global;
+pub use half::f16;
 pub use kernel::check_kernels;
 pub use loops::{NdRange, Parallel, ndrange, par};
 
@@ -79,7 +80,7 @@ pub mod prelude {
     pub use crate::{
         Backend, Device, Element, Field, Field2, Field3, Global, KernelArg, OuterProduct, Trace, atomic_add,
         atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or, atomic_sub,
-        atomic_xor, check_kernels, func, host, kernel, ndrange, par,
+        atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par,
     };
 }
 

@@ -46,6 +46,8 @@ pub struct Function {
     /// The `Self` type.
     pub owner: Option<Type>,
     pub is_method: bool,
+    /// Set for a `#[kernel(f64)]`.
+    pub allows_f64: bool,
     /// A kernel has those that its body uses, then one for each `host!`.
     pub params: Vec<Param>,
     pub result: Type,

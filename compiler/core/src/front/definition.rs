@@ -22,7 +22,7 @@ pub struct Item {
 pub enum Link {
     /// A type.
     Type(Ty),
-    /// A constant and its words. An `f64` has two, the low one first.
+    /// A constant and its words. A 64-bit number has two, the low one first.
     Constant(Ty, Vec<u32>),
     /// A `#[func]` or a kernel.
     Function(&'static Item),

@@ -49,11 +49,19 @@ pub enum Scalar {
     Usize,
     F32,
     F64,
+    I8,
+    U8,
+    I16,
+    U16,
+    I64,
+    U64,
+    F16,
 }
 
 impl Scalar {
     pub(super) fn named(name: &str) -> Option<Self> {
-        let all = [Self::Bool, Self::I32, Self::U32, Self::Usize, Self::F32, Self::F64];
+        use Scalar::*;
+        let all = [Bool, I32, U32, Usize, F32, F64, I8, U8, I16, U16, I64, U64, F16];
         all.into_iter().find(|scalar| format!("{scalar:?}").to_lowercase() == name)
     }
 
@@ -64,6 +72,13 @@ impl Scalar {
             Self::U32 | Self::Usize => Type::U32,
             Self::F32 => Type::F32,
             Self::F64 => Type::F64,
+            Self::I8 => Type::I8,
+            Self::U8 => Type::U8,
+            Self::I16 => Type::I16,
+            Self::U16 => Type::U16,
+            Self::I64 => Type::I64,
+            Self::U64 => Type::U64,
+            Self::F16 => Type::F16,
         }
     }
 }
@@ -232,6 +247,24 @@ impl Ty {
         }
     }
 
+    /// The words of memory that the first `leaves` scalars of a plain type take.
+    pub(super) fn size_of_first(&self, leaves: usize) -> u32 {
+        match self.any(&|kind| matches!(kind, Kind::Scalar(scalar) if scalar.ir().is_wide())) {
+            true => self.words().iter().take(leaves).map(|ty| ty.size()).sum(),
+            false => leaves as u32,
+        }
+    }
+
+    /// The words of memory that a plain type takes.
+    pub(super) fn size(&self) -> u32 {
+        self.size_of_first(self.leaves())
+    }
+
+    /// The words of memory that each scalar of a plain type takes.
+    pub fn scalar_sizes(&self) -> impl Iterator<Item = usize> + use<> {
+        self.words().into_iter().map(|ty| ty.size() as usize)
+    }
+
     /// The scalars of a plain type.
     pub(super) fn words(&self) -> Vec<Type> {
         match self.kind {
@@ -248,8 +281,14 @@ impl fmt::Display for Ty {
         match (self.kind, &*self.args) {
             (Kind::Scalar(scalar), _) => f.write_str(&format!("{scalar:?}").to_lowercase()),
             (Kind::Vector, [scalar, length]) => {
-                let initial = scalar.to_string()[..1].to_uppercase();
-                write!(f, "{}Vec{length}", initial.trim_matches(['F', '_']))
+                let name = scalar.to_string().to_uppercase();
+                let prefix = match name.as_str() {
+                    "F32" | "_" => "",
+                    "F64" => "D",
+                    "BOOL" | "I32" | "U32" => &name[..1],
+                    _ => &name,
+                };
+                write!(f, "{prefix}Vec{length}")
             }
             (Kind::Matrix, [_, size]) => write!(f, "Mat{size}"),
             (Kind::Array, [element, length]) => write!(f, "[{element}; {length}]"),

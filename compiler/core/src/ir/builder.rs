@@ -83,8 +83,12 @@ impl Builder {
         self.scopes.push(Scope::default());
     }
 
-    /// Adds a parameter to the current block.
+    /// Adds a parameter to the current block, or for a wide value one for each word.
     pub fn param(&mut self, ty: Type) -> Value {
+        if ty.is_wide() {
+            let words = [self.param(Type::U32), self.param(Type::U32)];
+            return self.join(words, ty);
+        }
         let reg = self.reg(ty);
         self.scope().block.params.push(reg);
         reg.into()
@@ -131,6 +135,12 @@ impl Builder {
     }
 
     pub fn pure(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let is_narrow = ty.is_narrow() || args.iter().any(|arg| arg.ty().is_narrow());
+        if is_narrow && op != Op::Select { self.narrow(op, ty, args) } else { self.primitive(op, ty, args) }
+    }
+
+    /// A pure operation that the IR has as one instruction.
+    pub(super) fn primitive(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let mut args: Vec<Value> = args.iter().map(|&arg| self.known(arg)).collect();
         if let Some(value) = fold::fold(self, op, ty, &mut args) {
             return value;
@@ -162,22 +172,33 @@ impl Builder {
         self.pure(Op::Bitcast, ty, &[x])
     }
 
+    /// The words of a scalar, as one unsigned integer.
+    fn bits_of(&mut self, x: Value) -> Value {
+        if x.ty() == Type::Bool { self.cast(x, Type::U32) } else { self.bitcast(x, x.ty().raw()) }
+    }
+
     /// Rust's `as`.
     pub fn cast(&mut self, x: Value, ty: Type) -> Value {
-        self.pure(if x.ty().is_integer() && ty.is_integer() { Op::Bitcast } else { Op::Convert }, ty, &[x])
+        match x.ty() {
+            from if !from.is_integer() || !ty.is_integer() => self.pure(Op::Convert, ty, &[x]),
+            from if from.size() == ty.size() => self.bitcast(x, ty),
+            _ => self.resize(x, ty),
+        }
     }
 
     pub fn check(&mut self, site: u32, condition: Value, values: &[Value]) {
         let condition = self.known(condition);
         if condition != true.into() {
-            self.push(Op::Check(site), [&[condition], values].concat(), &[], Vec::new());
+            let args = self.words(&[&[condition], values].concat());
+            self.push(Op::Check(site), args, &[], Vec::new());
             self.assume(condition, true);
         }
     }
 
     /// A new variable, in scope from here on.
-    pub fn local(&mut self, words: Vec<Type>) -> LocalId {
-        self.locals.push(words);
+    pub fn local(&mut self, scalars: Vec<Type>) -> LocalId {
+        let words = |ty: Type| std::iter::repeat_n(if ty.is_wide() { Type::U32 } else { ty }, ty.size() as usize);
+        self.locals.push(scalars.into_iter().flat_map(words).collect());
         let local = LocalId(self.locals.len() as u32 - 1);
         self.declare(local);
         local
@@ -193,7 +214,7 @@ impl Builder {
     pub fn table(&mut self, values: &[Value]) -> LocalId {
         let inner = self.scopes.split_off(1);
         let local = self.local(values.iter().map(|value| value.ty()).collect());
-        for (word, &value) in (0_u32..).zip(values) {
+        for (word, value) in (0_u32..).zip(self.words(values)) {
             self.store(Memory::Local(local), 0_u32.into(), word.into(), value);
         }
         self.scopes.extend(inner);
@@ -226,6 +247,10 @@ impl Builder {
     }
 
     pub fn load(&mut self, memory: Memory, element: Value, word: Value, ty: Type) -> Value {
+        if ty.is_wide() {
+            let words = self.pair_at(word).map(|word| self.load(memory, element, word, Type::U32));
+            return self.join(words, ty);
+        }
         let fact = self.word_fact(memory, ty, element, word);
         if let Some(&value) = self.facts.get(&fact) {
             return value;
@@ -236,6 +261,10 @@ impl Builder {
     }
 
     pub fn store(&mut self, memory: Memory, element: Value, word: Value, value: Value) {
+        if value.ty().is_wide() {
+            let words = self.pair_at(word).into_iter().zip(self.halves(value));
+            return words.for_each(|(word, half)| self.store(memory, element, word, half));
+        }
         self.push(Op::Store(memory), vec![element, word, value], &[], Vec::new());
         self.forget(memory, word.constant());
         self.learn(self.word_fact(memory, value.ty(), element, word), value);
@@ -243,7 +272,10 @@ impl Builder {
 
     /// An atomic on `args`. It gives the old value if `result` holds its type.
     pub fn atomic(&mut self, op: Atomic, memory: Memory, args: Vec<Value>, result: &[Type]) -> Vec<Value> {
-        self.forget(memory, args[1].constant());
+        if op == Atomic::Add && args[2].ty().is_narrow() {
+            return self.narrow_atomic_add(memory, &args)[..result.len()].to_vec();
+        }
+        self.forget(memory, args[1].constant().filter(|_| !args[2].ty().is_wide()));
         self.push(Op::Atomic(op, memory), args, result, Vec::new())
     }
 
@@ -255,7 +287,7 @@ impl Builder {
             (Some(op), _) => self.binary(op, old, value),
             (None, None) => value,
             (None, Some(&expected)) => {
-                let (seen, expected) = (self.bitcast(old, Type::U32), self.bitcast(expected, Type::U32));
+                let [seen, expected] = [old, expected].map(|value| self.bits_of(value));
                 let same = self.binary(Binary::Eq, seen, expected);
                 self.select(same, value, old)
             }

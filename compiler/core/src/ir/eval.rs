@@ -10,8 +10,11 @@ pub fn evaluate(op: Op, ty: Type, args: &[Const]) -> Option<Const> {
         (Op::Fma, &[a, b, c]) if ty == Type::F32 => single(a).mul_add(single(b), single(c)).into(),
         (Op::Fma, &[a, b, c]) => double(a).mul_add(double(b), double(c)).into(),
         (Op::Select, &[condition, a, b]) => *if condition.bits != 0 { &a } else { &b },
-        (Op::Convert, &[x]) => convert(x, ty),
+        (Op::Convert, &[x]) => convert(x, ty)?,
         (Op::Bitcast, &[x]) => Const { ty, bits: x.bits },
+        (Op::Join, &[low, high]) => (high.bits << 32 | low.bits).into(),
+        (Op::Low, &[x]) => x.word().into(),
+        (Op::High, &[x]) => ((x.bits >> 32) as u32).into(),
         _ => return None,
     })
 }
@@ -24,20 +27,27 @@ fn double(x: Const) -> f64 {
     f64::from_bits(x.bits)
 }
 
-fn convert(x: Const, to: Type) -> Const {
-    // Every value of every type is exact as an `f64`.
-    let exact = match x.ty {
-        Type::Bool | Type::U32 => f64::from(x.word()),
-        Type::I32 => f64::from(x.word() as i32),
-        Type::F32 => f64::from(single(x)),
-        Type::F64 => double(x),
-    };
-    match to {
-        Type::Bool => (exact != 0.0).into(),
-        Type::I32 => (exact as i32).into(),
-        Type::U32 => (exact as u32).into(),
-        Type::F32 => (exact as f32).into(),
-        Type::F64 => exact.into(),
+fn convert(x: Const, to: Type) -> Option<Const> {
+    macro_rules! from {
+        ($x:expr) => {
+            Some(match to {
+                Type::I32 => ($x as i32).into(),
+                Type::U32 => ($x as u32).into(),
+                Type::F32 => ($x as f32).into(),
+                Type::I64 => ($x as i64).into(),
+                Type::U64 => ($x as u64).into(),
+                Type::F64 => ($x as f64).into(),
+                Type::Bool | Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::F16 => return None,
+            })
+        };
+    }
+    match x.ty {
+        ty if ty == to => Some(x),
+        Type::F32 => from!(single(x)),
+        Type::F64 => from!(double(x)),
+        Type::I32 => from!(i128::from(x.word() as i32)),
+        Type::I64 => from!(i128::from(x.bits as i64)),
+        _ => from!(i128::from(x.bits)),
     }
 }
 
@@ -69,22 +79,23 @@ fn unary(op: Unary, x: Const) -> Option<Const> {
             })
         };
     }
-    let word = x.word();
+    let (bits, spare) = (x.bits, 64 - x.ty.bits());
     let result = match (x.ty, op) {
         (Type::F32, _) => return Some(float!(single(x))),
         (Type::F64, _) => return Some(float!(double(x))),
-        (Type::Bool, Unary::Not) => word ^ 1,
+        (Type::Bool, Unary::Not) => bits ^ 1,
         (Type::Bool, _) => return None,
-        (_, Unary::Not) => !word,
-        (_, Unary::Neg) => word.wrapping_neg(),
-        (Type::I32, Unary::Abs) => (word as i32).unsigned_abs(),
-        (_, Unary::CountOnes) => word.count_ones(),
-        (_, Unary::LeadingZeros) => word.leading_zeros(),
-        (_, Unary::TrailingZeros) => word.trailing_zeros(),
-        (_, Unary::ReverseBits) => word.reverse_bits(),
+        (_, Unary::Not) => !bits,
+        (_, Unary::Neg) => bits.wrapping_neg(),
+        (Type::I32, Unary::Abs) => (bits as i32).unsigned_abs().into(),
+        (Type::I64, Unary::Abs) => (bits as i64).unsigned_abs(),
+        (_, Unary::CountOnes) => bits.count_ones().into(),
+        (_, Unary::LeadingZeros) => (bits.leading_zeros() - spare).into(),
+        (_, Unary::TrailingZeros) => bits.trailing_zeros().min(x.ty.bits()).into(),
+        (_, Unary::ReverseBits) => bits.reverse_bits() >> spare,
         _ => return None,
     };
-    Some(Const::from_word(x.ty, result))
+    Some(Const::wrapping(x.ty, result))
 }
 
 fn binary(op: Binary, a: Const, b: Const) -> Option<Const> {
@@ -125,7 +136,10 @@ fn binary(op: Binary, a: Const, b: Const) -> Option<Const> {
         Type::Bool => with! { x = a.bits != 0, y = b.bits != 0; And => x & y, Or => x | y, Xor => x ^ y, },
         Type::I32 => integer!(i32),
         Type::U32 => integer!(u32),
+        Type::I64 => integer!(i64),
+        Type::U64 => integer!(u64),
         Type::F32 => float!(single),
         Type::F64 => float!(double),
+        Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::F16 => None,
     }
 }

@@ -12,7 +12,14 @@ pub(super) fn fold(b: &mut Builder, op: Op, ty: Type, args: &mut [Value]) -> Opt
     match (op, args) {
         (Op::Convert | Op::Bitcast, &mut [x]) if x.ty() == ty => Some(x),
         (Op::Bitcast, &mut [x]) => match b.definition(x)? {
-            (Op::Bitcast, &[source]) => Some(b.bitcast(source, ty)),
+            (Op::Bitcast, &[source]) => Some(b.primitive(op, ty, &[source])),
+            _ => None,
+        },
+        (Op::Low | Op::High, &mut [x]) => {
+            b.definition(x).filter(|(inner, _)| *inner == Op::Join).map(|(_, words)| words[usize::from(op == Op::High)])
+        }
+        (Op::Join, &mut [low, high]) => match (b.definition(low)?, b.definition(high)?) {
+            ((Op::Low, &[x]), (Op::High, &[y])) if x == y => Some(x),
             _ => None,
         },
         (Op::Unary(Unary::Neg | Unary::Not), &mut [x]) => {
@@ -74,14 +81,14 @@ fn exact(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
             _ => None,
         };
     }
-    let word = y.constant()?.word();
-    let ones = Const::from_word(ty, u32::MAX).word();
-    match (op, word) {
+    let bits = y.constant()?.bits;
+    let ones = Const::wrapping(ty, u64::MAX).bits;
+    match (op, bits) {
         (Add | Sub | Or | Xor | Shl | Shr, 0) | (Mul | Div, 1) => Some(x),
         (Mul | And, 0) => Some(y),
-        (And, _) if word == ones => Some(x),
-        (Or, _) if word == ones => Some(y),
-        (Sub, _) => Some(b.binary(Add, x, Value::word(ty, word.wrapping_neg()))),
+        (And, _) if bits == ones => Some(x),
+        (Or, _) if bits == ones => Some(y),
+        (Sub, _) => Some(b.binary(Add, x, Value::Const(Const::wrapping(ty, bits.wrapping_neg())))),
         (Add | Mul | And | Or | Xor, _) => match b.definition(x)? {
             (inner, &[x, first @ Value::Const(_)]) if inner == Op::Binary(op) => {
                 let both = b.binary(op, first, y);

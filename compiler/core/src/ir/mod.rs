@@ -8,6 +8,7 @@
 mod builder;
 mod eval;
 mod fold;
+mod narrow;
 mod op;
 #[cfg(test)]
 mod parse;
@@ -15,9 +16,11 @@ mod print;
 mod rewrite;
 mod value;
 mod verify;
+mod wide;
 
 pub(crate) use builder::Builder;
 pub(crate) use eval::evaluate;
+pub(crate) use narrow::erase_narrow;
 pub use op::{Atomic, Binary, Op, Unary};
 #[cfg(test)]
 pub(crate) use parse::parse;

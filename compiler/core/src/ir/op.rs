@@ -18,8 +18,14 @@ pub enum Op {
     Select,
     /// `x`: Rust's `as`, between types that are not both integers.
     Convert,
-    /// `x`: the same bits as another type.
+    /// `x`: the same bits as another type of that size.
     Bitcast,
+    /// `low, high`: the `u64` that has these two words.
+    Join,
+    /// `x`: the low word of a `u64`.
+    Low,
+    /// `x`: the high word of a `u64`.
+    High,
     /// `indices.., extents..`: names an element of a field. The indices are in range.
     /// The layout pass replaces it by the element's first word.
     Locate(BufferId),
@@ -53,7 +59,7 @@ impl Op {
     /// Whether the result depends on the operands alone, and nothing else happens.
     pub fn is_pure(self) -> bool {
         use Op::*;
-        matches!(self, Unary(_) | Binary(_) | Fma | Select | Convert | Bitcast | Locate(_))
+        matches!(self, Unary(_) | Binary(_) | Fma | Select | Convert | Bitcast | Join | Low | High | Locate(_))
     }
 
     /// What a load, store or atomic touches.

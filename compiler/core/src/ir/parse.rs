@@ -79,13 +79,16 @@ impl<'a> Parser<'a> {
             Type::I32 => text.parse::<i32>().unwrap().into(),
             Type::U32 => text.parse::<u32>().unwrap().into(),
             Type::F32 => text.parse::<f32>().unwrap().into(),
+            Type::I64 => text.parse::<i64>().unwrap().into(),
+            Type::U64 => text.parse::<u64>().unwrap().into(),
             Type::F64 => text.parse::<f64>().unwrap().into(),
+            narrow => panic!("no pass sees an `{narrow}`"),
         }
     }
 }
 
 fn ty(name: &str) -> Type {
-    let all = [Type::Bool, Type::I32, Type::U32, Type::F32, Type::F64];
+    let all = [Type::Bool, Type::I32, Type::U32, Type::F32, Type::I64, Type::U64, Type::F64];
     all.into_iter().find(|ty| ty.to_string() == name).expect("a type")
 }
 
@@ -94,7 +97,7 @@ fn op(word: &str) -> Op {
     let number = suffix.trim_start_matches(['l', 'b']).parse().unwrap();
     let (local, buffer) = (LocalId(number), BufferId(number));
     let memory = if suffix.starts_with('l') { Memory::Local(local) } else { Memory::Buffer(buffer) };
-    let plain = [Op::Fma, Op::Select, Op::Convert, Op::Bitcast, Op::If, Op::Loop, Op::Par];
+    let plain = [Op::Fma, Op::Select, Op::Convert, Op::Bitcast, Op::Join, Op::Low, Op::High, Op::If, Op::Loop, Op::Par];
     let accesses = [Op::Locate(buffer), Op::Declare(local), Op::Load(memory), Op::Store(memory)];
     let numbered = [Op::Check(number), Op::Launch(number), Op::Fetch(number)];
     let named = [

@@ -42,9 +42,7 @@ impl Display for Op {
             Self::Check(site) => write!(f, "check.{site}"),
             Self::Launch(task) => write!(f, "launch.{task}"),
             Self::Fetch(word) => write!(f, "fetch.{word}"),
-            Self::Fma | Self::Select | Self::Convert | Self::Bitcast | Self::If | Self::Loop | Self::Par => {
-                f.write_str(&format!("{self:?}").to_lowercase())
-            }
+            _ => f.write_str(&format!("{self:?}").to_lowercase()),
         }
     }
 }

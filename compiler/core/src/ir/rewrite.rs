@@ -73,7 +73,8 @@ impl<P: Hook> Rewriter<P> {
     pub fn forget_writes(&mut self, inst: &Inst) {
         inst.walk(&mut |inst| {
             if let Some(memory) = inst.op.written() {
-                self.b.forget(memory, inst.args.get(1).and_then(|word| word.constant()));
+                let word = inst.args.get(1).filter(|_| !inst.access_type().is_wide());
+                self.b.forget(memory, word.and_then(|word| word.constant()));
             }
         });
     }

@@ -1,6 +1,9 @@
 //! Types and values.
 
-/// The type of a value. In memory each takes one 32-bit word, and a `bool` is 0 or 1.
+/// The type of a value. In memory a `bool` is a 32-bit word of 0 or 1, a wide value is two words,
+/// the low one first, and any other is one word.
+///
+/// `narrow.rs` and `wide.rs` say where the types that are not 32 bits long can stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs, reason = "these are Rust's types")]
 pub enum Type {
@@ -8,19 +11,67 @@ pub enum Type {
     I32,
     U32,
     F32,
-    /// Only for constants, which the front end folds away.
+    I64,
+    U64,
     F64,
+    I8,
+    U8,
+    I16,
+    U16,
+    /// Bits with no arithmetic, so it counts neither as an integer nor as a float.
+    F16,
 }
 
 impl Type {
-    /// Whether this is `i32` or `u32`.
+    /// Whether this is a signed or an unsigned integer.
     pub fn is_integer(self) -> bool {
-        matches!(self, Self::I32 | Self::U32)
+        self.is_signed() || matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// Whether this is a signed integer.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// Whether this is `f32` or `f64`.
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// The length of a number, and of the word that holds a `bool`.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::I8 | Self::U8 => 8,
+            Self::I16 | Self::U16 | Self::F16 => 16,
+            Self::Bool | Self::I32 | Self::U32 | Self::F32 => 32,
+            Self::I64 | Self::U64 | Self::F64 => 64,
+        }
+    }
+
+    /// Whether this is shorter than a word.
+    pub fn is_narrow(self) -> bool {
+        self.bits() < 32
+    }
+
+    /// Whether this is longer than a word.
+    pub fn is_wide(self) -> bool {
+        self.bits() > 32
+    }
+
+    /// The words that it takes in memory.
+    pub fn size(self) -> u32 {
+        self.bits().div_ceil(32)
+    }
+
+    /// The unsigned integer that takes as many words.
+    pub fn raw(self) -> Self {
+        if self.is_wide() { Self::U64 } else { Self::U32 }
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub fn limits(self) -> [Const; 2] {
+        let least = u64::from(self.is_signed()) << (self.bits() - 1);
+        [least, !least].map(|bits| Const::wrapping(self, bits))
     }
 
     /// The value whose bits are all zero.
@@ -50,7 +101,7 @@ impl Reg {
 pub struct Const {
     /// Its type.
     pub ty: Type,
-    /// Its bits, extended with zeros.
+    /// The words that hold it in memory, extended with zeros.
     pub bits: u64,
 }
 
@@ -60,7 +111,20 @@ impl Const {
         Self { ty, bits: if ty == Type::Bool { u64::from(word != 0) } else { word.into() } }
     }
 
-    /// The value as a word of memory.
+    /// The value of type `ty` that has the low ones of `bits`.
+    pub fn wrapping(ty: Type, bits: u64) -> Self {
+        let spare = 64 - ty.bits();
+        let bits = if ty.is_signed() { ((bits << spare) as i64 >> spare) as u64 } else { bits << spare >> spare };
+        if ty.is_wide() { Self { ty, bits } } else { Self::from_word(ty, bits as u32) }
+    }
+
+    /// Takes a value's words from `words`. Those that are missing count as zero.
+    pub fn from_words(ty: Type, words: &mut impl Iterator<Item = u32>) -> Self {
+        let mut next = || u64::from(words.next().unwrap_or(0));
+        Self::wrapping(ty, next() | if ty.is_wide() { next() << 32 } else { 0 })
+    }
+
+    /// The value as a word of memory. Of a wide value it is the low one.
     pub fn word(self) -> u32 {
         self.bits as u32
     }
@@ -69,8 +133,14 @@ impl Const {
     pub fn plain(self) -> String {
         match self.ty {
             Type::Bool => (self.bits != 0).to_string(),
-            Type::I32 => (self.word() as i32).to_string(),
-            Type::U32 => self.word().to_string(),
+            Type::I8 | Type::I16 | Type::I32 => (self.word() as i32).to_string(),
+            Type::I64 => (self.bits as i64).to_string(),
+            Type::U8 | Type::U16 | Type::U32 | Type::U64 => self.bits.to_string(),
+            Type::F16 => {
+                let (sign, rest) = (self.word() >> 15 << 31, (self.word() & 0x7FFF) << 13);
+                let overflow = if rest >> 23 == 31 { f32::INFINITY.to_bits() } else { 0 };
+                (f32::from_bits(sign | overflow | rest) * f32::from_bits((127 + 112) << 23)).to_string()
+            }
             Type::F32 => f32::from_bits(self.word()).to_string(),
             Type::F64 => f64::from_bits(self.bits).to_string(),
         }
@@ -138,5 +208,7 @@ constants! {
     i32 => I32, i32::cast_unsigned;
     u32 => U32, u32::from;
     f32 => F32, f32::to_bits;
+    i64 => I64, i64::cast_unsigned;
+    u64 => U64, u64::from;
     f64 => F64, f64::to_bits;
 }

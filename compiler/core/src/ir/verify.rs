@@ -5,7 +5,7 @@
 //! - A variable is used only where a `declare` of it is in scope in the same way, and a constant
 //!   word lies inside it, unless a check that always fails came first.
 //! - Operands, results and blocks have the number and types that [`Op`] states.
-//! - No value is an `f64`.
+//! - No value is narrow, and only pure operations and atomics take or give a wide one.
 //! - No `par` stands inside another, and none stores to a variable declared outside it.
 
 use super::*;
@@ -31,8 +31,8 @@ struct Verifier<'a> {
 impl Verifier<'_> {
     fn define(&mut self, regs: &[Reg]) -> Result<(), String> {
         for reg in regs {
-            if self.defined.get(reg.index()) != Some(&false) || reg.ty == Type::F64 {
-                return Err(format!("%{} is defined twice, out of range or an f64", reg.id));
+            if self.defined.get(reg.index()) != Some(&false) || reg.ty.is_narrow() {
+                return Err(format!("%{} is defined twice, out of range or narrow", reg.id));
             }
             (self.defined[reg.index()], self.visible[reg.index()]) = (true, Some(reg.ty));
         }
@@ -42,7 +42,7 @@ impl Verifier<'_> {
     fn read(&self, values: &[Value]) -> Result<(), String> {
         let is_valid = |value: &&Value| match value {
             Value::Reg(reg) => self.visible.get(reg.index()) == Some(&Some(reg.ty)),
-            Value::Const(constant) => constant.ty != Type::F64,
+            Value::Const(constant) => !constant.ty.is_narrow(),
         };
         values.iter().find(|value| !is_valid(value)).map_or(Ok(()), |value| Err(format!("{value} is not in scope")))
     }
@@ -95,7 +95,7 @@ impl Verifier<'_> {
 }
 
 fn is_well_typed(inst: &Inst) -> bool {
-    use Type::{Bool, U32};
+    use Type::{Bool, U32, U64};
     let of_values = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<_>>();
     let of_regs = |regs: &[Reg]| regs.iter().map(|reg| reg.ty).collect::<Vec<_>>();
     let (args, results) = (of_values(&inst.args), of_regs(&inst.results));
@@ -105,11 +105,14 @@ fn is_well_typed(inst: &Inst) -> bool {
         evaluate(inst.op, ty, &zeros).is_some_and(|result| result.ty == ty)
     };
     let all = |types: &[Type], ty| types.iter().all(|&other| other == ty);
+    let takes_wide = inst.op.is_pure() || matches!(inst.op, Op::Atomic(..));
     match (inst.op, &*args, &*results, &*blocks) {
+        _ if !takes_wide && args.iter().chain(&results).any(|ty| ty.is_wide()) => false,
+        (Op::Join, [U32, U32], [U64], []) | (Op::Low | Op::High, [U64], [U32], []) => true,
         (Op::Unary(_) | Op::Binary(_) | Op::Fma, &[first, ..], &[ty], []) => all(&args, first) && evaluates(ty),
         (Op::Select, &[Bool, a, b], &[ty], []) => a == ty && b == ty,
         (Op::Convert, &[from], &[to], []) => from != to && to != Bool && !(from.is_integer() && to.is_integer()),
-        (Op::Bitcast, &[from], &[to], []) => from != Bool && to != Bool,
+        (Op::Bitcast, &[from], &[to], []) => from != Bool && to != Bool && from.size() == to.size(),
         (Op::Locate(_), _, [U32], []) => args.len() % 2 == 0 && all(&args, U32),
         (Op::Declare(_), [], [], []) | (Op::Load(_), [U32, U32], [_], []) | (Op::Store(_), [U32, U32, _], [], []) => {
             true

@@ -1,9 +1,11 @@
 //! Spells out Rust's arithmetic where hardware differs from it.
 
+use crate::ir::Unary::{CountOnes, LeadingZeros, ReverseBits, TrailingZeros};
 use crate::ir::*;
 
-/// Afterwards no result depends on what a backend does with a shift count above 31, the remainder
-/// of a negative number, a float beyond an integer's range, or the order of two booleans.
+/// Afterwards no result depends on what a backend does with too large a shift count, the remainder
+/// of a negative number, a float beyond an integer's range, or the order of two booleans, and bits
+/// are counted and reversed in words only.
 pub fn legalise(function: &Function) -> Function {
     rewrite(function, Legalise)
 }
@@ -16,13 +18,21 @@ impl Hook for Legalise {
         let b = &mut r.b;
         let result = match (inst.op, &*args, ty) {
             (Op::Binary(op @ (Binary::Shl | Binary::Shr)), &[x, count], Some(ty)) => {
-                let count = b.binary(Binary::And, count, Value::word(ty, 31));
+                let count = b.binary(Binary::And, count, Value::word(ty, ty.bits() - 1));
                 b.binary(op, x, count)
             }
-            (Op::Binary(Binary::Rem), &[x, y], Some(Type::I32)) => {
+            (Op::Binary(Binary::Rem), &[x, y], Some(Type::I32 | Type::I64)) => {
                 let quotient = b.binary(Binary::Div, x, y);
                 let whole = b.binary(Binary::Mul, quotient, y);
                 b.binary(Binary::Sub, x, whole)
+            }
+            (Op::Unary(op @ (CountOnes | LeadingZeros | TrailingZeros | ReverseBits)), &[x], Some(ty))
+                if ty.is_wide() =>
+            {
+                by_halves(b, op, x)
+            }
+            (Op::Unary(op @ (Unary::Ceil | Unary::Trunc | Unary::RoundTiesEven)), &[x], Some(Type::F64)) => {
+                round_f64(b, op, x)
             }
             (Op::Binary(op), &[x, y], _) if x.ty() == Type::Bool => boolean(b, op, x, y),
             (Op::Convert, &[x], Some(ty)) if x.ty() == Type::Bool => {
@@ -50,19 +60,57 @@ fn boolean(b: &mut Builder, op: Binary, x: Value, y: Value) -> Value {
     }
 }
 
-fn saturate(b: &mut Builder, x: Value, ty: Type) -> Value {
-    let (lowest, beyond, highest) = match ty {
-        Type::I32 => (i32::MIN as f32, 2_f32.powi(31), Value::from(i32::MAX)),
-        _ => (0.0, 2_f32.powi(32), Value::from(u32::MAX)),
+/// Counts or reverses the bits of a wide integer.
+fn by_halves(b: &mut Builder, op: Unary, x: Value) -> Value {
+    let [low, high] = b.halves(x).map(|half| b.unary(op, half));
+    let both = b.binary(Binary::Add, low, high);
+    let count = match op {
+        ReverseBits => return b.join([high, low], x.ty()),
+        CountOnes => both,
+        _ => {
+            let first = if op == LeadingZeros { high } else { low };
+            let goes_on = b.binary(Binary::Eq, first, 32_u32);
+            b.select(goes_on, both, first)
+        }
     };
+    b.cast(count, x.ty())
+}
+
+/// Mesa's `trunc` and `round` get large or tied `f64`s wrong, so these are built on `floor`. A zero keeps its sign.
+fn round_f64(b: &mut Builder, op: Unary, x: Value) -> Value {
+    let size = b.unary(Unary::Abs, x);
+    let whole = b.unary(Unary::Floor, size);
+    let rounded = match op {
+        Unary::Trunc => whole,
+        Unary::RoundTiesEven => {
+            let (rest, half) = (b.binary(Binary::Sub, size, whole), b.binary(Binary::Mul, whole, 0.5));
+            let whole_half = b.unary(Unary::Floor, half);
+            let is_odd = b.binary(Binary::Lt, whole_half, half);
+            let (reaches, passes) = (b.binary(Binary::Le, 0.5, rest), b.binary(Binary::Lt, 0.5, rest));
+            let (rises, next) = (b.select(is_odd, reaches, passes), b.binary(Binary::Add, whole, 1.0));
+            b.select(rises, next, whole)
+        }
+        _ => b.unary(op, x),
+    };
+    let [rounded, x] = [rounded, x].map(|float| b.bitcast(float, Type::U64));
+    let sign = b.binary(Binary::And, x, 1_u64 << 63);
+    let signed = b.binary(Binary::Or, rounded, sign);
+    b.bitcast(signed, Type::F64)
+}
+
+fn saturate(b: &mut Builder, x: Value, ty: Type) -> Value {
+    let [least, highest] = ty.limits().map(Value::Const);
+    let beyond = (1_u128 << (ty.bits() - u32::from(ty.is_signed()))) as f64;
+    let [lowest, beyond, infinity] = [least, beyond.into(), f64::INFINITY.into()].map(|bound| b.cast(bound, x.ty()));
     let above_lowest = b.binary(Binary::Lt, lowest, x);
-    let raised = b.select(above_lowest, x, lowest.into());
+    let raised = b.select(above_lowest, x, lowest);
     let converted = b.cast(raised, ty);
     let too_high = b.binary(Binary::Le, beyond, x);
     let clamped = b.select(too_high, highest, converted);
     // By its bits, since GPU compilers may assume that no float is NaN.
-    let bits = b.bitcast(x, Type::I32);
-    let magnitude = b.binary(Binary::And, bits, i32::MAX);
-    let is_nan = b.binary(Binary::Lt, f32::INFINITY.to_bits() as i32, magnitude);
+    let signed = if x.ty().is_wide() { Type::I64 } else { Type::I32 };
+    let [bits, infinity] = [x, infinity].map(|float| b.bitcast(float, signed));
+    let magnitude = b.binary(Binary::And, bits, Value::Const(signed.limits()[1]));
+    let is_nan = b.binary(Binary::Lt, infinity, magnitude);
     b.select(is_nan, ty.zero(), clamped)
 }

@@ -43,7 +43,7 @@ pub fn pipeline(
     let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };
     let f = verified("spill", spill::spill(&f, &mut frame));
     let (host, mut tasks) = split::split(&f, &mut frame);
-    buffers.push(Buffer { element_words: frame.words, written: true });
+    buffers.push(Buffer { element_words: frame.words.next_multiple_of(2), written: true });
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
     for task in &mut tasks {
         task.function = verified("legalise", dead::remove(legalise::legalise(&task.function)));
@@ -61,9 +61,9 @@ struct Frame {
 }
 
 impl Frame {
-    /// The first of `words` new words.
+    /// The first of `words` new words. Several start at an even one, as a GPU's wide atomics need.
     fn reserve(&mut self, words: u32) -> u32 {
-        self.words += words;
+        self.words = self.words.next_multiple_of(words.clamp(1, 2)) + words;
         self.words - words
     }
 }

@@ -89,7 +89,7 @@ struct Split<'a> {
 
 impl Split<'_> {
     fn slot(&mut self, reg: Reg) -> u32 {
-        *self.slots.entry(reg).or_insert_with(|| self.frame.reserve(1))
+        *self.slots.entry(reg).or_insert_with(|| self.frame.reserve(reg.ty.size()))
     }
 }
 
@@ -192,7 +192,7 @@ impl<'a> Host<'a> {
                 task.bind(&[reg], &[loaded]);
             } else {
                 task.params(&[reg]);
-                args.push(self.value(reg.into()));
+                args.extend(self.b.words(&[self.value(reg.into())]));
             }
         }
         insts.iter().for_each(|inst| task.copy(inst));

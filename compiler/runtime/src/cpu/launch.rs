@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, RwLockReadGuard, RwLockWriteGuard};
 
-use eddy_compiler::back::llvm::MATH;
+use eddy_compiler::back::llvm::HELPERS;
 use eddy_compiler::interpret::{self, Executor};
 
 use super::{Pool, Task};
@@ -80,7 +80,7 @@ impl Task {
         let mut scratch = vec![0; self.function.scratch_words];
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
         // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
-        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), MATH.as_ptr()) };
+        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), &raw const HELPERS) };
         site.checked_sub(1).map_or(Ok(()), |site| Err((site, scratch)))
     }
 }

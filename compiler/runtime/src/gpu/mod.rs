@@ -55,9 +55,15 @@ impl Gpu {
         is_shared: bool,
         errors: Arc<Errors>,
     ) -> Result<Self, String> {
-        let float_atomics = device.features().contains(wgpu::Features::SHADER_FLOAT32_ATOMIC);
-        // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
-        let options = Options { float_atomics, cuts_loops: info.name.contains("llvmpipe") };
+        let has = |feature| device.features().contains(feature);
+        let options = Options {
+            float_atomics: has(wgpu::Features::SHADER_FLOAT32_ATOMIC),
+            int64: has(wgpu::Features::SHADER_INT64),
+            float64: has(wgpu::Features::SHADER_F64),
+            int64_atomics: has(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS),
+            // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
+            cuts_loops: info.name.contains("llvmpipe"),
+        };
         let (common_layout, queue) = guarded(&device, || {
             let layout = pipelines::common_layout(&device);
             (layout.clone(), Queue::new(device.clone(), queue, layout, is_shared, errors.clone()))

@@ -57,6 +57,8 @@ pub fn bind_group<'a>(
 
 impl Pipelines {
     pub fn new(gpu: &Gpu, kernel: &Compiled) -> Result<Self, Error> {
+        naga::supports(&kernel.program, gpu.options)
+            .map_err(|reason| Error::Limit(format!("kernel `{}` cannot run on this GPU: {reason}", kernel.name)))?;
         let tasks =
             (0..kernel.program.tasks.len()).map(|task| Pipeline::new(gpu, kernel, task)).collect::<Result<_, _>>()?;
         Ok(Self {

@@ -48,6 +48,17 @@ fn stray_double(cells: &mut Field<i32>) {
 }
 
 #[kernel]
+fn field_of_doubles(cells: &mut Field<f64>, // error: opt in with `#[kernel(f64)]`
+) {
+    cells[0] = cells[1];
+}
+
+#[kernel]
+fn half_arithmetic(cells: &mut Field<f16>) {
+    cells[0] = cells[1] * cells[2]; // error: `f16` is for storage
+}
+
+#[kernel]
 fn unknown_method(cells: &mut Field<f32>) {
     cells[0] = cells[1].next_up(); // error: `f32::next_up` is not available in kernels
 }
@@ -68,10 +79,9 @@ fn recurse(cells: &mut Field<i32>) {
 }
 
 #[func]
+#[rustfmt::skip]
 fn clear(cells: &mut Field<i32>) {
-    for i in par(&cells)
-    /* error: `par` inside `par` */
-    {
+    for i in par(&cells) { // error: `par` inside `par`
         cells[i] = 0;
     }
 }

@@ -9,7 +9,9 @@ mod faults;
 mod fields;
 mod library;
 mod memory;
+mod narrow;
 mod serial;
+mod wide;
 
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

@@ -156,6 +156,7 @@ pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {
             Ok(Literal::Float { digits: lit.base10_digits().into(), suffix: lit.suffix().into() })
         }
         syn::Lit::Int(lit) => Ok(Literal::Int { value: lit.base10_parse()?, suffix: lit.suffix().into() }),
+        syn::Lit::Byte(lit) => Ok(Literal::Int { value: lit.value().into(), suffix: "u8".into() }),
         syn::Lit::Float(lit) => Ok(Literal::Float { digits: lit.base10_digits().into(), suffix: lit.suffix().into() }),
         _ => Err(Error::new_spanned(lit, "kernels have no strings or characters; use numbers and `bool`")),
     }

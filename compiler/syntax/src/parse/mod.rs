@@ -105,6 +105,7 @@ pub fn function(
         owner_generics,
         owner,
         is_method: sig.receiver().is_some(),
+        allows_f64: false,
         params,
         result,
         body,

@@ -4,7 +4,8 @@ use syn::visit::{self, Visit};
 
 use super::*;
 
-const PRIMITIVES: [&str; 6] = ["bool", "f32", "f64", "i32", "u32", "usize"];
+const PRIMITIVES: [&str; 13] =
+    ["bool", "f16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "usize"];
 
 pub(super) fn is_capitalised(ident: &syn::Ident) -> bool {
     name_of(ident).starts_with(char::is_uppercase)

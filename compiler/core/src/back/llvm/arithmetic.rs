@@ -3,13 +3,26 @@
 use inkwell::values::InstructionOpcode as O;
 use inkwell::{FloatPredicate as F, IntPredicate as I};
 
-use super::emit::{Val, built, lanes_of};
+use super::emit::{Val, lanes_of};
 use super::lanes::Vectoriser;
 use super::math;
 use super::shapes::{Shape, UNIFORM};
-use crate::ir::{Binary, Inst, Op, Type, Unary, Value};
+use crate::ir::{Binary, Const, Inst, Op, Type, Unary, Value};
+
+fn by_type<T>(ty: Type, float: T, signed: T, unsigned: T) -> T {
+    match ty {
+        _ if ty.is_float() => float,
+        _ if ty.is_signed() => signed,
+        _ => unsigned,
+    }
+}
 
 impl<'c> Vectoriser<'_, 'c> {
+    /// `constant` in as many lanes as `like` has.
+    fn constant_like(&self, constant: Const, like: Val<'c>) -> Val<'c> {
+        self.e.splat(self.constant(constant), lanes_of(like))
+    }
+
     pub fn arithmetic(&self, inst: &Inst) -> Val<'c> {
         let (e, from, to) = (self.e, inst.args[0].ty(), inst.results[0].ty);
         let varies = self.shapes.get(inst.results[0]) == Shape::Varying;
@@ -28,9 +41,18 @@ impl<'c> Vectoriser<'_, 'c> {
             (Op::Select, &[condition, a, b]) => self.blend(condition, a, b),
             (Op::Bitcast, &[x]) => e.bitcast(x, self.word_type(to)),
             (Op::Convert, &[x]) if to.is_float() => {
-                e.cast(if from == Type::I32 { O::SIToFP } else { O::UIToFP }, x, e.f32())
+                let opcode = by_type(from, if to.is_wide() { O::FPExt } else { O::FPTrunc }, O::SIToFP, O::UIToFP);
+                e.cast(opcode, x, self.word_type(to))
             }
-            (Op::Convert, &[x]) => e.freeze(e.cast(if to == Type::I32 { O::FPToSI } else { O::FPToUI }, x, e.i32())),
+            (Op::Convert, &[x]) => {
+                e.freeze(e.cast(if to.is_signed() { O::FPToSI } else { O::FPToUI }, x, self.word_type(to)))
+            }
+            (Op::Join, &[low, high]) => {
+                let [low, high] = [low, high].map(|word| e.cast(O::ZExt, word, e.i64()));
+                e.op(O::Or, low, e.op(O::Shl, high, self.constant_like(32_u64.into(), high)))
+            }
+            (Op::Low, &[x]) => e.cast(O::Trunc, x, e.i32()),
+            (Op::High, &[x]) => e.cast(O::Trunc, e.op(O::LShr, x, self.constant_like(32_u64.into(), x)), e.i32()),
             _ => unreachable!("the IR is verified"),
         }
     }
@@ -57,17 +79,7 @@ impl<'c> Vectoriser<'_, 'c> {
     }
 
     fn call_math(&self, index: usize, args: &[Val<'c>]) -> Val<'c> {
-        let (e, float) = (self.e, self.e.context.f32_type());
-        let function = e.load(e.ptr(), e.offset(e.ptr(), self.math, e.int(index as u32))).into_pointer_value();
-        let call = |x: Val<'c>, y: Val<'c>| {
-            let call = e.builder.build_indirect_call(
-                float.fn_type(&[float.into(); 2], false),
-                function,
-                &[x.into(), y.into()],
-                "",
-            );
-            built(call).try_as_basic_value().unwrap_basic()
-        };
+        let (e, call) = (self.e, |x, y| self.call_helper(index, &[x, y]));
         let (x, y) = (args[0], args[args.len() - 1]);
         if lanes_of(x) == 1 {
             return call(x, y);
@@ -102,13 +114,6 @@ impl<'c> Vectoriser<'_, 'c> {
     }
 
     pub fn binary(&self, op: Binary, a: Val<'c>, b: Val<'c>, ty: Type) -> Val<'c> {
-        fn by_type<T>(ty: Type, float: T, signed: T, unsigned: T) -> T {
-            match ty {
-                Type::F32 | Type::F64 => float,
-                Type::I32 => signed,
-                Type::U32 | Type::Bool => unsigned,
-            }
-        }
         let e = self.e;
         let compare = |float, signed, unsigned| match ty.is_float() {
             true => self.boolean(e.compare_floats(float, a, b)),
@@ -124,7 +129,7 @@ impl<'c> Vectoriser<'_, 'c> {
             Binary::Or => e.op(O::Or, a, b),
             Binary::Xor => e.op(O::Xor, a, b),
             Binary::Shl => e.op(O::Shl, a, b),
-            Binary::Shr => e.op(if ty == Type::I32 { O::AShr } else { O::LShr }, a, b),
+            Binary::Shr => e.op(if ty.is_signed() { O::AShr } else { O::LShr }, a, b),
             Binary::Min => e.intrinsic(by_type(ty, "llvm.minnum", "llvm.smin", "llvm.umin"), &[a, b]),
             Binary::Max => e.intrinsic(by_type(ty, "llvm.maxnum", "llvm.smax", "llvm.umax"), &[a, b]),
             Binary::Eq => compare(F::OEQ, I::EQ, I::EQ),
@@ -141,11 +146,12 @@ impl<'c> Vectoriser<'_, 'c> {
             return b;
         }
         let e = self.e;
-        let equals = |x, value: i32| e.compare(I::EQ, x, e.int_like(value as u32, x));
+        let constant = |bits| self.constant_like(Const::wrapping(ty, bits), b);
+        let equals = |x, bits| e.compare(I::EQ, x, constant(bits));
         let mut traps = equals(b, 0);
-        if ty == Type::I32 {
-            traps = e.op(O::Or, traps, e.op(O::And, equals(a, i32::MIN), equals(b, -1)));
+        if ty.is_signed() {
+            traps = e.op(O::Or, traps, e.op(O::And, equals(a, ty.limits()[0].bits), equals(b, u64::MAX)));
         }
-        e.select(traps, e.int_like(1, b), b)
+        e.select(traps, constant(1), b)
     }
 }

@@ -5,8 +5,9 @@ use inkwell::{AtomicOrdering::Monotonic, AtomicRMWBinOp as Rmw, IntPredicate};
 
 use super::emit::{Ptr, Val, built};
 use super::lanes::Vectoriser;
+use super::math;
 use super::privatise::reduction;
-use crate::ir::{Atomic, Binary, Inst, Memory, Type};
+use crate::ir::{Atomic, Binary, Const, Inst, Memory, Type};
 
 /// What one atomic has gathered in each lane, and where that goes.
 pub struct Accumulator<'c> {
@@ -18,15 +19,17 @@ pub struct Accumulator<'c> {
     address: Ptr<'c>,
 }
 
-/// The word that `op` leaves everything unchanged with.
-fn identity(op: Binary, ty: Type) -> u32 {
+/// The value that `op` leaves everything unchanged with.
+fn identity(op: Binary, ty: Type) -> Const {
     match (op, ty) {
-        (Binary::Add, Type::F32) => (-0.0_f32).to_bits(),
-        (Binary::Min | Binary::Max, Type::F32) => f32::NAN.to_bits(),
-        (Binary::Min, Type::I32) => i32::MAX as u32,
-        (Binary::Max, Type::I32) => i32::MIN as u32,
-        (Binary::Min | Binary::And, _) => u32::MAX,
-        _ => 0,
+        (Binary::Add, Type::F32) => (-0.0_f32).into(),
+        (Binary::Add, Type::F64) => (-0.0_f64).into(),
+        (_, Type::F32) => f32::NAN.into(),
+        (_, Type::F64) => f64::NAN.into(),
+        (Binary::Min, _) => ty.limits()[1],
+        (Binary::Max, _) => ty.limits()[0],
+        (Binary::And, _) => Const::wrapping(ty, u64::MAX),
+        _ => Const::wrapping(ty, 0),
     }
 }
 
@@ -35,7 +38,7 @@ impl<'c> Vectoriser<'_, 'c> {
         let (e, base, ty) = (self.e, self.bases[&memory], inst.access_type());
         let operands: Vec<Val> = inst.args[2..].iter().map(|&arg| self.vector(arg)).collect();
         if let Some((binary, _)) = reduction(inst).filter(|_| self.plan.accumulates(inst)) {
-            let nothing = e.splat(self.decode(e.int(identity(binary, ty)), ty), self.lanes);
+            let nothing = e.splat(self.constant(identity(binary, ty)), self.lanes);
             let (partial, address) = (e.variable(nothing), e.variable(e.ptr().const_zero()));
             let added = self.blend(self.mask, operands[0], nothing);
             e.store(partial, self.binary(binary, e.load(nothing.get_type(), partial), added, ty));
@@ -69,6 +72,9 @@ impl<'c> Vectoriser<'_, 'c> {
 
     /// One scalar atomic. It gives the old value.
     fn apply(&self, op: Atomic, ty: Type, address: Ptr<'c>, operands: &[Val<'c>]) -> Val<'c> {
+        if ty.is_wide() {
+            return self.apply_wide(op, ty, address, operands);
+        }
         let e = self.e;
         let bits = |value| e.bitcast(value, e.i32());
         let modify =
@@ -98,6 +104,26 @@ impl<'c> Vectoriser<'_, 'c> {
             }
         };
         self.decode(e.freeze(old), ty)
+    }
+
+    /// As [`Self::apply`], on two words.
+    fn apply_wide(&self, op: Atomic, ty: Type, address: Ptr<'c>, operands: &[Val<'c>]) -> Val<'c> {
+        let e = self.e;
+        let bits = |value| e.bitcast(value, e.i64());
+        let exchange = |expected, new| self.call_helper(math::COMPARE_EXCHANGE, &[address.into(), expected, bits(new)]);
+        if op == Atomic::CompareExchange {
+            return self.decode(exchange(bits(operands[1]), operands[0]), ty);
+        }
+        // A torn first guess costs only one more attempt.
+        let attempt = e.join(&[e.freeze(e.load(e.i64(), address))]);
+        let seen = attempt.values()[0];
+        let old = self.decode(seen, ty);
+        let found = exchange(seen, op.binary().map_or(operands[0], |op| self.binary(op, old, operands[0], ty)));
+        let [done, again] = e.fork(e.compare(IntPredicate::EQ, found, seen));
+        e.enter(again);
+        e.jump_to(&attempt, &[found]);
+        e.enter(done);
+        old
     }
 
     fn compare_exchange(&self, address: Ptr<'c>, expected: Val<'c>, new: Val<'c>) -> Val<'c> {

@@ -25,7 +25,15 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 Op::If => self.branch(inst),
                 Op::Loop => self.repeat(inst),
                 Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) => unreachable!("`{}` is not in tasks", inst.op),
-                Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select | Op::Convert | Op::Bitcast => {
+                Op::Unary(_)
+                | Op::Binary(_)
+                | Op::Fma
+                | Op::Select
+                | Op::Convert
+                | Op::Bitcast
+                | Op::Join
+                | Op::Low
+                | Op::High => {
                     vec![self.arithmetic(inst)]
                 }
             };

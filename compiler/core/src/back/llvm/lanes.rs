@@ -11,7 +11,7 @@ use super::atomics::Accumulator;
 use super::emit::{Emitter, Ptr, Ty, Val, built};
 use super::privatise::Plan;
 use super::shapes::{Shape, Shapes};
-use crate::ir::{Inst, Memory, Reg, Type, Value};
+use crate::ir::{Const, Inst, Memory, Reg, Type, Value};
 
 pub struct Vectoriser<'a, 'c> {
     pub e: &'a Emitter<'a, 'c>,
@@ -32,9 +32,32 @@ pub struct Vectoriser<'a, 'c> {
 }
 
 impl<'c> Vectoriser<'_, 'c> {
-    /// The type of one word of memory.
+    /// The type that a value has in memory.
     pub fn word_type(&self, ty: Type) -> Ty<'c> {
-        if ty.is_float() { self.e.f32() } else { self.e.i32() }
+        match ty {
+            Type::F32 => self.e.f32(),
+            Type::F64 => self.e.context.f64_type().into(),
+            Type::I64 | Type::U64 => self.e.i64(),
+            _ => self.e.i32(),
+        }
+    }
+
+    /// A constant, as a scalar.
+    pub fn constant(&self, Const { ty, bits }: Const) -> Val<'c> {
+        self.decode(self.word_type(ty.raw()).into_int_type().const_int(bits, false).into(), ty)
+    }
+
+    /// Calls the function at `index` of [`Helpers`](super::Helpers). It gives the type of its last argument.
+    pub fn call_helper(&self, index: usize, args: &[Val<'c>]) -> Val<'c> {
+        let e = self.e;
+        let function = e.load(e.ptr(), e.offset(e.ptr(), self.math, e.int(index as u32))).into_pointer_value();
+        let params: Vec<_> = args.iter().map(|arg| arg.get_type().into()).collect();
+        let signature = match args[args.len() - 1].get_type() {
+            Ty::FloatType(result) => result.fn_type(&params, false),
+            result => result.into_int_type().fn_type(&params, false),
+        };
+        let args: Vec<_> = args.iter().map(|&arg| arg.into()).collect();
+        built(e.builder.build_indirect_call(signature, function, &args, "")).try_as_basic_value().unwrap_basic()
     }
 
     pub fn define(&mut self, regs: &[Reg], values: &[Val<'c>]) {
@@ -45,7 +68,7 @@ impl<'c> Vectoriser<'_, 'c> {
     pub fn held(&self, value: Value) -> Val<'c> {
         match value {
             Value::Reg(reg) => self.values[reg.index()].expect("the IR is verified"),
-            Value::Const(constant) => self.decode(self.e.int(constant.word()), constant.ty),
+            Value::Const(constant) => self.constant(constant),
         }
     }
 

@@ -24,7 +24,7 @@ use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
-pub use math::{MATH, MathFunction};
+pub use math::{HELPERS, Helpers};
 
 use crate::ir::{BufferId, Op};
 use crate::{Observer, Options, Program, Task};
@@ -43,7 +43,7 @@ pub type Entry = unsafe extern "C" fn(
     begin: u64,
     end: u64,
     scratch: *mut u32,
-    math: *const MathFunction,
+    helpers: *const Helpers,
 ) -> u32;
 
 /// A processor.

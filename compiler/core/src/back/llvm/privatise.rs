@@ -51,19 +51,23 @@ pub fn plan(task: &Task, buffers: &[Buffer]) -> Plan {
         // What is done to each word of an element, with `None` for a word chosen at run time.
         let mut uses = BTreeMap::new();
         for inst in &accesses {
-            let common = uses.entry(inst.constant_word()).or_insert(reduction(inst));
-            *common = common.filter(|&op| Some(op) == reduction(inst));
+            for half in 0..inst.access_type().size() {
+                let common = uses.entry(inst.constant_word().map(|word| word + half)).or_insert(reduction(inst));
+                *common = common.filter(|&op| Some(op) == reduction(inst));
+            }
         }
         let is_undisturbed = |inst: &Inst| {
             let word = inst.constant_word();
-            let mut overlapping = uses.iter().filter(|(other, _)| word.is_none() || other.is_none() || **other == word);
+            let mut overlapping = uses.iter().filter(|(other, _)| {
+                word.zip(**other).is_none_or(|(word, other)| (word..word + inst.access_type().size()).contains(&other))
+            });
             overlapping.all(|(_, &op)| op.is_some() && op == reduction(inst))
         };
         let has_one_word = |inst: &&&Inst| is_undisturbed(inst) && all_in(&invariant, &inst.args[..2]);
         plan.accumulated.extend(accesses.iter().filter(has_one_word).map(|&inst| std::ptr::from_ref(inst)));
 
-        // A copy starts as zeros, so zero must be the operation's identity.
-        let starts_at_zero = |inst: &Inst| matches!(reduction(inst), Some((Binary::Add | Binary::Or | Binary::Xor, _)));
+        // A copy starts as zeros, so zero must be the operation's identity. It is merged word by word.
+        let starts_at_zero = |inst: &Inst| matches!(reduction(inst), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide());
         if accesses.iter().all(|inst| is_undisturbed(inst) && starts_at_zero(inst))
             && !accesses.iter().all(|inst| plan.accumulates(inst))
         {

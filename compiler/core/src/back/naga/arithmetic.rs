@@ -2,7 +2,6 @@
 
 use naga::{BinaryOperator, Expression, MathFunction, UnaryOperator};
 
-use super::code::scalar;
 use super::{Code, Expr, Writer};
 use crate::ir::{Binary, Const, Inst, Op, Type, Unary};
 
@@ -16,7 +15,9 @@ impl Writer<'_> {
             (Op::Binary(op), &[a, b]) => self.code.operation(op, a, b, from),
             (Op::Fma, _) => self.code.math(MathFunction::Fma, &args),
             (Op::Select, &[condition, a, b]) => self.code.select(condition, a, b),
-            (Op::Convert, &[expr]) => self.code.expr(Expression::As { expr, kind: scalar(to).kind, convert: Some(4) }),
+            (Op::Convert | Op::Low, &[x]) => self.code.convert(x, to),
+            (Op::High, &[x]) => self.code.high(x),
+            (Op::Join, &[low, high]) => self.code.join(low, high),
             (Op::Bitcast, &[x]) => self.code.decode(x, from, to),
             _ => unreachable!("the IR is verified"),
         }
@@ -74,7 +75,8 @@ impl Code {
     pub(super) fn operation(&mut self, op: Binary, a: Expr, mut b: Expr, ty: Type) -> Expr {
         use BinaryOperator as B;
         if matches!(op, Binary::Shl | Binary::Shr) {
-            b = self.decode(b, ty, Type::U32);
+            b = self.decode(b, ty, ty.raw());
+            b = if ty.is_wide() { self.convert(b, Type::U32) } else { b };
         }
         let operator = match op {
             Binary::Min => return self.math(MathFunction::Min, &[a, b]),

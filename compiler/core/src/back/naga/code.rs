@@ -16,7 +16,10 @@ pub fn scalar(ty: Type) -> Scalar {
         Type::I32 => Scalar::I32,
         Type::U32 => Scalar::U32,
         Type::F32 => Scalar::F32,
+        Type::I64 => Scalar::I64,
+        Type::U64 => Scalar::U64,
         Type::F64 => Scalar::F64,
+        Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::F16 => unreachable!("the IR is verified"),
     }
 }
 
@@ -42,7 +45,7 @@ impl Code {
 
     /// An array type. With no length it is as long as its buffer.
     pub fn array(&mut self, element: TypeInner, length: Option<usize>) -> Handle<naga::Type> {
-        let stride = if matches!(element, TypeInner::Vector { .. }) { 16 } else { 4 };
+        let stride = element.size(self.module.to_ctx());
         let size = length
             .map_or(ArraySize::Dynamic, |n| ArraySize::Constant(NonZeroU32::new(n as u32).unwrap_or(NonZeroU32::MIN)));
         let base = self.ty(element);
@@ -109,12 +112,15 @@ impl Code {
             Type::Bool => Literal::Bool(word != 0),
             Type::I32 => Literal::I32(word as i32),
             Type::F32 if float.is_finite() => Literal::F32(float),
+            Type::F64 if f64::from_bits(constant.bits).is_finite() => Literal::F64(f64::from_bits(constant.bits)),
             // Shaders have no literal for infinity or NaN.
-            Type::F32 => {
-                let bits = self.constant(word);
-                return self.decode(bits, Type::U32, Type::F32);
+            ty @ (Type::F32 | Type::F64) => {
+                let bits = self.constant(Const { ty: ty.raw(), ..constant });
+                return self.decode(bits, ty.raw(), ty);
             }
-            Type::U32 | Type::F64 => Literal::U32(word),
+            Type::I64 => Literal::I64(constant.bits as i64),
+            Type::U64 => Literal::U64(constant.bits),
+            _ => Literal::U32(word),
         };
         self.expr(Expression::Literal(literal))
     }
@@ -134,6 +140,11 @@ impl Code {
 
     pub fn select(&mut self, condition: Expr, accept: Expr, reject: Expr) -> Expr {
         self.expr(Expression::Select { condition, accept, reject })
+    }
+
+    /// The number of type `to` that is nearest to `expr`, or of an integer its low bits.
+    pub fn convert(&mut self, expr: Expr, to: Type) -> Expr {
+        self.expr(Expression::As { expr, kind: scalar(to).kind, convert: Some(scalar(to).width) })
     }
 
     /// The value of type `to` that is stored as the same word as `expr` of type `from`.

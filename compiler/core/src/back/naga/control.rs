@@ -18,7 +18,15 @@ impl Writer<'_> {
             Op::If => self.branch(inst),
             Op::Loop => self.repeat(inst),
             Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) => unreachable!("`{}` is not in tasks", inst.op),
-            Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select | Op::Convert | Op::Bitcast => {
+            Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Fma
+            | Op::Select
+            | Op::Convert
+            | Op::Bitcast
+            | Op::Join
+            | Op::Low
+            | Op::High => {
                 let result = self.arithmetic(inst);
                 self.define(&inst.results, [result]);
             }

@@ -7,15 +7,16 @@ use naga::{
 };
 
 use super::code::scalar;
-use super::{Code, Expr, Options, Writer};
+use super::{Code, Expr, Options, Writer, wide};
 use crate::Task;
 use crate::ir::{Atomic, BufferId, Inst, LocalId, Memory, Op, Type, buffer_accesses};
 
 /// A buffer's binding. naga gives all its words one type.
 #[derive(Clone, Copy)]
 pub struct Storage {
-    global: Handle<GlobalVariable>,
-    word: Type,
+    pub global: Handle<GlobalVariable>,
+    /// With `u64`, each holds two words of the buffer.
+    pub word: Type,
 }
 
 pub fn declare_buffers(
@@ -28,7 +29,9 @@ pub fn declare_buffers(
         let atomics: Vec<Atomic> =
             accesses.iter().filter_map(|inst| if let Op::Atomic(op, _) = inst.op { Some(op) } else { None }).collect();
         let holds_only = |ty| accesses.iter().all(|inst| inst.access_type() == ty);
-        let word = if holds_only(Type::I32) {
+        let word = if wide::needs_pairs(&accesses) {
+            Type::U64
+        } else if holds_only(Type::I32) {
             Type::I32
         } else if holds_only(Type::F32) && atomics.iter().all(|&op| options.float_atomics && is_native(op, Type::F32)) {
             Type::F32
@@ -79,6 +82,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn access(&mut self, inst: &Inst, memory: Memory) {
+        if let Memory::Buffer(buffer) = memory
+            && (self.storage[&buffer].word.is_wide() || inst.access_type().is_wide())
+        {
+            return self.wide_access(inst, self.storage[&buffer]);
+        }
         let ((pointer, word), ty) = (self.pointer(inst, memory), inst.access_type());
         let operands = self.values(&inst.args[2..]);
         let old = match inst.op {
@@ -94,10 +102,10 @@ impl Writer<'_> {
     }
 
     /// Applies `op` on values of type `ty` to a word of type `word`, and gives the old word.
-    fn atomic(&mut self, op: Atomic, pointer: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
+    pub(super) fn atomic(&mut self, op: Atomic, pointer: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
         let ignores_type = op == Atomic::Exchange || ty.is_integer() && !matches!(op, Atomic::Min | Atomic::Max);
         if !(is_native(op, word) && (ty == word || ignores_type)) {
-            return self.compare_exchange_loop(op, pointer, word, operands, ty);
+            return self.compare_exchange_loop(pointer, word, |code, seen| code.modified(op, seen, word, operands, ty));
         }
         let fun = match op {
             Atomic::Add => AtomicFunction::Add,
@@ -113,24 +121,18 @@ impl Writer<'_> {
     }
 
     /// The user's own compare-exchange loops too, since a shader's may fail for no reason.
-    fn compare_exchange_loop(&mut self, op: Atomic, pointer: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
+    pub(super) fn compare_exchange_loop(
+        &mut self,
+        pointer: Expr,
+        word: Type,
+        change: impl FnOnce(&mut Code, Expr) -> Expr,
+    ) -> Expr {
         let (old, first) = (self.code.scalar_variable(word), self.code.load(pointer));
         self.code.store(old, first);
         self.looped(|s, finished| {
             let code = &mut s.code;
             let seen = code.load(old);
-            let new = match op.binary() {
-                Some(op) => {
-                    let value = code.decode(seen, word, ty);
-                    let new = code.operation(op, value, operands[0], ty);
-                    code.decode(new, ty, word)
-                }
-                None => {
-                    let (new, expected) = (code.decode(operands[0], ty, word), code.decode(operands[1], ty, word));
-                    let matches = code.binary(BinaryOperator::Equal, seen, expected);
-                    code.select(matches, new, seen)
-                }
-            };
+            let new = change(code, seen);
             let outcome = code.atomic(AtomicFunction::Exchange { compare: Some(seen) }, pointer, new, word);
             let (found, exchanged) = (code.member(outcome, 0), code.member(outcome, 1));
             code.store(old, found);
@@ -139,5 +141,21 @@ impl Writer<'_> {
             s.code.close_if(exchanged);
         });
         self.code.load(old)
+    }
+}
+
+impl Code {
+    /// What `op` on values of type `ty` makes of `seen`, a word of type `word`.
+    pub(super) fn modified(&mut self, op: Atomic, seen: Expr, word: Type, operands: &[Expr], ty: Type) -> Expr {
+        if let Some(op) = op.binary() {
+            let value = self.decode(seen, word, ty);
+            let new = self.operation(op, value, operands[0], ty);
+            return self.decode(new, ty, word);
+        }
+        let new = self.decode(operands[0], ty, word);
+        let Some(&expected) = operands.get(1) else { return new };
+        let expected = self.decode(expected, ty, word);
+        let matches = self.binary(BinaryOperator::Equal, seen, expected);
+        self.select(matches, new, seen)
     }
 }

@@ -8,6 +8,7 @@ mod code;
 mod control;
 mod entry;
 mod memory;
+mod wide;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ use naga::{Expression, Handle, Module};
 use crate::Task;
 use crate::ir::{BufferId, LocalId, Value};
 use code::Code;
+pub use wide::supports;
 
 const WORKGROUP_SIZE: u32 = 64;
 /// A dispatch has at most 65,535 groups along an axis, so a long one wraps into rows.
@@ -69,6 +71,12 @@ pub mod fault {
 pub struct Options {
     /// Whether `atomic<f32>` exists. Without it a float is added in a compare-exchange loop.
     pub float_atomics: bool,
+    /// Whether `i64` and `u64` exist.
+    pub int64: bool,
+    /// Whether `f64` exists.
+    pub float64: bool,
+    /// Whether `atomic<u64>` exists, with a compare-exchange.
+    pub int64_atomics: bool,
     /// Whether the driver silently ends long loops, so that each must check how it ended.
     pub cuts_loops: bool,
 }
@@ -90,7 +98,7 @@ pub fn wgsl(module: &Module) -> Result<String, String> {
         .map_err(|error| error.to_string())
 }
 
-/// Translates one task.
+/// Translates one task of a program that the adapter [`supports`].
 pub fn shader(task: &Task, options: Options) -> Shader {
     let mut code = Code::new("iteration");
     let report = entry::Report::declare(&mut code);

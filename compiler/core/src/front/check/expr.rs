@@ -144,7 +144,7 @@ impl Checker<'_, '_> {
         match Scalar::named(suffix) {
             Some(scalar) => Ok(scalar.into()),
             None if suffix.is_empty() => Ok(self.table.fresh(class)),
-            None => Err(self.error(span, format!("kernels have no `{suffix}`; use `i32`, `u32`, `usize` or `f32`"))),
+            None => Err(self.error(span, format!("kernels have no `{suffix}`; use `i32`, `i64`, `u64` or `f32`"))),
         }
     }
 

@@ -17,8 +17,7 @@ impl Checker<'_, '_> {
         let ty = self.table.resolve(ty);
         let scalar = if ty.kind == Kind::Vector { ty.inner() } else { &ty };
         let class = self.table.class(scalar);
-        let is = |wanted| scalar.kind == Kind::Scalar(wanted);
-        let is_unsigned = is(Scalar::U32) || is(Scalar::Usize);
+        let is_unsigned = class == Class::Integer && matches!(scalar.kind, Kind::Scalar(it) if !it.ir().is_signed());
         self.table.is_unknown(scalar)
             || match bound {
                 "Plain" => ty.is_plain(),

@@ -10,7 +10,7 @@ impl Lowerer<'_> {
         let (definition, mut args) = (&kernel.definition, Vec::new());
         let has_f64 = |ty: &Ty| ty.any(&|kind| kind == Kind::Scalar(Scalar::F64));
         for (param, ty) in definition.ast.params.iter().zip(&kernel.params) {
-            if has_f64(ty) {
+            if has_f64(ty) && !self.allows_f64 {
                 return Err(definition.location(definition.ast[param.pat].span).error(F64_MESSAGE));
             }
             args.push(self.unpack(ty, &mut |b, ty| b.param(ty)));
@@ -20,11 +20,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn constant(&mut self, ty: &Ty, words: &[u32]) -> Leaves {
-        let mut words = words.iter().map(|&word| u64::from(word));
-        let mut next = || words.next().unwrap_or_default();
-        self.unpack(ty, &mut |_, ty| {
-            Value::Const(Const { ty, bits: next() | if ty == Type::F64 { next() << 32 } else { 0 } })
-        })
+        let mut words = words.iter().copied();
+        self.unpack(ty, &mut |_, ty| Value::Const(Const::from_words(ty, &mut words)))
     }
 
     fn unpack(&mut self, ty: &Ty, word: &mut impl FnMut(&mut Builder, Type) -> Value) -> Leaves {
@@ -41,7 +38,7 @@ impl Lowerer<'_> {
     }
 
     fn buffer(&mut self, element: &Ty) -> BufferId {
-        self.buffers.push(Buffer { element_words: element.leaves() as u32, written: false });
+        self.buffers.push(Buffer { element_words: element.size(), written: false });
         BufferId(self.buffers.len() as u32 - 1)
     }
 }

@@ -33,6 +33,7 @@ impl Lowerer<'_> {
             BinaryOp::BitXor => Some(Atomic::Xor),
             _ => None,
         };
+        self.require_arithmetic(&operand)?;
         let Some(atomic) = atomic else {
             let old = words(&self.read(&place, ty)?);
             let new = self.arithmetic(op, &old, &operand)?;

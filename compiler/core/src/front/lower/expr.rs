@@ -4,6 +4,7 @@ use eddy_syntax::{ExprKind, Literal, Statement};
 
 use super::*;
 use crate::front::Link;
+use crate::ir::Const;
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, id: ExprId) -> Flow<Leaves> {
@@ -92,7 +93,9 @@ impl Lowerer<'_> {
     fn literal(&self, literal: &Literal, ty: Type) -> Flow<Value> {
         let value = match literal {
             Literal::Bool(value) => Some(Value::from(*value)),
-            Literal::Int { value, .. } => u32::try_from(*value).ok().map(|word| Value::word(ty, word)),
+            Literal::Int { value, .. } => {
+                (ty.is_wide() || *value >> 32 == 0).then(|| Value::Const(Const::wrapping(ty, *value)))
+            }
             Literal::Float { digits, .. } if ty == Type::F32 => digits.parse::<f32>().ok().map(Value::from),
             Literal::Float { digits, .. } => digits.parse::<f64>().ok().map(Value::from),
         };
@@ -103,7 +106,10 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn cast(&mut self, value: Value, to: Type) -> Flow<Value> {
-        if [value.ty(), to].contains(&Type::F64) {
+        if value.ty() == Type::F16 {
+            let single = self.library("f16_to_f32", vec![leaves([value])])?;
+            self.cast(words(&single)[0], to)
+        } else if [value.ty(), to].contains(&Type::F64) {
             self.pure(Op::Convert, to, &[value])
         } else {
             Ok(self.b.cast(value, to))
@@ -146,14 +152,14 @@ impl Lowerer<'_> {
             let (mut pieces, mut shown) = (vec![text[0].clone()], Vec::new());
             for (&value, after) in values.iter().zip(&text[1..]) {
                 let operand = s.operand(value)?;
-                if operand.len() != 1 || shown.len() == Site::MAX_VALUES {
+                if operand.len() != 1 || s.b.words(&[&*shown, &operand].concat()).len() > Site::MAX_VALUES {
                     let limit = Site::MAX_VALUES;
                     return s.fail(format!(
-                        "a kernel's message can show up to {limit} scalars, not this `{}`",
+                        "a kernel's message can show up to {limit} scalars, a 64-bit one counting as two, not this `{}`",
                         instance.ty(value)
                     ));
                 }
-                shown.push(if operand[0].ty() == Type::F64 { s.cast(operand[0], Type::F32)? } else { operand[0] });
+                shown.push(operand[0]);
                 pieces.push(after.clone());
             }
             s.require(false.into(), &pieces, &shown);

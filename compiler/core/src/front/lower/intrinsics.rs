@@ -19,6 +19,7 @@ impl Lowerer<'_> {
                 let extents = words(&self.read(&target(), instance.params[0].inner())?);
                 return Ok(leaves(extents.into_iter().map(|extent| self.b.bitcast(extent, Type::I32))));
             }
+            "bits_of" => return Ok(leaves([instance.params[0].words()[0].bits().into()])),
             "cast" => {
                 let pairs = operands[0].iter().zip(result.words());
                 return pairs.map(|(&x, ty)| self.cast(x, ty).map(Leaf::Word)).collect();

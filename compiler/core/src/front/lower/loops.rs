@@ -114,7 +114,7 @@ impl Lowerer<'_> {
         match item {
             Item::Offset(first) => {
                 let offset = |(&first, &count): (&Value, &Value)| {
-                    let count = self.b.bitcast(count, first.ty());
+                    let count = self.b.cast(count, first.ty());
                     self.b.binary(Binary::Add, first, count)
                 };
                 Ok(leaves(first.iter().zip(counts).map(offset)))
@@ -205,14 +205,16 @@ impl Lowerer<'_> {
     /// The length of a range. A reversed one is empty.
     fn count(&mut self, start: Value, end: Value, inclusive: bool) -> Value {
         let any = self.b.binary(if inclusive { Binary::Le } else { Binary::Lt }, start, end);
+        let raw = start.ty().raw();
+        let [start, end] = [start, end].map(|bound| self.b.cast(bound, raw));
         let distance = self.b.binary(Binary::Sub, end, start);
-        let mut count = self.b.bitcast(distance, Type::U32);
-        if inclusive {
-            let fits = self.b.binary(Binary::Ne, count, u32::MAX);
+        let mut count = self.b.cast(distance, Type::U32);
+        if inclusive || raw.is_wide() {
+            let fits = self.b.binary(Binary::Le, distance, Value::word(raw, u32::MAX - u32::from(inclusive)));
             let empty = self.b.unary(Unary::Not, any);
             let countable = self.b.binary(Binary::Or, fits, empty);
             self.require(countable, &["a kernel's loop cannot run 2^32 times"], &[]);
-            count = self.b.binary(Binary::Add, count, 1_u32);
+            count = self.b.binary(Binary::Add, count, u32::from(inclusive));
         }
         self.b.select(any, count, 0_u32.into())
     }

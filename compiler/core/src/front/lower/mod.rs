@@ -10,6 +10,7 @@ mod control;
 mod expr;
 mod intrinsics;
 mod loops;
+mod numbers;
 mod operators;
 mod pat;
 mod place;
@@ -24,7 +25,7 @@ use rustc_hash::FxHashMap;
 use super::check::{Instance, check};
 use super::definition::{Definition, Definitions, Item, Method, Origin};
 use super::ty::{Kind, Ty};
-use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value};
+use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value, erase_narrow};
 use crate::{Buffer, Error, Location, Site};
 use place::Place;
 
@@ -54,6 +55,7 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
         guards: Vec::new(),
         jumps: Vec::new(),
         par: None,
+        allows_f64: instance.definition.ast.allows_f64,
     };
     let args = lowerer.kernel_arguments(&instance)?;
     let yields = match lowerer.enter(instance.clone(), args) {
@@ -61,7 +63,9 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
         Err(Stop::Diverged) => instance.result.words().into_iter().map(Type::zero).collect(),
         Err(Stop::Error(error)) => return Err(error),
     };
-    Ok(Lowered { location: at, function: lowerer.b.finish(yields), buffers: lowerer.buffers, sites: lowerer.sites })
+    let yields = lowerer.b.words(&yields);
+    let function = erase_narrow(lowerer.b.finish(yields));
+    Ok(Lowered { location: at, function, buffers: lowerer.buffers, sites: lowerer.sites })
 }
 
 /// One piece of a flattened value. [`Ty::leaves`] gives the order.
@@ -125,6 +129,8 @@ struct Lowerer<'a> {
     /// The flags of the labels that the code so far may have jumped to.
     jumps: Vec<LocalId>,
     par: Option<sharing::Par>,
+    /// Whether the kernel has opted in to `f64` at run time.
+    allows_f64: bool,
 }
 
 impl Lowerer<'_> {
@@ -169,11 +175,11 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A pure operation. On `f64` it must fold.
+    /// A pure operation. On `f64` it must fold, unless the kernel has opted in.
     fn pure(&mut self, op: Op, ty: Type, args: &[Value]) -> Flow<Value> {
         let has_f64 = ty == Type::F64 || args.iter().any(|arg| arg.ty() == Type::F64);
         match self.b.pure(op, ty, args) {
-            Value::Reg(_) if has_f64 => self.fail(F64_MESSAGE),
+            Value::Reg(_) if has_f64 && !self.allows_f64 => self.fail(F64_MESSAGE),
             value => Ok(value),
         }
     }
@@ -185,7 +191,7 @@ impl Lowerer<'_> {
                 .fail(format!("a kernel cannot choose a `{ty}` at run time; choose an index or a value instead"));
         }
         let words = ty.words();
-        if words.contains(&Type::F64) {
+        if words.contains(&Type::F64) && !self.allows_f64 {
             return self.fail(F64_MESSAGE);
         }
         Ok(Place::memory(Memory::Local(self.b.local(words)), 0_u32.into()))
@@ -193,4 +199,4 @@ impl Lowerer<'_> {
 }
 
 const F64_MESSAGE: &str = "this is an `f64`, which kernels have in constant expressions only, since most GPUs lack it; \
-                           write `_f32` after the literal, or `as f32`";
+                           write `_f32` after the literal, or `as f32`, or opt in with `#[kernel(f64)]`";

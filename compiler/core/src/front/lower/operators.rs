@@ -18,7 +18,9 @@ impl Lowerer<'_> {
             return self.invoke(&call.target, vec![operand]);
         }
         let op = if op == UnaryOp::Neg { Unary::Neg } else { Unary::Not };
-        Ok(self.operand(operand)?.into_iter().map(|x| Leaf::Word(self.b.unary(op, x))).collect())
+        let operand = self.operand(operand)?;
+        self.require_arithmetic(&operand)?;
+        Ok(operand.into_iter().map(|x| Leaf::Word(self.b.unary(op, x))).collect())
     }
 
     pub(super) fn binary(&mut self, id: ExprId, op: BinaryOp, a: ExprId, b: ExprId) -> Flow<Leaves> {
@@ -51,6 +53,7 @@ impl Lowerer<'_> {
 
     /// Applies `op` component by component. A lone scalar pairs with each component.
     pub(super) fn arithmetic(&mut self, op: BinaryOp, a: &[Value], b: &[Value]) -> Flow<Vec<Value>> {
+        self.require_arithmetic(a)?;
         let pairs = a.iter().cycle().zip(b.iter().cycle()).take(a.len().max(b.len()));
         pairs.map(|(&a, &b)| self.scalar_arithmetic(op, a, b)).collect()
     }
@@ -59,15 +62,16 @@ impl Lowerer<'_> {
         let (op, a, b) = match op {
             BinaryOp::Gt => (Binary::Lt, b, a),
             BinaryOp::Ge => (Binary::Le, b, a),
-            BinaryOp::Shl => (Binary::Shl, a, self.b.bitcast(b, a.ty())),
-            BinaryOp::Shr => (Binary::Shr, a, self.b.bitcast(b, a.ty())),
+            BinaryOp::Shl => (Binary::Shl, a, self.b.cast(b, a.ty())),
+            BinaryOp::Shr => (Binary::Shr, a, self.b.cast(b, a.ty())),
             _ => (Binary::named(op.method().trim_start_matches("bit")).expect("the IR uses Rust's names"), a, b),
         };
         if matches!(op, Binary::Div | Binary::Rem) && a.ty().is_integer() {
             self.require_divisible(op, a, b);
         }
-        if op == Binary::Rem && a.ty() == Type::F32 && a.reg().or(b.reg()).is_some() {
-            return Ok(words(&self.library("remainder", vec![leaves([a]), leaves([b])])?)[0]);
+        if op == Binary::Rem && a.ty().is_float() && a.reg().or(b.reg()).is_some() {
+            let name = if a.ty().is_wide() { "remainder_f64" } else { "remainder" };
+            return Ok(words(&self.library(name, vec![leaves([a]), leaves([b])])?)[0]);
         }
         self.pure(Op::Binary(op), if op.is_comparison() { Type::Bool } else { a.ty() }, &[a, b])
     }
@@ -82,8 +86,9 @@ impl Lowerer<'_> {
         };
         let nonzero = self.b.binary(Binary::Ne, b, b.ty().zero());
         self.require(nonzero, &[by_zero], &[]);
-        if a.ty() == Type::I32 {
-            let (dividend, divisor) = (self.b.binary(Binary::Ne, a, i32::MIN), self.b.binary(Binary::Ne, b, -1));
+        if a.ty().is_signed() {
+            let (least, minus_one) = (Value::Const(a.ty().limits()[0]), self.b.cast((-1).into(), a.ty()));
+            let (dividend, divisor) = (self.b.binary(Binary::Ne, a, least), self.b.binary(Binary::Ne, b, minus_one));
             let fits = self.b.binary(Binary::Or, dividend, divisor);
             self.require(fits, &[overflow], &[]);
         }

@@ -2,6 +2,7 @@
 
 use eddy_syntax::ExprKind;
 
+use super::numbers::offsets;
 use super::sharing::Access;
 use super::*;
 
@@ -47,7 +48,7 @@ impl Place {
         let mut part = self.clone();
         match &mut part {
             Self::Value { start, .. } => *start += ty.offset(index),
-            Self::Memory(address) => address.start += ty.offset(index) as u32,
+            Self::Memory(address) => address.start += ty.size_of_first(ty.offset(index)),
         }
         part
     }
@@ -157,7 +158,7 @@ impl Lowerer<'_> {
             Place::Memory(address) => *address,
             Place::Value { .. } => self.copy_to_memory(array, ty)?,
         };
-        let stride = ty.inner().leaves() as u32;
+        let stride = ty.inner().size();
         let shift = self.b.binary(Binary::Mul, index, stride);
         address.shift = self.b.binary(Binary::Add, address.shift, shift);
         address.slack += stride * (ty.length() as u32).saturating_sub(1);
@@ -168,8 +169,9 @@ impl Lowerer<'_> {
     fn copy_to_memory(&mut self, array: &Place, ty: &Ty) -> Flow<Address> {
         let value = self.read(array, ty)?;
         let values = words(&value);
-        let is_fixed =
-            |word: &Value| word.ty() != Type::F64 && word.reg().is_none_or(|reg| reg.index() < self.arguments);
+        let is_fixed = |word: &Value| {
+            (self.allows_f64 || word.ty() != Type::F64) && word.reg().is_none_or(|reg| reg.index() < self.arguments)
+        };
         let copy = if ty.is_plain() && values.iter().all(is_fixed) {
             let table = *self.tables.entry(values).or_insert_with_key(|values| self.b.table(values));
             Place::memory(Memory::Local(table), 0_u32.into())
@@ -192,12 +194,13 @@ impl Lowerer<'_> {
             Place::Value { leaves, start } => return Ok(leaves[*start..][..ty.leaves()].to_vec()),
             Place::Memory(address) => address,
         };
-        self.note(address, ty.leaves(), Access::Read)?;
+        self.note(address, ty.size() as usize, Access::Read)?;
         let load = |(offset, ty)| {
             let word = self.word(address, offset);
             Leaf::Word(self.b.load(address.memory, address.element, word, ty))
         };
-        Ok(ty.words().into_iter().enumerate().map(load).collect())
+        let scalars = ty.words();
+        Ok(offsets(scalars.iter().copied()).into_iter().zip(scalars).map(load).collect())
     }
 
     /// The address of a place that is about to be changed to `value`.
@@ -216,8 +219,9 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let address = self.writable(place, value)?;
+        let value = self.b.words(&words(value));
         self.note(&address, value.len(), Access::Write)?;
-        for (offset, value) in words(value).into_iter().enumerate() {
+        for (offset, value) in value.into_iter().enumerate() {
             let word = self.word(&address, offset);
             self.b.store(address.memory, address.element, word, value);
         }

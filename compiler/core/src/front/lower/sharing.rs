@@ -74,15 +74,16 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Applies `op` to each word of a place, atomically if it is shared, and gives the old value.
+    /// Applies `op` to each scalar of a place, atomically if it is shared, and gives the old value.
     /// `operands` holds the values, and for a compare-exchange the expected ones too.
     pub(super) fn atomic(&mut self, op: Atomic, place: &Place, operands: &[&[Value]]) -> Flow<Leaves> {
         let address = self.writable(place, &[])?;
-        self.note(&address, operands[0].len(), Access::Reduce)?;
+        let offsets = numbers::offsets(operands[0].iter().map(|value| value.ty()));
+        self.note(&address, offsets[operands[0].len()], Access::Reduce)?;
         let mut old = Vec::new();
-        for (offset, ty) in operands[0].iter().map(|value| value.ty()).enumerate() {
-            let mut args = vec![address.element, self.word(&address, offset)];
-            args.extend(operands.iter().map(|values| values[offset]));
+        for (index, ty) in operands[0].iter().map(|value| value.ty()).enumerate() {
+            let mut args = vec![address.element, self.word(&address, offsets[index])];
+            args.extend(operands.iter().map(|values| values[index]));
             old.push(match (self.is_shared(&address), ty) {
                 (false, _) => self.b.modify(op, address.memory, &args),
                 (true, Type::Bool) => {

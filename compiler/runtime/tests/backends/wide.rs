@@ -1,0 +1,237 @@
+//! `i64`, `u64` and `f64`.
+
+use eddy_runtime::Error;
+use eddy_runtime::glam::DVec3;
+
+use super::narrow::{edges, fault_message, integer_tests};
+use super::*;
+
+/// As [`as_native_by`], except that the baseline GPU, and with `any_gpu` the other too, must refuse
+/// with an error that contains `reason`.
+fn agree_or_refuse<T: Debug>(
+    reason: &str,
+    any_gpu: bool,
+    run: impl Fn(&Device) -> Vec<T>,
+    agree: impl Fn(&T, &T) -> bool,
+) -> Vec<T> {
+    let devices: Vec<Device> = devices().collect();
+    let expected = run(&devices[0]);
+    devices[0].sync().unwrap();
+    for (index, device) in devices.iter().enumerate().skip(1) {
+        let (found, outcome) = (run(device), device.sync());
+        if index + 1 == devices.len() || any_gpu && device.backend() == Backend::Gpu {
+            let names_it = |reason| matches!(&outcome, Err(Error::Limit(message)) if message.contains(reason));
+            let is_baseline = index + 1 == devices.len();
+            assert!(names_it(if is_baseline && any_gpu { "SHADER_" } else { reason }), "{device:?} gave {outcome:?}");
+            continue;
+        }
+        assert_eq!((outcome, found.len()), (Ok(()), expected.len()), "on {device:?}");
+        for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            assert!(agree(found, expected), "at {index} on {device:?}:\n   found {found:?}\nexpected {expected:?}");
+        }
+    }
+    expected
+}
+
+fn with_int64<T: PartialEq + Debug>(run: impl Fn(&Device) -> Vec<T>) {
+    agree_or_refuse("SHADER_INT64", false, run, T::eq);
+}
+
+/// Floats are compared as they print, so that NaN equals NaN and the zeros differ.
+fn prints_alike<T: Debug>(a: &T, b: &T) -> bool {
+    format!("{a:?}") == format!("{b:?}")
+}
+
+fn with_f64<T: Debug>(run: impl Fn(&Device) -> Vec<T>) {
+    agree_or_refuse("SHADER_F64", false, run, prints_alike);
+}
+
+integer_tests!(signed_64, i64, with_int64);
+integer_tests!(unsigned_64, u64, with_int64);
+
+/// As `mapped!`, in a kernel that has `f64`.
+macro_rules! mapped_f64 {
+    ($device:expr, $inputs:expr, |$pat:pat_param, $from:ty| -> $to:ty $body:block) => {{
+        #[kernel(f64)]
+        fn map(inputs: &Field<$from>, outputs: &mut Field<$to>) {
+            for i in par(inputs) {
+                let $pat = inputs[i];
+                outputs[i] = $body;
+            }
+        }
+        let inputs = field::<$from>($device, &$inputs);
+        output($device, inputs.len(), |outputs| map(&inputs, outputs))
+    }};
+}
+
+const FINITE: [f64; 10] = [0.1, -0.3, 1.0, 2.5, -3.5, 1.0000000000000002, 1e-150, -7e149, 4294967296.5, 123456.789];
+
+#[test]
+fn f64_arithmetic() {
+    with_f64(|device| {
+        mapped_f64!(device, pairs(&FINITE), |(a, b), (f64, f64)| -> ([f64; 18], [bool; 3]) {
+            let values = [
+                a + b,
+                a - b,
+                a * b,
+                a / b,
+                a % b,
+                -a,
+                a.abs().sqrt(),
+                a.min(b),
+                a.max(b),
+                a.copysign(b),
+                a.signum(),
+                a.floor(),
+                a.ceil(),
+                a.trunc(),
+                a.round(),
+                a.round_ties_even(),
+                a.powi(2),
+                a.clamp(-1.0, 2.0),
+            ];
+            (values, [a < b, a >= b, a != b])
+        })
+    });
+}
+
+#[test]
+fn f64_casts_and_special_values() {
+    let sizes =
+        [0.0, 5e-324, 0.1, 255.5, 2147483647.5, 4294967295.5, 5e9, 9223372036854775808.0, 1.8e19, 1e300, f64::INFINITY];
+    let values = [sizes, sizes.map(|x| -x), [f64::NAN; 11]].concat();
+    with_f64(|device| {
+        mapped_f64!(device, values, |x, f64| -> (u8, i16, i32, u32, i64, u64, f32, [bool; 3]) {
+            let classes = [x.is_nan(), x.is_finite(), x == f64::INFINITY];
+            (x as u8, x as i16, x as i32, x as u32, x as i64, x as u64, x as f32, classes)
+        })
+    });
+    // This is integer arithmetic on the bits.
+    let remainders = |device: &Device| mapped_f64!(device, pairs(&values), |(a, b), (f64, f64)| -> f64 { a % b });
+    agree_or_refuse("SHADER_INT64", false, remainders, prints_alike);
+    with_f64(|device| {
+        mapped_f64!(device, edges!(i64), |x, i64| -> [f64; 6] {
+            [
+                x as f64,
+                x as u64 as f64,
+                f64::from(x as i32),
+                f64::from(x as u32),
+                f64::from(x as i8),
+                f64::from(x as f32),
+            ]
+        })
+    });
+}
+
+#[test]
+fn f64_transcendentals_are_for_the_cpu() {
+    let run = |device: &Device| {
+        mapped_f64!(device, FINITE, |x, f64| -> [f64; 5] { [x.sin(), x.exp(), x.ln(), x.atan2(0.7), x.powf(0.3)] })
+    };
+    agree_or_refuse("no GPU has `sin` on `f64`", true, run, prints_alike);
+}
+
+/// Its 64-bit members start at odd words.
+#[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
+struct Body {
+    tag: u8,
+    position: DVec3,
+    history: [(i64, bool); 2],
+    hits: u64,
+}
+
+#[kernel(f64)]
+fn advance(
+    bodies: &mut Field<Body>,
+    total: &mut Global<f64>,
+    push: DVec3,
+    weights: [f64; 3],
+    steps: u64,
+) -> (f64, i64) {
+    // These come from the host and from the device, and cross from task to task.
+    let (scale, mut shift) = (push.length() * 2.0, bodies[0].position.x + 0.25);
+    for step in 0..steps {
+        let mut sum = 0.0;
+        for i in par(&bodies) {
+            let body = &mut bodies[i];
+            body.position += push * scale + shift * weights[body.tag as usize % 3];
+            body.history[body.tag as usize % 2] = (-(step as i64) << 40, true);
+            body.hits += 1 << 31;
+            sum += body.position.y;
+        }
+        shift = sum.floor() % 16.0;
+        **total += sum;
+    }
+    (shift, bodies[1].history[1].0)
+}
+
+#[test]
+fn wide_values_in_structs_arguments_and_serial_code() {
+    let body = |tag: u8| Body { tag, position: DVec3::splat(f64::from(tag) + 1e9), ..Body::default() };
+    with_f64(|device| {
+        let mut bodies = field(device, &(0..77).map(body).collect::<Vec<_>>());
+        let mut total = Global::new(device, 0.5).unwrap();
+        let result = advance(&mut bodies, &mut total, DVec3::new(2.0, -3.0, 6.0), [0.5, 2.0, -1.0], 3);
+        vec![(result, *total, bodies.to_vec())]
+    });
+}
+
+#[kernel(f64)]
+fn count_hits(bodies: &mut Field<Body>, n: i32) -> (u32, i64) {
+    let mut totals = (0, 0);
+    for i in par(0..n) {
+        bodies[i % 2].hits += 0xF000_0001;
+        totals.0 += 1;
+        totals.1 -= i64::from(i) << 20;
+    }
+    totals
+}
+
+#[kernel(f64)]
+fn draw_tickets(bodies: &mut Field<Body>, tickets: &mut Field<u64>) {
+    for i in par(&tickets) {
+        tickets[i] = atomic_add(&mut bodies[0].hits, 0xF000_0001);
+    }
+}
+
+#[test]
+fn atomics_at_odd_words() {
+    with_int64(|device| {
+        let mut bodies = field(device, &[Body::default(); 2]);
+        vec![(count_hits(&mut bodies, 100_001), bodies.to_vec())]
+    });
+    let run = |device: &Device| {
+        let mut tickets =
+            output(device, 100_001, |tickets| draw_tickets(&mut field(device, &[Body::default()]), tickets));
+        tickets.sort();
+        tickets
+    };
+    agree_or_refuse("put the 64-bit members first", true, run, u64::eq);
+}
+
+#[kernel(f64)]
+fn divide(cells: &mut Field<i64>, x: f64) {
+    assert!(cells[0] != -5 << 40, "{} and {x} and {}", cells[0], 7);
+    for _ in 0..cells[2] {
+        cells[0] /= cells[1];
+    }
+}
+
+#[test]
+fn faults_show_wide_values() {
+    let cases = [
+        ([i64::MIN, -1, 1], "attempt to divide with overflow"),
+        ([1, 0, 1], "attempt to divide by zero"),
+        ([-5 << 40, 1, 1], "-5497558138880 and 0.1 and 7"),
+    ];
+    let devices: Vec<Device> = devices().collect();
+    let (baseline, others) = devices.split_last().unwrap();
+    for (cells, message) in cases {
+        for device in others {
+            divide(&mut field(device, &cells), 0.1);
+            assert_eq!(fault_message(device), message);
+        }
+        divide(&mut field(baseline, &cells), 0.1);
+        assert!(matches!(baseline.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64")));
+    }
+}
