@@ -235,3 +235,69 @@ fn faults_show_wide_values() {
         assert!(matches!(baseline.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64")));
     }
 }
+
+#[kernel]
+fn beyond_a_word(cells: &mut Field<u64>) {
+    cells[0] = cells[0] * 3 + (cells[1] as usize % 3) as u64;
+    for i in 0..cells[2] {
+        cells[0] ^= i;
+    }
+}
+
+#[test]
+fn indices_and_trip_counts_fault_beyond_a_word() {
+    let cases = [
+        ([1, 1 << 32, 1], "4294967296 does not fit in a kernel's 32-bit `usize`; reduce it before the cast"),
+        ([1, 1, 1 << 32], "a kernel's loop cannot run 2^32 times"),
+    ];
+    // The native body has a 64-bit `usize`, and no limit on loops.
+    for device in [Backend::Cpu, Backend::Gpu].map(|backend| Device::new(backend).unwrap()) {
+        for (cells, message) in cases {
+            beyond_a_word(&mut field(&device, &cells));
+            assert_eq!(fault_message(&device), message);
+        }
+    }
+}
+
+#[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
+struct Bin {
+    sums: [f64; 3],
+    peak: f64,
+    count: i32,
+    last: bool,
+}
+
+#[kernel(f64)]
+fn summarise(values: &Field<f64>, bins: &mut Field<Bin>, olds: &mut Field<f64>) -> (f64, f64, DVec3) {
+    let (mut least, mut tickets, mut sum) = (f64::INFINITY, 0.5, DVec3::ZERO);
+    for i in par(values) {
+        let value = values[i];
+        least = least.min(value);
+        sum += DVec3::new(value, -value, 1.0);
+        olds[i] = atomic_add(&mut tickets, 1e10);
+        let bin = &mut bins[i % 5];
+        bin.sums[i as usize % 3] += value;
+        bin.peak = bin.peak.max(value);
+        bin.count -= 1;
+        bin.last = true;
+    }
+    (least, tickets, sum)
+}
+
+#[test]
+fn f64_reductions_and_atomics_beside_single_words() {
+    // Every sum of these is exact, in any order.
+    let values: Vec<f64> = (0..20_001).map(|i| f64::from(i * 37 % 1009 - 400) * 1e6 + 0.125).collect();
+    with_f64(|device| {
+        let (mut bins, mut olds) = (field(device, &[Bin::default(); 5]), field(device, &values));
+        let result = summarise(&field(device, &values), &mut bins, &mut olds);
+        let mut olds = olds.to_vec();
+        olds.sort_by(f64::total_cmp);
+        vec![(result, bins.to_vec(), olds)]
+    });
+}
+
+#[test]
+fn moving_wide_values_needs_no_feature() {
+    as_native(|device| mapped!(device, pairs(&edges!(i64)), |(a, b), (i64, i64)| -> (i64, i32) { (b, a as i32) }));
+}

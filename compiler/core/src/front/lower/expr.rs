@@ -52,6 +52,7 @@ impl Lowerer<'_> {
             ExprKind::Cast(operand, _) => match (instance.ty(*operand).kind, ty.kind) {
                 (Kind::Scalar(_), Kind::Scalar(to)) => {
                     let operand = self.scalar(*operand)?;
+                    self.require_fits(operand, to);
                     self.cast(operand, to.ir()).map(|value| leaves([value]))
                 }
                 _ if instance.ty(*operand) == ty => self.expr(*operand),
