@@ -72,17 +72,26 @@ impl Builder {
         self.binary(Binary::Or, equal, zeros)
     }
 
-    /// A word's own addition would carry into the spare bits, so this compares and exchanges.
+    /// A word's own addition would carry into the spare bits, so this compares and exchanges. The
+    /// first attempt stands outside the loop, which then folds away where the atomic is demoted.
     pub(super) fn narrow_atomic_add(&mut self, memory: Memory, args: &[Value]) -> Vec<Value> {
         let (element, word, value) = (args[0], args[1], args[2]);
+        let attempt = |b: &mut Self, guess: Value| {
+            let sum = b.binary(Binary::Add, guess, value);
+            let old = b.atomic(Atomic::CompareExchange, memory, vec![element, word, sum, guess], &[value.ty()])[0];
+            [b.binary(Binary::Ne, old, guess), old]
+        };
+        let yielding = |value| Block { yields: vec![value], ..Block::default() };
         let first = self.load(memory, element, word, value.ty());
+        let [missed, seen] = attempt(self, first);
+        self.open();
         self.open();
         let guess = self.param(value.ty());
-        let sum = self.binary(Binary::Add, guess, value);
-        let old = self.atomic(Atomic::CompareExchange, memory, vec![element, word, sum, guess], &[value.ty()])[0];
-        let missed = self.binary(Binary::Ne, old, guess);
-        let head = self.close(vec![missed, old]);
-        self.repeat(vec![first], head, Block { yields: vec![old], ..Block::default() })
+        let outcome = attempt(self, guess);
+        let head = self.close(outcome.to_vec());
+        let old = self.repeat(vec![seen], head, yielding(outcome[1]));
+        let retry = self.close(old);
+        self.branch(missed, retry, yielding(seen))
     }
 }
 

@@ -193,6 +193,21 @@ fn faults_know_the_length() {
     });
 }
 
+#[kernel]
+fn brighten(levels: &mut Field<u8>, olds: &mut Field<u8>) {
+    for i in par(&levels) {
+        olds[i] = atomic_add(&mut levels[i], 200) / 2 + levels[i] / 2;
+    }
+}
+
+#[test]
+fn a_demoted_addition_wraps() {
+    as_native(|device| {
+        let mut levels = field(device, &Vec::from_iter(0..=255));
+        vec![output(device, 256, |olds| brighten(&mut levels, olds)), levels.to_vec()]
+    });
+}
+
 #[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
 struct Pixel {
     colour: U8Vec4,
