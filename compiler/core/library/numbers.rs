@@ -12,7 +12,7 @@ impl<V: Signed> V {
     #[intrinsic(abs)] fn abs(self) -> Self {}
 }
 
-impl<V: Integer> V {
+impl<V: Fixed> V {
     #[intrinsic(add)] fn wrapping_add(self, rhs: Self) -> Self {}
     #[intrinsic(sub)] fn wrapping_sub(self, rhs: Self) -> Self {}
     #[intrinsic(mul)] fn wrapping_mul(self, rhs: Self) -> Self {}

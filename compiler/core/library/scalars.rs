@@ -15,17 +15,20 @@ impl<T: Number + Scalar> T {
     }
 }
 
-impl<T: Integer + Scalar> T {
+impl<T: Fixed + Scalar> T {
     #[intrinsic(neg)] fn wrapping_neg(self) -> Self {}
 
     fn wrapping_shl(self, count: u32) -> Self { self << count }
     fn wrapping_shr(self, count: u32) -> Self { self >> count }
-    fn count_ones(self) -> u32 { count_ones(self) as u32 }
     fn leading_zeros(self) -> u32 { leading_zeros(self) as u32 }
     fn trailing_zeros(self) -> u32 { trailing_zeros(self) as u32 }
     #[intrinsic(reverse_bits)] fn reverse_bits(self) -> Self {}
     fn rotate_left(self, count: u32) -> Self { self << count | shift_in_zeros(self, 0 - count) }
     fn rotate_right(self, count: u32) -> Self { self.rotate_left(0 - count) }
+}
+
+impl<T: Integer + Scalar> T {
+    fn count_ones(self) -> u32 { count_ones(self) as u32 }
 
     fn div_euclid(self, rhs: Self) -> Self {
         let quotient = self / rhs;
@@ -124,7 +127,8 @@ impl f32 {
     fn hypot(self, other: f32) -> f32 {
         let (long, short) = (self.abs().max(other.abs()), self.abs().min(other.abs()));
         let ratio = short / long;
-        if short > 0.0 && short.is_finite() { long * (1.0 + ratio * ratio).sqrt() } else { self.abs() + other.abs() }
+        let sum = if long.is_infinite() { long } else { self.abs() + other.abs() };
+        if short > 0.0 && self.is_finite() && other.is_finite() { long * (1.0 + ratio * ratio).sqrt() } else { sum }
     }
 
     fn round(self) -> f32 {

@@ -23,7 +23,7 @@ impl i64 {
     fn abs_diff(self, rhs: Self) -> u64 { (self.max(rhs) - self.min(rhs)) as u64 }
 }
 
-impl<T> GlamVec<T, 2> {
+impl<T: Number> GlamVec<T, 2> {
     #[intrinsic(cast)] fn as_i8vec2(self) -> GlamVec<i8, 2> {}
     #[intrinsic(cast)] fn as_u8vec2(self) -> GlamVec<u8, 2> {}
     #[intrinsic(cast)] fn as_i16vec2(self) -> GlamVec<i16, 2> {}
@@ -33,7 +33,7 @@ impl<T> GlamVec<T, 2> {
     #[intrinsic(cast)] fn as_dvec2(self) -> GlamVec<f64, 2> {}
 }
 
-impl<T> GlamVec<T, 3> {
+impl<T: Number> GlamVec<T, 3> {
     #[intrinsic(cast)] fn as_i8vec3(self) -> GlamVec<i8, 3> {}
     #[intrinsic(cast)] fn as_u8vec3(self) -> GlamVec<u8, 3> {}
     #[intrinsic(cast)] fn as_i16vec3(self) -> GlamVec<i16, 3> {}
@@ -43,7 +43,7 @@ impl<T> GlamVec<T, 3> {
     #[intrinsic(cast)] fn as_dvec3(self) -> GlamVec<f64, 3> {}
 }
 
-impl<T> GlamVec<T, 4> {
+impl<T: Number> GlamVec<T, 4> {
     #[intrinsic(cast)] fn as_i8vec4(self) -> GlamVec<i8, 4> {}
     #[intrinsic(cast)] fn as_u8vec4(self) -> GlamVec<u8, 4> {}
     #[intrinsic(cast)] fn as_i16vec4(self) -> GlamVec<i16, 4> {}

@@ -2,6 +2,8 @@
 
 use glam::{Mat2, Mat3, Mat4, Vec2, Vec3, Vec4};
 
+use crate::func;
+
 /// The outer product of glam's vectors.
 pub trait OuterProduct {
     /// The square matrix of this size.
@@ -18,16 +20,18 @@ pub trait Trace {
 }
 
 macro_rules! sizes {
-    ($($vector:ty, $matrix:ty;)*) => {$(
+    ($($vector:ident, $matrix:ident, $($axis:ident)*;)*) => {$(
+        #[func]
         impl OuterProduct for $vector {
             type Matrix = $matrix;
 
             #[inline]
             fn outer(self, rhs: Self) -> $matrix {
-                <$matrix>::from_cols_array_2d(&rhs.to_array().map(|factor| (self * factor).to_array()))
+                $matrix::from_cols($(self * rhs.$axis),*)
             }
         }
 
+        #[func]
         impl Trace for $matrix {
             #[inline]
             fn trace(self) -> f32 {
@@ -38,7 +42,7 @@ macro_rules! sizes {
 }
 
 sizes! {
-    Vec2, Mat2;
-    Vec3, Mat3;
-    Vec4, Mat4;
+    Vec2, Mat2, x y;
+    Vec3, Mat3, x y z;
+    Vec4, Mat4, x y z w;
 }

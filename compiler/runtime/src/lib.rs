@@ -29,6 +29,7 @@ mod arguments;
 mod atomic;
 mod backend;
 mod cells;
+mod decompose;
 mod device;
 mod dump;
 mod element;
@@ -41,7 +42,10 @@ mod kernel;
 mod links;
 mod loops;
 mod native;
+mod noise;
+mod sampling;
 mod storage;
+mod transforms;
 
 cfg_select! {
     all(feature = "llvm", any(target_arch = "x86_64", target_arch = "aarch64")) => {
@@ -58,6 +62,7 @@ pub use arguments::KernelArg;
 pub use atomic::*;
 pub use backend::Backend;
 pub use cells::Readback;
+pub use decompose::Decompose;
 pub use device::Device;
 pub use eddy_macros::{Element, KernelArg, func, kernel};
 pub use element::Element;
@@ -68,19 +73,21 @@ pub use global::Global;
 pub use half::f16;
 pub use kernel::check_kernels;
 pub use loops::{NdRange, Parallel, ndrange, par};
+pub use noise::Noise;
 
 /// Everything that writing and launching kernels takes.
 pub mod prelude {
     pub use glam::{
-        BVec2, BVec3, BVec4, FloatExt, IVec2, IVec3, IVec4, Mat2, Mat3, Mat4, UVec2, UVec3, UVec4, Vec2, Vec2Swizzles,
-        Vec3, Vec3Swizzles, Vec4, Vec4Swizzles, bvec2, bvec3, bvec4, ivec2, ivec3, ivec4, mat2, mat3, mat4, uvec2,
-        uvec3, uvec4, vec2, vec3, vec4,
+        Affine2, Affine3, Affine3A, BVec2, BVec3, BVec3A, BVec4, BVec4A, EulerRot, FloatExt, IVec2, IVec3, IVec4, Mat2,
+        Mat3, Mat3A, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec2Swizzles, Vec3, Vec3A, Vec3Swizzles, Vec4,
+        Vec4Swizzles, bvec2, bvec3, bvec3a, bvec4, bvec4a, ivec2, ivec3, ivec4, mat2, mat3, mat3a, mat4, quat, uvec2,
+        uvec3, uvec4, vec2, vec3, vec3a, vec4,
     };
 
     pub use crate::{
-        Backend, Device, Element, Field, Field2, Field3, Global, KernelArg, OuterProduct, Trace, atomic_add,
-        atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or, atomic_sub,
-        atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par,
+        Backend, Decompose, Device, Element, Field, Field2, Field3, Global, KernelArg, Noise, OuterProduct, Trace,
+        atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or,
+        atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par,
     };
 }
 
@@ -97,7 +104,7 @@ macro_rules! host {
 /// What the macros, `bevy_eddy` and the tests need. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use eddy_compiler::front::{Item, Link, Method, Ty};
+    pub use eddy_compiler::front::{Entry, Item, Link, Method, Ty};
     pub use inventory::submit;
 
     pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};

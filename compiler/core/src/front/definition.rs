@@ -96,6 +96,10 @@ impl<'a> Definitions<'a> {
         LIBRARY.get(name).into_iter().flatten().cloned()
     }
 
+    pub fn whole_library() -> impl Iterator<Item = Arc<Definition>> {
+        LIBRARY.values().flatten().cloned()
+    }
+
     /// Every method and associated function of this name, of any type.
     pub fn associated(&mut self, name: &str) -> Vec<Arc<Definition>> {
         let users = self.methods.iter().filter(|method| method.name == name);

@@ -2,9 +2,11 @@
 
 mod check;
 mod definition;
+mod glam;
 mod lower;
 mod ty;
 
+pub use check::Entry;
 pub use definition::{Item, Link, Method};
 pub(crate) use lower::{Lowered, lower};
 pub use ty::{Scalar, Ty};

@@ -60,7 +60,7 @@ fn half_arithmetic(cells: &mut Field<f16>) {
 
 #[kernel]
 fn unknown_method(cells: &mut Field<f32>) {
-    cells[0] = cells[1].next_up(); // error: `f32::next_up` is not available in kernels
+    _ = cells[1].classify(); // error: `f32::classify` is not available in kernels
 }
 
 #[kernel]

@@ -13,7 +13,8 @@ pub(super) fn is_capitalised(ident: &syn::Ident) -> bool {
 
 fn is_glam_function(name: &str) -> bool {
     let stem = name.strip_suffix(['2', '3', '4']);
-    stem.is_some_and(|stem| ["vec", "ivec", "uvec", "bvec", "mat"].contains(&stem))
+    ["quat", "vec3a", "mat3a", "bvec3a", "bvec4a"].contains(&name)
+        || stem.is_some_and(|stem| ["vec", "ivec", "uvec", "bvec", "mat"].contains(&stem))
 }
 
 fn angle_bracketed(segment: &syn::PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {

@@ -8,6 +8,11 @@ use crate::ir::{Binary, Const, Inst, Op, Type, Unary};
 impl Writer<'_> {
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> Expr {
         let (args, from, to) = (self.values(&inst.args), inst.args[0].ty(), inst.results[0].ty);
+        if to == Type::F32
+            && let Some(result) = self.code.elementary(inst.op, &args)
+        {
+            return result;
+        }
         match (inst.op, &*args) {
             // naga refuses a constant zero divisor. A check has ended the iteration by now.
             (Op::Binary(Binary::Div | Binary::Rem), &[a, _]) if to.is_integer() && inst.args[1] == to.zero() => a,
@@ -25,7 +30,7 @@ impl Writer<'_> {
 }
 
 impl Code {
-    fn math(&mut self, fun: MathFunction, args: &[Expr]) -> Expr {
+    pub(super) fn math(&mut self, fun: MathFunction, args: &[Expr]) -> Expr {
         self.expr(Expression::Math {
             fun,
             arg: args[0],

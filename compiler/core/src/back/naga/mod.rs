@@ -6,6 +6,7 @@
 mod arithmetic;
 mod code;
 mod control;
+mod elementary;
 mod entry;
 mod memory;
 mod wide;

@@ -127,7 +127,11 @@ impl Checker<'_, '_> {
     fn trial(&mut self, candidate: &Definition, request: &Request, whole: bool) -> bool {
         let before = self.table.progress();
         let generics = self.instantiate(candidate, request);
-        let fits = generics.is_some_and(|generics| !whole || self.apply(candidate, &generics, request).is_ok());
+        let fits = generics.is_some_and(|generics| {
+            let applies = !whole || self.apply(candidate, &generics, request).is_ok();
+            // The arguments have told more about the generic parameters.
+            applies && types::may_meet_bounds(&self.table, candidate, &generics)
+        });
         self.table.undo(before);
         request.args.iter().for_each(|arg| _ = self.coercions.remove(arg));
         fits
@@ -142,8 +146,7 @@ impl Checker<'_, '_> {
             let declared = types::written(&mut self.table, candidate, &generics, &Type::Owner).ok()?;
             self.table.unify(&declared, owner).then_some(())?;
         }
-        let mut bounds = ast.generics.iter().zip(&generics);
-        bounds.all(|(generic, ty)| generic.bounds.iter().all(|bound| self.may_meet(ty, bound))).then_some(generics)
+        types::may_meet_bounds(&self.table, candidate, &generics).then_some(generics)
     }
 
     /// Unifies the arguments and the result with the candidate's signature.

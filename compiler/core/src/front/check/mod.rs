@@ -5,6 +5,7 @@
 //! failure here means that kernels lack something.
 
 mod calls;
+mod catalogue;
 mod expr;
 mod operators;
 mod pat;
@@ -19,6 +20,7 @@ use rustc_hash::FxHashMap;
 use super::definition::{Definition, Definitions};
 use super::ty::{Kind, Scalar, Ty};
 use crate::Error;
+pub use catalogue::Entry;
 pub use pat::part_index;
 use table::{Class, Table};
 

@@ -41,7 +41,8 @@ impl Checker<'_, '_> {
     fn index(&mut self, base: ExprId, index: ExprId) -> Result<Option<Ty>> {
         let Some(ty) = self.target(base) else { return Ok(None) };
         let expected = match (ty.kind, self.known(index)) {
-            (Kind::Array | Kind::Vector, _) => Scalar::Usize.into(),
+            // Only the library can index a matrix, by column: rustc refuses it.
+            (Kind::Array | Kind::Vector | Kind::Matrix, _) => Scalar::Usize.into(),
             (Kind::Field, found) if ty.length() > 1 && self.table.is_unknown(&found) => return Ok(None),
             (Kind::Field, Ty { kind: Kind::Array, .. }) => Ty::array(Scalar::I32.into(), ty.length()),
             (Kind::Field, _) => ty.index(),

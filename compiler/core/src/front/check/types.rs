@@ -10,18 +10,27 @@ impl Checker<'_, '_> {
     pub(super) fn ty(&mut self, ty: &Type, span: Span) -> Result<Ty> {
         written(&mut self.table, self.definition, &self.generics, ty).map_err(|message| self.error(span, message))
     }
+}
 
+/// Whether a function's generic arguments may meet their bounds.
+pub(super) fn may_meet_bounds(table: &Table, definition: &Definition, generics: &[Ty]) -> bool {
+    let mut bounded = definition.ast.generics.iter().zip(generics);
+    bounded.all(|(generic, ty)| generic.bounds.iter().all(|bound| table.may_meet(ty, bound)))
+}
+
+impl Table {
     /// Whether a type may meet one of the library's bounds. All but `Scalar` and `Plain` hold for
     /// a vector when they hold for its components.
-    pub(super) fn may_meet(&self, ty: &Ty, bound: &str) -> bool {
-        let ty = self.table.resolve(ty);
+    fn may_meet(&self, ty: &Ty, bound: &str) -> bool {
+        let ty = self.resolve(ty);
         let scalar = if ty.kind == Kind::Vector { ty.inner() } else { &ty };
-        let class = self.table.class(scalar);
+        let class = self.class(scalar);
         let is_unsigned = class == Class::Integer && matches!(scalar.kind, Kind::Scalar(it) if !it.ir().is_signed());
-        self.table.is_unknown(scalar)
+        self.is_unknown(scalar)
             || match bound {
                 "Plain" => ty.is_plain(),
-                "Scalar" => ty.kind != Kind::Vector,
+                "Scalar" => matches!(ty.kind, Kind::Scalar(_) | Kind::Var(_)),
+                "Fixed" => class == Class::Integer && scalar.kind != Kind::Scalar(Scalar::Usize),
                 "Number" => class != Class::Any,
                 "Float" => class == Class::Float,
                 "Integer" => class == Class::Integer,
@@ -65,7 +74,7 @@ pub(super) fn written(
 fn named(name: &str, args: &[Ty]) -> Option<Ty> {
     let vector = |scalar: Ty, length: &Ty| Ty::new(Kind::Vector, [scalar, length.clone()]);
     Some(match (name, args) {
-        (_, []) => Scalar::named(name)?.into(),
+        (_, []) => Scalar::named(name).map(Ty::from).or_else(|| Ty::glam(name))?,
         ("Field", [element]) => Ty::field(element.clone(), 1),
         ("Field2", [element]) => Ty::field(element.clone(), 2),
         ("Field3", [element]) => Ty::field(element.clone(), 3),

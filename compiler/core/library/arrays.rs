@@ -1,0 +1,32 @@
+// Arrays. They may be long, so these loop with `while`, which is not always unrolled.
+
+impl<T, const N: usize> [T; N] {
+    fn is_empty(&self) -> bool { N == 0 }
+
+    fn contains(&self, value: &T) -> bool {
+        let (mut found, mut i) = (false, 0);
+        while i < N {
+            found |= self[i] == *value;
+            i += 1;
+        }
+        found
+    }
+
+    fn swap(&mut self, a: usize, b: usize) { (self[a], self[b]) = (self[b], self[a]); }
+
+    fn fill(&mut self, value: T) {
+        let mut i = 0;
+        while i < N {
+            self[i] = value;
+            i += 1;
+        }
+    }
+
+    fn reverse(&mut self) {
+        let mut i = 0;
+        while i < N / 2 {
+            self.swap(i, N - 1 - i);
+            i += 1;
+        }
+    }
+}

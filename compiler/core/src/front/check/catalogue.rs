@@ -1,0 +1,59 @@
+//! The library as a table, for its page in the docs and for the test that covers it.
+
+use eddy_syntax::Type;
+
+use super::*;
+use crate::front::Item;
+use crate::front::definition::Origin;
+
+/// A method or an associated function of the built-in library.
+#[derive(Clone)]
+pub struct Entry(Arc<Definition>);
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Entry {
+    /// The whole table, in no order.
+    pub fn all() -> Vec<Self> {
+        Definitions::whole_library().filter(|definition| definition.ast.owner.is_some()).map(Self).collect()
+    }
+
+    /// The entries that a function's own body calls, each with its `Self` type there.
+    pub fn called_by(item: &'static Item) -> Result<Vec<(Self, Ty)>> {
+        let mut definitions = Definitions::new(&[]);
+        let definition = definitions.item(item, Origin::User);
+        let calls = check(&mut definitions, definition, Vec::new())?.calls;
+        let entries = calls.into_values().filter_map(|call| {
+            let Target::Function(callee, generics) = call.target else { return None };
+            let owner = types::written(&mut Table::default(), &callee, &generics, &Type::Owner).ok()?;
+            Some((Self(callee), owner))
+        });
+        Ok(entries.collect())
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.ast.name
+    }
+
+    /// Its `Self` type, with `_` for each generic parameter.
+    pub fn owner(&self) -> String {
+        self.fresh_owner(&mut Table::default()).0.to_string()
+    }
+
+    /// Whether `ty` has it.
+    pub fn belongs_to(&self, ty: &Ty) -> bool {
+        let mut table = Table::default();
+        let (owner, generics) = self.fresh_owner(&mut table);
+        table.unify(&owner, ty) && types::may_meet_bounds(&table, &self.0, &generics)
+    }
+
+    fn fresh_owner(&self, table: &mut Table) -> (Ty, Vec<Ty>) {
+        let generics: Vec<Ty> = self.0.ast.generics.iter().map(|_| table.fresh(Class::Any)).collect();
+        (types::written(table, &self.0, &generics, &Type::Owner).expect("the library names known types"), generics)
+    }
+}

@@ -1,0 +1,35 @@
+//! The glam types that are structs in a kernel, and the names that the library knows glam's types by.
+
+use super::{Scalar, Ty};
+
+impl Ty {
+    /// One of glam's `f32` types, or `EulerRot`, by its name. An aligned type has its plain twin's.
+    pub fn glam(name: &str) -> Option<Self> {
+        let vector = |size| Self::vector(Scalar::F32.into(), size);
+        let affine = |size| vec![Self::matrix(size), vector(size)];
+        Some(match name {
+            "Vec2" => vector(2),
+            "Vec3" => vector(3),
+            "Vec4" => vector(4),
+            "Mat2" => Self::matrix(2),
+            "Mat3" => Self::matrix(3),
+            "Mat4" => Self::matrix(4),
+            "Quat" => {
+                let identity = || [0.0, 0.0, 0.0, 1.0].map(f32::to_bits).into();
+                Self::structure("glam::Quat", &["x", "y", "z", "w"], vec![Scalar::F32.into(); 4], Some(identity))
+            }
+            "Affine2" => Self::structure("glam::Affine2", &["matrix2", "translation"], affine(2), Some(identity::<2>)),
+            "Affine3" => Self::structure("glam::Affine3", &["matrix3", "translation"], affine(3), Some(identity::<3>)),
+            "EulerRot" => {
+                let members = vec![Self::vector(Scalar::U32.into(), 3), Scalar::Bool.into()];
+                Self::structure("glam::EulerRot", &["axes", "extrinsic"], members, None)
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The words of the affine transform that changes nothing.
+fn identity<const N: usize>() -> Vec<u32> {
+    (0..N * (N + 1)).map(|index| f32::from(index % (N + 1) == 0).to_bits()).collect()
+}

@@ -1,0 +1,70 @@
+//! glam's rotations, affine transforms and aligned types as plain data.
+//!
+//! An aligned type is stored as its plain twin, with no padding, and is that type in a kernel.
+
+use eddy_compiler::front::Ty;
+use glam::*;
+
+use crate::arguments::Arguments;
+use crate::{Element, KernelArg};
+
+fn named(name: &str) -> Ty {
+    Ty::glam(name).expect("the compiler knows glam's types")
+}
+
+macro_rules! stored_as {
+    ($($ty:ty => $stored:ty, $description:expr, $encode:expr, $decode:expr;)*) => {$(
+        impl KernelArg for $ty {
+            fn ty() -> Ty {
+                $description
+            }
+
+            fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+                self.write_words(&mut args.words);
+            }
+        }
+
+        impl Element for $ty {
+            const WORDS: usize = <$stored>::WORDS;
+
+            #[inline]
+            fn write_words(&self, words: &mut Vec<u32>) {
+                let encode: fn(Self) -> $stored = $encode;
+                encode(*self).write_words(words);
+            }
+
+            #[inline]
+            fn read_words(words: &mut &[u32]) -> Self {
+                let decode: fn($stored) -> Self = $decode;
+                decode(Element::read_words(words))
+            }
+        }
+    )*};
+}
+
+stored_as! {
+    Quat => [f32; 4], named("Quat"), Quat::to_array, Quat::from_array;
+    Affine2 => [f32; 6], named("Affine2"), |a| a.to_cols_array(), |words| Affine2::from_cols_array(&words);
+    Affine3 => [f32; 12], named("Affine3"), |a| a.to_cols_array(), |words| Affine3::from_cols_array(&words);
+    Affine3A => Affine3, Affine3::ty(), Into::into, Into::into;
+    Mat3A => Mat3, Mat3::ty(), Into::into, Into::into;
+    Vec3A => Vec3, Vec3::ty(), Into::into, Into::into;
+    BVec3A => [bool; 3], BVec3::ty(), Into::into, Into::into;
+    BVec4A => [bool; 4], BVec4::ty(), Into::into, Into::into;
+}
+
+/// A kernel sees an order as its three axes, and whether they stay fixed.
+impl KernelArg for EulerRot {
+    fn ty() -> Ty {
+        named("EulerRot")
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        // glam declares these as intrinsic orders, then again as extrinsic ones.
+        const ORDERS: [&[u8; 3]; 12] =
+            [b"ZYX", b"ZXY", b"YXZ", b"YZX", b"XYZ", b"XZY", b"ZYZ", b"ZXZ", b"YXY", b"YZY", b"XYX", b"XZX"];
+        let index = *self as usize;
+        let axes = ORDERS[index % ORDERS.len()].map(|letter| u32::from(letter - b'X'));
+        (axes, index >= ORDERS.len()).write_words(&mut args.words);
+    }
+}
