@@ -107,11 +107,11 @@ fn fixed_angles(rotation: Mat3, axes: GlamVec<u32, 3>) -> Vec3 {
     for c in 0..3 { m[c] = vec3(m[c][i], m[c][j], m[c][k]); }
     let [x, y, z] = columns(m);
     let (first, middle, last) = if axes.x == axes.z {
-        (vec2(z.x, y.x), vec2(x.x, vec2(z.x, y.x).length()), vec2(-x.z, x.y))
+        (-vec2(z.x, y.x), vec2(x.x, -vec2(z.x, y.x).length()), vec2(x.z, -x.y))
     } else {
         (vec2(z.z, y.z), vec2(x.xy().length(), -x.z), x.xy())
     };
-    let is_locked = (if axes.x == axes.z { middle.y } else { middle.x }) <= 1.9073486e-6;
+    let is_locked = (if axes.x == axes.z { -middle.y } else { middle.x }) <= 1.9073486e-6;
     let combined = vec2(y.y, if axes.x == axes.z { y.z } else { -y.x });
     let (first, last) = if is_locked { (vec2(1.0, 0.0), combined) } else { (first, last) };
     let angles = vec3(first.to_angle(), middle.to_angle(), last.to_angle());

@@ -6,9 +6,9 @@ use eddy_runtime::glam::*;
 use super::*;
 
 /// Compares lists of expressions with the native backend, in one kernel. Each list names its type
-/// and one of the functions below, which says when two words agree.
+/// and one of the functions below, which says when two words agree. `#[f64]` is the kernel's option.
 macro_rules! compare {
-    ($name:ident($pat:pat_param in $inputs:expr => $input:ty) { $($setup:tt)* }
+    ($(#[$option:ident])? $name:ident($pat:pat_param in $inputs:expr => $input:ty) { $($setup:tt)* }
      $($agree:ident $ty:ty = [$($value:expr),* $(,)?];)*) => {
         mod $name {
             use super::*;
@@ -16,7 +16,7 @@ macro_rules! compare {
             #[derive(Element, Clone, Copy)]
             struct Row($([$ty; [$(stringify!($value)),*].len()]),*);
 
-            #[kernel]
+            #[kernel($($option)?)]
             fn run(inputs: &Field<$input>, rows: &mut Field<Row>) {
                 for row in par(inputs) {
                     let $pat = inputs[row];
@@ -37,11 +37,13 @@ macro_rules! compare {
 
 mod accuracy;
 mod beyond;
+mod integers;
 mod matrices;
 mod scalars;
 mod table;
 mod transforms;
 mod vectors;
+mod widths;
 
 /// A kernel of comparisons. What it calls counts as covered.
 struct Compared(fn() -> Link);
@@ -121,3 +123,6 @@ const ORDINARY: [Vec4; 4] =
 fn distinct() -> Vec<(Vec4, Vec4)> {
     pairs(&ORDINARY).into_iter().filter(|(p, q)| p != q).collect()
 }
+
+const INTEGERS: [i32; 16] =
+    [0, 1, -1, 2, -2, 3, -7, 10, 31, 32, 1000, 46_341, -65_536, 0x1234_5678, i32::MAX, i32::MIN];

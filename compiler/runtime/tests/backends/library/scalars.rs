@@ -1,4 +1,4 @@
-//! Scalars, arrays and what all plain data has.
+//! `f32`, arrays and what all plain data has.
 
 use super::*;
 
@@ -49,91 +49,6 @@ compare! {
         f32::inverse_lerp(-1.0, 3.0, x), turn.remap(-4.0, 4.0, y, 9.0),
     ];
 }
-
-pub const INTEGERS: [i32; 16] =
-    [0, 1, -1, 2, -2, 3, -7, 10, 31, 32, 1000, 46_341, -65_536, 0x1234_5678, i32::MAX, i32::MIN];
-
-/// Rust panics where the other methods overflow, so those get `small` operands, and `d` is no zero.
-macro_rules! integers {
-    ($name:ident, $ty:ident) => {
-        compare! {
-            $name((a, b) in pairs(&INTEGERS.map(|n| n as u32 as $ty)) => ($ty, $ty)) {
-                let (small, odd, positive) = (a % 1000, (b % 50) | 1, a.max(1));
-                let base = b.max(2);
-            }
-            bits $ty = [
-                a.min(b), a.max(b), std::cmp::min(a, b), std::cmp::max(a, b), a.clamp(3, 50), a.midpoint(b),
-                small.rem_euclid(odd), small.div_euclid(odd), small.pow(3), a.max(0).isqrt(), $ty::from(a < b),
-            ];
-            bits u32 = [a.count_ones(), positive.ilog2(), positive.ilog10(), positive.ilog(base)];
-        }
-    };
-}
-
-integers!(signed_basics, i32);
-integers!(unsigned_basics, u32);
-integers!(index_basics, usize);
-
-macro_rules! overflows {
-    ($name:ident, $ty:ident) => {
-        compare! {
-            $name((a, b) in pairs(&INTEGERS.map(|n| n as $ty)) => ($ty, $ty)) {
-                let (d, n) = (if b == 0 { 5 } else { b }, b as u32);
-            }
-            bits $ty = [
-                a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(), a.wrapping_div(d),
-                a.wrapping_rem(d), a.wrapping_div_euclid(d), a.wrapping_rem_euclid(d), a.wrapping_pow(n),
-                a.wrapping_shl(n), a.wrapping_shr(n), a.unbounded_shl(n), a.unbounded_shr(n), a.rotate_left(n),
-                a.rotate_right(n), a.reverse_bits(), a.swap_bytes(), a.saturating_add(b), a.saturating_sub(b),
-                a.saturating_mul(b), a.saturating_div(d), a.saturating_pow(n),
-            ];
-            bits ($ty, bool) = [
-                a.overflowing_add(b), a.overflowing_sub(b), a.overflowing_mul(b), a.overflowing_neg(),
-                a.overflowing_div(d), a.overflowing_rem(d), a.overflowing_div_euclid(d), a.overflowing_rem_euclid(d),
-                a.overflowing_pow(n), a.overflowing_shl(n), a.overflowing_shr(n),
-            ];
-            bits u32 = [
-                a.count_zeros(), a.leading_zeros(), a.trailing_zeros(), a.leading_ones(), a.trailing_ones(), a.abs_diff(b),
-            ];
-        }
-    };
-}
-
-overflows!(signed_overflows, i32);
-overflows!(unsigned_overflows, u32);
-
-compare! {
-    signs((a, b) in pairs(&INTEGERS) => (i32, i32)) {
-        let (x, y) = (a.cast_unsigned(), b as u32);
-    }
-    bits bool = [a.is_negative(), a.is_positive()];
-    bits i32 = [
-        a.max(-i32::MAX).abs(), a.signum(), a.wrapping_abs(), a.saturating_abs(), a.saturating_neg(), y.cast_signed(),
-        a.wrapping_add_unsigned(y), a.wrapping_sub_unsigned(y), a.saturating_add_unsigned(y), a.saturating_sub_unsigned(y),
-    ];
-    bits u32 = [
-        a.unsigned_abs(), x.wrapping_add_signed(b), x.wrapping_sub_signed(b), x.saturating_add_signed(b),
-        x.saturating_sub_signed(b),
-    ];
-    bits (i32, bool) = [a.overflowing_abs(), a.overflowing_add_unsigned(y), a.overflowing_sub_unsigned(y)];
-    bits (u32, bool) = [x.overflowing_add_signed(b), x.overflowing_sub_signed(b)];
-}
-
-macro_rules! naturals {
-    ($name:ident, $ty:ident) => {
-        compare! {
-            $name((a, b) in pairs(&INTEGERS.map(|n| n as u32 as $ty)) => ($ty, $ty)) {}
-            bits bool = [a.is_power_of_two(), a.is_multiple_of(b)];
-            bits $ty = [
-                a.abs_diff(b), a.saturating_sub(b), a.div_ceil(b.max(1)), (a / 2).next_power_of_two(),
-                (a / 2).next_multiple_of(b / 2 + 1),
-            ];
-        }
-    };
-}
-
-naturals!(unsigned_naturals, u32);
-naturals!(index_naturals, usize);
 
 compare! {
     data((a, b) in pairs(&INTEGERS) => (i32, i32)) {

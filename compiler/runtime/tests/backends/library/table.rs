@@ -12,7 +12,7 @@ fn families() -> Vec<Vec<Ty>> {
         ($($($ty:ty),*;)*) => { vec![$(vec![$(<$ty as KernelArg>::ty()),*]),*] };
     }
     types! {
-        f32; i32, u32, usize; Vec2, Vec3, Vec4; IVec2, IVec3, IVec4, UVec2, UVec3, UVec4; BVec2, BVec3, BVec4;
+        f32, f64; i8, u8, i16, u16, i32, u32, i64, u64, usize; Vec2, Vec3, Vec4; IVec2, IVec3, IVec4, UVec2, UVec3, UVec4; BVec2, BVec3, BVec4;
         Mat2, Mat3, Mat4; Quat; Affine2, Affine3;
     }
 }

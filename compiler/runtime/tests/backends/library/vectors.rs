@@ -1,6 +1,5 @@
 //! glam's vectors.
 
-use super::scalars::INTEGERS;
 use super::*;
 
 /// Ordinary vectors, and zero, an axis, its opposite and ties.

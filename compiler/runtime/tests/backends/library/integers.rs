@@ -1,0 +1,125 @@
+//! Integers of every width.
+
+use super::*;
+
+/// Every pair of small numbers and of the type's extremes. A `usize` has those of `u32`.
+macro_rules! edges {
+    ($ty:ident) => {{
+        let (min, max) = ($ty::MIN, if stringify!($ty) == "usize" { u32::MAX as $ty } else { $ty::MAX });
+        let all = INTEGERS.map(|n| n as $ty).into_iter().chain([min, min + 1, max / 3, max - 1, max]);
+        pairs(&Vec::from_iter(all.map(|n| n.min(max))))
+    }};
+}
+
+/// Rust panics where the other methods overflow, so those get smaller operands.
+macro_rules! integers {
+    ($name:ident, $ty:ident) => {
+        compare! {
+            $name((a, b) in edges!($ty) => ($ty, $ty)) {
+                let (small, odd, positive) = (a % 6, (b % 50) | 1, a.max(1));
+                let base = b.max(2);
+            }
+            bits $ty = [
+                a.min(b), a.max(b), std::cmp::min(a, b), std::cmp::max(a, b), a.clamp(3, 50), a.midpoint(b),
+                (a / 2).rem_euclid(odd), (a / 2).div_euclid(odd), small.pow(3), a.max(0).isqrt(), $ty::from(a < b),
+            ];
+            bits u32 = [a.count_ones(), positive.ilog2(), positive.ilog10(), positive.ilog(base)];
+        }
+    };
+}
+
+integers!(i8_basics, i8);
+integers!(u8_basics, u8);
+integers!(i16_basics, i16);
+integers!(u16_basics, u16);
+integers!(i32_basics, i32);
+integers!(u32_basics, u32);
+integers!(i64_basics, i64);
+integers!(u64_basics, u64);
+integers!(usize_basics, usize);
+
+macro_rules! overflows {
+    ($name:ident, $ty:ident) => {
+        compare! {
+            $name((a, b) in edges!($ty) => ($ty, $ty)) {
+                let (d, n) = (if b == 0 { 5 } else { b }, b.wrapping_rem(100) as u32);
+            }
+            bits $ty = [
+                a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(), a.wrapping_div(d),
+                a.wrapping_rem(d), a.wrapping_div_euclid(d), a.wrapping_rem_euclid(d), a.wrapping_pow(n),
+                a.wrapping_shl(n), a.wrapping_shr(n), a.unbounded_shl(n), a.unbounded_shr(n), a.rotate_left(n),
+                a.rotate_right(n), a.reverse_bits(), a.swap_bytes(), a.saturating_add(b), a.saturating_sub(b),
+                a.saturating_mul(b), a.saturating_div(d), a.saturating_pow(n),
+            ];
+            bits ($ty, bool) = [
+                a.overflowing_add(b), a.overflowing_sub(b), a.overflowing_mul(b), a.overflowing_neg(),
+                a.overflowing_div(d), a.overflowing_rem(d), a.overflowing_div_euclid(d), a.overflowing_rem_euclid(d),
+                a.overflowing_pow(n), a.overflowing_shl(n), a.overflowing_shr(n),
+            ];
+            bits u32 = [
+                a.count_zeros(), a.leading_zeros(), a.trailing_zeros(), a.leading_ones(), a.trailing_ones(),
+            ];
+        }
+    };
+}
+
+overflows!(i8_overflows, i8);
+overflows!(u8_overflows, u8);
+overflows!(i16_overflows, i16);
+overflows!(u16_overflows, u16);
+overflows!(i32_overflows, i32);
+overflows!(u32_overflows, u32);
+overflows!(i64_overflows, i64);
+overflows!(u64_overflows, u64);
+
+compare! {
+    mixed_signs((a, b) in pairs(&INTEGERS) => (i32, i32)) {
+        let (x, y) = (a.cast_unsigned(), b as u32);
+    }
+    bits i32 = [
+        y.cast_signed(),
+        a.wrapping_add_unsigned(y), a.wrapping_sub_unsigned(y), a.saturating_add_unsigned(y), a.saturating_sub_unsigned(y),
+    ];
+    bits u32 = [
+        x.wrapping_add_signed(b), x.wrapping_sub_signed(b), x.saturating_add_signed(b),
+        x.saturating_sub_signed(b),
+    ];
+    bits (i32, bool) = [a.overflowing_add_unsigned(y), a.overflowing_sub_unsigned(y)];
+    bits (u32, bool) = [x.overflowing_add_signed(b), x.overflowing_sub_signed(b)];
+}
+
+macro_rules! naturals {
+    ($name:ident, $ty:ident) => {
+        compare! {
+            $name((a, b) in edges!($ty) => ($ty, $ty)) {}
+            bits bool = [a.is_power_of_two(), a.is_multiple_of(b)];
+            bits $ty = [
+                a.abs_diff(b), a.saturating_sub(b), a.div_ceil(b.max(1)), (a / 2).next_power_of_two(),
+                (a / 2).next_multiple_of(b / 2 + 1),
+            ];
+        }
+    };
+}
+
+naturals!(u8_naturals, u8);
+naturals!(u16_naturals, u16);
+naturals!(u32_naturals, u32);
+naturals!(u64_naturals, u64);
+naturals!(usize_naturals, usize);
+
+macro_rules! signs {
+    ($name:ident, $ty:ident, $unsigned:ident) => {
+        compare! {
+            $name((a, b) in edges!($ty) => ($ty, $ty)) {}
+            bits bool = [a.is_negative(), a.is_positive()];
+            bits $ty = [a.max(-$ty::MAX).abs(), a.signum(), a.wrapping_abs(), a.saturating_abs(), a.saturating_neg()];
+            bits $unsigned = [a.unsigned_abs(), a.abs_diff(b)];
+            bits ($ty, bool) = [a.overflowing_abs()];
+        }
+    };
+}
+
+signs!(i8_signs, i8, u8);
+signs!(i16_signs, i16, u16);
+signs!(i32_signs, i32, u32);
+signs!(i64_signs, i64, u64);
