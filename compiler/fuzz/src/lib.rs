@@ -28,8 +28,8 @@ use eddy_runtime::{Backend, Device, Error};
 use random::Random;
 use tree::Kernel;
 
-/// The lanes and the threads of the CPU devices.
-const PROCESSORS: [(u32, usize); 6] = [(8, 2), (4, 3), (16, 2), (8, 5), (4, 1), (16, 4)];
+/// The lanes and the threads of the CPU devices. LLVM takes longer over wide code, so there is less of it.
+const PROCESSORS: [(u32, usize); 7] = [(8, 2), (4, 3), (16, 4), (4, 1), (8, 5), (4, 2), (4, 5)];
 
 /// Tests kernels on a backend's devices. The seed chooses the device too.
 pub struct Fuzzer {

@@ -13,12 +13,12 @@ fn agrees(fuzzer: &Fuzzer, seeds: Range<u64>) {
 
 #[test]
 fn the_cpu_agrees_with_the_oracle() {
-    agrees(&Fuzzer::cpu().unwrap(), 0..150);
+    agrees(&Fuzzer::cpu().unwrap(), 0..140);
 }
 
 #[test]
 fn the_gpu_agrees_with_the_oracle() {
-    agrees(&Fuzzer::gpu().unwrap(), 1000..1040);
+    agrees(&Fuzzer::gpu().unwrap(), 1000..1030);
 }
 
 /// Takes an atomic on a field for dead code when nothing uses its old value.

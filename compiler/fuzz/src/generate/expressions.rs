@@ -51,7 +51,9 @@ impl Generator<'_> {
             4 if depth > 0 => Node::new(Kind::Unary(Unary::Not), Ty::Bool, [self.condition(depth - 1)]),
             _ => {
                 let (ty, op) = (self.any_type(), self.random.pick(&[Eq, Ne, Lt, Le, Gt, Ge, Lt, Gt]));
-                self.read(ty).binary(op, self.value(ty, depth.saturating_sub(1)))
+                let (left, right) = (self.read(ty), self.value(ty, depth.saturating_sub(1)));
+                let right = if left == right { Node::constant(ty, value(self.random, ty)) } else { right };
+                left.binary(op, right)
             }
         }
     }
@@ -60,7 +62,7 @@ impl Generator<'_> {
         let Some(below) = depth.checked_sub(1) else {
             return if self.random.one_in(3) { Node::constant(ty, value(self.random, ty)) } else { self.read(ty) };
         };
-        match self.random.below(20) {
+        match self.random.below(21) {
             0..=3 => self.value(ty, 0),
             4 => Node::new(Kind::If, ty, [self.condition(below), self.value(ty, below), self.value(ty, below)]),
             5 => {
@@ -70,12 +72,36 @@ impl Generator<'_> {
             }
             6..=9 if !self.is_pure => self.effectful(ty, below),
             _ if ty == Ty::Bool => self.condition(below),
+            20 => self.guarded(ty),
             10..=11 => self.unary(ty, below),
             _ => {
                 let op = self.operator(ty);
                 self.value(ty, below).binary(op, self.right_operand(op, ty, below))
             }
         }
+    }
+
+    /// A load or a division that would fault in the lanes that skip it.
+    fn guarded(&mut self, ty: Ty) -> Node {
+        use Binary::*;
+        let is_list = |column: Column| column.words == 1 && !matches!(column.buffer, Buffer::Grid | Buffer::Total);
+        let list = self.home(|home| home.role == Role::Read && matches!(home.kind, Kind::Member(c) if is_list(c)));
+        let (condition, risky) = match list {
+            Some(home) => {
+                let base = match self.iteration.filter(|_| !self.random.one_in(3)) {
+                    Some(iteration) => iteration.number().binary(Mul, Node::int(self.random.pick(&[1, 1, -1, 3, 40]))),
+                    None => self.read(Ty::I32),
+                };
+                let index = base.binary(Add, Node::int(self.random.between(-9, 9)));
+                let inside = index.clone().cast(Ty::U32).binary(Lt, Node::var(N).cast(Ty::U32));
+                (inside, Node::new(home.kind, home.ty, [index]))
+            }
+            None => {
+                let (divisor, op) = (self.small(3), self.random.pick(&[Div, Rem]));
+                (divisor.clone().binary(Ne, Node::int(0)), self.read(Ty::I32).binary(op, divisor))
+            }
+        };
+        Node::new(Kind::If, ty, [condition, self.convert(risky, ty), self.value(ty, 0)])
     }
 
     fn effectful(&mut self, ty: Ty, depth: u32) -> Node {

@@ -35,7 +35,7 @@ pub struct Iteration {
 
 impl Iteration {
     /// A number below `n` that no other iteration has.
-    fn number(self) -> Node {
+    pub fn number(self) -> Node {
         let [row, col] = self.row_and_column();
         if self.is_grid {
             row.binary(Binary::Mul, Node::var(COLS)).binary(Binary::Add, col)

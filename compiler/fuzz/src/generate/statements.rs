@@ -17,6 +17,7 @@ impl Generator<'_> {
                 parts.push(self.statement(depth));
             }
         }
+        parts.extend(self.publish(outer.0));
         parts.extend((ty != Ty::Unit).then(|| self.value(ty, 1)));
         self.homes.truncate(outer.0);
         self.exits.truncate(outer.1);
@@ -79,7 +80,7 @@ impl Generator<'_> {
                 let order =
                     self.random.pick(&[Order::Up, Order::Up, Order::Inclusive, Order::Down, Order::EverySecond]);
                 let start = if self.random.one_in(5) { self.small(3) } else { Node::int(self.random.between(-1, 1)) };
-                let end = if style == 2 { Node::int(turns.min(3) as i32) } else { self.small(7) };
+                let end = if style == 2 { Node::int(turns.clamp(2, 3) as i32) } else { self.small(7) };
                 (Kind::For(id, order), vec![start, end])
             }
         };
@@ -148,8 +149,5 @@ impl Generator<'_> {
 /// Whether a block that ends after this statement would show anything of it.
 fn has_effect(statement: &Node) -> bool {
     let is_jump = |node: &Node| matches!(node.kind, Kind::Break(_) | Kind::Continue(_));
-    match statement.kind {
-        Kind::If => !statement.parts[1].parts.iter().all(is_jump),
-        kind => !matches!(kind, Kind::Let(_) | Kind::Array(..)),
-    }
+    statement.kind != Kind::If || !statement.parts[1].parts.iter().all(is_jump)
 }
