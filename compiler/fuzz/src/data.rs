@@ -14,6 +14,8 @@ pub struct Cell {
     mass: f32,
     bits: u32,
     live: bool,
+    tiny: i8,
+    short: u16,
     slots: [i32; 3],
 }
 
@@ -59,7 +61,7 @@ impl Buffer {
         match self {
             Self::Ints => &[I32],
             Self::Floats => &[F32],
-            Self::Cells => &[I32, F32, U32, Bool, I32, I32, I32],
+            Self::Cells => &[I32, F32, U32, Bool, I8, U16, I32, I32, I32],
             Self::Grid => &[U32, F32],
             Self::Total => &[I32, U32, F32],
         }
@@ -68,7 +70,7 @@ impl Buffer {
     pub fn columns(self) -> impl Iterator<Item = Column> {
         let members: &[&str] = match self {
             Self::Ints | Self::Floats => &[""],
-            Self::Cells => &[".key", ".mass", ".bits", ".live", ".slots"],
+            Self::Cells => &[".key", ".mass", ".bits", ".live", ".tiny", ".short", ".slots"],
             Self::Grid => &[".0", ".1"],
             Self::Total => &[".0", ".1", ".2"],
         };
@@ -81,14 +83,15 @@ impl Buffer {
 
 /// A value of the kind that inputs and constants have. Floats are small, in quarters.
 pub fn value(random: &mut Random, ty: Ty) -> u32 {
-    match (ty, random.below(8)) {
+    let (half, kind) = (1_u32 << (ty.bits() - 1), random.below(8));
+    ty.wrap(match (ty, kind) {
         (Ty::Unit | Ty::Bool, _) => random.below(2),
         (Ty::F32, _) => (random.between(-24, 24) as f32 / 4.0).to_bits(),
-        (_, 0) => random.pick(&[0, 1, 31, 32, u32::MAX, i32::MAX as u32, i32::MIN as u32, 0xFFFF]),
+        (_, 0) => random.pick(&[0, 1, 31, 32, u32::MAX, half - 1, half, 0xFFFF]),
         (_, 1) => random.next() as u32,
-        (Ty::I32, _) => random.between(-5, 12) as u32,
-        (Ty::U32, _) => random.below(20),
-    }
+        _ if ty.is_signed() => random.between(-5, 12) as u32,
+        _ => random.below(20),
+    })
 }
 
 /// A launch's arguments. A `par` loop has up to `n = rows * cols` iterations.
@@ -167,7 +170,7 @@ impl Outputs {
                 let (position, word) = (index / element.len(), index % element.len());
                 let [expected, found] = [expected, found].map(|bits| match element[word] {
                     Ty::F32 => format!("{:?}", f32::from_bits(bits) + 0.0),
-                    Ty::I32 => (bits as i32).to_string(),
+                    ty if ty.is_signed() => (bits as i32).to_string(),
                     _ => bits.to_string(),
                 });
                 if expected != found {

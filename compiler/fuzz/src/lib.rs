@@ -118,9 +118,10 @@ pub fn show(seed: u64) -> String {
 
 /// The first kernel of the seed's sequence that the oracle accepts, and that changes something.
 fn case(seed: u64) -> (Kernel, Inputs, Outputs) {
-    let mut random = Random::new(seed);
+    // Odd seeds run on the baseline GPU, which has no 64-bit integers.
+    let (mut random, has_wide) = (Random::new(seed), seed.is_multiple_of(2));
     loop {
-        let (kernel, inputs) = (generate::kernel(&mut random), Inputs::random(&mut random));
+        let (kernel, inputs) = (generate::kernel(&mut random, has_wide), Inputs::random(&mut random));
         if let Some(expected) = oracle::run(&kernel, &inputs).filter(|outputs| outputs.shows_work(&inputs)) {
             return (kernel, inputs, expected);
         }

@@ -35,6 +35,10 @@ impl Display for Ty {
         f.write_str(match self {
             Self::Unit => "()",
             Self::Bool => "bool",
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
             Self::I32 => "i32",
             Self::U32 => "u32",
             Self::F32 => "f32",
@@ -108,7 +112,7 @@ fn tight(node: &Node) -> String {
     let text = text(node);
     match node.kind {
         Kind::Const(_) if !text.starts_with('-') => text,
-        Kind::Var(_) | Kind::Slot(..) | Kind::Member(_) | Kind::Call(_) => text,
+        Kind::Var(_) | Kind::Slot(..) | Kind::Member(_) | Kind::Call(_) | Kind::Wide(..) => text,
         Kind::Binary(Binary::Min | Binary::Max) => text,
         _ => format!("({text})"),
     }
@@ -125,9 +129,10 @@ fn text(node: &Node) -> String {
         Kind::Const(bits) => match ty {
             Ty::Unit => "()".into(),
             Ty::Bool => (bits != 0).to_string(),
-            Ty::I32 => format!("{}_i32", bits as i32),
-            Ty::U32 => format!("{bits}_u32"),
+
             Ty::F32 => format!("{:?}_f32", f32::from_bits(bits)),
+            _ if ty.is_signed() => format!("{}_{ty}", bits as i32),
+            _ => format!("{bits}_{ty}"),
         },
         Kind::Var(id) => name(id),
         Kind::Slot(id, len) => format!("{}[{} as usize % {len}]", name(id), tight(&parts[0])),
@@ -152,6 +157,14 @@ fn text(node: &Node) -> String {
             }
         }
         Kind::Binary(op) => binary(op, &tight(&parts[0]), &tight(&parts[1])),
+        Kind::Wide(op, is_signed) => {
+            let [a, b] =
+                [0, 1].map(|part| format!("({} as {})", tight(&parts[part]), if is_signed { "i64" } else { "u64" }));
+            format!(
+                "({{ let wide = {}; (wide ^ (wide >> 32)) as i32 }})",
+                binary(op, &format!("({a} * {STRETCH})"), &b)
+            )
+        }
         Kind::Cast => format!("{} as {ty}", tight(&parts[0])),
         Kind::If => match inside(&parts[2]) {
             otherwise if otherwise.is_empty() => format!("if {} {{\n{}}}", loose(&parts[0]), inside(&parts[1])),

@@ -83,6 +83,12 @@ fn links<const FUNCTION: usize>() -> Vec<Link> {
     let functions = lock(&CURRENT);
     let link = |name: &String| match name.as_str() {
         "bool" => type_link::<bool>(),
+        "i8" => type_link::<i8>(),
+        "u8" => type_link::<u8>(),
+        "i16" => type_link::<i16>(),
+        "u16" => type_link::<u16>(),
+        "i64" => type_link::<i64>(),
+        "u64" => type_link::<u64>(),
         "i32" => type_link::<i32>(),
         "u32" => type_link::<u32>(),
         "usize" => type_link::<usize>(),

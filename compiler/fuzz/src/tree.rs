@@ -13,6 +13,8 @@ pub const COLS: Id = 2;
 pub const TALLY: Id = 6;
 pub const A: Id = 7;
 pub const B: Id = 8;
+/// See [`Kind::Wide`].
+pub const STRETCH: u64 = 0x3_0000_0005;
 /// The types of the kernel's plain parameters.
 pub const PARAMETERS: [Ty; 6] = [Ty::I32, Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32];
 
@@ -20,9 +22,37 @@ pub const PARAMETERS: [Ty; 6] = [Ty::I32, Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty
 pub enum Ty {
     Unit,
     Bool,
+    I8,
+    U8,
+    I16,
+    U16,
     I32,
     U32,
     F32,
+}
+
+impl Ty {
+    pub fn is_integer(self) -> bool {
+        !matches!(self, Self::Unit | Self::Bool | Self::F32)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32)
+    }
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::I8 | Self::U8 => 8,
+            Self::I16 | Self::U16 => 16,
+            _ => 32,
+        }
+    }
+
+    /// The low bits of `word` as a value of this type. A short one is held extended, as `as` would.
+    pub fn wrap(self, word: u32) -> u32 {
+        let spare = 32 - self.bits();
+        if self.is_signed() { ((word << spare) as i32 >> spare) as u32 } else { word << spare >> spare }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,6 +124,9 @@ pub enum Kind {
     Target,
     Unary(Unary),
     Binary(Binary),
+    /// An operation on two `i32`s in 64 bits, signed if the flag is set. The first is multiplied by
+    /// [`STRETCH`] before it, and the halves of the result are xored after it.
+    Wide(Binary, bool),
     Cast,
     /// `[condition, then, otherwise]`.
     If,
@@ -155,7 +188,7 @@ impl Node {
     }
 
     pub fn constant(ty: Ty, bits: u32) -> Self {
-        Self::new(Kind::Const(bits), ty, [])
+        Self::new(Kind::Const(ty.wrap(bits)), ty, [])
     }
 
     pub fn int(value: i32) -> Self {

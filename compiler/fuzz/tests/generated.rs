@@ -54,7 +54,8 @@ fn a_seed_always_gives_the_same_kernel() {
 fn the_kernels_cover_the_language() {
     let all: String = (0..300).map(eddy_fuzz::show).collect();
     let constructs = "while ,loop {,break ',continue ',return ,match ,.rev(),step_by,ndrange,helper0(,; 33],.slots[,\
-        ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total";
+        ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total,\
+        _i8,_u16,as i64,as u64";
     for construct in constructs.split(',') {
         assert!(all.contains(construct), "no kernel has `{construct}`");
     }

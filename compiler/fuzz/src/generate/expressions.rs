@@ -13,7 +13,10 @@ impl Generator<'_> {
     }
 
     pub(super) fn any_type(&mut self) -> Ty {
-        self.random.pick(&[Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32, Ty::Bool])
+        match self.random.one_in(6) {
+            true => self.random.pick(&[Ty::I8, Ty::U8, Ty::I16, Ty::U16]),
+            false => self.random.pick(&[Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32, Ty::Bool]),
+        }
     }
 
     /// An `i32` from 0 to `mask`.
@@ -31,8 +34,8 @@ impl Generator<'_> {
 
     fn convert(&mut self, node: Node, ty: Ty) -> Node {
         match (node.ty, ty) {
-            (from @ (Ty::I32 | Ty::U32), Ty::F32) => node.binary(Binary::Rem, Node::constant(from, 9)).cast(ty),
-            (Ty::F32, Ty::I32 | Ty::U32) if self.random.one_in(4) => {
+            (from, Ty::F32) if from.is_integer() => node.binary(Binary::Rem, Node::constant(from, 9)).cast(ty),
+            (Ty::F32, _) if ty.is_integer() && self.random.one_in(4) => {
                 Node::new(Kind::Unary(Unary::Saturate), ty, [node])
             }
             _ => node.cast(ty),
@@ -72,6 +75,10 @@ impl Generator<'_> {
             }
             6..=9 if !self.is_pure => self.effectful(ty, below),
             _ if ty == Ty::Bool => self.condition(below),
+            19 if self.has_wide && ty == Ty::I32 => {
+                let (op, is_signed) = (self.operator(ty), self.random.one_in(2));
+                Node::new(Kind::Wide(op, is_signed), ty, [self.value(ty, below), self.right_operand(op, ty, below)])
+            }
             20 => self.guarded(ty),
             10..=11 => self.unary(ty, below),
             _ => {
@@ -128,8 +135,9 @@ impl Generator<'_> {
         use Unary::*;
         let op = match ty {
             Ty::F32 => self.random.pick(&[Neg, Abs, Floor, Trunc]),
-            Ty::I32 => self.random.pick(&[Neg, Abs, Not]),
-            _ => self.random.pick(&[Not, CountOnes, LeadingZeros, TrailingZeros]),
+            Ty::U32 => self.random.pick(&[Not, CountOnes, LeadingZeros, TrailingZeros]),
+            _ if ty.is_signed() => self.random.pick(&[Neg, Abs, Not]),
+            _ => Not,
         };
         Node::new(Kind::Unary(op), ty, [self.value(ty, depth)])
     }

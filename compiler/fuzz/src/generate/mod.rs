@@ -33,12 +33,23 @@ struct Generator<'a> {
     fuel: u32,
     /// Whether the expression being made must have no effect.
     is_pure: bool,
+    has_wide: bool,
 }
 
-pub fn kernel(random: &mut Random) -> Kernel {
+/// `has_wide` allows 64-bit integers.
+pub fn kernel(random: &mut Random, has_wide: bool) -> Kernel {
     let (homes, exits) = (Vec::new(), vec![Exit::Function]);
-    let mut g =
-        Generator { random, ids: NAMES.len(), homes, exits, iteration: None, helpers: 0, fuel: 0, is_pure: false };
+    let mut g = Generator {
+        random,
+        ids: NAMES.len(),
+        homes,
+        exits,
+        iteration: None,
+        helpers: 0,
+        fuel: 0,
+        is_pure: false,
+        has_wide,
+    };
     let mut bodies: Vec<Node> = (0..g.random.pick(&[0, 0, 0, 1, 1, 2])).map(|_| g.helper()).collect();
     bodies.push(g.entry());
     Kernel { bodies, ids: g.ids }
@@ -71,11 +82,11 @@ impl Generator<'_> {
         }
         let mut parts = Vec::new();
         let outer = self.homes.len();
-        for _ in 0..self.random.pick(&[0, 0, 0, 0, 0, 1, 1, 2]) {
+        for _ in 0..self.random.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2]) {
             parts.push(self.declaration());
         }
         match self.random.below(10) {
-            0..=6 => parts.push(self.parallel()),
+            0..=7 => parts.push(self.parallel()),
             _ => parts.extend(self.around_par(2)),
         }
         parts.push(self.digest(outer).into_iter().fold(Node::var(TALLY), |sum, term| sum.binary(Binary::Add, term)));
@@ -124,7 +135,7 @@ impl Generator<'_> {
         let (homes, exits) = (self.homes.clone(), std::mem::replace(&mut self.exits, vec![Exit::Par(id)]));
         self.share(id, is_grid);
         let inner = self.homes.len();
-        self.fuel = if self.random.one_in(24) { 12 } else { 1 + self.random.below(5) };
+        self.fuel = if self.random.one_in(40) { 12 } else { 1 + self.random.below(4) };
         let mut parts = Vec::new();
         while self.fuel > 0 {
             parts.push(self.statement(3));
@@ -145,7 +156,8 @@ impl Generator<'_> {
     /// A statement that makes the variables from home number `first` on show in the outputs.
     fn publish(&mut self, first: usize) -> Option<Node> {
         let sum = self.digest(first).into_iter().reduce(|sum, term| sum.binary(Binary::Add, term))?;
-        let is_open = |home: &&Home| home.role == Role::Free && matches!(home.ty, Ty::I32 | Ty::U32);
+        let is_open =
+            |home: &&Home| matches!(home.role, Role::Free | Role::Reduce(Binary::Add)) && home.ty.is_integer();
         let sinks: Vec<Home> = self.homes[..first].iter().filter(is_open).cloned().collect();
         let place = if sinks.is_empty() { Node::var(TALLY) } else { self.any_place(&sinks) };
         let sum = sum.cast(place.ty);

@@ -92,7 +92,7 @@ impl Generator<'_> {
     pub(super) fn atomic(&mut self, ty: Ty) -> Atomic {
         match self.random.below(6) {
             0 => Atomic::Exchange,
-            1 if matches!(ty, Ty::I32 | Ty::U32) => Atomic::CompareExchange(self.random.below(4)),
+            1 if ty.is_integer() => Atomic::CompareExchange(self.random.below(4)),
             _ => Atomic::Apply(self.random.pick(reductions(ty))),
         }
     }

@@ -1,6 +1,6 @@
 //! Rust's own arithmetic on words. `None` is a fault, or a float that backends need not agree on.
 
-use crate::tree::{Atomic, Binary, Ty, Unary};
+use crate::tree::{Atomic, Binary, STRETCH, Ty, Unary};
 
 /// Floats stay below this, in steps of 1/64. That is 22 bits, so even a regrouped sum is exact.
 pub const FLOAT_LIMIT: f64 = 65_536.0;
@@ -15,7 +15,7 @@ fn exact(value: f64) -> Option<u32> {
 
 /// `from` is the type of the operand, and `to` that of the result.
 pub fn unary(op: Unary, from: Ty, to: Ty, x: u32) -> Option<u32> {
-    Some(match (op, from) {
+    Some(to.wrap(match (op, from) {
         (Unary::Neg, Ty::F32) => exact(-float(x))?,
         (Unary::Neg, _) => x.wrapping_neg(),
         (Unary::Not, Ty::Bool) => x ^ 1,
@@ -28,15 +28,19 @@ pub fn unary(op: Unary, from: Ty, to: Ty, x: u32) -> Option<u32> {
         (Unary::LeadingZeros, _) => x.leading_zeros(),
         (Unary::TrailingZeros, _) => x.trailing_zeros(),
         (Unary::Saturate, _) => cast(from, to, (f32::from_bits(x) * 1_073_741_824.0).to_bits())?,
-    })
+    }))
 }
 
 pub fn cast(from: Ty, to: Ty, x: u32) -> Option<u32> {
     match (from, to) {
+        (Ty::F32, Ty::I8) => Some(float(x) as i8 as u32),
+        (Ty::F32, Ty::U8) => Some((float(x) as u8).into()),
+        (Ty::F32, Ty::I16) => Some(float(x) as i16 as u32),
+        (Ty::F32, Ty::U16) => Some((float(x) as u16).into()),
         (Ty::F32, Ty::I32) => Some(float(x) as i32 as u32),
         (Ty::F32, Ty::U32) => Some(float(x) as u32),
         (_, Ty::F32) => exact(number(from, x)),
-        _ => Some(x),
+        _ => Some(to.wrap(x)),
     }
 }
 
@@ -44,7 +48,7 @@ pub fn cast(from: Ty, to: Ty, x: u32) -> Option<u32> {
 fn number(ty: Ty, x: u32) -> f64 {
     match ty {
         Ty::F32 => float(x),
-        Ty::I32 => (x as i32).into(),
+        _ if ty.is_signed() => (x as i32).into(),
         _ => x.into(),
     }
 }
@@ -53,7 +57,8 @@ fn number(ty: Ty, x: u32) -> f64 {
 pub fn binary(op: Binary, ty: Ty, x: u32, y: u32) -> Option<u32> {
     use Binary::*;
     let (a, b) = (number(ty, x), number(ty, y));
-    Some(match (op, ty) {
+    let count = y % ty.bits();
+    Some(ty.wrap(match (op, ty) {
         (Eq, _) => (a == b).into(),
         (Ne, _) => (a != b).into(),
         (Lt, _) => (a < b).into(),
@@ -68,17 +73,39 @@ pub fn binary(op: Binary, ty: Ty, x: u32, y: u32) -> Option<u32> {
         (Add, _) => x.wrapping_add(y),
         (Sub, _) => x.wrapping_sub(y),
         (Mul, _) => x.wrapping_mul(y),
-        (Div, Ty::I32) => (x as i32).checked_div(y as i32)? as u32,
-        (Rem, Ty::I32) => (x as i32).checked_rem(y as i32)? as u32,
-        (Div, _) => x.checked_div(y)?,
-        (Rem, _) => x.checked_rem(y)?,
+        (Div | Rem, _) if b == 0.0 || b == -1.0 && x == ty.wrap(1 << (ty.bits() - 1)) => return None,
+        (Div, _) => (a as i64 / b as i64) as u32,
+        (Rem, _) => (a as i64 % b as i64) as u32,
         (And | AndThen, _) => x & y,
         (Or | OrElse, _) => x | y,
         (Xor, _) => x ^ y,
-        (Shl, _) => x.wrapping_shl(y),
-        (Shr, Ty::I32) => (x as i32).wrapping_shr(y) as u32,
-        (Shr, _) => x.wrapping_shr(y),
-    })
+        (Shl, _) => x << count,
+        (Shr, _) => (a as i64 >> count) as u32,
+    }))
+}
+
+/// What [`Kind::Wide`](crate::tree::Kind::Wide) means.
+pub fn wide(op: Binary, is_signed: bool, x: u32, y: u32) -> Option<u32> {
+    use Binary::*;
+    let number = |bits: u64| if is_signed { i128::from(bits as i64) } else { i128::from(bits) };
+    let (a, b) = (number((x as i32 as u64).wrapping_mul(STRETCH)), number(y as i32 as u64));
+    let result = match op {
+        Add => a + b,
+        Sub => a - b,
+        Mul => a.wrapping_mul(b),
+        Div | Rem if b == 0 || b == -1 && a == i64::MIN.into() => return None,
+        Div => a / b,
+        Rem => a % b,
+        And => a & b,
+        Or => a | b,
+        Xor => a ^ b,
+        Shl => a << (b & 63),
+        Shr => a >> (b & 63),
+        Min => a.min(b),
+        Max => a.max(b),
+        _ => unreachable!("{op:?} gives no number"),
+    };
+    Some((result ^ (result >> 32)) as u32)
 }
 
 /// What an atomic leaves in a word that held `old`.

@@ -168,6 +168,9 @@ impl Machine<'_> {
                 (Binary::AndThen, x @ 0) | (Binary::OrElse, x @ 1) => Ok(x),
                 (_, x) => defined(arithmetic::binary(op, parts[0].ty, x, self.value(&parts[1])?)),
             },
+            Kind::Wide(op, is_signed) => {
+                defined(arithmetic::wide(op, is_signed, self.value(&parts[0])?, self.value(&parts[1])?))
+            }
             Kind::Cast => defined(arithmetic::cast(parts[0].ty, node.ty, self.value(&parts[0])?)),
             Kind::If => match self.value(&parts[0])? {
                 0 => self.value(&parts[2]),
