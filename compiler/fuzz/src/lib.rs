@@ -31,9 +31,13 @@ use tree::Kernel;
 /// The lanes and the threads of the CPU devices. LLVM takes longer over wide code, so there is less of it.
 const PROCESSORS: [(u32, usize); 7] = [(8, 2), (4, 3), (16, 4), (4, 1), (8, 5), (4, 2), (4, 5)];
 
+/// The size of kernels, unless [`Fuzzer::with_size`] gives another.
+pub const USUAL_SIZE: u32 = 4;
+
 /// Tests kernels on a backend's devices. The seed chooses the device too.
 pub struct Fuzzer {
     devices: Vec<Device>,
+    size: u32,
     extra_pass: Option<fn(Function) -> Function>,
 }
 
@@ -66,12 +70,22 @@ impl Fuzzer {
     /// CPU devices of 4, 8 and 16 lanes with 1 to 5 threads.
     pub fn cpu() -> Result<Self, Error> {
         let devices = PROCESSORS.into_iter().map(|(lanes, threads)| Device::cpu_with(lanes, threads));
-        Ok(Self { devices: devices.collect::<Result<_, _>>()?, extra_pass: None })
+        Ok(Self { devices: devices.collect::<Result<_, _>>()?, size: USUAL_SIZE, extra_pass: None })
     }
 
     /// The GPU, with all its features and with those of baseline WebGPU.
     pub fn gpu() -> Result<Self, Error> {
-        Ok(Self { devices: vec![Device::new(Backend::Gpu)?, Device::baseline_gpu()?], extra_pass: None })
+        Ok(Self {
+            devices: vec![Device::new(Backend::Gpu)?, Device::baseline_gpu()?],
+            size: USUAL_SIZE,
+            extra_pass: None,
+        })
+    }
+
+    /// Gives most `par` loops up to about `size` statements, which is at least one. Larger kernels
+    /// also have more serial code.
+    pub fn with_size(self, size: u32) -> Self {
+        Self { size: size.max(1), ..self }
     }
 
     /// Adds a pass to the compiler's pipeline, to see whether a wrong one is caught.
@@ -81,7 +95,7 @@ impl Fuzzer {
 
     /// Runs the kernel of `seed` with optimisation on and off, and shrinks it if either is wrong.
     pub fn test(&self, seed: u64) -> Result<(), Failure> {
-        let (kernel, inputs, expected) = case(seed);
+        let (kernel, inputs, expected) = case(seed, self.size);
         let place = (seed % self.devices.len() as u64) as usize;
         let run = |source: &source::Source, inputs: &Inputs, expected: &Outputs, optimise| {
             let options = Options { optimise, extra_pass: self.extra_pass };
@@ -111,17 +125,17 @@ impl Fuzzer {
 }
 
 /// The source of the kernel of `seed`, and its arguments in a comment.
-pub fn show(seed: u64) -> String {
-    let (kernel, inputs, _) = case(seed);
+pub fn show(seed: u64, size: u32) -> String {
+    let (kernel, inputs, _) = case(seed, size.max(1));
     format!("// {inputs}\n{kernel}")
 }
 
 /// The first kernel of the seed's sequence that the oracle accepts, and that changes something.
-fn case(seed: u64) -> (Kernel, Inputs, Outputs) {
+fn case(seed: u64, size: u32) -> (Kernel, Inputs, Outputs) {
     // Odd seeds run on the baseline GPU, which has no 64-bit integers.
     let (mut random, has_wide) = (Random::new(seed), seed.is_multiple_of(2));
     loop {
-        let (kernel, inputs) = (generate::kernel(&mut random, has_wide), Inputs::random(&mut random));
+        let (kernel, inputs) = (generate::kernel(&mut random, size, has_wide), Inputs::random(&mut random));
         if let Some(expected) = oracle::run(&kernel, &inputs).filter(|outputs| outputs.shows_work(&inputs)) {
             return (kernel, inputs, expected);
         }

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
-use eddy_fuzz::Fuzzer;
+use eddy_fuzz::{Fuzzer, USUAL_SIZE};
 
-const USAGE: &str = "usage: eddy_fuzz [--backend cpu|gpu] [--seed FIRST] [--count KERNELS] [--show]
-Each kernel has its own seed, counted up from FIRST. --show prints the kernels and runs none.";
+const USAGE: &str = "usage: eddy_fuzz [--backend cpu|gpu] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--show]
+Each kernel has its own seed, counted up from FIRST. The size is about the most statements in a
+`par` loop. --show prints the kernels and runs none.";
 
 /// Compiled code is never unloaded, so a process of its own runs each batch of this many kernels.
 /// That also tells which seeds a crash came from.
@@ -17,12 +18,14 @@ struct Settings {
     backend: String,
     seed: u64,
     count: u64,
+    size: u32,
     show: bool,
     is_batch: bool,
 }
 
 fn settings() -> Result<Option<Settings>, String> {
-    let mut settings = Settings { backend: "cpu".into(), seed: 0, count: 1000, show: false, is_batch: false };
+    let mut settings =
+        Settings { backend: "cpu".into(), seed: 0, count: 1000, size: USUAL_SIZE, show: false, is_batch: false };
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         let mut number = || args.next().and_then(|text| text.parse().ok()).ok_or(format!("{arg} takes a whole number"));
@@ -30,6 +33,10 @@ fn settings() -> Result<Option<Settings>, String> {
             "--help" | "-h" => return Ok(None),
             "--seed" => settings.seed = number()?,
             "--count" => settings.count = number()?,
+            "--size" => match number()? {
+                size @ 1..=32 => settings.size = size as u32,
+                _ => return Err("--size takes 1 to 32".into()),
+            },
             "--show" => settings.show = true,
             "--batch" => settings.is_batch = true,
             "--backend" => {
@@ -44,24 +51,25 @@ fn settings() -> Result<Option<Settings>, String> {
 }
 
 /// Prints each failure as it is found, and last how many there were.
-fn run_batch(Settings { backend, seed, count, .. }: &Settings) -> Result<(), Box<dyn Error>> {
-    let fuzzer = if backend == "gpu" { Fuzzer::gpu() } else { Fuzzer::cpu() }?;
+fn run_batch(Settings { backend, seed, count, size, .. }: &Settings) -> Result<(), Box<dyn Error>> {
+    let fuzzer = if backend == "gpu" { Fuzzer::gpu() } else { Fuzzer::cpu() }?.with_size(*size);
     let failures = (*seed..seed + count).filter_map(|seed| fuzzer.test(seed).err());
     println!("{}", failures.inspect(|failure| eprintln!("{failure}")).count());
     Ok(())
 }
 
-fn run_all(Settings { backend, seed, count, .. }: &Settings) -> Result<u64, Box<dyn Error>> {
+fn run_all(Settings { backend, seed, count, size, .. }: &Settings) -> Result<u64, Box<dyn Error>> {
     let (started, end, mut mismatches) = (Instant::now(), seed + count, 0);
     for first in (*seed..end).step_by(BATCH as usize) {
-        let size = BATCH.min(end - first);
+        let len = BATCH.min(end - first);
         let mut batch = Command::new(std::env::current_exe()?);
-        batch.args(["--batch", "--backend", backend, "--seed", &first.to_string(), "--count", &size.to_string()]);
+        batch.args(["--batch", "--backend", backend, "--seed", &first.to_string(), "--count", &len.to_string()]);
+        batch.args(["--size", &size.to_string()]);
         let output = batch.stderr(Stdio::inherit()).output()?;
         let found =
             String::from_utf8_lossy(&output.stdout).trim().parse::<u64>().ok().filter(|_| output.status.success());
-        mismatches += found.ok_or(format!("the {size} kernels from seed {first} on ended with {}", output.status))?;
-        let (ran, seconds) = (first + size - seed, started.elapsed().as_secs_f64());
+        mismatches += found.ok_or(format!("the {len} kernels from seed {first} on ended with {}", output.status))?;
+        let (ran, seconds) = (first + len - seed, started.elapsed().as_secs_f64());
         println!("{ran} kernels ran on the {backend} and {mismatches} mismatched, in {seconds:.1} s");
     }
     Ok(mismatches)
@@ -70,8 +78,8 @@ fn run_all(Settings { backend, seed, count, .. }: &Settings) -> Result<u64, Box<
 fn run() -> Result<ExitCode, Box<dyn Error>> {
     match settings().map_err(|error| format!("{error}\n{USAGE}"))? {
         None => println!("{USAGE}"),
-        Some(Settings { show: true, seed, count, .. }) => {
-            (seed..seed + count).for_each(|seed| println!("{}", eddy_fuzz::show(seed)));
+        Some(Settings { show: true, seed, count, size, .. }) => {
+            (seed..seed + count).for_each(|seed| println!("{}", eddy_fuzz::show(seed, size)));
         }
         Some(settings) if settings.is_batch => run_batch(&settings)?,
         Some(settings) => return Ok(if run_all(&settings)? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),

@@ -3,7 +3,11 @@
 use std::ops::Range;
 
 use eddy_compiler::ir::{Block, Function, Memory, Op};
-use eddy_fuzz::Fuzzer;
+use eddy_fuzz::{Fuzzer, USUAL_SIZE};
+
+fn show(seed: u64) -> String {
+    eddy_fuzz::show(seed, USUAL_SIZE)
+}
 
 fn agrees(fuzzer: &Fuzzer, seeds: Range<u64>) {
     for seed in seeds {
@@ -13,7 +17,8 @@ fn agrees(fuzzer: &Fuzzer, seeds: Range<u64>) {
 
 #[test]
 fn the_cpu_agrees_with_the_oracle() {
-    agrees(&Fuzzer::cpu().unwrap(), 0..140);
+    agrees(&Fuzzer::cpu().unwrap(), 0..105);
+    agrees(&Fuzzer::cpu().unwrap().with_size(12), 200..214);
 }
 
 #[test]
@@ -40,19 +45,19 @@ fn a_broken_pass_is_caught_and_shrunk() {
         // The attribute, the signature, `tally`, a `par` loop around one atomic, the result and the end.
         let lines = failure.source.lines().count();
         assert!(lines <= 9 && failure.source.contains("par("), "{failure}");
-        assert!(failure.source.len() < eddy_fuzz::show(failure.seed).len() * 3 / 4, "{failure}");
+        assert!(failure.source.len() < show(failure.seed).len() * 3 / 4, "{failure}");
     }
 }
 
 #[test]
 fn a_seed_always_gives_the_same_kernel() {
-    assert_eq!(eddy_fuzz::show(7), eddy_fuzz::show(7));
-    assert_ne!(eddy_fuzz::show(7), eddy_fuzz::show(8));
+    assert_eq!(show(7), show(7));
+    assert_ne!(show(7), show(8));
 }
 
 #[test]
 fn the_kernels_cover_the_language() {
-    let all: String = (0..300).map(eddy_fuzz::show).collect();
+    let all: String = (0..300).map(show).collect();
     let constructs = "while ,loop {,break ',continue ',return ,match ,.rev(),step_by,ndrange,helper0(,; 33],.slots[,\
         ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total,\
         _i8,_u16,as i64,as u64";

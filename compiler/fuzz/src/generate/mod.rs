@@ -34,10 +34,12 @@ struct Generator<'a> {
     /// Whether the expression being made must have no effect.
     is_pure: bool,
     has_wide: bool,
+    /// The most fuel that a usual `par` loop gets.
+    size: u32,
 }
 
 /// `has_wide` allows 64-bit integers.
-pub fn kernel(random: &mut Random, has_wide: bool) -> Kernel {
+pub fn kernel(random: &mut Random, size: u32, has_wide: bool) -> Kernel {
     let (homes, exits) = (Vec::new(), vec![Exit::Function]);
     let mut g = Generator {
         random,
@@ -49,6 +51,7 @@ pub fn kernel(random: &mut Random, has_wide: bool) -> Kernel {
         fuel: 0,
         is_pure: false,
         has_wide,
+        size,
     };
     let mut bodies: Vec<Node> = (0..g.random.pick(&[0, 0, 0, 1, 1, 2])).map(|_| g.helper()).collect();
     bodies.push(g.entry());
@@ -82,12 +85,14 @@ impl Generator<'_> {
         }
         let mut parts = Vec::new();
         let outer = self.homes.len();
-        for _ in 0..self.random.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2]) {
-            parts.push(self.declaration());
+        for _ in 0..2 {
+            if self.random.below(24) < self.size {
+                parts.push(self.declaration());
+            }
         }
-        match self.random.below(10) {
-            0..=7 => parts.push(self.parallel()),
-            _ => parts.extend(self.around_par(2)),
+        match self.random.below(20) < self.size {
+            true => parts.extend(self.around_par(2)),
+            false => parts.push(self.parallel()),
         }
         parts.push(self.digest(outer).into_iter().fold(Node::var(TALLY), |sum, term| sum.binary(Binary::Add, term)));
         Node::new(Kind::Block(None), Ty::I32, parts)
@@ -135,7 +140,7 @@ impl Generator<'_> {
         let (homes, exits) = (self.homes.clone(), std::mem::replace(&mut self.exits, vec![Exit::Par(id)]));
         self.share(id, is_grid);
         let inner = self.homes.len();
-        self.fuel = if self.random.one_in(40) { 12 } else { 1 + self.random.below(4) };
+        self.fuel = if self.random.one_in(40) { 3 * self.size } else { 1 + self.random.below(self.size) };
         let mut parts = Vec::new();
         while self.fuel > 0 {
             parts.push(self.statement(3));
