@@ -141,7 +141,7 @@ impl Generator<'_> {
         self.share(id, is_grid);
         let inner = self.homes.len();
         self.fuel = if self.random.one_in(40) { 3 * self.size } else { 1 + self.random.below(self.size) };
-        let mut parts = Vec::new();
+        let mut parts = Vec::from_iter((self.fuel > 1 && self.random.one_in(2)).then(|| self.declaration()));
         while self.fuel > 0 {
             parts.push(self.statement(3));
         }
@@ -152,10 +152,16 @@ impl Generator<'_> {
         Node::new(if is_grid { Kind::Grid(id) } else { Kind::Par(id) }, Ty::Unit, [start, second, body])
     }
 
-    /// An `i32` for each variable from home number `first` on.
+    /// An `i32` for each variable from home number `first` on, and for two slots of each array.
     fn digest(&mut self, first: usize) -> Vec<Node> {
-        let homes = self.homes[first..].to_vec();
-        homes.iter().filter(|home| home.role == Role::Free).map(|home| self.place(home).cast(Ty::I32)).collect()
+        let mut terms = Vec::new();
+        for Home { kind, ty, .. } in self.homes[first..].iter().filter(|home| home.role == Role::Free) {
+            match *kind {
+                Kind::Slot(..) => terms.extend([0, 1].map(|slot| Node::new(*kind, *ty, [Node::int(slot)]))),
+                _ => terms.push(Node::new(*kind, *ty, [])),
+            }
+        }
+        terms.into_iter().map(|term| term.cast(Ty::I32)).collect()
     }
 
     /// A statement that makes the variables from home number `first` on show in the outputs.

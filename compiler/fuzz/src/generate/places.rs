@@ -112,6 +112,7 @@ impl Generator<'_> {
     /// A word of `home` that its role covers.
     pub(super) fn place(&mut self, home: &Home) -> Node {
         let parts = self.pure(|g| match home.kind {
+            Kind::Slot(_, 5..) if !g.random.one_in(4) => vec![g.plain_index().binary(Binary::And, Node::int(3))],
             Kind::Slot(..) => vec![g.plain_index()],
             Kind::Member(column) => {
                 let owner = g.iteration.filter(|_| home.role == Role::Free);
@@ -128,6 +129,29 @@ impl Generator<'_> {
             _ => Vec::new(),
         });
         Node::new(home.kind, home.ty, parts)
+    }
+
+    /// Moves between the members of two elements that may be one, with nothing in between.
+    pub(super) fn shuffle(&mut self) -> Option<Node> {
+        let is_member = |home: &Home| {
+            home.role == Role::Free
+                && matches!(home.kind, Kind::Member(column) if column.buffer == Buffer::Cells && column.words == 1)
+        };
+        let mut members: Vec<Home> =
+            self.homes.iter().filter(|home| is_member(home) && home.ty.is_integer()).cloned().collect();
+        members.truncate(3);
+        let first = members.first()?;
+        let elements = [self.place(first).parts, self.place(first).parts];
+        let member = |g: &mut Self| {
+            let home = g.random.pick(&members);
+            Node::new(home.kind, home.ty, g.random.pick(&elements))
+        };
+        let step = |_| {
+            let (to, from) = (member(self), member(self));
+            let value = from.cast(to.ty).binary(Binary::Add, Node::constant(to.ty, 1));
+            Node::new(Kind::Assign, Ty::Unit, [to, value])
+        };
+        Some(Node::new(Kind::Block(None), Ty::Unit, (0..3).map(step).collect::<Vec<_>>()))
     }
 
     /// A constant, a variable, or now and then more.

@@ -30,6 +30,7 @@ impl Generator<'_> {
         match self.random.below(if depth == 0 || self.fuel == 0 { 12 } else { 22 }) {
             0..=2 if self.fuel > 0 => self.declaration(),
             3..=4 if self.exits.len() > 1 || self.fuel > 0 => self.jump(),
+            5 => self.shuffle().unwrap_or_else(|| self.change()),
             0..=11 => self.change(),
             12..=14 => {
                 let (condition, then) = (self.condition(1), self.block(None, Ty::Unit, below));
@@ -58,7 +59,7 @@ impl Generator<'_> {
 
     pub(super) fn declaration(&mut self) -> Node {
         let (id, ty) = (self.id(), self.any_type());
-        let (kind, place, values) = match self.random.below(8) {
+        let (kind, place, values) = match self.random.below(9) {
             0..=4 => (Kind::Let(id), Kind::Var(id), 1),
             5..=6 => {
                 let len = 2 + self.random.below(3);
@@ -114,7 +115,9 @@ impl Generator<'_> {
     /// A write of any kind that the memory's role allows.
     fn change(&mut self) -> Node {
         let tally = Home { kind: Kind::Var(TALLY), ty: Ty::I32, role: Role::Reduce(Binary::Add) };
-        let home = self.home(|home| home.role != Role::Read).unwrap_or(tally);
+        let variable = self.home(|home| home.role == Role::Free && !matches!(home.kind, Kind::Member(_)));
+        let variable = variable.filter(|_| self.random.one_in(2));
+        let home = variable.or_else(|| self.home(|home| home.role != Role::Read)).unwrap_or(tally);
         let (place, ty, depth) = (self.place(&home), home.ty, self.random.pick(&[1, 1, 2]));
         let kind = match (home.role, self.random.below(10)) {
             (Role::Mark(word), _) => return unit(Kind::Assign, [place, Node::constant(ty, word)]),
