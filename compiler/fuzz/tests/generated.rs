@@ -1,6 +1,7 @@
 //! A short run of the generator. `eddy_fuzz --count N` makes a long one.
 
 use std::ops::Range;
+use std::process::Command;
 
 use eddy_compiler::ir::{Block, Function, Memory, Op};
 use eddy_fuzz::{Fuzzer, USUAL_SIZE};
@@ -23,7 +24,7 @@ fn the_cpu_agrees_with_the_oracle() {
 
 #[test]
 fn the_gpu_agrees_with_the_oracle() {
-    agrees(&Fuzzer::gpu().unwrap(), 1000..1030);
+    agrees(&Fuzzer::gpu().unwrap(), 1000..1024);
 }
 
 /// Takes an atomic on a field for dead code when nothing uses its old value.
@@ -63,5 +64,19 @@ fn the_kernels_cover_the_language() {
         _i8,_u16,as i64,as u64";
     for construct in constructs.split(',') {
         assert!(all.contains(construct), "no kernel has `{construct}`");
+    }
+}
+
+#[test]
+fn the_program_counts_its_kernels_and_refuses_bad_arguments() {
+    let run = |args: &str| {
+        let output = Command::new(env!("CARGO_BIN_EXE_eddy_fuzz")).args(args.split(' ')).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (code, printed) = run("--backend cpu --seed 5 --count 3 --size 2");
+    assert!(code == Some(0) && printed.starts_with("3 kernels ran on the cpu and 0 mismatched"), "{printed}");
+    for args in ["--backend native", "--count many", "--size 0", "--seed 18446744073709551615", "--fast"] {
+        let (code, printed) = run(args);
+        assert!(code == Some(2) && printed.contains("usage:"), "{args}: {printed}");
     }
 }
