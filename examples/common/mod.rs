@@ -48,7 +48,7 @@ fn png_path(text: &str) -> Result<PathBuf, String> {
 pub fn app(mut flags: Flags) -> App {
     let mut app = App::new();
     app.set_error_handler(|error, _| {
-        eprintln!("error: {}", error.to_string().lines().next().unwrap_or_default());
+        eprintln!("error: {}", error.to_string().trim_end());
         std::process::exit(1)
     });
     let fitted = (!flags.headless).then(|| window::plugins().fit_to_machine());

@@ -36,7 +36,8 @@ fn replace<T>(place: &mut T, value: T) -> T {
     old
 }
 
-fn swap<T>(a: &mut T, b: &mut T) { *b = replace(a, *b); }
+#[intrinsic(swap)] fn swap<T>(a: &mut T, b: &mut T) {}
+#[intrinsic(draw)] fn random_counters() -> [u32; 5] {}
 fn take<T>(place: &mut T) -> T { replace(place, default()) }
 
 #[intrinsic(atomic_add)] fn atomic_add<T>(place: &mut T, value: T) -> T {}

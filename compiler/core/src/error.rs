@@ -11,6 +11,8 @@ pub struct Location {
     pub line: u32,
     /// Counted from 1.
     pub column: u32,
+    /// That line of the source, or nothing if the macro could not read it.
+    pub text: &'static str,
 }
 
 impl Location {

@@ -1,7 +1,7 @@
 //! Runs a program's host code: the serial control flow that decides what to launch.
 
-use crate::Program;
 use crate::ir::{Block, Const, Inst, Op, Reg, Value, evaluate};
+use crate::{Grid, Program};
 
 /// The device, as host code sees it.
 pub trait Executor {
@@ -11,6 +11,22 @@ pub trait Executor {
     /// Runs a task. `values` starts with `extents`, one for each axis and none zero, and goes on
     /// with the task's uniform values.
     fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Self::Error>;
+
+    /// Runs a task whose extents are in the frame. `values` has their places, but not them.
+    fn launch_indirect(&mut self, task: usize, grid: Grid, rank: usize, values: &mut [u32]) -> Result<(), Self::Error> {
+        for (word, extent) in (grid.0 + Grid::EXTENTS..).zip(&mut values[..rank]) {
+            *extent = self.fetch(word)?;
+        }
+        if values[..rank].contains(&0) { Ok(()) } else { self.launch(task, &values[..rank], values) }
+    }
+
+    /// Exchanges two buffers.
+    fn swap(&mut self, a: usize, b: usize);
+
+    /// As [`Self::fetch`], or 1 where that would be slow.
+    fn peek(&mut self, word: u32) -> Result<u32, Self::Error> {
+        self.fetch(word)
+    }
 
     /// Reads a word of the frame, once every task launched so far has finished.
     fn fetch(&mut self, word: u32) -> Result<u32, Self::Error>;
@@ -94,11 +110,15 @@ impl<E: Executor> Machine<'_, E> {
             }
             Op::Launch(task) => {
                 self.read(args);
-                let extents = &self.words[..self.program.tasks[task as usize].rank];
-                if !extents.contains(&0) {
-                    self.executor.launch(task as usize, extents, &self.words)?;
+                let (task, &crate::Task { rank, grid, .. }) = (task as usize, &self.program.tasks[task as usize]);
+                match grid {
+                    Some(grid) => self.executor.launch_indirect(task, grid, rank, &mut self.words)?,
+                    None if self.words[..rank].contains(&0) => {}
+                    None => self.executor.launch(task, &self.words[..rank], &self.words)?,
                 }
             }
+            Op::Swap(a, b) => self.executor.swap(a.index(), b.index()),
+            Op::Peek(word) => self.regs[results[0].index()] = self.executor.peek(word)?.into(),
             Op::Fetch(word) => self.regs[results[0].index()] = self.executor.fetch(word)?.into(),
             op => {
                 let mut operands = [Const::from(false); 3];

@@ -6,15 +6,19 @@
 pub mod back;
 mod error;
 pub mod front;
+mod grid;
 pub mod interpret;
 pub mod ir;
 mod options;
 mod passes;
 mod program;
+mod site;
 
 pub use error::{Error, Location};
+pub use grid::Grid;
 pub use options::{Observer, Options};
-pub use program::{Buffer, Program, Site, Task};
+pub use program::{Buffer, Program, Task};
+pub use site::{Site, log};
 
 /// Checks and compiles a kernel. `methods` holds every function of a `#[func] impl` block.
 pub fn compile(

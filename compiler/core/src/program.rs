@@ -2,25 +2,32 @@
 
 use std::fmt;
 
-use crate::Location;
-use crate::ir::{BufferId, Const, Function, Type};
+use crate::ir::{BufferId, Function};
+use crate::{Grid, Location, Site};
 
 /// Host code that launches tasks on a device.
 #[derive(Debug)]
 pub struct Program {
     /// Where the kernel is declared.
     pub location: Location,
-    /// Takes the words of the kernel's arguments, and yields those of its result.
+    /// Takes the words of the kernel's arguments and two of a random key, and yields those of its result.
     pub host: Function,
     /// What `launch` instructions refer to.
     pub tasks: Vec<Task>,
-    /// The kernel's fields and `Global`s in argument order, and last its frame.
+    /// The kernel's fields and `Global`s in argument order, its log if it prints, and last its frame.
     pub buffers: Vec<Buffer>,
     /// What `check` instructions refer to.
     pub sites: Vec<Site>,
+    /// Whether it has a `println!`.
+    pub prints: bool,
 }
 
 impl Program {
+    /// The number of buffers that are arguments.
+    pub fn arguments(&self) -> usize {
+        self.frame().index() - usize::from(self.prints)
+    }
+
     /// The buffer that carries values from one task to the next. Its one element is all of it.
     pub fn frame(&self) -> BufferId {
         BufferId(self.buffers.len() as u32 - 1)
@@ -37,6 +44,8 @@ impl Program {
 pub struct Task {
     /// The number of axes of the loop. Serial code has none, and runs once.
     pub rank: usize,
+    /// Where its extents are, if only the device knows them.
+    pub grid: Option<Grid>,
     /// One iteration. It takes an index for each axis, then values that the host supplies.
     pub function: Function,
 }
@@ -48,30 +57,6 @@ pub struct Buffer {
     pub element_words: u32,
     /// Whether any task changes it.
     pub written: bool,
-}
-
-/// A place where a kernel can fault.
-#[derive(Clone, Debug)]
-pub struct Site {
-    /// The user's code that would panic.
-    pub location: Location,
-    /// The pieces of the message, between which the values go.
-    pub text: Vec<String>,
-    /// The types of the values.
-    pub types: Vec<Type>,
-}
-
-impl Site {
-    /// The most words of values that a fault carries.
-    pub const MAX_VALUES: usize = 8;
-
-    /// The message, given the bits of the values.
-    pub fn message(&self, values: &[u32]) -> String {
-        let mut words = values.iter().copied();
-        let values = self.types.iter().map(|&ty| Const::from_words(ty, &mut words).plain());
-        let values = values.chain(std::iter::repeat(String::new()));
-        self.text.iter().zip(values).map(|(text, value)| text.clone() + &value).collect()
-    }
 }
 
 impl fmt::Display for Program {

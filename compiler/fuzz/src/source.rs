@@ -38,7 +38,7 @@ impl Source {
             let syn::Item::Fn(f) = item else { unreachable!("only functions are printed") };
             let parsed = parse::function(Role::Func, None, &f.attrs, &f.sig, &f.block)?;
             let tree = eddy_syntax::encode(std::slice::from_ref(&parsed.function)).leak();
-            let item = Box::leak(Box::new(Item { tree, file: "generated", links }));
+            let item = Box::leak(Box::new(Item { tree, file: "generated", lines: &[], links }));
             let links = parsed.links.iter().map(|link| name_of(&link.target)).collect();
             Ok(Function { name: parsed.function.name, item, links })
         };

@@ -1,17 +1,94 @@
 //! `#[derive(Element)]` and `#[derive(KernelArg)]`.
 
-use eddy_syntax::parse::name_of;
+use eddy_syntax::Associated;
+use eddy_syntax::parse::{self, LinkSource, LinkTarget, Role, member_name, name_of};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Result, parse_quote};
 
-fn members(input: &DeriveInput) -> Result<(Vec<syn::Member>, Vec<&syn::Type>)> {
+use crate::links;
+
+pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
+    let rt = crate::runtime();
     let syn::Data::Struct(data) = &input.data else {
-        let message = "kernels support structs only; store an enum as a `u32` and name its values with constants";
-        return Err(syn::Error::new_spanned(&input.ident, message));
+        return Err(syn::Error::new_spanned(&input.ident, "`KernelArg` is for structs; derive `Element` for an enum"));
     };
-    Ok((data.fields.members().collect(), data.fields.iter().map(|field| &field.ty).collect()))
+    argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), quote!())
+}
+
+pub fn element(input: &DeriveInput) -> Result<TokenStream> {
+    let rt = crate::runtime();
+    let bound = quote!(#rt::Element);
+    let behaviour = quote!(.behaving(|| {
+        #[allow(unused_imports)]
+        use #rt::{HasDefault as _, HasEquality as _, NoDefault as _, NoEquality as _};
+        let marker = &::core::marker::PhantomData::<Self>;
+        (marker.default_words(), marker.equality())
+    }));
+    let (argument, words, write, read) = match &input.data {
+        syn::Data::Struct(syn::DataStruct { fields, .. }) => {
+            let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &bound));
+            (
+                argument(&rt, input, fields, &bound, behaviour)?,
+                quote!(0 #(+ #traits::WORDS)*),
+                quote!(#(#traits::write_words(&self.#members, __words);)*),
+                quote!(Self { #(#members: #traits::read_words(__words)),* }),
+            )
+        }
+        syn::Data::Enum(data) => {
+            let (variants, numbers) = (variants(input, data)?, Vec::from_iter(0..data.variants.len() as u32));
+            let (first, names) = (variants[0], variants.iter().map(|&variant| name_of(variant)));
+            let header = header(input, quote!(#rt::KernelArg), &bound);
+            let argument = quote!(#header {
+                fn ty() -> #rt::Ty {
+                    let variants = const { &[#((#names, Self::#variants as i64)),*] };
+                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants) #behaviour
+                }
+
+                fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
+                    __args.plain(self);
+                }
+            });
+            let read = quote!(match <u32 as #bound>::read_words(__words) { #(#numbers => Self::#variants,)* _ => Self::#first });
+            (argument, quote!(1), quote!(__words.push(match self { #(Self::#variants => #numbers),* });), read)
+        }
+        syn::Data::Union(_) => return Err(syn::Error::new_spanned(&input.ident, "a union cannot be an `Element`")),
+    };
+    let header = header(input, bound.clone(), &bound);
+    Ok(quote! {
+        #argument
+
+        #header {
+            const WORDS: usize = #words;
+
+            #[inline]
+            fn write_words(&self, __words: &mut ::std::vec::Vec<u32>) {
+                #write
+            }
+
+            #[inline]
+            fn read_words(__words: &mut &[u32]) -> Self {
+                #read
+            }
+        }
+    })
+}
+
+fn variants<'a>(input: &DeriveInput, data: &'a syn::DataEnum) -> Result<Vec<&'a syn::Ident>> {
+    if let Some(variant) = data.variants.iter().find(|variant| !matches!(variant.fields, syn::Fields::Unit)) {
+        let message = "in a kernel an enum's variants hold no data; use a struct of a field-less enum and the data";
+        return Err(syn::Error::new_spanned(variant, message));
+    }
+    if data.variants.is_empty() {
+        return Err(syn::Error::new_spanned(&input.ident, "an `Element` needs at least one variant"));
+    }
+    Ok(data.variants.iter().map(|variant| &variant.ident).collect())
+}
+
+/// `<Member as Trait>` for each member, placed so that rustc's errors point at its type.
+fn implementations(fields: &syn::Fields, bound: &TokenStream) -> Vec<TokenStream> {
+    fields.iter().map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as #bound>)).collect()
 }
 
 /// `impl<..> #implemented for Type<..> where ..`, with `bound` on each type parameter.
@@ -22,28 +99,36 @@ fn header(input: &DeriveInput, implemented: TokenStream, bound: &TokenStream) ->
     quote!(#[automatically_derived] impl #params #implemented for #name #args #predicates)
 }
 
-pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
-    let rt = crate::runtime();
-    argument(&rt, input, &quote!(#rt::KernelArg), quote!(::core::option::Option::None))
-}
-
-fn argument(rt: &TokenStream, input: &DeriveInput, bound: &TokenStream, default: TokenStream) -> Result<TokenStream> {
-    let (members, types) = members(input)?;
-    let names = members.iter().map(|member| match member {
-        syn::Member::Named(ident) => name_of(ident),
-        syn::Member::Unnamed(index) => index.index.to_string(),
+fn argument(
+    rt: &TokenStream,
+    input: &DeriveInput,
+    fields: &syn::Fields,
+    bound: &TokenStream,
+    behaviour: TokenStream,
+) -> Result<TokenStream> {
+    let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &quote!(#rt::KernelArg)));
+    let (names, label) = (Vec::from_iter(members.iter().map(member_name)), name_of(&input.ident));
+    let generics = input.generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(<#ident as #rt::KernelArg>::ty())),
+        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => Some(quote!(#rt::Ty::number(#ident as usize))),
+        syn::GenericParam::Lifetime(_) => None,
     });
-    let traits: Vec<_> = types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as #rt::KernelArg>)).collect();
-    let header = header(input, quote!(#rt::KernelArg), bound);
+    let generics: Vec<_> = generics.collect();
+    let describe = |name, types| quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], ::core::option::Option::None));
+    let (name, template) = if generics.is_empty() {
+        (quote!(::core::any::type_name::<Self>()), quote!())
+    } else {
+        let name = quote!(::core::concat!(::core::module_path!(), "::", #label));
+        (name.clone(), template(rt, input, fields, describe(name, quote!()))?)
+    };
+    let (ty, header) =
+        (describe(name, quote!(#(#traits::ty(),)* #(#generics),*)), header(input, quote!(#rt::KernelArg), bound));
     Ok(quote! {
+        #template
+
         #header {
             fn ty() -> #rt::Ty {
-                #rt::Ty::structure(
-                    ::core::any::type_name::<Self>(),
-                    &[#(#names),*],
-                    ::std::vec![#(#traits::ty()),*],
-                    #default,
-                )
+                #ty #behaviour
             }
 
             fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
@@ -57,33 +142,15 @@ fn argument(rt: &TokenStream, input: &DeriveInput, bound: &TokenStream, default:
     })
 }
 
-pub fn element(input: &DeriveInput) -> Result<TokenStream> {
-    let rt = crate::runtime();
-    let bound = quote!(#rt::Element);
-    let default = quote!({
-        #[allow(unused_imports)]
-        use #rt::{HasDefault as _, NoDefault as _};
-        (&::core::marker::PhantomData::<Self>).default_words()
-    });
-    let argument = argument(&rt, input, &bound, default)?;
-    let (members, types) = members(input)?;
-    let traits: Vec<_> = types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as #rt::Element>)).collect();
-    let header = header(input, bound.clone(), &bound);
-    Ok(quote! {
-        #argument
-
-        #header {
-            const WORDS: usize = 0 #(+ #traits::WORDS)*;
-
-            #[inline]
-            fn write_words(&self, __words: &mut ::std::vec::Vec<u32>) {
-                #(#traits::write_words(&self.#members, __words);)*
-            }
-
-            #[inline]
-            fn read_words(__words: &mut &[u32]) -> Self {
-                Self { #(#members: #traits::read_words(__words)),* }
-            }
-        }
-    })
+/// Registers a generic struct, so that a generic `#[func]` can name it with arguments that rustc
+/// does not know. It is a function from the members, and its last link is the bare struct.
+fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: TokenStream) -> Result<TokenStream> {
+    let (name, generics, types) = (&input.ident, &input.generics, fields.iter().map(|field| &field.ty));
+    let function: syn::ItemFn = parse_quote!(fn #name #generics (#(_: #types),*) {});
+    let mut parsed = parse::function(Role::Func, None, &[], &function.sig, &function.block)?;
+    parsed
+        .links
+        .push(LinkSource { target: LinkTarget::Entry(parse_quote!(#rt::Link::Type(#bare))), scopes: Vec::new() });
+    let item = links::item(rt, &parsed, &links::Surroundings::default());
+    Ok(links::register(rt, &[], &Associated::Struct.key(&name_of(name)), &quote!(User), item))
 }

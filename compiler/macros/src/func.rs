@@ -1,8 +1,10 @@
 //! `#[func]`.
 
-use eddy_syntax::parse::{self, Role};
+use eddy_syntax::parse::{self, Role, name_of};
+use eddy_syntax::{Associated, Generic};
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::parse_quote;
 use syn::visit_mut::VisitMut;
 
 use crate::links::{self, Surroundings};
@@ -17,27 +19,87 @@ pub fn expand_function(function: &syn::ItemFn) -> syn::Result<TokenStream> {
     let item = links::item(&rt, &parsed, &Surroundings::default());
     let companion = links::companion(&rt, function, quote!({ static __EDDY_ITEM: #rt::Item = #item; &__EDDY_ITEM }));
     let mut native = function.clone().into();
-    native::rewrite_item(&mut native);
+    native::rewrite_item(&rt, &mut native);
     Ok(quote!(#native #companion))
 }
 
-/// Each function joins a registry, where the checker finds it by its name and its `Self` type.
+/// Each member joins a registry, where the checker finds it by its name and its `Self` type.
 pub fn expand_impl(block: &syn::ItemImpl) -> syn::Result<TokenStream> {
     let rt = crate::runtime();
+    let implemented = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
+    let origin = match implemented {
+        Some(_) if std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "eddy_runtime") => quote!(EddyTrait),
+        Some(_) => quote!(UserTrait),
+        None => quote!(User),
+    };
+    let mut members: Vec<_> = block.items.iter().filter_map(|item| member(block, item)).collect();
+    members.extend(implemented.map(|last| {
+        (
+            Associated::Impl.key(&name_of(&last.ident)),
+            parse_quote!(
+                fn marker() {}
+            ),
+        )
+    }));
+
     let mut registrations = Vec::new();
-    for member in &block.items {
-        let syn::ImplItem::Fn(function) = member else { continue };
-        let mut function = function.clone();
+    for (key, mut function) in members {
         AssociatedTypes(block).visit_impl_item_fn_mut(&mut function);
         let parsed = parse::function(Role::Func, Some(block), &function.attrs, &function.sig, &function.block)?;
         let item = links::item(&rt, &parsed, &Surroundings { owner: Some(&block.self_ty), inputs: Vec::new() });
-        let (name, in_trait) = (&parsed.function.name, block.trait_.is_some());
-        let cfgs = function.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-        let method = quote!(#rt::Registered(#rt::Method { name: #name, in_trait: #in_trait, item: #item }));
-        registrations.push(quote!(#(#cfgs)* #rt::submit! { #method }));
+        registrations.push(links::register(&rt, &function.attrs, &key, &origin, item));
     }
     let mut native = block.clone().into();
-    native::rewrite_item(&mut native);
+    native::rewrite_item(&rt, &mut native);
+    Ok(quote!(#native #(#registrations)*))
+}
+
+/// A member as a function, with its name in the registry. A type is the result of its function.
+fn member(block: &syn::ItemImpl, item: &syn::ImplItem) -> Option<(String, syn::ImplItemFn)> {
+    let is_generic = block.generics.type_params().count() + block.generics.const_params().count() > 0;
+    match item {
+        syn::ImplItem::Fn(function) => Some((name_of(&function.sig.ident), function.clone())),
+        syn::ImplItem::Type(syn::ImplItemType { attrs, ident, generics, ty, .. }) if generics.params.is_empty() => {
+            Some((Associated::Type.key(&name_of(ident)), parse_quote!(#(#attrs)* fn #ident() -> #ty {})))
+        }
+        // rustc resolves the constants of a plain `impl` block wherever they are named.
+        syn::ImplItem::Const(syn::ImplItemConst { attrs, ident, ty, expr, .. })
+            if (is_generic || block.trait_.is_some()) && !matches!(ty, syn::Type::Reference(_)) =>
+        {
+            let value = if is_generic { quote!(#expr) } else { quote!(const { let value: #ty = #expr; value }) };
+            Some((Associated::Const.key(&name_of(ident)), parse_quote!(#(#attrs)* fn #ident() -> #ty { #value })))
+        }
+        _ => None,
+    }
+}
+
+/// What a trait provides is generic over `Self`, and serves the types whose `impl` has `#[func]`.
+pub fn expand_trait(declaration: &syn::ItemTrait) -> syn::Result<TokenStream> {
+    let rt = crate::runtime();
+    let name = &declaration.ident;
+    let mut block: syn::ItemImpl = parse_quote!(impl #name for __Self {});
+    block.generics = declaration.generics.clone();
+    let supertraits = &declaration.supertraits;
+    block.generics.params.push(parse_quote!(__Self: #supertraits));
+    block.items.extend(declaration.items.iter().filter_map(|item| match item {
+        syn::TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) => {
+            Some(parse_quote!(#(#attrs)* #sig #body))
+        }
+        syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, default: Some((_, value)), .. }) => {
+            Some(parse_quote!(#(#attrs)* const #ident: #ty = #value;))
+        }
+        _ => None,
+    }));
+    let mut registrations = Vec::new();
+    for (key, function) in block.items.iter().filter_map(|item| member(&block, item)) {
+        let mut parsed = parse::function(Role::Func, Some(&block), &function.attrs, &function.sig, &function.block)?;
+        let Generic { bounds, .. } = &mut parsed.function.generics[parsed.function.owner_generics - 1];
+        bounds.push(Associated::Impl.key(&name_of(name)));
+        let item = links::item(&rt, &parsed, &Surroundings::default());
+        registrations.push(links::register(&rt, &function.attrs, &key, &quote!(Provided), item));
+    }
+    let mut native = declaration.clone().into();
+    native::rewrite_item(&rt, &mut native);
     Ok(quote!(#native #(#registrations)*))
 }
 

@@ -167,7 +167,7 @@ fn launch(rt: &TokenStream, function: &syn::ItemFn, params: &[Param], parsed: &p
     }
 
     let mut body = (*function.block).clone();
-    native::rewrite_kernel(&mut body, &host_exprs);
+    native::rewrite_kernel(rt, &mut body, &host_exprs);
     let (name, output, statements) = (&function.sig.ident, &function.sig.output, &body.stmts);
     quote! {
         #[allow(unused_imports)]

@@ -29,18 +29,20 @@ pub fn kernel(args: TokenStream, item: TokenStream) -> TokenStream {
     })
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block. Host code still can too.
+/// Lets kernels call a function, the members of an `impl` block, or the functions that a trait
+/// provides. Host code still can too.
 #[proc_macro_attribute]
 pub fn func(args: TokenStream, item: TokenStream) -> TokenStream {
     attribute(item, |item| match item {
         _ if !args.is_empty() => Err(syn::Error::new_spanned(Tokens::from(args), "`#[func]` takes no arguments")),
         syn::Item::Fn(function) => func::expand_function(function),
         syn::Item::Impl(block) => func::expand_impl(block),
-        _ => Err(syn::Error::new_spanned(item, "`#[func]` goes on a function or an `impl` block")),
+        syn::Item::Trait(declaration) => func::expand_trait(declaration),
+        _ => Err(syn::Error::new_spanned(item, "`#[func]` goes on a function, an `impl` block or a trait")),
     })
 }
 
-/// Lets fields hold a struct of plain data, and kernels take it as an argument.
+/// Lets fields hold a struct of plain data or a field-less enum, and kernels take it as an argument.
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
     derive::element(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -58,7 +60,7 @@ fn attribute(item: TokenStream, expand: impl FnOnce(&syn::Item) -> syn::Result<T
     let expanded = expand(&item);
     let fallback = |error: syn::Error| {
         let error = error.into_compile_error();
-        native::rewrite_item(&mut item);
+        native::rewrite_item(&runtime(), &mut item);
         quote!(#error #item)
     };
     expanded.unwrap_or_else(fallback).into()

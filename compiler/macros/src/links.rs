@@ -19,6 +19,7 @@ pub struct Surroundings<'a> {
 /// An expression of type `Item`.
 pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> TokenStream {
     let tree = Literal::byte_string(&eddy_syntax::encode(std::slice::from_ref(&parsed.function)));
+    let lines = source_lines(&parsed.function).into_iter().map(|(number, text)| quote!((#number, #text)));
     let links = parsed.links.iter().map(|link| {
         let mut entry: syn::Expr = syn::parse2(scoped(link, entry(rt, &link.target, surroundings)))
             .expect("an entry is built from parsed syntax");
@@ -28,6 +29,7 @@ pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> T
     quote!(#rt::Item {
         tree: #tree,
         file: ::core::file!(),
+        lines: &[#(#lines),*],
         links: {
             #[allow(warnings, clippy::all, clippy::pedantic)]
             fn __eddy_links() -> ::std::vec::Vec<#rt::Link> {
@@ -36,6 +38,18 @@ pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> T
             __eddy_links
         },
     })
+}
+
+/// The lines that the function's nodes start on, for errors to show.
+fn source_lines(function: &eddy_syntax::Function) -> Vec<(u32, String)> {
+    let text = Span::call_site().local_file().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+    let spans = function.exprs.iter().map(|expr| expr.span).chain(function.pats.iter().map(|pat| pat.span));
+    let wanted: std::collections::HashSet<u32> = spans.chain([function.span]).map(|span| span.line).collect();
+    (1..)
+        .zip(text.lines())
+        .filter(|(number, _)| wanted.contains(number))
+        .map(|(number, line)| (number, line.to_owned()))
+        .collect()
 }
 
 /// Puts `inner` where it sees the `const`, `use` and `type` items that the link's source sees.
@@ -60,6 +74,18 @@ pub fn companion(rt: &TokenStream, function: &syn::ItemFn, item: TokenStream) ->
     }
 }
 
+/// Adds `item` to the registry of methods, under the `#[cfg]`s among `attrs`.
+pub fn register(
+    rt: &TokenStream,
+    attrs: &[syn::Attribute],
+    name: &str,
+    origin: &TokenStream,
+    item: TokenStream,
+) -> TokenStream {
+    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    quote!(#(#cfgs)* #rt::submit! { #rt::Registered(#rt::Method { name: #name, origin: #rt::Origin::#origin, item: #item }) })
+}
+
 /// Moves `tokens` to where the user's code stands, so that rustc's errors about them point there.
 pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
     let relocate = |mut token: proc_macro2::TokenTree| {
@@ -73,7 +99,10 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
     match target {
         LinkTarget::Type(ty) => quote!(#rt::type_link::<#ty>()),
         LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
+        LinkTarget::Entry(entry) => quote!(#entry),
         LinkTarget::Glam(path) => quote!(#rt::glam_link(#path)),
+        // To `use`, a name that is also a crate's is ambiguous.
+        LinkTarget::Callee(path) if path.get_ident().is_some_and(is_crate) => quote!(<#path as #rt::Callee>::link()),
         // A function that has no companion type leaves the outer `ThisFunction` visible, and
         // rustc then shows the message of the `Callee` trait.
         LinkTarget::Callee(path) => quote_spanned!(path.span()=> {
@@ -94,6 +123,12 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
     }
+}
+
+fn is_crate(name: &syn::Ident) -> bool {
+    let name = name.to_string();
+    let is_dependency = |name: &str| proc_macro_crate::crate_name(name).is_ok();
+    ["std", "core"].contains(&&*name) || is_dependency(&name) || is_dependency(&name.replace('_', "-"))
 }
 
 /// Makes syntax valid outside its function, where there is no `Self` and no named lifetime.

@@ -1,6 +1,6 @@
 //! The changes that make kernel code compile as the native body.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::format_ident;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -11,14 +11,16 @@ pub fn host_variable(index: usize) -> syn::Ident {
     format_ident!("__eddy_host_{index}", span = Span::mixed_site())
 }
 
-/// Rewrites assignments only, leaving `host!` where it stands.
-pub fn rewrite_item(item: &mut syn::Item) {
+/// Rewrites all but `host!`.
+pub fn rewrite_item(rt: &TokenStream, item: &mut syn::Item) {
+    Prints(rt).visit_item_mut(item);
     Assignments.visit_item_mut(item);
 }
 
 /// Rewrites a kernel's body. `hosts` are its `host!` expressions, as the parser numbered them.
-pub fn rewrite_kernel(body: &mut syn::Block, hosts: &[&Expr]) {
+pub fn rewrite_kernel(rt: &TokenStream, body: &mut syn::Block, hosts: &[&Expr]) {
     Hosts { hosts, taken: vec![false; hosts.len()] }.visit_block_mut(body);
+    Prints(rt).visit_block_mut(body);
     Assignments.visit_block_mut(body);
 }
 
@@ -56,6 +58,18 @@ impl VisitMut for Hosts<'_> {
 }
 
 type Arguments = syn::punctuated::Punctuated<Expr, syn::Token![,]>;
+
+/// Sends `println!` through the runtime, which caps it as it does on the other backends.
+struct Prints<'a>(&'a TokenStream);
+
+impl VisitMut for Prints<'_> {
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if call.path.segments.last().is_some_and(|last| last.ident == "println") {
+            let rt = self.0;
+            call.path = parse_quote!(#rt::kernel_println);
+        }
+    }
+}
 
 /// Evaluates an assignment's right side and indices before its place is borrowed, so that
 /// `p[i].x += p[i].v * dt` passes the borrow checker.

@@ -3,6 +3,7 @@
 use eddy_compiler::front::Ty;
 
 use crate::Device;
+use crate::cells::Slot;
 use crate::storage::Storage;
 
 /// What a kernel can take: plain data, fields, `Global`s, and structs, tuples, arrays and
@@ -32,15 +33,38 @@ pub trait KernelArg {
 #[derive(Default)]
 pub struct Arguments<'a> {
     pub(crate) words: Vec<u32>,
-    /// Each with whether it may be written.
-    pub(crate) buffers: Vec<(&'a Storage, bool)>,
+    pub(crate) buffers: Vec<Held<'a>>,
     /// The devices of fields that the kernel takes and does not use.
     anchors: Vec<Device>,
 }
 
+/// A field or a `Global` among the arguments.
+pub(crate) enum Held<'a> {
+    Read(&'a Slot),
+    Writable(&'a mut Slot),
+}
+
+impl Held<'_> {
+    pub fn slot(&self) -> &Slot {
+        match self {
+            Self::Read(slot) => slot,
+            Self::Writable(slot) => slot,
+        }
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.slot().storage
+    }
+}
+
 impl Arguments<'_> {
+    /// Adds plain data.
+    pub fn plain(&mut self, value: &impl crate::Element) {
+        value.write_words(&mut self.words);
+    }
+
     pub(crate) fn devices(&self) -> impl Iterator<Item = &Device> {
-        self.buffers.iter().map(|(storage, _)| &storage.device).chain(&self.anchors)
+        self.buffers.iter().map(|held| &held.storage().device).chain(&self.anchors)
     }
 }
 

@@ -3,34 +3,51 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Held};
 use crate::storage::{Storage, Words};
 use crate::{Backend, Device, Element, Error};
+
+/// The part of a field that changes hands when a kernel swaps two.
+#[derive(Clone)]
+pub struct Slot {
+    pub storage: Arc<Storage>,
+    len: usize,
+    /// The axes that it lacks are 0.
+    shape: [i32; 3],
+}
 
 /// What fields and `Global`s are made of.
 ///
 /// Host code reads and writes the mirror, which is fetched when first needed and kept until a
 /// kernel takes the cells by `&mut`. Native kernels are host code, so there it is kept for good.
 pub struct Cells<T> {
-    storage: Arc<Storage>,
-    len: usize,
+    slot: Slot,
     mirror: OnceLock<Vec<T>>,
     /// Whether the mirror has changes that the storage lacks.
     ahead: Mutex<bool>,
 }
 
 impl<T: Element> Cells<T> {
-    pub fn zeros(device: &Device, len: u128, what: &str) -> Result<Self, Error> {
+    pub fn zeros(device: &Device, axes: &[i32], what: &str) -> Result<Self, Error> {
+        let (len, shape) = (
+            axes.iter().map(|&extent| extent as u128).product(),
+            std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(0)),
+        );
         let storage = Arc::new(Storage::new(device, len, T::WORDS, what)?);
-        Ok(Self { storage, len: len as usize, mirror: OnceLock::new(), ahead: Mutex::new(false) })
+        Ok(Self { slot: Slot { storage, len: len as usize, shape }, mirror: OnceLock::new(), ahead: Mutex::new(false) })
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.slot.len
+    }
+
+    #[inline]
+    pub fn shape<const RANK: usize>(&self) -> [i32; RANK] {
+        *self.slot.shape.first_chunk().expect("at most three axes")
     }
 
     pub fn device(&self) -> &Device {
-        &self.storage.device
+        &self.slot.storage.device
     }
 
     fn is_native(&self) -> bool {
@@ -60,9 +77,9 @@ impl<T: Element> Cells<T> {
 
     fn download(&self) -> Readback<T> {
         Readback {
-            words: Some(self.storage.download()),
+            words: Some(self.slot.storage.download()),
             device: self.device().clone(),
-            len: self.len,
+            len: self.slot.len,
             element: PhantomData,
         }
     }
@@ -74,34 +91,34 @@ impl<T: Element> Cells<T> {
 
     pub fn fill(&mut self, value: T) {
         let words = encode(&[value]);
-        self.replace(words.iter().any(|&word| word != 0).then(|| words.repeat(self.len)).as_deref());
+        self.replace(words.iter().any(|&word| word != 0).then(|| words.repeat(self.slot.len)).as_deref());
     }
 
     fn replace(&mut self, words: Option<&[u32]>) {
         (self.mirror, self.ahead) = Default::default();
-        self.storage.upload(words);
+        self.slot.storage.upload(words);
     }
 
     /// Brings the storage up to date.
     fn flush(&self) {
         let mut ahead = crate::lock(&self.ahead);
         if std::mem::take(&mut *ahead) {
-            self.storage.upload(Some(&encode(self.mirror())));
+            self.slot.storage.upload(Some(&encode(self.mirror())));
         }
     }
 
     /// The storage, up to date, for a renderer.
     pub fn share(&self) -> Arc<Storage> {
-        self.storage.mark_drawn();
+        self.slot.storage.mark_drawn();
         self.flush();
-        self.storage.clone()
+        self.slot.storage.clone()
     }
 
     pub fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        if !self.is_native() || self.storage.is_drawn() {
+        if !self.is_native() || self.slot.storage.is_drawn() {
             self.flush();
         }
-        args.buffers.push((&self.storage, false));
+        args.buffers.push(Held::Read(&self.slot));
     }
 
     pub fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
@@ -109,7 +126,7 @@ impl<T: Element> Cells<T> {
             self.flush();
             self.mirror.take();
         }
-        args.buffers.push((&self.storage, true));
+        args.buffers.push(Held::Writable(&mut self.slot));
     }
 }
 
@@ -140,10 +157,7 @@ impl<T: Element> Readback<T> {
     }
 
     fn take(&mut self, wait: bool) -> Option<Vec<T>> {
-        let words = match self.words.as_mut()? {
-            Words::Here(words) => std::mem::take(words),
-            Words::Coming(download) => self.device.gpu()?.receive(download, wait)?,
-        };
+        let words = self.words.as_mut()?.take(self.device.gpu(), wait)?;
         self.words = None;
         let mut rest = words.as_slice();
         Some((0..self.len).map(|_| T::read_words(&mut rest)).collect())

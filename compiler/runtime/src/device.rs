@@ -1,11 +1,13 @@
 //! Devices.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::cpu::Cpu;
 use crate::error::Errors;
+use crate::generator::Seed;
 use crate::gpu::{Candidate, Gpu, SharedGpu};
+use crate::output::Output;
 use crate::{Backend, Error, backend};
 
 /// Where fields live and kernels run.
@@ -17,6 +19,8 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     engine: Engine,
     errors: Arc<Errors>,
+    seed: Mutex<Seed>,
+    output: Mutex<Output>,
 }
 
 pub(crate) enum Engine {
@@ -61,12 +65,43 @@ impl Device {
         if let Some(gpu) = self.gpu() {
             gpu.finish();
         }
+        self.output().drain(self.gpu(), true);
         self.0.errors.take()
+    }
+
+    /// Starts the values of [`random`](crate::random) anew, from `seed`. A new device has the seed 0.
+    pub fn set_seed(&self, seed: u64) {
+        let mut current = crate::lock(&self.0.seed);
+        *current = Seed { value: seed, generation: current.generation + 1 };
+    }
+
+    pub(crate) fn seed(&self) -> Seed {
+        *crate::lock(&self.0.seed)
+    }
+
+    pub(crate) fn output(&self) -> MutexGuard<'_, Output> {
+        crate::lock(&self.0.output)
+    }
+
+    /// The lines that kernels print during `work`, for tests.
+    #[doc(hidden)]
+    pub fn capture_output(&self, work: impl FnOnce()) -> Vec<String> {
+        self.output().captured = Some(Vec::new());
+        work();
+        let mut output = self.output();
+        output.drain(self.gpu(), true);
+        output.captured.take().unwrap_or_default()
+    }
+
+    /// How often a launch has waited for the GPU, for tests.
+    #[doc(hidden)]
+    pub fn waits(&self) -> u64 {
+        self.gpu().map_or(0, Gpu::waits)
     }
 
     fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
-        Ok(Self(Arc::new(Inner { engine: start(&errors)?, errors })))
+        Ok(Self(Arc::new(Inner { engine: start(&errors)?, errors, seed: Mutex::default(), output: Mutex::default() })))
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -108,6 +143,7 @@ impl Device {
         if let Some(gpu) = self.gpu() {
             gpu.collect();
         }
+        self.output().drain(self.gpu(), false);
         self.0.errors.take()
     }
 

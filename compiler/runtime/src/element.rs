@@ -150,6 +150,33 @@ impl<T: Element, const N: usize> Element for [T; N] {
     }
 }
 
+impl<T: Element> KernelArg for Option<T> {
+    fn ty() -> Ty {
+        Ty::option(T::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        args.plain(self);
+    }
+}
+
+impl<T: Element> Element for Option<T> {
+    const WORDS: usize = 1 + T::WORDS;
+
+    fn write_words(&self, words: &mut Vec<u32>) {
+        words.push(self.is_some().into());
+        match self {
+            Some(value) => value.write_words(words),
+            None => words.resize(words.len() + T::WORDS, 0),
+        }
+    }
+
+    fn read_words(words: &mut &[u32]) -> Self {
+        let (is_some, value) = <(bool, T)>::read_words(words);
+        is_some.then_some(value)
+    }
+}
+
 macro_rules! tuples {
     ($(($($name:ident $index:tt),*))*) => {$(
         #[allow(unused_variables, reason = "the empty tuple has nothing to pack")]

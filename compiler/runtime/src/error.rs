@@ -39,7 +39,7 @@ pub enum Error {
     },
 
     /// A kernel has something that kernels cannot have, so it never runs.
-    #[error("{location}: kernel `{kernel}` cannot be compiled: {message}")]
+    #[error("kernel `{kernel}` cannot be compiled: {message}\n{}", location.excerpt())]
     #[non_exhaustive]
     Compile {
         /// Its name.
@@ -114,11 +114,29 @@ pub struct Location {
     pub line: u32,
     /// Counted from 1.
     pub column: u32,
+    /// That line of the source, where it is known.
+    text: &'static str,
 }
 
 impl Location {
-    pub(crate) fn of(eddy_compiler::Location { file, line, column }: eddy_compiler::Location) -> Self {
-        Self { file: file.to_owned(), line, column }
+    pub(crate) fn of(eddy_compiler::Location { file, line, column, text }: eddy_compiler::Location) -> Self {
+        Self { file: file.to_owned(), line, column, text }
+    }
+
+    pub(crate) fn of_panic(at: &std::panic::Location) -> Self {
+        Self { file: at.file().to_owned(), line: at.line(), column: at.column(), text: "" }
+    }
+
+    /// The position and its line, laid out as rustc does.
+    fn excerpt(&self) -> String {
+        let Self { line, text, .. } = self;
+        let margin = " ".repeat(line.to_string().len());
+        let indent: String =
+            text.chars().take(self.column as usize - 1).map(|c| if c == '\t' { c } else { ' ' }).collect();
+        match text.is_empty() {
+            true => format!("{margin}--> {self}"),
+            false => format!("{margin}--> {self}\n{margin} |\n{line} | {text}\n{margin} | {indent}^"),
+        }
     }
 }
 

@@ -21,11 +21,7 @@ fn zeros<T: Element>(device: &Device, shape: &[i32]) -> Result<Cells<T>, Error> 
     if shape.iter().any(|&extent| extent < 0) {
         return Err(Error::Shape(format!("a field cannot have the negative shape {}", show(shape))));
     }
-    Cells::zeros(
-        device,
-        shape.iter().map(|&extent| extent as u128).product(),
-        &format!("a field of shape {}", show(shape)),
-    )
+    Cells::zeros(device, shape, &format!("a field of shape {}", show(shape)))
 }
 
 fn write<T: Element>(cells: &mut Cells<T>, shape: &[i32], values: &[T]) -> Result<(), Error> {
@@ -51,7 +47,7 @@ fn position<const RANK: usize>(index: [i32; RANK], shape: [i32; RANK]) -> usize 
 }
 
 macro_rules! field {
-    ($(#[$doc:meta])* $name:ident, $rank:literal, $shape:ty, given as $given:ty, indexed by [$($index:ty),*], $axes:expr) => {
+    ($(#[$doc:meta])* $name:ident, $rank:literal, $shape:ty, given as $given:ty, indexed by [$($index:ty),*], $axes:expr, $gather:expr) => {
         $(#[$doc])*
         ///
         /// Its memory is freed when it is dropped.
@@ -61,14 +57,13 @@ macro_rules! field {
         /// device before the next launch that uses the field. An index out of range panics there.
         pub struct $name<T: Element> {
             cells: Cells<T>,
-            shape: $shape,
         }
 
         impl<T: Element> $name<T> {
             /// A field whose bits are all zero.
             pub fn zeros(device: &Device, shape: $given) -> Result<Self, Error> {
                 let shape: $shape = shape.into();
-                Ok(Self { cells: zeros(device, &$axes(shape))?, shape })
+                Ok(Self { cells: zeros(device, &$axes(shape))? })
             }
 
             /// A field that holds `values`, in the order of [`Self::to_vec`].
@@ -80,7 +75,7 @@ macro_rules! field {
 
             /// The extent along each axis.
             pub fn shape(&self) -> $shape {
-                self.shape
+                $gather(self.cells.shape::<$rank>())
             }
 
             /// The number of elements.
@@ -111,7 +106,8 @@ macro_rules! field {
             /// Replaces every element, after the launches so far. With the wrong number of
             /// `values` it changes nothing.
             pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
-                write(&mut self.cells, &$axes(self.shape), values)
+                let shape = self.cells.shape::<$rank>();
+                write(&mut self.cells, &shape, values)
             }
         }
 
@@ -121,12 +117,12 @@ macro_rules! field {
             }
 
             fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-                self.shape.write_words(&mut args.words);
+                self.shape().write_words(&mut args.words);
                 self.cells.pack(args);
             }
 
             fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
-                self.shape.write_words(&mut args.words);
+                self.shape().write_words(&mut args.words);
                 self.cells.pack_mut(args);
             }
         }
@@ -139,7 +135,7 @@ macro_rules! field {
 
         impl<T: Element> fmt::Debug for $name<T> {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.debug_struct(stringify!($name)).field("shape", &self.shape).field("device", self.cells.device()).finish()
+                f.debug_struct(stringify!($name)).field("shape", &self.shape()).field("device", self.cells.device()).finish()
             }
         }
 
@@ -150,7 +146,7 @@ macro_rules! field {
                 #[inline]
                 #[track_caller]
                 fn index(&self, index: $index) -> &T {
-                    &self.cells.mirror()[position($axes(index), $axes(self.shape))]
+                    &self.cells.mirror()[position($axes(index), self.cells.shape())]
                 }
             }
 
@@ -158,7 +154,7 @@ macro_rules! field {
                 #[inline]
                 #[track_caller]
                 fn index_mut(&mut self, index: $index) -> &mut T {
-                    let position = position($axes(index), $axes(self.shape));
+                    let position = position($axes(index), self.cells.shape());
                     &mut self.cells.mirror_mut()[position]
                 }
             }
@@ -174,15 +170,15 @@ pub trait Share {
 
 field! {
     /// An array on a device, indexed by `i32`.
-    Field, 1, i32, given as i32, indexed by [i32], |index| [index]
+    Field, 1, i32, given as i32, indexed by [i32], |index| [index], |[extent]: [i32; 1]| extent
 }
 
 field! {
     /// A grid on a device, indexed by `IVec2` or `[i32; 2]`.
-    Field2, 2, IVec2, given as impl Into<IVec2>, indexed by [IVec2, [i32; 2]], Into::<[i32; 2]>::into
+    Field2, 2, IVec2, given as impl Into<IVec2>, indexed by [IVec2, [i32; 2]], Into::<[i32; 2]>::into, IVec2::from
 }
 
 field! {
     /// A volume on a device, indexed by `IVec3` or `[i32; 3]`.
-    Field3, 3, IVec3, given as impl Into<IVec3>, indexed by [IVec3, [i32; 3]], Into::<[i32; 3]>::into
+    Field3, 3, IVec3, given as impl Into<IVec3>, indexed by [IVec3, [i32; 3]], Into::<[i32; 3]>::into, IVec3::from
 }

@@ -17,7 +17,7 @@ pub struct Global<T: Element>(Cells<T>);
 impl<T: Element> Global<T> {
     /// Puts `value` on `device`.
     pub fn new(device: &Device, value: T) -> Result<Self, Error> {
-        let mut cells = Cells::zeros(device, 1, "a `Global`")?;
+        let mut cells = Cells::zeros(device, &[], "a `Global`")?;
         cells.fill(value);
         Ok(Self(cells))
     }

@@ -8,8 +8,9 @@ use eddy_compiler::front::{Item, Method};
 use eddy_compiler::{Options, Program};
 
 use crate::arguments::Arguments;
-use crate::device::Engine;
+
 use crate::dump::Dump;
+use crate::launch::{Launch, launch};
 use crate::native::Native;
 use crate::{Element, Error, Fault, Location, cpu};
 
@@ -46,14 +47,6 @@ inventory::collect!(Declared);
 /// Every function of a `#[func] impl` block registers one.
 pub struct Registered(pub Method);
 inventory::collect!(Registered);
-
-/// What is left to do after [`Kernel::launch`].
-pub enum Launch<R> {
-    /// Nothing. This is the result.
-    Done(R),
-    /// To run the native body.
-    Native(Native),
-}
 
 /// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
 ///
@@ -95,7 +88,7 @@ impl Kernel {
         let program =
             eddy_compiler::compile(&self.item, &methods, options, observer.as_ref().map(|observe| observe as _))
                 .map_err(|error| refuse(error.location, error.message))?;
-        if self.uses_all_params && program.frame().index() == 0 {
+        if self.uses_all_params && program.arguments() == 0 {
             return Err(refuse(program.location, NO_FIELD.into()));
         }
         if let Some(dump) = &dump {
@@ -117,31 +110,25 @@ impl Kernel {
     /// If there is no field, and so no device to tell.
     #[track_caller]
     pub fn launch<R: Element>(&'static self, args: Arguments) -> Launch<R> {
-        match self.launch_words(&args) {
+        match self.launch_words(args) {
             Launch::Done(words) => Launch::Done(R::read_words(&mut words.as_slice())),
             Launch::Native(native) => Launch::Native(native),
         }
     }
 
     #[track_caller]
-    fn launch_words(&'static self, args: &Arguments) -> Launch<Vec<u32>> {
-        let Some(device) = args.devices().next() else { panic!("kernel `{}` cannot run: {NO_FIELD}", self.name) };
-        if args.devices().any(|other| other != device) {
+    fn launch_words(&'static self, args: Arguments) -> Launch<Vec<u32>> {
+        if let Some(nested) = Native::nested() {
+            return Launch::Native(nested);
+        }
+        let Some(device) = args.devices().next().cloned() else {
+            panic!("kernel `{}` cannot run: {NO_FIELD}", self.name)
+        };
+        if args.devices().any(|other| *other != device) {
             args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
             return Launch::Done(Vec::new());
         }
-        let launched = self.compiled().and_then(|kernel| {
-            assert!(
-                kernel.accepts(args),
-                "the arguments of `{}` differ from their types; derive `KernelArg`",
-                self.name
-            );
-            match device.engine() {
-                Engine::Gpu(gpu) => gpu.launch(kernel, args).map(Launch::Done),
-                Engine::Cpu(cpu) => cpu.launch(kernel, args).map(Launch::Done),
-                Engine::Native => Ok(Launch::Native(Native { kernel, device: device.clone() })),
-            }
-        });
+        let launched = self.compiled().and_then(|kernel| launch(kernel, &device, args));
         launched.unwrap_or_else(|error| {
             device.report(error);
             Launch::Done(Vec::new())
@@ -168,16 +155,6 @@ pub(crate) fn on_large_stack<T: Send>(
 }
 
 impl Compiled {
-    /// Whether the arguments are what the program was compiled for, which generated code relies on.
-    fn accepts(&self, args: &Arguments) -> bool {
-        let fits = |(buffer, &(storage, writable)): (&eddy_compiler::Buffer, &(&crate::storage::Storage, bool))| {
-            buffer.element_words as usize == storage.element_words && (writable || !buffer.written)
-        };
-        args.words.len() == self.program.host.body.params.len()
-            && args.buffers.len() == self.program.frame().index()
-            && self.program.buffers.iter().zip(&args.buffers).all(fits)
-    }
-
     /// The fault of a check that failed.
     pub fn fault(&self, site: u32, values: &[u32]) -> Error {
         let site = &self.program.sites[site as usize];

@@ -35,14 +35,17 @@ mod dump;
 mod element;
 mod error;
 mod field;
+mod generator;
 mod global;
 mod gpu;
 mod host_memory;
 mod kernel;
+mod launch;
 mod links;
 mod loops;
 mod native;
 mod noise;
+mod output;
 mod sampling;
 mod storage;
 mod transforms;
@@ -68,6 +71,7 @@ pub use eddy_macros::{Element, KernelArg, func, kernel};
 pub use element::Element;
 pub use error::{Error, Fault, Location};
 pub use field::{Field, Field2, Field3};
+pub use generator::{Random, random, random_normal};
 pub use glam;
 pub use global::Global;
 pub use half::f16;
@@ -87,7 +91,7 @@ pub mod prelude {
     pub use crate::{
         Backend, Decompose, Device, Element, Field, Field2, Field3, Global, KernelArg, Noise, OuterProduct, Trace,
         atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or,
-        atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par,
+        atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par, random, random_normal,
     };
 }
 
@@ -104,15 +108,18 @@ macro_rules! host {
 /// What the macros, `bevy_eddy` and the tests need. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use eddy_compiler::front::{Entry, Item, Link, Method, Ty};
+    pub use eddy_compiler::front::{Entry, Item, Link, Method, Origin, Ty};
     pub use inventory::submit;
 
+    pub use crate::__kernel_println as kernel_println;
     pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};
     pub use crate::element::Element;
     pub use crate::field::Share;
     pub use crate::gpu::{SharedGpu, find_adapter};
-    pub use crate::kernel::{Declared, Kernel, Launch, Registered};
+    pub use crate::kernel::{Declared, Kernel, Registered};
+    pub use crate::launch::Launch;
     pub use crate::links::*;
+    pub use crate::output::print_line;
     pub use crate::storage::{Contents, Storage};
 }
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use eddy_compiler::front::Link;
+use eddy_compiler::front::{Equality, Link};
 
 use crate::arguments::Arguments;
 use crate::{Element, KernelArg};
@@ -81,3 +81,25 @@ pub trait NoDefault {
 }
 
 impl<T> NoDefault for &PhantomData<T> {}
+
+/// Method lookup tries this before [`NoEquality`].
+pub trait HasEquality {
+    /// `==` on the words of two values.
+    fn equality(&self) -> Option<Equality>;
+}
+
+impl<T: Element + PartialEq> HasEquality for PhantomData<T> {
+    fn equality(&self) -> Option<Equality> {
+        Some(|mut a, mut b| T::read_words(&mut a) == T::read_words(&mut b))
+    }
+}
+
+/// For every element that is not `PartialEq`.
+pub trait NoEquality {
+    /// `None`.
+    fn equality(&self) -> Option<Equality> {
+        None
+    }
+}
+
+impl<T> NoEquality for &PhantomData<T> {}

@@ -4,16 +4,19 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::{IVec2, IVec3};
 
+use crate::arguments::Arguments;
+use crate::generator::Iterations;
 use crate::links::companion;
-use crate::{Element, Field, Field2, Field3};
+use crate::{Element, Field, Field2, Field3, KernelArg};
+use eddy_compiler::front::Ty;
 
 /// Makes a `for` loop parallel: over a range, the indices of a field, or an [`ndrange`].
 ///
 /// It borrows nothing, so the loop can write the field that it runs over. In the loop, `+=`, `-=`,
 /// `&=`, `|=`, `^=`, `x = x.min(v)` and `x = x.max(v)` are atomic, component by component, on a
 /// field, a `Global` or an outer variable. Outside kernels the loop runs in order.
-pub fn par<P: Parallel>(indices: P) -> P::Indices {
-    indices.indices()
+pub fn par<P: Parallel>(indices: P) -> Iterations<P::Indices> {
+    Iterations::new(indices.indices())
 }
 
 /// The half-open box from `min` to `max`, with the last axis fastest. Alone it is a serial loop.
@@ -30,6 +33,16 @@ pub struct NdRange<V> {
     min: V,
     max: V,
     next: V,
+}
+
+impl<V: Element> KernelArg for NdRange<V> {
+    fn ty() -> Ty {
+        Ty::nd_range(V::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        args.plain(&[self.min, self.max]);
+    }
 }
 
 /// What [`par`] can run over.

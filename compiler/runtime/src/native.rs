@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use crate::generator::Counters;
 use crate::kernel::Compiled;
+use crate::output::NATIVE_LINES;
 use crate::{Device, Element, Location};
 
 thread_local! {
@@ -14,28 +16,37 @@ thread_local! {
     static PANICKED_AT: RefCell<Option<Location>> = const { RefCell::new(None) };
 }
 
-/// Leave to run a native body.
-pub struct Native {
-    pub(crate) kernel: &'static Compiled,
-    pub(crate) device: Device,
-}
+/// Leave to run a native body: as a launch, or as a call from another kernel.
+pub struct Native(Option<(&'static Compiled, Device, Counters)>);
 
 impl Native {
+    pub(crate) fn new(kernel: &'static Compiled, device: &Device, key: [u32; 2]) -> Self {
+        Self(Some((kernel, device.clone(), Counters::new(key))))
+    }
+
+    /// A kernel that a native body calls is part of that launch.
+    pub(crate) fn nested() -> Option<Self> {
+        IN_KERNEL.get().then_some(Self(None))
+    }
+
     /// Runs `body`. After a fault the result is zero bits.
     pub fn run<R: Element>(self, body: impl FnOnce() -> R) -> R {
-        // A fault in a kernel that another one calls ends them both.
-        if IN_KERNEL.replace(true) {
-            return body();
-        }
+        let Some((kernel, device, counters)) = self.0 else { return body() };
         listen_for_panics();
+        let host_counters = counters.install();
+        IN_KERNEL.set(true);
+        NATIVE_LINES.set(Some(Default::default()));
         let result = panic::catch_unwind(AssertUnwindSafe(body));
         IN_KERNEL.set(false);
+        host_counters.install();
+        let (lines, count) = NATIVE_LINES.take().unwrap_or_default();
+        device.output().print(kernel, lines, count);
         result.unwrap_or_else(|payload| {
             let message =
                 payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            let mut fault = self.kernel.fault_anywhere(message.unwrap_or("it panicked").to_owned());
+            let mut fault = kernel.fault_anywhere(message.unwrap_or("it panicked").to_owned());
             fault.location = PANICKED_AT.take().unwrap_or(fault.location);
-            self.device.report(fault.into());
+            device.report(fault.into());
             R::read_words(&mut [].as_slice())
         })
     }
@@ -51,9 +62,7 @@ fn listen_for_panics() {
     INSTALLED.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| match info.location().filter(|_| IN_KERNEL.get()) {
-            Some(at) => {
-                PANICKED_AT.set(Some(Location { file: at.file().to_owned(), line: at.line(), column: at.column() }))
-            }
+            Some(at) => PANICKED_AT.set(Some(Location::of_panic(at))),
             None => previous(info),
         }));
     });

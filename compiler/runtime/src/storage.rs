@@ -1,9 +1,10 @@
 //! The untyped memory of one field, on any backend.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::gpu::{Download, GpuBuffer};
+use crate::generator::Launches;
+use crate::gpu::{Download, Gpu, GpuBuffer};
 use crate::host_memory::HostMemory;
 use crate::{Device, Error};
 
@@ -11,6 +12,7 @@ use crate::{Device, Error};
 pub struct Storage {
     pub(crate) device: Device,
     pub(crate) element_words: usize,
+    pub(crate) launches: Mutex<Launches>,
     memory: Memory,
     version: AtomicU64,
     drawn: AtomicBool,
@@ -33,6 +35,16 @@ pub enum Contents<'a> {
 pub(crate) enum Words {
     Here(Vec<u32>),
     Coming(Download),
+}
+
+impl Words {
+    /// The words, once, if they have arrived or `wait` is set.
+    pub fn take(&mut self, gpu: Option<&Gpu>, wait: bool) -> Option<Vec<u32>> {
+        match self {
+            Self::Here(words) => Some(std::mem::take(words)),
+            Self::Coming(download) => gpu?.receive(download, wait),
+        }
+    }
 }
 
 impl Storage {
@@ -62,6 +74,7 @@ impl Storage {
         Ok(Self {
             device: device.clone(),
             element_words,
+            launches: Mutex::default(),
             memory,
             version: AtomicU64::new(0),
             drawn: AtomicBool::new(false),

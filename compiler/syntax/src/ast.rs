@@ -46,6 +46,10 @@ pub struct Function {
     /// The `Self` type.
     pub owner: Option<Type>,
     pub is_method: bool,
+    /// The trait that it belongs to.
+    pub implements: Option<String>,
+    /// The traits that its signature and its `impl` name. They tell apart members of the same name.
+    pub traits: Vec<String>,
     /// Set for a `#[kernel(f64)]`.
     pub allows_f64: bool,
     /// A kernel has those that its body uses, then one for each `host!`.
@@ -68,8 +72,10 @@ pub enum Body {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Generic {
     pub name: String,
-    /// Kept for the library only: rustc has checked the user's.
+    /// The library's, and for `Self` in a trait the key of its `impl` blocks. rustc has checked all others.
     pub bounds: Vec<String>,
+    /// From a bound such as `Fn(f32) -> f32`.
+    pub signature: Option<Type>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +88,26 @@ pub struct Param {
 pub struct Variable {
     pub name: String,
     pub mutable: bool,
+}
+
+/// What the registry of methods holds besides methods, each in the form of a function.
+#[derive(Clone, Copy, Debug)]
+pub enum Associated {
+    /// Its function's result.
+    Type,
+    /// What its function returns.
+    Const,
+    /// The fact that the `Self` type implements a trait.
+    Impl,
+    /// A generic struct, whose members are its function's parameters.
+    Struct,
+}
+
+impl Associated {
+    /// A name in the registry, which no method can have.
+    pub fn key(self, name: &str) -> String {
+        format!("{self:?} {name}")
+    }
 }
 
 /// A type, or a constant in a type's place.
@@ -101,6 +127,10 @@ pub enum Type {
     },
     Tuple(Vec<Type>),
     Array(Box<Type>, Box<Type>),
+    /// The parameters, and last the result.
+    Closure(Vec<Type>),
+    /// An associated type, such as `T::Output`.
+    Projection(Box<Type>, String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -161,6 +191,14 @@ pub enum ExprKind {
     },
     /// `let` in a condition.
     Matches(PatId, ExprId),
+    /// `moved` has the outer variables that a `move` closure uses. `exit` is set when it has a `return`.
+    Closure {
+        params: Vec<Param>,
+        result: Type,
+        body: ExprId,
+        exit: Option<LabelId>,
+        moved: Vec<VarId>,
+    },
     Match(ExprId, Vec<Arm>),
     /// `exit` is set when a `break` leaves the loop, and `next` when a `continue` repeats it.
     Loop {
@@ -171,12 +209,30 @@ pub enum ExprKind {
     },
     /// `break`, `continue` or `return`.
     Jump(LabelId, Option<ExprId>),
-    /// `assert!`, or with no condition `panic!`. `text` has one piece more than `values`.
-    Assert {
-        condition: Option<ExprId>,
-        text: Vec<String>,
-        values: Vec<ExprId>,
-    },
+    /// `assert!`, or with no condition `panic!`.
+    Assert(Option<ExprId>, Message),
+    Print(Message),
+}
+
+/// A format string and its arguments.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message {
+    /// One piece more than there are holes.
+    pub text: Vec<String>,
+    pub values: Vec<ExprId>,
+    /// Which of `values` each hole shows, and how.
+    pub holes: Vec<(usize, Format)>,
+}
+
+/// What follows the colon in a format string's `{}`.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Format {
+    /// One of `?xXbe`.
+    pub style: Option<char>,
+    pub plus: bool,
+    pub zeros: bool,
+    pub width: usize,
+    pub precision: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -237,6 +293,8 @@ pub enum Callee {
     Library(String),
     Associated(Type, String),
     Method(String),
+    /// The first argument, which is a closure.
+    Value,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -310,6 +368,8 @@ pub enum PatKind {
     },
     Struct(Type, Vec<(String, PatId)>),
     Equals(ExprId),
+    /// `Some(..)`, or with nothing inside `None`.
+    Option(Option<PatId>),
     Range {
         start: Option<ExprId>,
         end: Option<ExprId>,

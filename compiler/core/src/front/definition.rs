@@ -14,6 +14,8 @@ pub struct Item {
     pub tree: &'static [u8],
     /// Its source file.
     pub file: &'static str,
+    /// The source lines that errors can point at, by number.
+    pub lines: &'static [(u32, &'static str)],
     /// What rustc resolved each of the tree's links to.
     pub links: fn() -> Vec<Link>,
 }
@@ -30,12 +32,12 @@ pub enum Link {
     Library(&'static str),
 }
 
-/// A function of a `#[func] impl` block.
+/// A member of a `#[func] impl` block or trait.
 pub struct Method {
     /// Its name.
     pub name: &'static str,
-    /// Whether the block implements a trait.
-    pub in_trait: bool,
+    /// What kind of block it is in.
+    pub origin: Origin,
     /// The function.
     pub item: Item,
 }
@@ -43,9 +45,16 @@ pub struct Method {
 /// Among methods of one name, rustc prefers the earlier origin.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
+    /// A free function, or a plain `impl` block.
     User,
+    /// The built-in library.
     Library,
+    /// One of Eddy's traits. They are in its prelude, so they are taken to be in scope.
+    EddyTrait,
+    /// An `impl` of another trait.
     UserTrait,
+    /// A trait's own function, for the types that do not override it.
+    Provided,
 }
 
 /// A decoded function.
@@ -54,11 +63,19 @@ pub struct Definition {
     pub links: Vec<Link>,
     pub origin: Origin,
     file: &'static str,
+    lines: &'static [(u32, &'static str)],
 }
 
 impl Definition {
+    /// Whether it belongs to one of `traits`.
+    pub fn is_in(&self, traits: &[String]) -> bool {
+        self.ast.implements.as_ref().is_some_and(|name| traits.contains(name))
+    }
+
     pub fn location(&self, Span { line, column }: Span) -> Location {
-        Location { file: self.file, line, column }
+        let text =
+            self.lines.binary_search_by_key(&line, |&(number, _)| number).map_or("", |found| self.lines[found].1);
+        Location { file: self.file, line, column, text }
     }
 }
 
@@ -66,7 +83,8 @@ static LIBRARY: LazyLock<FxHashMap<String, Vec<Arc<Definition>>>> = LazyLock::ne
     let mut by_name = FxHashMap::<_, Vec<_>>::default();
     for ast in eddy_syntax::decode(include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"))) {
         let name = ast.name.clone();
-        let definition = Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library" };
+        let definition =
+            Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library", lines: &[] };
         by_name.entry(name).or_default().push(Arc::new(definition));
     }
     by_name
@@ -86,7 +104,7 @@ impl<'a> Definitions<'a> {
     pub fn item(&mut self, item: &'static Item, origin: Origin) -> Arc<Definition> {
         let decode = || {
             let ast = eddy_syntax::decode(item.tree).swap_remove(0);
-            Arc::new(Definition { ast, links: (item.links)(), origin, file: item.file })
+            Arc::new(Definition { ast, links: (item.links)(), origin, file: item.file, lines: item.lines })
         };
         self.decoded.entry(item).or_insert_with(decode).clone()
     }
@@ -103,7 +121,7 @@ impl<'a> Definitions<'a> {
     /// Every method and associated function of this name, of any type.
     pub fn associated(&mut self, name: &str) -> Vec<Arc<Definition>> {
         let users = self.methods.iter().filter(|method| method.name == name);
-        let users = users.map(|m| self.item(&m.item, if m.in_trait { Origin::UserTrait } else { Origin::User }));
+        let users = users.map(|m| self.item(&m.item, m.origin));
         users.chain(Self::library(name).filter(|definition| definition.ast.owner.is_some())).collect()
     }
 }

@@ -7,6 +7,6 @@ mod lower;
 mod ty;
 
 pub use check::Entry;
-pub use definition::{Item, Link, Method};
+pub use definition::{Item, Link, Method, Origin};
 pub(crate) use lower::{Lowered, lower};
-pub use ty::{Scalar, Ty};
+pub use ty::{Equality, Scalar, Ty};

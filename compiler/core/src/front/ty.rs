@@ -24,8 +24,12 @@ pub(super) enum Kind {
     Array,
     /// The members.
     Tuple,
-    /// The members.
+    /// The members, and then the generic arguments. An enum is a struct of its variant's position.
     Struct(Struct),
+    /// `bool` and the value.
+    Option,
+    /// The parameters, and last the result.
+    Closure,
     /// The target. Whether it is `mut` is rustc's concern.
     Ref,
     /// The element and the number of axes.
@@ -83,12 +87,19 @@ impl Scalar {
     }
 }
 
+/// Compares two values, given their words.
+pub type Equality = fn(&[u32], &[u32]) -> bool;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Struct {
     pub name: &'static str,
     pub members: &'static [&'static str],
     /// The words of `Default::default()`, if the struct has one.
     pub default: Option<fn() -> Vec<u32>>,
+    /// Its `==` on words, if it has one.
+    pub equality: Option<Equality>,
+    /// An enum's names and discriminants.
+    pub variants: &'static [(&'static str, i64)],
 }
 
 impl PartialEq for Struct {
@@ -116,7 +127,8 @@ impl Ty {
         Self { kind, args: args.into() }
     }
 
-    pub(super) fn number(value: usize) -> Self {
+    /// A const generic argument.
+    pub fn number(value: usize) -> Self {
         Self::new(Kind::Number(u32::try_from(value).unwrap_or(u32::MAX)), [])
     }
 
@@ -147,7 +159,48 @@ impl Ty {
         types: Vec<Ty>,
         default: Option<fn() -> Vec<u32>>,
     ) -> Self {
-        Self::new(Kind::Struct(Struct { name, members, default }), types)
+        Self::new(Kind::Struct(Struct { name, members, default, equality: None, variants: &[] }), types)
+    }
+
+    /// An enum with no fields.
+    pub fn enumeration(name: &'static str, variants: &'static [(&'static str, i64)]) -> Self {
+        Self::new(
+            Kind::Struct(Struct { name, members: &["#"], default: None, equality: None, variants }),
+            [Scalar::U32.into()],
+        )
+    }
+
+    /// A struct or an enum, with its `Default` and its `PartialEq`.
+    pub fn behaving(mut self, traits: impl FnOnce() -> (Option<fn() -> Vec<u32>>, Option<Equality>)) -> Self {
+        if let Kind::Struct(info) = &mut self.kind {
+            (info.default, info.equality) = traits();
+        }
+        self
+    }
+
+    /// `Option<value>`.
+    pub fn option(value: Ty) -> Self {
+        Self::new(Kind::Option, [Scalar::Bool.into(), value])
+    }
+
+    /// Whether `==` compares every word, as a derived one does. Only trying it can tell.
+    pub(super) fn compares_by_words(&self) -> bool {
+        let Kind::Struct(Struct { equality, variants, .. }) = self.kind else {
+            return self.is_plain() && self.args.iter().all(Self::compares_by_words);
+        };
+        let Some(equal) = equality else { return false };
+        let positions = || 0..variants.len() as u32;
+        if !variants.is_empty() {
+            return positions().all(|a| positions().all(|b| equal(&[a], &[b]) == (a == b)));
+        }
+        // Each `bool` is true and each `Option` has a value, so a change to any word must show.
+        let ones: Vec<u32> = self
+            .words()
+            .into_iter()
+            .flat_map(|ty| vec![if ty == Type::F32 { 1_f32.to_bits() | 1 } else { 1 }; ty.size() as usize])
+            .collect();
+        let changed = |word: usize| [&ones[..word], &[ones[word] ^ 1], &ones[word + 1..]].concat();
+        equal(&ones, &ones) && (0..ones.len()).all(|word| !equal(&ones, &changed(word)))
     }
 
     /// `&target` or `&mut target`.
@@ -163,6 +216,11 @@ impl Ty {
     /// `Global<value>`.
     pub fn global(value: Ty) -> Self {
         Self::new(Kind::Global, [value])
+    }
+
+    /// `NdRange<corner>`.
+    pub fn nd_range(corner: Ty) -> Self {
+        Self::new(Kind::NdRange, [corner])
     }
 
     pub(super) fn unit() -> Self {
@@ -194,6 +252,11 @@ impl Ty {
         matches!(self.kind, Kind::Ref | Kind::Global)
     }
 
+    /// What is left after following every reference and `Global`.
+    pub(super) fn autoderef(&self) -> &Ty {
+        if self.is_pointer() { self.inner().autoderef() } else { self }
+    }
+
     pub(super) fn is_sequence(&self) -> bool {
         matches!(self.kind, Kind::Vector | Kind::Matrix | Kind::Array)
     }
@@ -204,7 +267,7 @@ impl Ty {
 
     /// Whether it is only numbers and `bool`s.
     pub(super) fn is_plain(&self) -> bool {
-        !self.any(&|kind| matches!(kind, Kind::Ref | Kind::Field | Kind::Global))
+        !self.any(&|kind| matches!(kind, Kind::Ref | Kind::Field | Kind::Global | Kind::Closure))
     }
 
     /// The index and the type of a named member.
@@ -221,11 +284,16 @@ impl Ty {
 
     /// The number of members or elements.
     pub(super) fn parts(&self) -> usize {
-        if self.is_sequence() { self.length() } else { self.args.len() }
+        match self.kind {
+            Kind::Struct(info) => info.members.len(),
+            Kind::NdRange => 2,
+            _ if self.is_sequence() => self.length(),
+            _ => self.args.len(),
+        }
     }
 
     pub(super) fn part(&self, index: usize) -> &Ty {
-        &self.args[if self.is_sequence() { 0 } else { index }]
+        &self.args[if self.is_sequence() || self.kind == Kind::NdRange { 0 } else { index }]
     }
 
     /// How many leaves come before a member or an element.
@@ -236,12 +304,10 @@ impl Ty {
         }
     }
 
-    /// The size of a flattened value: a leaf for each scalar and each reference, and for a field
-    /// one for its buffer and one for each extent.
+    /// The size of a flattened value: a leaf for each scalar, reference, field and closure.
     pub(super) fn leaves(&self) -> usize {
         match self.kind {
-            Kind::Scalar(_) | Kind::Ref | Kind::Global => 1,
-            Kind::Field => 1 + self.length(),
+            Kind::Scalar(_) | Kind::Ref | Kind::Global | Kind::Closure | Kind::Field => 1,
             Kind::NdRange => 2 * self.inner().leaves(),
             _ => self.offset(self.parts()),
         }
@@ -271,7 +337,7 @@ impl Ty {
             Kind::Scalar(scalar) => vec![scalar.ir()],
             Kind::NdRange => self.inner().words().repeat(2),
             _ if self.is_sequence() => self.inner().words().repeat(self.length()),
-            _ => self.args.iter().flat_map(Self::words).collect(),
+            _ => self.args[..self.parts()].iter().flat_map(Self::words).collect(),
         }
     }
 }
@@ -297,8 +363,13 @@ impl fmt::Display for Ty {
             }
             (Kind::Struct(info), _) => {
                 let path = info.name.split('<').next().unwrap_or_default();
-                f.write_str(&info.name[path.rfind(':').map_or(0, |colon| colon + 1)..])
+                let generics: Vec<_> =
+                    self.args[self.parts().min(self.args.len())..].iter().map(Ty::to_string).collect();
+                f.write_str(&info.name[path.rfind(':').map_or(0, |colon| colon + 1)..])?;
+                if generics.is_empty() { Ok(()) } else { write!(f, "<{}>", generics.join(", ")) }
             }
+            (Kind::Option, [_, value]) => write!(f, "Option<{value}>"),
+            (Kind::Closure, _) => f.write_str("closure"),
             (Kind::Ref, [target]) => write!(f, "&{target}"),
             (Kind::Field, [element, rank]) => write!(f, "Field{}<{element}>", rank.to_string().trim_matches('1')),
             (Kind::Global, [value]) => write!(f, "Global<{value}>"),

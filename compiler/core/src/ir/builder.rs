@@ -65,6 +65,11 @@ impl Builder {
         self.definitions.len()
     }
 
+    /// The number of open blocks.
+    pub fn depth(&self) -> usize {
+        self.scopes.len()
+    }
+
     pub fn locals(&self) -> &[Vec<Type>] {
         &self.locals
     }
@@ -212,13 +217,26 @@ impl Builder {
     /// A new variable that is filled once, outside all open blocks. Each of `values` must be a
     /// constant or a parameter of the function.
     pub fn table(&mut self, values: &[Value]) -> LocalId {
-        let inner = self.scopes.split_off(1);
-        let local = self.local(values.iter().map(|value| value.ty()).collect());
-        for (word, value) in (0_u32..).zip(self.words(values)) {
-            self.store(Memory::Local(local), 0_u32.into(), word.into(), value);
-        }
+        self.outside(1, |b| {
+            let local = b.local(values.iter().map(|value| value.ty()).collect());
+            for (word, value) in (0_u32..).zip(b.words(values)) {
+                b.store(Memory::Local(local), 0_u32.into(), word.into(), value);
+            }
+            local
+        })
+    }
+
+    /// Runs `build` as if only `depth` blocks were open, so that its code comes before the others.
+    pub fn outside<T>(&mut self, depth: usize, build: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = self.scopes.split_off(depth);
+        let result = build(self);
         self.scopes.extend(inner);
-        local
+        result
+    }
+
+    pub fn swap(&mut self, a: BufferId, b: BufferId) {
+        [a, b].into_iter().for_each(|buffer| self.forget(Memory::Buffer(buffer), None));
+        self.push(Op::Swap(a, b), Vec::new(), &[], Vec::new());
     }
 
     /// Notes that a word of `memory`, or with `None` any word, may have changed.

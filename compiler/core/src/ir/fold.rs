@@ -47,6 +47,7 @@ fn select(b: &mut Builder, condition: Value, if_true: Value, if_false: Value) ->
     }
     match (if_true, if_false) {
         _ if if_true == if_false => Some(if_true),
+        _ if if_false == condition => Some(b.binary(Binary::And, condition, if_true)),
         (Value::Const(Const { ty: Type::Bool, bits: 1 }), other) => Some(b.binary(Binary::Or, condition, other)),
         (other, Value::Const(Const { ty: Type::Bool, bits: 0 })) => Some(b.binary(Binary::And, condition, other)),
         (Value::Const(Const { ty: Type::Bool, .. }), other) => {

@@ -49,10 +49,16 @@ pub enum Op {
     Loop,
     /// `extents..`, and a block that takes an index for each, and runs for all of them at once.
     Par,
-    /// `extents.., values..`: runs a task. In host code only.
+    /// Exchanges two buffers. In serial code only.
+    Swap(BufferId, BufferId),
+    /// `condition`, from the device: gives the host either that or `true`, whichever is cheaper.
+    Hint,
+    /// `extents.., values..`: runs a task. One that has a [`Grid`](crate::Grid) ignores `extents`. In host code only.
     Launch(u32),
     /// Waits for the device, and reads a word of the frame. In host code only.
     Fetch(u32),
+    /// What a `hint` becomes in host code: a word of the frame, or `true`.
+    Peek(u32),
 }
 
 impl Op {

@@ -94,12 +94,27 @@ fn ty(name: &str) -> Type {
 
 fn op(word: &str) -> Op {
     let (name, suffix) = word.split_once('.').unwrap_or((word, "0"));
-    let number = suffix.trim_start_matches(['l', 'b']).parse().unwrap();
+    let numbers: Vec<u32> =
+        suffix.split('.').map(|part| part.trim_start_matches(['l', 'b']).parse().unwrap()).collect();
+    let (number, swap) = (numbers[0], Op::Swap(BufferId(numbers[0]), BufferId(numbers[numbers.len() - 1])));
     let (local, buffer) = (LocalId(number), BufferId(number));
     let memory = if suffix.starts_with('l') { Memory::Local(local) } else { Memory::Buffer(buffer) };
-    let plain = [Op::Fma, Op::Select, Op::Convert, Op::Bitcast, Op::Join, Op::Low, Op::High, Op::If, Op::Loop, Op::Par];
+    let plain = [
+        Op::Fma,
+        Op::Select,
+        Op::Convert,
+        Op::Bitcast,
+        Op::Join,
+        Op::Low,
+        Op::High,
+        Op::If,
+        Op::Loop,
+        Op::Par,
+        Op::Hint,
+        swap,
+    ];
     let accesses = [Op::Locate(buffer), Op::Declare(local), Op::Load(memory), Op::Store(memory)];
-    let numbered = [Op::Check(number), Op::Launch(number), Op::Fetch(number)];
+    let numbered = [Op::Check(number), Op::Launch(number), Op::Fetch(number), Op::Peek(number)];
     let named = [
         Unary::named(name).map(Op::Unary),
         Binary::named(name).map(Op::Binary),

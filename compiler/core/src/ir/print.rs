@@ -41,6 +41,8 @@ impl Display for Op {
             Self::Atomic(op, memory) => write!(f, "{}.{memory}", op.name()),
             Self::Check(site) => write!(f, "check.{site}"),
             Self::Launch(task) => write!(f, "launch.{task}"),
+            Self::Swap(a, b) => write!(f, "swap.{}.{}", Memory::Buffer(a), Memory::Buffer(b)),
+            Self::Peek(word) => write!(f, "peek.{word}"),
             Self::Fetch(word) => write!(f, "fetch.{word}"),
             _ => f.write_str(&format!("{self:?}").to_lowercase()),
         }

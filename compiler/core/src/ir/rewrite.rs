@@ -72,6 +72,9 @@ impl<P: Hook> Rewriter<P> {
     /// Before a loop or a `par`: what it writes is unknown from its start on.
     pub fn forget_writes(&mut self, inst: &Inst) {
         inst.walk(&mut |inst| {
+            if let Op::Swap(a, b) = inst.op {
+                [a, b].into_iter().for_each(|buffer| self.b.forget(Memory::Buffer(buffer), None));
+            }
             if let Some(memory) = inst.op.written() {
                 let word = inst.args.get(1).filter(|_| !inst.access_type().is_wide());
                 self.b.forget(memory, word.and_then(|word| word.constant()));
@@ -105,6 +108,7 @@ impl<P: Hook> Rewriter<P> {
         match inst.op {
             op if op.is_pure() => results.push(self.b.pure(op, types[0], &args)),
             Op::Declare(local) => self.b.declare(local),
+            Op::Swap(a, b) => self.b.swap(a, b),
             Op::Load(memory) => results.push(self.b.load(memory, args[0], args[1], types[0])),
             Op::Store(memory) => self.b.store(memory, args[0], args[1], args[2]),
             Op::Atomic(op, memory) => results = self.b.atomic(op, memory, args, &types),

@@ -35,7 +35,7 @@ impl Live {
 
     /// Whether the instruction stays, given whether anything inside it does.
     fn keeps(&self, inst: &Inst, inside: bool) -> bool {
-        let acts = inst.op.written().is_some() || matches!(inst.op, Op::Check(_) | Op::Launch(_));
+        let acts = inst.op.written().is_some() || matches!(inst.op, Op::Check(_) | Op::Launch(_) | Op::Swap(..));
         acts || inside || inst.results.iter().any(|reg| self.regs[reg.index()])
     }
 

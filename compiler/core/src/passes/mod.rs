@@ -4,7 +4,9 @@ mod dead;
 mod demote;
 mod layout;
 mod legalise;
+mod predicate;
 mod promote;
+mod residence;
 mod spill;
 mod split;
 #[cfg(test)]
@@ -17,7 +19,7 @@ use crate::{Buffer, Observer, Options, Program};
 
 /// The whole pipeline, in order. The front end has inlined every call and split every aggregate.
 pub fn pipeline(
-    Lowered { location, function, mut buffers, sites }: Lowered,
+    Lowered { location, function, mut buffers, sites, prints }: Lowered,
     options: Options,
     observer: Observer,
 ) -> Program {
@@ -42,6 +44,8 @@ pub fn pipeline(
 
     let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };
     let f = verified("spill", spill::spill(&f, &mut frame));
+    // After `spill`, so that what a `par` reduces into counts as being on the device.
+    let f = verified("predicate", dead::remove(predicate::predicate(&f)));
     let (host, mut tasks) = split::split(&f, &mut frame);
     buffers.push(Buffer { element_words: frame.words.next_multiple_of(2), written: true });
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
@@ -51,7 +55,7 @@ pub fn pipeline(
             buffers[buffer.index()].written |= accesses.iter().any(|inst| inst.op.written().is_some());
         }
     }
-    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites }
+    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites, prints }
 }
 
 /// The buffer for what outlives a task.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Frame;
+use super::residence::is_outer;
 use crate::ir::*;
 
 /// Gives frame words to each variable that is still in memory and is declared outside every task:
@@ -18,7 +19,7 @@ pub fn spill(function: &Function, frame: &mut Frame) -> Function {
                         .entry(local)
                         .or_insert_with(|| frame.reserve(function.locals[local.index()].len() as u32));
                 }
-                Op::If | Op::Loop if inst.any(&|inst| inst.op == Op::Par) => blocks.extend(&inst.blocks),
+                _ if is_outer(inst) => blocks.extend(&inst.blocks),
                 _ => {}
             }
         }

@@ -2,78 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Frame;
-use crate::Task;
+use super::residence::{OnDevice, is_outer};
 use crate::ir::*;
+use crate::{Grid, Task};
 
 /// Makes a task of each `par`, and of each stretch of serial code that needs the device's memory.
 /// The host keeps the code that depends on arguments alone, and the control flow around `par`s.
 /// A device value that another task or the host needs goes through the frame.
 pub fn split(function: &Function, frame: &mut Frame) -> (Function, Vec<Task>) {
-    let mut on_device = OnDevice::default();
-    on_device.block(&function.body);
+    let on_device = OnDevice::of(function);
     let (slots, serial, tasks) = Default::default();
-    let split = Split { function, on_device, uses: function.use_counts(), frame, slots, serial, tasks };
+    let split = Split { function, on_device, uses: function.use_counts(), frame, slots, serial, grid: None, tasks };
     let mut host = Host::new(function, split);
     host.params(&function.body.params);
     host.outer_block(&function.body, &[]);
     let yields = host.fetch(&function.body.yields);
     (host.b.finish(yields), host.pass.tasks)
-}
-
-fn encloses_par(inst: &Inst) -> bool {
-    inst.op != Op::Par && inst.any(&|inst| inst.op == Op::Par)
-}
-
-/// The values outside every `par` that only the device knows.
-#[derive(Default)]
-struct OnDevice(FxHashSet<Reg>);
-
-impl OnDevice {
-    fn has(&self, value: Value) -> bool {
-        value.reg().is_some_and(|reg| self.0.contains(&reg))
-    }
-
-    fn runs(&self, inst: &Inst) -> bool {
-        let mut found = inst.any(&|inst| inst.op.memory().or(inst.op.written()).is_some());
-        inst.uses(&mut |reg| found |= self.0.contains(&reg));
-        found
-    }
-
-    fn flow(&mut self, regs: &[Reg], values: &[Value]) {
-        for (&reg, &value) in regs.iter().zip(values) {
-            if self.has(value) {
-                self.0.insert(reg);
-            }
-        }
-    }
-
-    fn block(&mut self, block: &Block) {
-        for inst in &block.insts {
-            match (inst.op, &*inst.blocks) {
-                (Op::Loop, [head, body]) if encloses_par(inst) => {
-                    self.flow(&head.params, &inst.args);
-                    let mut before = None;
-                    while before.replace(self.0.len()) != Some(self.0.len()) {
-                        self.block(head);
-                        self.block(body);
-                        self.flow(&head.params, &body.yields);
-                    }
-                    self.flow(&inst.results, &head.yields[1..]);
-                }
-                (Op::If, blocks) if encloses_par(inst) => {
-                    for block in blocks {
-                        self.block(block);
-                        self.flow(&inst.results, &block.yields);
-                    }
-                }
-                _ if self.runs(inst) => self.0.extend(&inst.results),
-                _ => {}
-            }
-        }
-    }
 }
 
 struct Split<'a> {
@@ -84,6 +31,8 @@ struct Split<'a> {
     slots: FxHashMap<Reg, u32>,
     /// Device code that waits to become a serial task.
     serial: Vec<&'a Inst>,
+    /// A grid for that task to write, and its extents.
+    grid: Option<(Grid, &'a [Value])>,
     tasks: Vec<Task>,
 }
 
@@ -106,12 +55,20 @@ impl<'a> Host<'a> {
     fn outer_block(&mut self, block: &'a Block, targets: &[Reg]) -> Vec<Value> {
         for inst in &block.insts {
             match inst.op {
-                Op::Par => {
+                Op::Par => self.outer_par(inst),
+                Op::Swap(..) => {
                     self.hand_over(&[], &[]);
-                    let (extents, body) = (self.fetch(&inst.args), &inst.blocks[0]);
-                    self.launch(extents, &body.params, &body.insts.iter().collect::<Vec<_>>(), &[]);
+                    self.copy(inst);
                 }
-                Op::If | Op::Loop if encloses_par(inst) => {
+                Op::Hint => {
+                    self.hand_over(&[], &[]);
+                    let hint = match inst.args[0].reg().filter(|&reg| self.pass.on_device.has(reg.into())) {
+                        Some(reg) => self.b.push(Op::Peek(self.pass.slot(reg)), Vec::new(), &[Type::Bool], Vec::new()),
+                        None => self.values(&inst.args),
+                    };
+                    self.bind(&inst.results, &hint);
+                }
+                _ if is_outer(inst) => {
                     let results = if inst.op == Op::If { self.outer_if(inst) } else { self.outer_loop(inst) };
                     self.bind(&self.on_host(&inst.results), &results);
                 }
@@ -120,6 +77,17 @@ impl<'a> Host<'a> {
             }
         }
         self.hand_over(targets, &block.yields[block.yields.len() - targets.len()..])
+    }
+
+    /// If the device knows an extent, the serial code before the loop ends by writing its grid.
+    fn outer_par(&mut self, inst: &'a Inst) {
+        let on_device = inst.args.iter().any(|&extent| self.pass.on_device.has(extent));
+        let grid = on_device.then(|| Grid(self.pass.frame.reserve(Grid::WORDS)));
+        self.pass.grid = grid.map(|grid| (grid, &*inst.args));
+        self.hand_over(&[], &[]);
+        let extents = if on_device { vec![1_u32.into(); inst.args.len()] } else { self.values(&inst.args) };
+        self.launch(extents, &inst.blocks[0].params, &inst.blocks[0].insts.iter().collect::<Vec<_>>(), &[]);
+        self.pass.tasks.last_mut().expect("just made").grid = grid;
     }
 
     fn outer_if(&mut self, inst: &'a Inst) -> Vec<Value> {
@@ -172,7 +140,7 @@ impl<'a> Host<'a> {
         insts.iter().for_each(|inst| inst.uses(&mut |reg| *inner_uses.entry(reg).or_default() += 1));
         let escapes = |reg: &&Reg| inner_uses.get(reg).copied().unwrap_or(0) < self.pass.uses[reg.index()];
         saves.extend(insts.iter().flat_map(|inst| &inst.results).filter(escapes).map(|&reg| (reg, reg.into())));
-        if !insts.is_empty() || !saves.is_empty() {
+        if !insts.is_empty() || !saves.is_empty() || self.pass.grid.is_some() {
             self.launch(Vec::new(), &[], &insts, &saves);
         }
         on_host.into_iter().map(|(_, value)| self.value(value)).collect()
@@ -181,6 +149,8 @@ impl<'a> Host<'a> {
     /// Makes a task that runs `insts`, then stores each of `saves` in its register's slot.
     fn launch(&mut self, mut args: Vec<Value>, indices: &[Reg], insts: &[&Inst], saves: &[(Reg, Value)]) {
         let mut inputs: BTreeSet<Reg> = saves.iter().filter_map(|(_, value)| value.reg()).collect();
+        let grid = self.pass.grid.take();
+        inputs.extend(grid.iter().flat_map(|(_, extents)| *extents).filter_map(|extent| extent.reg()));
         insts.iter().for_each(|inst| inst.uses(&mut |reg| _ = inputs.insert(reg)));
         insts.iter().for_each(|inst| inst.defines(&mut |reg| _ = inputs.remove(&reg)));
         let frame = Memory::Buffer(self.pass.frame.buffer);
@@ -199,7 +169,11 @@ impl<'a> Host<'a> {
         for &(reg, value) in saves {
             task.b.store(frame, 0_u32.into(), self.pass.slot(reg).into(), task.value(value));
         }
+        if let Some((grid, extents)) = grid {
+            let extents = task.values(extents);
+            grid.write(&mut task.b, frame, &extents);
+        }
         self.b.push(Op::Launch(self.pass.tasks.len() as u32), args, &[], Vec::new());
-        self.pass.tasks.push(Task { rank: indices.len(), function: task.b.finish(Vec::new()) });
+        self.pass.tasks.push(Task { rank: indices.len(), grid: None, function: task.b.finish(Vec::new()) });
     }
 }

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use crate::Error;
-use crate::arguments::Arguments;
-use crate::kernel::Compiled;
+use crate::launch::Call;
 
 pub enum Cpu {}
 
@@ -15,7 +14,7 @@ impl Cpu {
         Err("it needs Eddy's `llvm` feature, and an x86-64 or arm64 processor".into())
     }
 
-    pub fn launch(&self, _: &Compiled, _: &Arguments) -> Result<Vec<u32>, Error> {
+    pub fn launch(&self, _: Call) -> Result<Vec<u32>, Error> {
         match *self {}
     }
 }

@@ -10,25 +10,26 @@ use eddy_compiler::interpret::{self, Executor};
 
 use super::{Pool, Task};
 use crate::Error;
-use crate::arguments::Arguments;
+use crate::launch::Call;
+use crate::storage::Storage;
 use crate::host_memory::HostMemory;
 use crate::kernel::Compiled;
 
 /// The instructions that make one more thread worth waking.
 const WORK_FOR_A_THREAD: u64 = 50_000;
 
-pub fn run(pool: &Pool, kernel: &Compiled, tasks: &[Task], args: &Arguments) -> Result<Vec<u32>, Error> {
+pub fn run(pool: &Pool, tasks: &[Task], Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
     let program = &kernel.program;
-    let lock = |(&(storage, _), buffer): (&(_, bool), &eddy_compiler::Buffer)| match buffer.written {
-        true => Locked::Written(crate::storage::Storage::write_host(storage)),
+    let lock = |(&storage, buffer): (_, &eddy_compiler::Buffer)| match buffer.written {
+        true => Locked::Written(Storage::write_host(storage)),
         false => Locked::Read(storage.read_host()),
     };
-    let mut buffers: Vec<Locked> = args.buffers.iter().zip(&program.buffers).map(lock).collect();
+    let mut buffers: Vec<Locked> = storages.iter().zip(&program.buffers).map(lock).collect();
     if program.frame_words() > 0 {
         let frame = HostMemory::zeroed(program.frame_words() as usize);
         buffers.push(Locked::Frame(frame.ok_or_else(|| Error::Limit(format!("memory ran out in kernel `{}`", kernel.name)))?));
     }
-    interpret::run(program, &args.words, &mut Launch { pool, kernel, tasks, buffers })
+    interpret::run(program, words, &mut Launch { pool, kernel, tasks, buffers, order })
 }
 
 enum Locked<'a> {
@@ -63,6 +64,7 @@ struct Launch<'a> {
     kernel: &'a Compiled,
     tasks: &'a [Task],
     buffers: Vec<Locked<'a>>,
+ order: &'a mut [usize],
 }
 
 impl Task {
@@ -147,7 +149,9 @@ impl Executor for Launch<'_> {
         fault.get().map_or(Ok(()), |(site, values)| Err(self.kernel.fault(*site, values)))
     }
 
-    fn fetch(&mut self, word: u32) -> Result<u32, Error> {
+    fn swap(&mut self, a: usize, b: usize) { self.buffers.swap(a, b); self.order.swap(a, b); }
+
+ fn fetch(&mut self, word: u32) -> Result<u32, Error> {
         Ok(self.buffers[self.kernel.program.frame().index()].written().words()[word as usize])
     }
 

@@ -13,7 +13,7 @@ use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
 
 use crate::Error;
-use crate::arguments::Arguments;
+use crate::launch::Call;
 use crate::kernel::{Compiled, on_large_stack};
 use pool::Pool;
 
@@ -52,10 +52,11 @@ impl Cpu {
     }
 
     /// Runs a kernel to its end, and gives the words of its result.
-    pub fn launch(&self, kernel: &Compiled, args: &Arguments) -> Result<Vec<u32>, Error> {
+    pub fn launch(&self, call: Call) -> Result<Vec<u32>, Error> {
+ let kernel = call.kernel;
         let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
         let tasks = code.get_or_init(|| on_large_stack(kernel.name, || self.compile(kernel)));
-        launch::run(&self.pool, kernel, tasks.as_ref().map_err(Error::clone)?, args)
+        launch::run(&self.pool, tasks.as_ref().map_err(Error::clone)?, call)
     }
 
     fn compile(&self, kernel: &Compiled) -> Result<Vec<Task>, Error> {

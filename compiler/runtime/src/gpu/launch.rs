@@ -1,28 +1,32 @@
 //! Turns a launch into dispatches.
 
-use eddy_compiler::back::naga::{self, launch};
+use eddy_compiler::Grid;
+use eddy_compiler::back::naga::launch;
 use eddy_compiler::interpret::{self, Executor};
 
 use super::pipelines::{Pipeline, Pipelines, refused};
+use super::queue::Groups;
 use super::{Gpu, GpuBuffer, Queue, State};
 use crate::Error;
-use crate::arguments::Arguments;
 use crate::kernel::{Compiled, on_large_stack};
+use crate::launch::Call;
+use std::sync::atomic::Ordering::Relaxed;
 
 impl Gpu {
     /// Queues a kernel, and gives the words of its result. It waits only where host code needs a
     /// value from the device.
-    pub fn launch(&self, kernel: &'static Compiled, args: &Arguments) -> Result<Vec<u32>, Error> {
+    pub fn launch(&self, Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
         let State { queue, kernels, launches } = &mut *self.state();
         let pipelines = kernels.entry(kernel.number).or_insert_with(|| {
             queue.introduce(kernel);
             on_large_stack(kernel.name, || Pipelines::new(self, kernel))
         });
         let Pipelines { tasks, frame } = pipelines.as_mut().map_err(|error| error.clone())?;
-        let buffers = args.buffers.iter().map(|(storage, _)| storage.gpu_buffer()).chain([&*frame]).collect();
+        let buffers = storages.iter().map(|storage| storage.gpu_buffer()).chain([&*frame]).collect();
         *launches = launches.wrapping_add(1);
-        let mut launch = Launch { gpu: self, queue, kernel, serial: *launches, tasks, buffers, frame: None };
-        interpret::run(&kernel.program, &args.words, &mut launch)
+        let mut launch =
+            Launch { gpu: self, queue, kernel, serial: *launches, tasks, buffers, order, peeks: 0, frame: None };
+        interpret::run(&kernel.program, words, &mut launch)
     }
 }
 
@@ -33,35 +37,66 @@ struct Launch<'a> {
     serial: u32,
     tasks: &'a mut [Pipeline],
     buffers: Vec<&'a GpuBuffer>,
+    order: &'a mut [usize],
+    peeks: u32,
     /// The frame's words, if no task has been queued since they were read.
     frame: Option<Vec<u32>>,
+}
+
+/// A counted loop that the device has left goes on queueing empty dispatches. After this many
+/// rounds the host looks, so that a huge count costs no more than this.
+const ROUNDS_BETWEEN_LOOKS: u32 = 4096;
+
+impl Launch<'_> {
+    fn dispatch(&mut self, task: usize, iterations: u32, values: &[u32], groups: Groups) -> Result<(), Error> {
+        let mut words = vec![0; launch::VALUES];
+        (words[launch::KERNEL], words[launch::SERIAL], words[launch::ITERATIONS]) =
+            (self.kernel.number, self.serial, iterations);
+        words.extend(values);
+        let task = &mut self.tasks[task];
+        let fields = task.bind(&self.gpu.device, &self.buffers).map_err(|error| refused(self.kernel.name, error))?;
+        self.queue.dispatch(task.pipeline.clone(), fields, &words, groups);
+        self.frame = None;
+        Ok(())
+    }
+
+    fn frame_buffer(&self) -> wgpu::Buffer {
+        self.buffers[self.kernel.program.frame().index()].buffer.clone()
+    }
 }
 
 impl Executor for Launch<'_> {
     type Error = Error;
 
     fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Error> {
-        let (name, task) = (self.kernel.name, &mut self.tasks[task]);
         let iterations = extents.iter().try_fold(1_u32, |product, &extent| product.checked_mul(extent));
-        let iterations = iterations.filter(|&iterations| iterations <= naga::MAX_ITERATIONS).ok_or_else(|| {
-            let most = naga::MAX_ITERATIONS;
+        let iterations = iterations.filter(|&iterations| iterations <= Grid::MAX_ITERATIONS).ok_or_else(|| {
+            let (name, most) = (self.kernel.name, Grid::MAX_ITERATIONS);
             Error::Limit(format!(
                 "kernel `{name}` has a `par` loop over {extents:?}, but a GPU runs at most {most} iterations"
             ))
         })?;
-        let mut words = vec![0; launch::VALUES];
-        (words[launch::KERNEL], words[launch::SERIAL], words[launch::ITERATIONS]) =
-            (self.kernel.number, self.serial, iterations);
-        words.extend(values);
-        let fields = task.bind(&self.gpu.device, &self.buffers).map_err(|error| refused(name, error))?;
-        self.queue.dispatch(task.pipeline.clone(), fields, &words, naga::workgroups(iterations));
-        self.frame = None;
-        Ok(())
+        self.dispatch(task, iterations, values, Groups::Known(Grid::workgroups(iterations)))
+    }
+
+    fn launch_indirect(&mut self, task: usize, grid: Grid, rank: usize, values: &mut [u32]) -> Result<(), Error> {
+        self.dispatch(task, 0, values, Groups::InFrame { frame: self.frame_buffer(), grid, rank })
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        self.buffers.swap(a, b);
+        self.order.swap(a, b);
+    }
+
+    fn peek(&mut self, word: u32) -> Result<u32, Error> {
+        self.peeks = self.peeks.wrapping_add(1);
+        if self.peeks.is_multiple_of(ROUNDS_BETWEEN_LOOKS) { self.fetch(word) } else { Ok(1) }
     }
 
     fn fetch(&mut self, word: u32) -> Result<u32, Error> {
         if self.frame.is_none() {
-            let download = self.queue.download(&self.buffers[self.kernel.program.frame().index()].buffer);
+            let download = self.queue.download(&self.frame_buffer());
+            self.gpu.waits.fetch_add(1, Relaxed);
             self.queue.submit();
             self.frame = download.receive(&self.gpu.device, true, &self.gpu.errors);
             self.queue.collect(0);

@@ -28,6 +28,7 @@ pub struct Gpu {
     /// The layout of bind group 0, which every task has.
     common_layout: wgpu::BindGroupLayout,
     errors: Arc<Errors>,
+    waits: AtomicU64,
     /// A launch holds this from its first task to its last, so that no other comes between.
     state: Mutex<State>,
 }
@@ -69,7 +70,16 @@ impl Gpu {
             (layout.clone(), Queue::new(device.clone(), queue, layout, is_shared, errors.clone()))
         })?;
         let state = Mutex::new(State { queue, kernels: HashMap::new(), launches: 0 });
-        Ok(Self { limits: device.limits(), device, info, options, common_layout, errors, state })
+        Ok(Self {
+            limits: device.limits(),
+            device,
+            info,
+            options,
+            common_layout,
+            errors,
+            waits: AtomicU64::new(0),
+            state,
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -79,6 +89,10 @@ impl Gpu {
     /// Nothing is submitted for as long as the result lives.
     pub fn hold(&self) -> impl Sized {
         self.state()
+    }
+
+    pub fn waits(&self) -> u64 {
+        self.waits.load(Relaxed)
     }
 
     /// The size of the largest field.

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
+use eddy_compiler::Grid;
 use eddy_compiler::back::naga::{fault, launch};
 use wgpu::{BindGroup, Buffer, BufferUsages, ComputePipeline};
 
@@ -24,13 +25,19 @@ const BATCH: usize = 512;
 /// A renderer's device does so only to bound memory, since it may then draw half a tick.
 const SHARED_BATCH: usize = 1 << 16;
 
+/// The workgroups of a dispatch.
+pub enum Groups {
+    Known([u32; 2]),
+    InFrame { frame: Buffer, grid: Grid, rank: usize },
+}
+
 enum Command {
     /// `words` is where its launch words start in [`Queue::words`].
     Dispatch {
         pipeline: ComputePipeline,
         fields: BindGroup,
         words: usize,
-        groups: [u32; 2],
+        groups: Groups,
     },
     Upload {
         staging: Buffer,
@@ -82,6 +89,8 @@ pub struct Queue {
     uniforms: Vec<(Buffer, BindGroup)>,
     common_layout: wgpu::BindGroupLayout,
     faults: Buffer,
+    /// The workgroups of an indirect dispatch, which cannot stay in a frame that it binds.
+    indirect: Buffer,
     /// The fault records of each submission that may not have finished.
     in_flight: VecDeque<Download>,
     kernels: HashMap<u32, &'static Compiled>,
@@ -101,6 +110,7 @@ impl Queue {
     ) -> Self {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let faults = buffer(&device, "eddy faults", (fault::RECORDS * fault::WORDS) as u64, usage);
+        let indirect = buffer(&device, "eddy workgroups", 3, BufferUsages::INDIRECT | BufferUsages::COPY_DST);
         let alignment = device.limits().min_uniform_buffer_offset_alignment as usize / 4;
         let (commands, words, uniforms, in_flight, kernels, latest_faults, failure) = Default::default();
         Self {
@@ -114,6 +124,7 @@ impl Queue {
             uniforms,
             common_layout,
             faults,
+            indirect,
             in_flight,
             kernels,
             latest_faults,
@@ -144,7 +155,7 @@ impl Queue {
         self.failure = Some(error);
     }
 
-    pub fn dispatch(&mut self, pipeline: ComputePipeline, fields: BindGroup, words: &[u32], groups: [u32; 2]) {
+    pub fn dispatch(&mut self, pipeline: ComputePipeline, fields: BindGroup, words: &[u32], groups: Groups) {
         let mut start = self.words.len().next_multiple_of(self.alignment);
         if start % UNIFORM_WORDS + words.len() > UNIFORM_WORDS {
             start = start.next_multiple_of(UNIFORM_WORDS);
@@ -239,21 +250,34 @@ impl Queue {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("eddy") });
         let mut pass = None;
         for command in commands {
-            if !matches!(command, Command::Dispatch { .. }) {
+            if !matches!(command, Command::Dispatch { groups: Groups::Known(_), .. }) {
                 pass = None;
             }
             match command {
-                Command::Dispatch { pipeline, fields, words, groups: [x, y] } => {
+                Command::Dispatch { pipeline, fields, words, groups } => {
+                    let ((uniform, common), offset) =
+                        (&self.uniforms[words / UNIFORM_WORDS], 4 * (words % UNIFORM_WORDS) as u64);
+                    if let Groups::InFrame { frame, grid, rank } = groups {
+                        // The iterations and the extents follow each other in both places.
+                        let (start, sizes) = (4 * u64::from(grid.0), offset + 4 * launch::ITERATIONS as u64);
+                        encoder.copy_buffer_to_buffer(frame, start, uniform, sizes, 4 * (1 + *rank as u64));
+                        encoder.copy_buffer_to_buffer(
+                            frame,
+                            start + 4 * u64::from(Grid::GROUPS),
+                            &self.indirect,
+                            0,
+                            12,
+                        );
+                    }
                     let descriptor = wgpu::ComputePassDescriptor { label: Some("eddy"), timestamp_writes: None };
                     let pass = pass.get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
                     pass.set_pipeline(pipeline);
-                    pass.set_bind_group(
-                        0,
-                        &self.uniforms[words / UNIFORM_WORDS].1,
-                        &[4 * (words % UNIFORM_WORDS) as u32],
-                    );
+                    pass.set_bind_group(0, common, &[offset as u32]);
                     pass.set_bind_group(1, fields, &[]);
-                    pass.dispatch_workgroups(*x, *y, 1);
+                    match groups {
+                        Groups::Known([x, y]) => pass.dispatch_workgroups(*x, *y, 1),
+                        Groups::InFrame { .. } => pass.dispatch_workgroups_indirect(&self.indirect, 0),
+                    }
                 }
                 Command::Upload { staging, target } => encoder.copy_buffer_to_buffer(staging, 0, target, 0, None),
                 Command::Clear(target) => encoder.clear_buffer(target, 0, None),
@@ -294,10 +318,16 @@ impl Queue {
 }
 
 fn read_fault(kernel: &Compiled, record: &[u32]) -> Error {
-    if record[fault::SITE] != fault::LOOP_CUT_OFF {
-        return kernel.fault(record[fault::SITE], &record[fault::VALUES..]);
-    }
-    let message = "the graphics driver cut a loop off: Mesa's software adapter ends an iteration's loops after 65,535 \
-                   rounds in all; make the long loop a `par` loop, or use another backend";
-    kernel.fault_anywhere(message.into()).into()
+    let message = match record[fault::SITE] {
+        fault::LOOP_CUT_OFF => {
+            "the graphics driver cut a loop off: Mesa's software adapter ends an iteration's loops after \
+                                65,535 rounds in all; make the long loop a `par` loop, or use another backend"
+                .into()
+        }
+        fault::TOO_MANY_ITERATIONS => {
+            format!("a `par` loop has more than the {} iterations that a GPU runs", Grid::MAX_ITERATIONS)
+        }
+        site => return kernel.fault(site, &record[fault::VALUES..]),
+    };
+    kernel.fault_anywhere(message).into()
 }

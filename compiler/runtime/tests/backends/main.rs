@@ -7,10 +7,16 @@ mod control;
 mod errors;
 mod faults;
 mod fields;
+mod generics;
 mod library;
 mod memory;
 mod narrow;
+mod options;
+mod printing;
+mod randomness;
+mod references;
 mod serial;
+mod solvers;
 mod wide;
 
 use std::fmt::Debug;

@@ -120,3 +120,49 @@ fn threads_can_share_a_device() {
         });
     });
 }
+
+#[test]
+fn the_host_does_not_wait_for_bounds_branches_or_breaks() {
+    #[kernel]
+    fn grow(cells: &mut Field2<i32>, size: &mut Global<IVec2>, rounds: i32) {
+        for round in 0..rounds {
+            if size.x == 4 {
+                break;
+            }
+            for cell in par(ndrange(IVec2::ZERO, **size)) {
+                cells[cell] += 1;
+            }
+            if cells[[0, 0]] % 2 == 1 {
+                for _ in 0..2 {
+                    for cell in par(&cells) {
+                        cells[cell] += 10 * round;
+                    }
+                }
+            }
+            **size += 1;
+        }
+    }
+    as_native(|device| {
+        let (mut cells, mut size) =
+            (Field2::zeros(device, [4, 70]).unwrap(), Global::new(device, ivec2(0, 65)).unwrap());
+        grow(&mut cells, &mut size, 9);
+        assert_eq!((device.waits(), *size), (0, ivec2(4, 69)));
+        cells.to_vec()
+    });
+}
+
+#[test]
+fn a_loop_that_the_device_has_left_does_not_run_out_a_huge_count() {
+    #[kernel]
+    fn count_to_three(cells: &mut Field<i32>) {
+        for _ in 0..i32::MAX {
+            for i in par(&cells) {
+                cells[i] += 1;
+            }
+            if cells[0] == 3 {
+                break;
+            }
+        }
+    }
+    everywhere(|device| assert_eq!(output(device, 2, count_to_three), [3, 3]));
+}

@@ -36,6 +36,38 @@ impl Parser {
         Ok(Body::Expr { value, exit: target.exit })
     }
 
+    pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Result<ExprKind> {
+        let (outer_variables, first) = (self.variables.len(), self.exprs.len());
+        let ((params, body), target) = self.within(TargetKind::Function, None, |p| {
+            let params = closure.inputs.iter().map(|input| p.typed_pattern(input, false)).collect::<Result<_>>()?;
+            Ok((params, p.expr(&closure.body)?))
+        })?;
+        let mut moved = Vec::new();
+        for expr in self.exprs[first..].iter().filter(|_| closure.capture.is_some()) {
+            match expr.kind {
+                ExprKind::Var(var) if var.index() < outer_variables && !moved.contains(&var) => moved.push(var),
+                _ => {}
+            }
+        }
+        let result = if let syn::ReturnType::Type(_, ty) = &closure.output { self.ty(ty)? } else { Type::Infer };
+        Ok(ExprKind::Closure { params, result, body, exit: target.exit, moved })
+    }
+
+    /// `value?`
+    pub(super) fn attempt(&mut self, attempt: &syn::ExprTry) -> Result<ExprKind> {
+        let value = &attempt.expr;
+        let span = attempt.question_token.span;
+        self.choice(&syn::parse_quote_spanned!(span=> match #value { Some(value) => value, None => return None }))
+    }
+
+    fn typed_pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<Param> {
+        let (pat, ty) = match pat {
+            syn::Pat::Type(typed) => (&*typed.pat, self.ty(&typed.ty)?),
+            pat => (pat, Type::Infer),
+        };
+        Ok(Param { pat: self.pattern(pat, refutable)?, ty })
+    }
+
     pub(super) fn labelled_block(&mut self, block: &syn::ExprBlock) -> Result<ExprKind> {
         let (value, target) = self.within(TargetKind::Block, block.label.as_ref(), |p| p.block(&block.block))?;
         Ok(ExprKind::Block { statements: Vec::new(), value: Some(value), exit: target.exit })
@@ -86,11 +118,8 @@ impl Parser {
         let value = self.optional(local.init.as_ref().map(|init| &*init.expr))?;
         let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
         let otherwise = self.optional(otherwise.map(|(_, block)| &**block))?;
-        let (pat, ty) = match &local.pat {
-            syn::Pat::Type(typed) => (&*typed.pat, self.ty(&typed.ty)?),
-            pat => (pat, Type::Infer),
-        };
-        Ok(Statement::Let { pat: self.pattern(pat, otherwise.is_some())?, ty, value, otherwise })
+        let Param { pat, ty } = self.typed_pattern(&local.pat, otherwise.is_some())?;
+        Ok(Statement::Let { pat, ty, value, otherwise })
     }
 
     pub(super) fn branch(&mut self, branch: &syn::ExprIf) -> Result<ExprKind> {

@@ -2,6 +2,9 @@
 
 use super::*;
 
+/// Each operator of a chain such as `a + b + c` is one level.
+const NESTING_LIMIT: usize = 256;
+
 impl Parser {
     pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Result<Vec<ExprId>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
@@ -12,6 +15,18 @@ impl Parser {
     }
 
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<ExprId> {
+        if self.depth == NESTING_LIMIT {
+            let message =
+                format!("kernel code can nest {NESTING_LIMIT} deep; give some of this a `let` or a `#[func]`");
+            return Err(Error::new_spanned(expr, message));
+        }
+        self.depth += 1;
+        let id = self.nested(expr);
+        self.depth -= 1;
+        id
+    }
+
+    fn nested(&mut self, expr: &syn::Expr) -> Result<ExprId> {
         use syn::Expr as E;
         let kind = match expr {
             E::Paren(inner) => return self.expr(&inner.expr),
@@ -62,6 +77,8 @@ impl Parser {
                 let value = self.expr(&test.expr)?;
                 ExprKind::Matches(self.pattern(&test.pat, true)?, value)
             }
+            E::Closure(closure) => self.closure(closure)?,
+            E::Try(attempt) => self.attempt(attempt)?,
             E::Match(choice) => self.choice(choice)?,
             E::Loop(l) => self.repeat(l.label.as_ref(), &l.body, |_| Ok(Header::Forever))?,
             E::While(l) => self.while_loop(l)?,
@@ -164,9 +181,8 @@ pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {
 
 fn unsupported(expr: &syn::Expr) -> Error {
     let message = match expr {
-        syn::Expr::Closure(_) => "closures are not supported in kernels; write a `#[func]`",
         syn::Expr::Range(_) => "in a kernel a range can only be the sequence of a `for` loop, or a pattern",
-        syn::Expr::Try(_) => "`?` is not supported in kernels; test the value and `return`",
+
         syn::Expr::Unsafe(_) | syn::Expr::RawAddr(_) => "kernels cannot use `unsafe` code or raw pointers",
         syn::Expr::Async(_) | syn::Expr::Await(_) => "kernel code cannot be `async`",
         _ => "this expression is not supported in kernels; compute it in `host!(..)` or pass it as an argument",

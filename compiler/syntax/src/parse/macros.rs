@@ -1,5 +1,6 @@
 //! The macros that kernels understand.
 
+use syn::parse_quote_spanned;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
@@ -8,29 +9,40 @@ use super::*;
 impl Parser {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<ExprKind> {
         let name = name_of(&call.path.segments.last().expect("a path has a segment").ident);
-        let args = || call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
-        match name.as_str() {
-            "host" => self.host(call),
-            "cfg" => {
-                let expr = syn::ExprMacro { attrs: Vec::new(), mac: call.clone() };
-                Ok(ExprKind::Constant(self.constant(&expr.into())?))
+        let args =
+            || call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated).map(Vec::from_iter);
+        let (span, tokens) = (call.path.span(), &call.tokens);
+        let expansion: syn::Expr = match name.as_str() {
+            "host" => return self.host(call),
+            "cfg" => return Ok(ExprKind::Constant(self.constant(&parse_quote_spanned!(span=> #call))?)),
+            "println" => return Ok(ExprKind::Print(self.message(&args()?)?)),
+            "panic" => return self.assertion(None, &args()?, "explicit panic", None),
+            "unreachable" => return self.assertion(None, &args()?, UNREACHABLE, Some(": ")),
+            "assert" | "assert_eq" | "assert_ne" => return self.assert(&name, span, &args()?),
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
+                let assert = syn::Ident::new(name.trim_start_matches("debug_"), span);
+                parse_quote_spanned!(span=> if cfg!(debug_assertions) { #assert!(#tokens) })
             }
-            "assert" => {
-                let mut args = args()?.into_iter();
-                let condition = args.next().ok_or_else(|| Error::new_spanned(call, "`assert!` needs a condition"))?;
-                let source = condition.span().source_text().map(|text| format!(": {text}"));
-                let condition = Some(self.expr(&condition)?);
-                self.assertion(condition, args, format!("assertion failed{}", source.unwrap_or_default()))
-            }
-            "panic" => self.assertion(None, args()?.into_iter(), "explicit panic".into()),
-            "unreachable" => self.assertion(None, args()?.into_iter(), "entered unreachable code".into()),
+            "matches" => call.parse_body_with(|input: syn::parse::ParseStream| {
+                let (value, _): (syn::Expr, syn::Token![,]) = (input.parse()?, input.parse()?);
+                let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+                let guard = input
+                    .parse::<Option<syn::Token![if]>>()?
+                    .map(|_| input.parse::<syn::Expr>())
+                    .transpose()?
+                    .into_iter();
+                input.parse::<Option<syn::Token![,]>>()?;
+                Ok(parse_quote_spanned!(span=> match (#value) { #pat #(if #guard)* => true, _ => false }))
+            })?,
             _ => {
                 let message = format!(
-                    "`{name}!` is not supported in kernels, which have `host!`, `assert!`, `panic!`, `unreachable!` and `cfg!`"
+                    "`{name}!` is not supported in kernels, which have `host!`, `println!`, `matches!`, `cfg!`, `panic!`, \
+                     `unreachable!` and the assertions"
                 );
-                Err(Error::new_spanned(&call.path, message))
+                return Err(Error::new_spanned(&call.path, message));
             }
-        }
+        };
+        Ok(ExprKind::Block { statements: Vec::new(), value: Some(self.expr(&expansion)?), exit: None })
     }
 
     /// Each `host!` becomes one more parameter of the kernel.
@@ -54,52 +66,60 @@ impl Parser {
         Ok(ExprKind::Var(var))
     }
 
+    fn assert(&mut self, name: &str, span: proc_macro2::Span, args: &[syn::Expr]) -> Result<ExprKind> {
+        let (op, sign, operands, args) = match (name, args) {
+            ("assert", [condition, args @ ..]) => {
+                let source = condition.span().source_text().map(|text| format!(": {text}"));
+                let condition = Some(self.expr(condition)?);
+                return self.assertion(
+                    condition,
+                    args,
+                    &format!("assertion failed{}", source.unwrap_or_default()),
+                    None,
+                );
+            }
+            ("assert_eq", [left, right, args @ ..]) => (BinaryOp::Eq, "==", [left, right], args),
+            ("assert_ne", [left, right, args @ ..]) => (BinaryOp::Ne, "!=", [left, right], args),
+            _ => return Err(Error::new(span, format!("`{name}!` needs more arguments"))),
+        };
+        let (span, mut statements, mut sides) = (span_of(&span), Vec::new(), Vec::new());
+        for operand in operands {
+            let (value, (var, pat)) = (Some(self.expr(operand)?), self.temporary("compared", span));
+            statements.push(Statement::Let { pat, ty: Type::Infer, value, otherwise: None });
+            sides.push(var);
+        }
+        let [left, right, shown @ ..] = [0, 1, 0, 1].map(|side| self.push(ExprKind::Var(sides[side]), span));
+        let condition = Some(self.push(ExprKind::Binary(op, left, right), span));
+        let mut assertion =
+            self.assertion(condition, args, &format!("assertion `left {sign} right` failed"), Some(": "))?;
+        if let ExprKind::Assert(_, Message { text, values, holes }) = &mut assertion {
+            for (label, value) in ["\n  left: ", "\n right: "].into_iter().zip(shown) {
+                text.last_mut().expect("there is always one").push_str(label);
+                text.push(String::new());
+                holes.push((values.len(), Format { style: Some('?'), ..Format::default() }));
+                values.push(value);
+            }
+        }
+        Ok(ExprKind::Block { statements, value: Some(self.push(assertion, span)), exit: None })
+    }
+
+    /// With a `joint`, the user's message follows the `default` one, and otherwise replaces it.
     fn assertion(
         &mut self,
         condition: Option<ExprId>,
-        mut args: impl Iterator<Item = syn::Expr>,
-        default: String,
+        args: &[syn::Expr],
+        default: &str,
+        joint: Option<&str>,
     ) -> Result<ExprKind> {
-        let format = match args.next() {
-            None => return Ok(ExprKind::Assert { condition, text: vec![default], values: Vec::new() }),
-            Some(syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. })) => format,
-            Some(other) => return Err(Error::new_spanned(other, "expected a string literal")),
-        };
-        let unsupported = || Error::new_spanned(&format, "in a kernel a message can hold only `{}` and `{name}`");
-        let (text, holes) = split_format(&format.value()).ok_or_else(unsupported)?;
-        let mut values = Vec::new();
-        for hole in holes {
-            let value = match hole.as_str() {
-                "" => args.next().ok_or_else(unsupported)?,
-                name => {
-                    let name = syn::LitStr::new(name, format.span()).parse::<syn::ExprPath>();
-                    name.map_err(|_| unsupported())?.into()
-                }
-            };
-            values.push(self.expr(&value)?);
+        let mut message = self.message(args)?;
+        if let Some(joint) = if args.is_empty() { Some("") } else { joint } {
+            message.text[0].insert_str(0, &format!("{default}{joint}"));
         }
-        match args.next() {
-            None => Ok(ExprKind::Assert { condition, text, values }),
-            Some(_) => Err(unsupported()),
-        }
+        Ok(ExprKind::Assert(condition, message))
     }
 }
 
-/// The text between the holes of a format string, and what stands in each hole.
-fn split_format(format: &str) -> Option<(Vec<String>, Vec<String>)> {
-    let (mut text, mut holes) = (vec![String::new()], Vec::new());
-    let mut chars = format.chars().peekable();
-    while let Some(c) = chars.next() {
-        if !matches!(c, '{' | '}') || chars.next_if_eq(&c).is_some() {
-            text.last_mut()?.push(c);
-        } else {
-            let hole: String = chars.by_ref().take_while(|&c| c != '}').collect();
-            holes.push(hole.trim_end_matches(":?").to_owned());
-            text.push(String::new());
-        }
-    }
-    Some((text, holes))
-}
+const UNREACHABLE: &str = "internal error: entered unreachable code";
 
 /// The variables that an expression names, and those that it binds itself.
 #[derive(Default)]

@@ -2,6 +2,8 @@
 
 mod control;
 mod expr;
+mod format;
+mod generics;
 mod macros;
 mod pat;
 mod paths;
@@ -42,6 +44,8 @@ pub enum LinkTarget {
     Glam(syn::Path),
     /// The type of a `host!` expression. These come in source order.
     Host(syn::Expr),
+    /// An expression that gives the link itself.
+    Entry(syn::Expr),
 }
 
 /// A function that has been read.
@@ -68,6 +72,7 @@ pub fn function(
     if let Some(token) = &sig.unsafety {
         return Err(Error::new(token.span, "kernel code cannot be `unsafe`"));
     }
+    let (implements, traits) = generics::named_traits(owner, sig);
     let mut parser = Parser::new(role);
     if let Some(owner) = owner {
         parser.declare_generics(&owner.generics);
@@ -75,6 +80,11 @@ pub fn function(
     let owner_generics = parser.generics.len();
     parser.generic_owner = owner_generics > 0;
     parser.declare_generics(&sig.generics);
+    owner
+        .iter()
+        .map(|owner| &owner.generics)
+        .chain([&sig.generics])
+        .try_for_each(|generics| parser.read_signatures(generics))?;
     let owner = owner.map(|owner| parser.ty(&owner.self_ty)).transpose()?;
 
     let pats = sig.inputs.iter().map(|input| parser.param_pat(input)).collect::<Result<Vec<_>>>()?;
@@ -86,6 +96,7 @@ pub fn function(
 
     let kept: Vec<bool> = pats.iter().map(|&pat| role != Role::Kernel || parser.is_used(pat)).collect();
     let mut params = Vec::new();
+    parser.in_params = role != Role::Kernel;
     for ((input, pat), _) in sig.inputs.iter().zip(pats).zip(&kept).filter(|(_, kept)| **kept) {
         let ty = match input {
             syn::FnArg::Receiver(receiver) => &receiver.ty,
@@ -94,10 +105,8 @@ pub fn function(
         params.push(Param { pat, ty: parser.ty(ty)? });
     }
     params.append(&mut parser.host_params);
-    let result = match &sig.output {
-        syn::ReturnType::Default => Type::Tuple(Vec::new()),
-        syn::ReturnType::Type(_, ty) => parser.ty(ty)?,
-    };
+    parser.in_params = false;
+    let result = parser.result_type(&sig.output)?;
     let function = Function {
         name: name_of(&sig.ident),
         span: span_of(&sig.ident),
@@ -105,6 +114,8 @@ pub fn function(
         owner_generics,
         owner,
         is_method: sig.receiver().is_some(),
+        implements,
+        traits,
         allows_f64: false,
         params,
         result,
@@ -141,7 +152,8 @@ pub fn name_of(ident: &syn::Ident) -> String {
     syn::ext::IdentExt::unraw(ident).to_string()
 }
 
-fn member_name(member: &syn::Member) -> String {
+/// A member's name, or a tuple member's number.
+pub fn member_name(member: &syn::Member) -> String {
     match member {
         syn::Member::Named(ident) => name_of(ident),
         syn::Member::Unnamed(index) => index.index.to_string(),
@@ -175,6 +187,10 @@ struct Parser {
     generics: Vec<Generic>,
     /// Whether `Self` depends on generic parameters, which keeps it out of links.
     generic_owner: bool,
+    /// Whether `impl Trait` stands for a generic parameter here.
+    in_params: bool,
+    /// How many expressions enclose the one being read.
+    depth: usize,
     exprs: Vec<Expr>,
     pats: Vec<Pat>,
     variables: Vec<Variable>,
@@ -196,6 +212,8 @@ impl Parser {
             role,
             generics: Vec::new(),
             generic_owner: false,
+            in_params: false,
+            depth: 0,
             exprs: Vec::new(),
             pats: Vec::new(),
             variables: Vec::new(),
@@ -207,25 +225,6 @@ impl Parser {
             labels: 0,
             links: Vec::new(),
             host_params: Vec::new(),
-        }
-    }
-
-    fn declare_generics(&mut self, generics: &syn::Generics) {
-        for param in &generics.params {
-            let (ident, bounds) = match param {
-                syn::GenericParam::Lifetime(_) => continue,
-                syn::GenericParam::Const(param) => (&param.ident, Vec::new()),
-                syn::GenericParam::Type(param) => {
-                    let bounds = param.bounds.iter().filter_map(|bound| match bound {
-                        syn::TypeParamBound::Trait(bound) if self.role == Role::Library => {
-                            bound.path.get_ident().map(name_of)
-                        }
-                        _ => None,
-                    });
-                    (&param.ident, bounds.collect())
-                }
-            };
-            self.generics.push(Generic { name: name_of(ident), bounds });
         }
     }
 

@@ -37,6 +37,7 @@ impl Parser {
         let kind = match pat {
             P::Paren(inner) => return self.pat(&inner.pat, context),
             P::Wild(_) => PatKind::Wild,
+            P::Ident(binding) if binding.ident == "None" => PatKind::Option(None),
             P::Ident(binding) => self.binding(binding, context)?,
             P::Reference(reference) => PatKind::Deref(self.pat(&reference.pat, context)?),
             P::Tuple(tuple) => {
@@ -47,6 +48,13 @@ impl Parser {
                 let (parts, rest) = self.parts(&slice.elems, context)?;
                 PatKind::Array { parts, rest }
             }
+            P::TupleStruct(tuple) if paths::ends_in(&tuple.path, "Some") => {
+                let (parts, _) = self.parts(&tuple.elems, context)?;
+                PatKind::Option(Some(
+                    parts.first().copied().unwrap_or_else(|| self.push_pat(PatKind::Wild, span_of(pat))),
+                ))
+            }
+            P::Path(path) if paths::ends_in(&path.path, "None") => PatKind::Option(None),
             P::TupleStruct(tuple) => {
                 let (parts, rest) = self.parts(&tuple.elems, context)?;
                 // The link makes rustc refuse an enum's variant here.

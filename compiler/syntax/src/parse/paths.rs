@@ -11,6 +11,18 @@ pub(super) fn is_capitalised(ident: &syn::Ident) -> bool {
     name_of(ident).starts_with(char::is_uppercase)
 }
 
+pub(super) fn ends_in(path: &syn::Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|last| last.ident == name)
+}
+
+/// A path without its last segment, if there is more to it, and that segment's name.
+fn split_last(path: &syn::Path) -> Option<(syn::Path, String)> {
+    let mut prefix = path.clone();
+    let last = prefix.segments.pop()?.into_value();
+    prefix.segments.pop_punct()?;
+    Some((prefix, name_of(&last.ident)))
+}
+
 fn is_glam_function(name: &str) -> bool {
     let stem = name.strip_suffix(['2', '3', '4']);
     ["quat", "vec3a", "mat3a", "bvec3a", "bvec4a"].contains(&name)
@@ -43,7 +55,7 @@ impl Visit<'_> for Unlinkable<'_> {
 }
 
 impl Parser {
-    fn generic(&self, ident: &syn::Ident) -> Option<usize> {
+    pub(super) fn generic(&self, ident: &syn::Ident) -> Option<usize> {
         self.generics.iter().position(|generic| *ident == generic.name)
     }
 
@@ -66,9 +78,17 @@ impl Parser {
             T::Path(_) if self.is_linkable(|finder| finder.visit_type(ty)) => {
                 Type::Link(self.link(LinkTarget::Type(ty.clone())))
             }
+            T::Path(syn::TypePath { qself: Some(qself), path }) if let Some(last) = path.segments.last() => {
+                Type::Projection(Box::new(self.ty(&qself.ty)?), name_of(&last.ident))
+            }
+            T::ImplTrait(ty) if self.in_params => self.anonymous(&ty.bounds)?,
+            T::TraitObject(ty) if self.in_params => self.anonymous(&ty.bounds)?,
             T::Slice(_) => return Err(Error::new_spanned(ty, "kernels have no slices; use an array or a `Field`")),
             T::ImplTrait(_) => {
-                return Err(Error::new_spanned(ty, "`impl Trait` is not supported in kernels; name a type parameter"));
+                return Err(Error::new_spanned(
+                    ty,
+                    "in kernel code only a `#[func]`'s parameter can be `impl Trait`; name the type",
+                ));
             }
             _ => return Err(Error::new_spanned(ty, "this type is not supported in kernels")),
         })
@@ -80,6 +100,10 @@ impl Parser {
         }
         if let Some(index) = path.get_ident().and_then(|ident| self.generic(ident)) {
             return Ok(Type::Generic(index));
+        }
+        let first = &path.segments[0].ident;
+        if let Some((owner, name)) = split_last(path).filter(|_| first == "Self" || self.generic(first).is_some()) {
+            return Ok(Type::Projection(Box::new(self.path_type(&owner)?), name));
         }
         if self.is_linkable(|finder| finder.visit_path(path)) {
             let ty = syn::TypePath { qself: None, path: path.clone() };
@@ -128,26 +152,39 @@ impl Parser {
             if let Some(index) = self.generic(ident) {
                 return Ok(ExprKind::Generic(index));
             }
-            if ident == "None" {
-                return Err(no_option(ident));
+        }
+        let call = |callee, generics| Ok(ExprKind::Call { callee, generics, args: Vec::new() });
+        let last = path.path.segments.last().expect("a path has a segment");
+        if last.ident == "None" {
+            return call(Callee::Library("None".into()), self.generic_args(angle_bracketed(last))?);
+        }
+        if !self.is_linkable(|finder| finder.visit_expr_path(path)) {
+            let owner = match (&path.qself, split_last(&path.path)) {
+                (Some(qself), _) => Some(self.ty(&qself.ty)?),
+                (None, prefix) => prefix.map(|(owner, _)| self.path_type(&owner)).transpose()?,
+            };
+            if let Some(owner) = owner {
+                return call(Callee::Associated(owner, Associated::Const.key(&name_of(&last.ident))), Vec::new());
             }
         }
         Ok(ExprKind::Constant(self.constant(&path.clone().into())?))
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<ExprKind> {
-        let syn::Expr::Path(syn::ExprPath { qself, path, .. }) = &*call.func else {
-            return Err(Error::new_spanned(&call.func, "a kernel can only call a function by its name"));
+        let is_variable = |path: &syn::Path| path.get_ident().and_then(|ident| self.lookup(ident)).is_some();
+        let (qself, path) = match &*call.func {
+            syn::Expr::Path(syn::ExprPath { qself, path, .. }) if !is_variable(path) => (qself, path),
+            closure => {
+                let args = self.exprs(std::iter::once(closure).chain(&call.args))?;
+                return Ok(ExprKind::Call { callee: Callee::Value, generics: Vec::new(), args });
+            }
         };
         if control::is_par(&call.func) {
             return Err(Error::new_spanned(call, "`par(..)` must be the whole sequence of a `for` loop"));
         }
         let args = self.exprs(&call.args)?;
         let last = path.segments.last().expect("a path has a segment");
-        if last.ident == "Some" {
-            return Err(no_option(&last.ident));
-        }
-        if is_capitalised(&last.ident) {
+        if is_capitalised(&last.ident) && last.ident != "Some" {
             let members = args.into_iter().enumerate().map(|(index, arg)| (index.to_string(), arg)).collect();
             return Ok(ExprKind::Struct { ty: self.path_type(path)?, members, rest: None });
         }
@@ -164,23 +201,17 @@ impl Parser {
         last.arguments = syn::PathArguments::None;
         let name = name_of(&last.ident);
         match prefix.segments.last().map(|segment| &segment.ident) {
+            _ if name == "Some" => return Ok(Callee::Library(name)),
             Some(owner) if owner == "Default" => return Ok(Callee::Library(name)),
-            Some(owner) if owner == "mem" || owner == "cmp" => return Ok(Callee::Library(name)),
+            Some(owner) if owner == "mem" || owner == "cmp" || owner == "array" => return Ok(Callee::Library(name)),
             Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
                 prefix.segments.pop_punct();
                 return Ok(Callee::Associated(self.path_type(&prefix)?, name));
             }
             None if self.role == Role::Library || name == "default" => return Ok(Callee::Library(name)),
-            None if self.lookup(&last.ident).is_some() => {
-                return Err(Error::new_spanned(path, "a kernel cannot call a variable; call a `#[func]` by its name"));
-            }
             _ => prefix.segments.push(last),
         }
         let target = if is_glam_function(&name) { LinkTarget::Glam(prefix) } else { LinkTarget::Callee(prefix) };
         Ok(Callee::Link(self.link(target)))
     }
-}
-
-fn no_option(ident: &syn::Ident) -> Error {
-    Error::new_spanned(ident, "`Option` is not supported in kernels; use a `bool` beside the value")
 }

@@ -24,7 +24,9 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 Op::Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
                 Op::If => self.branch(inst),
                 Op::Loop => self.repeat(inst),
-                Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) => unreachable!("`{}` is not in tasks", inst.op),
+                Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) | Op::Swap(..) | Op::Hint | Op::Peek(_) => {
+                    unreachable!("`{}` is not in tasks", inst.op)
+                }
                 Op::Unary(_)
                 | Op::Binary(_)
                 | Op::Fma

@@ -103,5 +103,5 @@ fn merge(ops: &[(Option<u32>, (Binary, Type))], element_words: u32) -> Task {
     let new = b.select(untouched, old, merged.unwrap_or(old));
     b.store(original, index, zero, new);
     b.store(copy, index, zero, zero);
-    Task { rank: 1, function: b.finish(Vec::new()) }
+    Task { rank: 1, grid: None, function: b.finish(Vec::new()) }
 }

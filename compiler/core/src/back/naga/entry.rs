@@ -5,9 +5,9 @@ use naga::{
     Handle, Module, Scalar, Span, Statement, StorageAccess, TypeInner, VectorSize,
 };
 
-use super::{Code, Expr, WORKGROUP_SIZE, Writer, fault, launch};
+use super::{Code, Expr, Writer, fault, launch};
 use crate::ir::Type;
-use crate::{Site, Task};
+use crate::{Grid, Site, Task};
 
 /// The globals that every shader has.
 pub struct Report {
@@ -86,6 +86,13 @@ impl Report {
 impl Writer<'_> {
     /// The iteration's function takes its indices as arguments, and loads its other parameters.
     pub(super) fn parameters(&mut self) {
+        if self.task.grid.is_some() {
+            let iterations = self.report.launch_word(&mut self.code, launch::ITERATIONS);
+            let too_many = self.code.with_constant(BinaryOperator::Equal, iterations, Grid::TOO_MANY);
+            self.code.open();
+            self.report.raise(&mut self.code, fault::TOO_MANY_ITERATIONS, &[]);
+            self.code.close_if(too_many);
+        }
         for (position, &param) in self.task.function.body.params.iter().enumerate() {
             let word = match position < self.task.rank {
                 true => argument(&mut self.code, TypeInner::Scalar(Scalar::U32), None),
@@ -106,11 +113,11 @@ fn argument(code: &mut Code, ty: TypeInner, builtin: Option<BuiltIn>) -> Expr {
 /// Adds the entry point to `code`, whose function runs one iteration.
 pub fn finish(mut code: Code, task: &Task, report: &Report) -> Module {
     let iteration = code.module.functions.append(std::mem::take(&mut code.function), Span::UNDEFINED);
-    let workgroup_size = if task.rank == 0 { 1 } else { WORKGROUP_SIZE };
+    let workgroup_size = if task.rank == 0 { 1 } else { Grid::GROUP_SIZE };
     let vector = TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 };
     let id = argument(&mut code, vector, Some(BuiltIn::GlobalInvocationId));
     let (x, y) = (code.member(id, 0), code.member(id, 1));
-    let row = code.with_constant(BinaryOperator::Multiply, y, super::GROUPS_IN_ROW * workgroup_size);
+    let row = code.with_constant(BinaryOperator::Multiply, y, Grid::GROUPS_IN_ROW * workgroup_size);
     let mut number = code.binary(BinaryOperator::Add, row, x);
     let iterations = report.launch_word(&mut code, launch::ITERATIONS);
     let in_range = code.binary(BinaryOperator::Less, number, iterations);

@@ -20,19 +20,6 @@ use crate::ir::{BufferId, LocalId, Value};
 use code::Code;
 pub use wide::supports;
 
-const WORKGROUP_SIZE: u32 = 64;
-/// A dispatch has at most 65,535 groups along an axis, so a long one wraps into rows.
-const GROUPS_IN_ROW: u32 = 1 << 12;
-
-/// The most iterations of one task.
-pub const MAX_ITERATIONS: u32 = u32::MAX - WORKGROUP_SIZE * GROUPS_IN_ROW;
-
-/// The workgroups to dispatch along `x` and `y`.
-pub fn workgroups(iterations: u32) -> [u32; 2] {
-    let groups = iterations.div_ceil(WORKGROUP_SIZE);
-    [groups.min(GROUPS_IN_ROW), groups.div_ceil(GROUPS_IN_ROW)]
-}
-
 /// The positions of the words that each dispatch gets.
 pub mod launch {
     /// A number for the kernel, which selects its fault record.
@@ -55,7 +42,7 @@ pub mod fault {
     pub const KERNEL: usize = 1;
     /// As in the launch's words.
     pub const SERIAL: usize = 2;
-    /// The site of the check, or [`LOOP_CUT_OFF`].
+    /// The site of the check, or one of the two below.
     pub const SITE: usize = 3;
     /// The check's values.
     pub const VALUES: usize = 4;
@@ -65,6 +52,8 @@ pub mod fault {
     pub const RECORDS: usize = 64;
     /// The site of a loop that the driver ended early.
     pub const LOOP_CUT_OFF: u32 = u32::MAX;
+    /// The site of a task whose grid has too many iterations.
+    pub const TOO_MANY_ITERATIONS: u32 = u32::MAX - 1;
 }
 
 /// What the adapter can do, and what it gets wrong.

@@ -39,6 +39,14 @@ impl Checker<'_, '_> {
         };
         let free = |name| Definitions::library(name).filter(|definition| definition.ast.owner.is_none()).collect();
         let (name, candidates): (&str, Vec<_>) = match callee {
+            Callee::Value => return self.call_closure(id, args),
+            Callee::Associated(..)
+                if owner.is_some_and(|owner| {
+                    self.table.is_unknown(&self.table.resolve(owner)) && !self.goals.is_empty()
+                }) =>
+            {
+                return Ok(false);
+            }
             Callee::Method(name) => return self.method(id, name, generics, args),
             Callee::Associated(_, name) => (name, self.definitions.associated(name)),
             Callee::Library(name) => (name, free(name)),
@@ -53,6 +61,19 @@ impl Checker<'_, '_> {
             Choice::Ambiguous => Ok(false),
             Choice::NoCandidate => Err(self.missing(id, owner, name)),
         }
+    }
+
+    fn call_closure(&mut self, id: ExprId, args: &[ExprId]) -> Result<bool> {
+        let callee = self.known(args[0]).autoderef().clone();
+        if self.table.is_unknown(&callee) {
+            return Ok(false);
+        }
+        let (Kind::Closure, Some((result, params))) = (callee.kind, callee.args.split_last()) else {
+            return Err(self.error(self.ast[id].span, format!("a kernel cannot call a `{callee}`")));
+        };
+        args[1..].iter().zip(params).try_for_each(|(&arg, param)| self.coerce(arg, param))?;
+        self.calls.insert(id, Call { target: Target::Closure, derefs: 0 });
+        self.set(id, result).map(|()| true)
     }
 
     fn method(&mut self, id: ExprId, name: &str, generics: &[Ty], args: &[ExprId]) -> Result<bool> {
@@ -84,6 +105,7 @@ impl Checker<'_, '_> {
         {
             Choice::Made => Ok(true),
             Choice::Ambiguous => Ok(false),
+
             Choice::NoCandidate => {
                 let message =
                     format!("kernels have no `{name}` operator for `{owner}`; put `#[func]` on its `impl` block");
@@ -93,9 +115,11 @@ impl Checker<'_, '_> {
     }
 
     fn missing(&self, id: ExprId, owner: Option<&Ty>, name: &str) -> Error {
-        let message = match owner {
+        let name = name.rsplit(' ').next().unwrap_or(name);
+        let owner = owner.map(|owner| self.table.resolve(owner));
+        let message = match &owner {
             Some(ty @ Ty { kind: Kind::Struct(_), .. }) => {
-                format!("a kernel cannot call `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
+                format!("a kernel cannot use `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
             }
             Some(ty) => {
                 format!("`{ty}::{name}` is not available in kernels; write it as a `#[func]`, or use `host!(..)`")
@@ -111,12 +135,31 @@ impl Checker<'_, '_> {
         if candidates.len() > 1 {
             candidates.retain(|candidate| self.trial(candidate, request, true));
         }
-        let best = candidates.iter().map(|candidate| candidate.origin).min();
-        candidates.retain(|candidate| Some(candidate.origin) == best);
+        let owner = request.owner.map(|owner| self.table.resolve(owner));
+        let is_abstract = self.definition.origin != Origin::Library
+            && self.abstract_types.iter().any(|ty| Some(self.table.resolve(ty)) == owner);
+        // On a type that it knows through traits, the source means a trait's member, most likely one that it names.
+        let rank = |candidate: &Definition| {
+            let is_inherent = candidate.ast.implements.is_none();
+            (is_abstract && is_inherent, is_abstract && !candidate.is_in(&self.ast.traits), candidate.origin)
+        };
+        let best = candidates.iter().map(|candidate| rank(candidate)).min();
+        candidates.retain(|candidate| Some(rank(candidate)) == best);
+        if let [a, b, ..] = &*candidates
+            && let (Some(first), Some(second)) = (&a.ast.implements, &b.ast.implements)
+            && first != second
+            && owner.is_some_and(|owner| !owner.any(&|kind| matches!(kind, Kind::Var(_))))
+        {
+            let message =
+                format!("a kernel cannot tell `{first}::{0}` from `{second}::{0}`; rename one of them", a.ast.name);
+            return Err(self.error(self.ast[request.id].span, message));
+        }
         let [chosen] = &*candidates else {
             return Ok(if candidates.is_empty() { Choice::NoCandidate } else { Choice::Ambiguous });
         };
-        let generics = self.instantiate(chosen, request).expect("it passed its trial");
+        let generics = self
+            .instantiate(chosen, request.owner, request.generics, self.ast[request.id].span)
+            .expect("it passed its trial");
         self.apply(chosen, &generics, request)?;
         let derefs = if let Style::Method(derefs) = request.style { derefs } else { 0 };
         self.calls.insert(request.id, Call { target: Target::Function(chosen.clone(), generics), derefs });
@@ -125,28 +168,43 @@ impl Checker<'_, '_> {
 
     /// Whether the candidate fits, by its `Self` type or by its whole signature. Nothing is learnt.
     fn trial(&mut self, candidate: &Definition, request: &Request, whole: bool) -> bool {
-        let before = self.table.progress();
-        let generics = self.instantiate(candidate, request);
-        let fits = generics.is_some_and(|generics| {
-            let applies = !whole || self.apply(candidate, &generics, request).is_ok();
-            // The arguments have told more about the generic parameters.
-            applies && types::may_meet_bounds(&self.table, candidate, &generics)
+        let span = self.ast[request.id].span;
+        let fits = self.tentatively(|s| {
+            let Some(generics) = s.instantiate(candidate, request.owner, request.generics, span) else { return false };
+            // The arguments tell more about the generic parameters.
+            !whole
+                || s.apply(candidate, &generics, request).is_ok()
+                    && (candidate.origin == Origin::Provided || types::may_meet_bounds(&s.table, candidate, &generics))
         });
-        self.table.undo(before);
         request.args.iter().for_each(|arg| _ = self.coercions.remove(arg));
         fits
     }
 
     /// The candidate's generic arguments, if its `Self` type fits.
-    fn instantiate(&mut self, candidate: &Definition, request: &Request) -> Option<Vec<Ty>> {
+    pub(super) fn instantiate(
+        &mut self,
+        candidate: &Definition,
+        owner: Option<&Ty>,
+        given: &[Ty],
+        span: Span,
+    ) -> Option<Vec<Ty>> {
         let ast = &candidate.ast;
         let mut generics: Vec<Ty> = ast.generics.iter().map(|_| self.table.fresh(Class::Any)).collect();
-        generics[ast.owner_generics..].iter_mut().zip(request.generics).for_each(|(own, given)| *own = given.clone());
-        if let Some(owner) = request.owner {
-            let declared = types::written(&mut self.table, candidate, &generics, &Type::Owner).ok()?;
+        generics[ast.owner_generics..].iter_mut().zip(given).for_each(|(own, given)| *own = given.clone());
+        if let Some(owner) = owner {
+            let declared = self.written(candidate, &generics, &Type::Owner, span).ok()?;
             self.table.unify(&declared, owner).then_some(())?;
         }
-        types::may_meet_bounds(&self.table, candidate, &generics).then_some(generics)
+        let mut traits = ast
+            .generics
+            .iter()
+            .zip(&generics)
+            .flat_map(|(generic, ty)| generic.bounds.iter().map(move |bound| (bound, ty)));
+        let fits = match candidate.origin {
+            Origin::Provided => traits.all(|(key, ty)| !self.serving(ty, key, span).is_empty()),
+            _ => types::may_meet_bounds(&self.table, candidate, &generics),
+        };
+        fits.then_some(generics)
     }
 
     /// Unifies the arguments and the result with the candidate's signature.
@@ -161,15 +219,19 @@ impl Checker<'_, '_> {
             };
             return Err(self.error(self.ast[request.id].span, message));
         }
-        let mut written = |ty| {
-            types::written(&mut self.table, candidate, generics, ty)
-                .map_err(|message| candidate.location(ast.span).error(message))
-        };
+        let span = self.ast[request.id].span;
+        let mut written = |ty| self.written(candidate, generics, ty, span);
         let params = ast.params.iter().map(|param| written(&param.ty)).collect::<Result<Vec<_>>>()?;
         let result = written(&ast.result)?;
         for (&arg, param) in request.args.iter().zip(&params).skip(usize::from(request.style != Style::Function)) {
             let is_borrowed = request.style == Style::Operator && ast.name == "eq";
             self.coerce(arg, if is_borrowed { param.inner() } else { param })?;
+        }
+        for (signature, ty) in
+            ast.generics.iter().zip(generics).filter_map(|(generic, ty)| Some((generic.signature.as_ref()?, ty)))
+        {
+            let (signature, ty) = (self.written(candidate, generics, signature, span)?, self.table.resolve(ty));
+            self.unify(span, ty.autoderef(), &signature)?;
         }
         self.set(request.id, &result)
     }

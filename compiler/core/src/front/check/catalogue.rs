@@ -29,7 +29,7 @@ impl Entry {
         let calls = check(&mut definitions, definition, Vec::new())?.calls;
         let entries = calls.into_values().filter_map(|call| {
             let Target::Function(callee, generics) = call.target else { return None };
-            let owner = types::written(&mut Table::default(), &callee, &generics, &Type::Owner).ok()?;
+            let owner = owner(&callee, &generics).ok()?;
             Some((Self(callee), owner))
         });
         Ok(entries.collect())
@@ -54,6 +54,10 @@ impl Entry {
 
     fn fresh_owner(&self, table: &mut Table) -> (Ty, Vec<Ty>) {
         let generics: Vec<Ty> = self.0.ast.generics.iter().map(|_| table.fresh(Class::Any)).collect();
-        (types::written(table, &self.0, &generics, &Type::Owner).expect("the library names known types"), generics)
+        (owner(&self.0, &generics).expect("the library names known types"), generics)
     }
+}
+
+fn owner(definition: &Definition, generics: &[Ty]) -> Result<Ty> {
+    Checker::new(&mut Definitions::new(&[]), definition, generics.to_vec()).ty(&Type::Owner, definition.ast.span)
 }

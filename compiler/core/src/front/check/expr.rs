@@ -76,6 +76,12 @@ impl Checker<'_, '_> {
                 self.expect_all([then].into_iter().chain(otherwise), &own)?;
                 if otherwise.is_some() { own } else { Ty::unit() }
             }
+            ExprKind::Closure { params, result, .. } => {
+                let types = params.iter().map(|param| &param.ty).chain([result]);
+                let types = types.map(|ty| self.ty(ty, span)).collect::<Result<Vec<_>>>()?;
+                self.goals.push(Goal::Closure(id));
+                Ty::new(Kind::Closure, types)
+            }
             ExprKind::Matches(pat, value) => {
                 let ty = self.expr(*value)?;
                 self.pat(*pat, ty, false)?;
@@ -101,9 +107,13 @@ impl Checker<'_, '_> {
                 self.expect_all(value, &self.labels[label].clone())?;
                 own
             }
-            ExprKind::Assert { condition, values, .. } => {
+            ExprKind::Print(message) => {
+                message.values.iter().try_for_each(|&value| self.expr(value).map(drop))?;
+                Ty::unit()
+            }
+            ExprKind::Assert(condition, message) => {
                 self.expect_all(condition, &boolean)?;
-                values.iter().try_for_each(|&value| self.expr(value).map(drop))?;
+                message.values.iter().try_for_each(|&value| self.expr(value).map(drop))?;
                 if condition.is_some() { Ty::unit() } else { own }
             }
         };
@@ -115,7 +125,20 @@ impl Checker<'_, '_> {
     fn after(&mut self, operands: &[ExprId], id: ExprId, goal: Goal) -> Result<Ty> {
         operands.iter().try_for_each(|&operand| self.expr(operand).map(drop))?;
         self.pursue(goal)?;
+        if self.goals.iter().any(|goal| matches!(goal, Goal::Closure(_) | Goal::Projection { .. })) {
+            self.retry()?;
+        }
         Ok(self.known(id))
+    }
+
+    pub(super) fn closure_body(&mut self, id: ExprId) -> Result {
+        let (ExprKind::Closure { params, body, exit, .. }, ty) = (&self.ast[id].kind, self.known(id)) else {
+            unreachable!("only closures become this goal")
+        };
+        let result = &ty.args[params.len()];
+        self.labels.extend(exit.map(|exit| (exit, result.clone())));
+        params.iter().zip(&*ty.args).try_for_each(|(param, ty)| self.pat(param.pat, ty.clone(), false))?;
+        self.expect(*body, result)
     }
 
     fn expect_all<'e>(&mut self, ids: impl IntoIterator<Item = &'e ExprId>, expected: &Ty) -> Result {
@@ -191,7 +214,7 @@ impl Checker<'_, '_> {
 
     pub(super) fn items(&mut self, source: ExprId, borrowed: bool, item: &Ty) -> Result<bool> {
         let (whole, span) = (self.known(source), self.ast[source].span);
-        let ty = operators::autoderef(&whole);
+        let ty = whole.autoderef();
         let found = match ty.kind {
             _ if self.table.is_unknown(ty) => return Ok(false),
             Kind::Array if borrowed || whole.is_pointer() => Ty::reference(ty.inner().clone()),

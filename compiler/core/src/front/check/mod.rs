@@ -68,6 +68,8 @@ pub enum Target {
     Function(Arc<Definition>, Vec<Ty>),
     /// Components of a vector.
     Swizzle(Vec<usize>),
+    /// The closure that is the first argument.
+    Closure,
 }
 
 /// Something to decide once enough types are known.
@@ -79,28 +81,15 @@ enum Goal {
     Call(ExprId, Option<Ty>, Vec<Ty>),
     /// What a `for` loop over `source` yields.
     Items { source: ExprId, borrowed: bool, item: Ty },
+    /// A closure's body, which waits for the call that gives its parameters their types.
+    Closure(ExprId),
+    /// `result` is the associated type `name` of `owner`, in one of `traits` if several have it.
+    Projection { owner: Ty, name: String, traits: Vec<String>, result: Ty, span: Span },
 }
 
 pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generics: Vec<Ty>) -> Result<Instance> {
     let ast = &definition.ast;
-    let mut table = Table::default();
-    let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
-    let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
-    let (labels, goals, calls, coercions) = Default::default();
-    let mut checker = Checker {
-        definitions,
-        definition: &definition,
-        ast,
-        generics,
-        table,
-        exprs,
-        variables,
-        labels,
-        goals,
-        calls,
-        coercions,
-    };
-
+    let mut checker = Checker::new(definitions, &definition, generics);
     let mut params = Vec::new();
     for param in &ast.params {
         let ty = checker.ty(&param.ty, ast[param.pat].span)?;
@@ -121,6 +110,8 @@ struct Checker<'a, 'd> {
     definition: &'a Definition,
     ast: &'a Function,
     generics: Vec<Ty>,
+    /// The types that the source knows only through traits, so that it means their traits' methods.
+    abstract_types: Vec<Ty>,
     table: Table,
     exprs: Vec<Ty>,
     variables: Vec<Ty>,
@@ -131,7 +122,28 @@ struct Checker<'a, 'd> {
     coercions: FxHashMap<ExprId, usize>,
 }
 
-impl Checker<'_, '_> {
+impl<'a, 'd> Checker<'a, 'd> {
+    fn new(definitions: &'a mut Definitions<'d>, definition: &'a Definition, generics: Vec<Ty>) -> Self {
+        let (ast, mut table, abstract_types) = (&definition.ast, Table::default(), generics.clone());
+        let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
+        let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
+        let (labels, goals, calls, coercions) = Default::default();
+        Self {
+            definitions,
+            definition,
+            ast,
+            generics,
+            abstract_types,
+            table,
+            exprs,
+            variables,
+            labels,
+            goals,
+            calls,
+            coercions,
+        }
+    }
+
     fn error(&self, span: Span, message: impl Into<String>) -> Error {
         self.definition.location(span).error(message)
     }
@@ -173,6 +185,10 @@ impl Checker<'_, '_> {
     fn pursue(&mut self, goal: Goal) -> Result {
         let reached = match &goal {
             Goal::Operation(id) => self.operation(*id)?,
+            Goal::Closure(id) => self.closure_body(*id).map(|()| true)?,
+            Goal::Projection { owner, name, traits, result, span } => {
+                self.project(owner, name, traits, result, *span)?
+            }
             Goal::Call(id, owner, generics) => self.call(*id, owner.as_ref(), generics)?,
             Goal::Items { source, borrowed, item } => self.items(*source, *borrowed, item)?,
         };
@@ -180,6 +196,16 @@ impl Checker<'_, '_> {
             self.goals.push(goal);
         }
         Ok(())
+    }
+
+    /// Runs `attempt`, and then forgets all that it learnt.
+    fn tentatively(&mut self, attempt: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (progress, goals, abstract_types) = (self.table.progress(), self.goals.len(), self.abstract_types.len());
+        let succeeded = attempt(self);
+        self.table.undo(progress);
+        self.goals.truncate(goals);
+        self.abstract_types.truncate(abstract_types);
+        succeeded
     }
 
     /// Tries the waiting goals until none makes progress.
@@ -200,8 +226,14 @@ impl Checker<'_, '_> {
         self.table.fall_back(Class::Integer, &Scalar::I32.into());
         self.table.fall_back(Class::Float, &Scalar::F64.into());
         self.retry()?;
-        if let Some(Goal::Operation(id) | Goal::Call(id, ..) | Goal::Items { source: id, .. }) = self.goals.first() {
-            return Err(self.error(self.ast[*id].span, "cannot infer the types here; add a type annotation"));
+        if let Some(goal) = self.goals.first() {
+            let span = match *goal {
+                Goal::Operation(id) | Goal::Call(id, ..) | Goal::Closure(id) | Goal::Items { source: id, .. } => {
+                    self.ast[id].span
+                }
+                Goal::Projection { span, .. } => span,
+            };
+            return Err(self.error(span, "cannot infer the types here; add a type annotation"));
         }
         self.table.fall_back(Class::Any, &Ty::unit());
         Ok(())
@@ -210,6 +242,7 @@ impl Checker<'_, '_> {
     fn finish(mut self, definition: Arc<Definition>, params: Vec<Ty>, result: Ty) -> Result<Instance> {
         let resolve = |types: &[Ty]| types.iter().map(|ty| self.table.resolve(ty)).collect::<Vec<_>>();
         let (exprs, params, variables) = (resolve(&self.exprs), resolve(&params), resolve(&self.variables));
+        let result = self.table.resolve(&result);
         for call in self.calls.values_mut() {
             if let Target::Function(_, generics) = &mut call.target {
                 *generics = resolve(generics);

@@ -4,11 +4,6 @@ use eddy_syntax::{BinaryOp, ExprKind, UnaryOp};
 
 use super::*;
 
-/// What is left after following every reference and `Global`.
-pub(super) fn autoderef(ty: &Ty) -> &Ty {
-    if ty.is_pointer() { autoderef(ty.inner()) } else { ty }
-}
-
 impl Checker<'_, '_> {
     pub(super) fn operation(&mut self, id: ExprId) -> Result<bool> {
         let span = self.ast[id].span;
@@ -35,7 +30,7 @@ impl Checker<'_, '_> {
 
     /// The type of an operand without its references, once anything is known of it.
     fn target(&self, id: ExprId) -> Option<Ty> {
-        Some(autoderef(&self.known(id)).clone()).filter(|ty| !self.table.is_unknown(ty))
+        Some(self.known(id).autoderef().clone()).filter(|ty| !self.table.is_unknown(ty))
     }
 
     fn index(&mut self, base: ExprId, index: ExprId) -> Result<Option<Ty>> {
@@ -63,7 +58,7 @@ impl Checker<'_, '_> {
             [Some(a), Some(b)] => (a, b),
             // `x == Default::default()`
             [Some(known), None] | [None, Some(known)] if op.is_comparison() => {
-                operands.iter().try_for_each(|&side| self.unify(span, autoderef(&self.known(side)), &known))?;
+                operands.iter().try_for_each(|&side| self.unify(span, self.known(side).autoderef(), &known))?;
                 return Ok(false);
             }
             _ => return Ok(false),
@@ -72,6 +67,14 @@ impl Checker<'_, '_> {
         let has_struct = |ty: &Ty| ty.any(&|kind| matches!(kind, Kind::Struct(_)));
         let is_scalar = |ty: &Ty| matches!(ty.kind, Kind::Scalar(_) | Kind::Var(_));
         let is_product = op == BinaryOp::Mul && a.kind == Kind::Matrix && !is_scalar(&b);
+        let is_equality = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
+        if is_equality
+            && self.serving(&a, "eq", span).is_empty()
+            && self.table.unify(&a, &b)
+            && self.table.resolve(&a).compares_by_words()
+        {
+            return Ok(true);
+        }
         if has_struct(&a) || has_struct(&b) || is_product {
             let name = match op {
                 BinaryOp::Ne => "eq".to_owned(),
@@ -79,8 +82,7 @@ impl Checker<'_, '_> {
             };
             return self.overloaded(id, &name, &operands);
         }
-        let is_equality = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
-        if op.is_comparison() && !(is_scalar(&a) || is_equality && a.is_plain()) {
+        if op.is_comparison() && !(is_scalar(&a)) {
             return Err(self.error(span, format!("a kernel cannot compare `{a}` this way; compare its parts")));
         }
         if op.is_comparison() {

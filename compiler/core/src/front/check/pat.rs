@@ -51,6 +51,11 @@ impl Checker<'_, '_> {
                     .iter()
                     .try_for_each(|(name, pat)| self.pat(*pat, self.member_of(&written, name, span)?, borrowed))
             }
+            PatKind::Option(inner) => {
+                let value = self.table.fresh(Class::Any);
+                self.unify(span, &Ty::option(value.clone()), &ty)?;
+                inner.map_or(Ok(()), |inner| self.pat(inner, value, borrowed))
+            }
             PatKind::Equals(value) => self.expect(*value, &ty),
             PatKind::Range { start, end, .. } => start.iter().chain(end).try_for_each(|&bound| self.expect(bound, &ty)),
             PatKind::Or(cases) => cases.iter().try_for_each(|&case| self.pat(case, ty.clone(), borrowed)),

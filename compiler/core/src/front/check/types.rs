@@ -1,6 +1,6 @@
 //! From written types to [`Ty`], and the bounds that the library puts on them.
 
-use eddy_syntax::Type;
+use eddy_syntax::{Associated, Type};
 
 use super::*;
 use crate::front::Link;
@@ -8,7 +8,103 @@ use crate::front::Link;
 impl Checker<'_, '_> {
     /// A type written in the function being checked.
     pub(super) fn ty(&mut self, ty: &Type, span: Span) -> Result<Ty> {
-        written(&mut self.table, self.definition, &self.generics, ty).map_err(|message| self.error(span, message))
+        self.written(self.definition, &self.generics.clone(), ty, span)
+    }
+
+    /// A type written in `definition`, whose generic parameters are `generics`. Errors go to `span`.
+    pub(super) fn written(&mut self, definition: &Definition, generics: &[Ty], ty: &Type, span: Span) -> Result<Ty> {
+        let mut inner = |ty: &Type| self.written(definition, generics, ty, span);
+        let mut all = |types: &[Type]| types.iter().map(&mut inner).collect::<Result<Vec<_>>>();
+        Ok(match ty {
+            Type::Infer => self.table.fresh(Class::Any),
+            Type::Generic(index) => generics[*index].clone(),
+            Type::Owner => match &definition.ast.owner {
+                Some(owner) => inner(owner)?,
+                None => return Err(self.error(span, "`Self` is not supported here; write the type's name")),
+            },
+            Type::Number(value) => Ty::number(*value as usize),
+            Type::Ref { target, .. } => Ty::reference(inner(target)?),
+            Type::Tuple(members) => Ty::tuple(all(members)?),
+            Type::Closure(types) => Ty::new(Kind::Closure, all(types)?),
+            Type::Array(element, length) => Ty::new(Kind::Array, [inner(element)?, inner(length)?]),
+            Type::Link(link) => match &definition.links[link.index()] {
+                Link::Type(ty) => ty.clone(),
+                Link::Constant(_, words) if let [length] = **words => Ty::number(length as usize),
+                _ => return Err(self.error(span, "expected a type or a length")),
+            },
+            Type::Projection(owner, name) => {
+                let (owner, result) = (inner(owner)?, self.table.fresh(Class::Any));
+                self.abstract_types.push(result.clone());
+                self.pursue(Goal::Projection {
+                    owner,
+                    name: name.clone(),
+                    traits: definition.ast.traits.clone(),
+                    result: result.clone(),
+                    span,
+                })?;
+                result
+            }
+            Type::Named(name, args) => {
+                let args = all(args)?;
+                named(name, &args).map_or_else(|| self.generic_struct(definition, name, args, span), Ok)?
+            }
+        })
+    }
+
+    /// rustc cannot resolve a name whose arguments are generic, so this goes by its last segment.
+    fn generic_struct(&mut self, user: &Definition, name: &str, generics: Vec<Ty>, span: Span) -> Result<Ty> {
+        let mut templates = self.definitions.associated(&Associated::Struct.key(name));
+        templates.retain(|template| template.ast.generics.len() == generics.len());
+        if templates.len() > 1 {
+            templates.retain(|template| template.location(span).file == user.location(span).file);
+        }
+        let [template] = &*templates else {
+            let message = format!(
+                "cannot tell which struct `{name}` is; with generic arguments, a kernel needs a struct that derives \
+                 `Element` or `KernelArg`, under its own name, and no other of that name"
+            );
+            return Err(self.error(span, message));
+        };
+        let Some(Link::Type(bare)) = template.links.last() else { unreachable!("the derives end with this link") };
+        let members = template.ast.params.iter().map(|member| self.written(template, &generics, &member.ty, span));
+        Ok(Ty::new(bare.kind, [members.collect::<Result<_>>()?, generics].concat()))
+    }
+
+    /// Finds an associated type. Gives `false` while its owner is not known well enough.
+    pub(super) fn project(
+        &mut self,
+        owner: &Ty,
+        name: &str,
+        traits: &[String],
+        result: &Ty,
+        span: Span,
+    ) -> Result<bool> {
+        let owner = self.table.resolve(owner);
+        if self.table.is_unknown(&owner) {
+            return Ok(false);
+        }
+        let mut found = self.serving(&owner, &Associated::Type.key(name), span);
+        if found.iter().any(|member| member.is_in(traits)) {
+            found.retain(|member| member.is_in(traits));
+        }
+        let found = match &*found {
+            [found] => found.clone(),
+            [] => {
+                return Err(self
+                    .error(span, format!("a kernel cannot see `{owner}::{name}`; put `#[func]` on its `impl` block")));
+            }
+            _ => return Ok(false),
+        };
+        let generics = self.instantiate(&found, Some(&owner), &[], span).expect("it serves");
+        let ty = self.written(&found, &generics, &found.ast.result, span)?;
+        self.unify(span, &ty, result).map(|()| true)
+    }
+
+    /// The registered members of this name whose `Self` type can be `owner`.
+    pub(super) fn serving(&mut self, owner: &Ty, name: &str, span: Span) -> Vec<Arc<Definition>> {
+        let mut found = self.definitions.associated(name);
+        found.retain(|member| self.tentatively(|s| s.instantiate(member, Some(owner), &[], span).is_some()));
+        found
     }
 }
 
@@ -41,36 +137,6 @@ impl Table {
     }
 }
 
-/// A type written in `definition`, whose generic parameters are `generics`.
-pub(super) fn written(
-    table: &mut Table,
-    definition: &Definition,
-    generics: &[Ty],
-    ty: &Type,
-) -> std::result::Result<Ty, String> {
-    let mut inner = |ty: &Type| written(table, definition, generics, ty);
-    Ok(match ty {
-        Type::Infer => table.fresh(Class::Any),
-        Type::Generic(index) => generics[*index].clone(),
-        Type::Owner => inner(definition.ast.owner.as_ref().ok_or("`Self` means nothing here")?)?,
-        Type::Number(value) => Ty::number(*value as usize),
-        Type::Ref { target, .. } => Ty::reference(inner(target)?),
-        Type::Tuple(members) => Ty::tuple(members.iter().map(inner).collect::<std::result::Result<_, _>>()?),
-        Type::Array(element, length) => Ty::new(Kind::Array, [inner(element)?, inner(length)?]),
-        Type::Link(link) => match &definition.links[link.index()] {
-            Link::Type(ty) => ty.clone(),
-            Link::Constant(_, words) if let [length] = **words => Ty::number(length as usize),
-            _ => return Err("expected a type or a length".into()),
-        },
-        Type::Named(name, args) => {
-            let args: Vec<Ty> = args.iter().map(inner).collect::<std::result::Result<_, _>>()?;
-            named(name, &args).ok_or_else(|| {
-                format!("in a kernel `{name}` cannot have `_` or a generic parameter in it; name a concrete type")
-            })?
-        }
-    })
-}
-
 fn named(name: &str, args: &[Ty]) -> Option<Ty> {
     let vector = |scalar: Ty, length: &Ty| Ty::new(Kind::Vector, [scalar, length.clone()]);
     Some(match (name, args) {
@@ -79,7 +145,8 @@ fn named(name: &str, args: &[Ty]) -> Option<Ty> {
         ("Field2", [element]) => Ty::field(element.clone(), 2),
         ("Field3", [element]) => Ty::field(element.clone(), 3),
         ("Global", [value]) => Ty::global(value.clone()),
-        ("NdRange", [corner]) => Ty::new(Kind::NdRange, [corner.clone()]),
+        ("NdRange", [corner]) => Ty::nd_range(corner.clone()),
+        ("Option", [value]) => Ty::option(value.clone()),
         // The library's names for all of glam's vectors and matrices.
         ("GlamVec", [scalar, length]) => vector(scalar.clone(), length),
         ("GlamMat", [size]) => Ty::new(Kind::Matrix, [vector(Scalar::F32.into(), size), size.clone()]),

@@ -15,6 +15,7 @@ impl Lowerer<'_> {
             }
             args.push(self.unpack(ty, &mut |b, ty| b.param(ty)));
         }
+        self.random = Some(random::Counters::new(&mut self.b));
         self.arguments = self.b.size();
         Ok(args)
     }
@@ -28,17 +29,25 @@ impl Lowerer<'_> {
         match ty.kind {
             Kind::Scalar(scalar) => vec![Leaf::Word(word(&mut self.b, scalar.ir()))],
             Kind::Ref => vec![Place::value(self.unpack(ty.inner(), word)).borrow()],
-            Kind::Global => vec![Place::memory(Memory::Buffer(self.buffer(ty.inner())), 0_u32.into()).borrow()],
+            Kind::Global => {
+                vec![Place::memory(Memory::Buffer(self.buffer(ty.inner().size())), 0_u32.into()).borrow()]
+            }
             Kind::Field => {
-                let buffer = Leaf::Buffer(self.buffer(ty.inner()));
-                [buffer].into_iter().chain((0..ty.length()).map(|_| Leaf::Word(word(&mut self.b, Type::U32)))).collect()
+                let buffer = self.buffer(ty.inner().size());
+                for _ in 0..ty.length() {
+                    let extent = word(&mut self.b, Type::U32);
+                    let extent = self.flag(extent);
+                    self.extents[buffer.index()].push(extent);
+                }
+                vec![Leaf::Buffer(buffer)]
             }
             _ => (0..ty.parts()).flat_map(|index| self.unpack(ty.part(index), word)).collect(),
         }
     }
 
-    fn buffer(&mut self, element: &Ty) -> BufferId {
-        self.buffers.push(Buffer { element_words: element.size(), written: false });
+    pub(super) fn buffer(&mut self, element_words: u32) -> BufferId {
+        self.extents.push(Vec::new());
+        self.buffers.push(Buffer { element_words, written: false });
         BufferId(self.buffers.len() as u32 - 1)
     }
 }

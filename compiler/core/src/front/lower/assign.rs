@@ -97,7 +97,9 @@ impl Lowerer<'_> {
     }
 
     fn is_same(&mut self, a: &Place, b: &Place) -> Value {
-        let (Place::Memory(a), Place::Memory(b)) = (a, b) else { return false.into() };
+        let (Place::Memory(a), Place::Memory(b)) = (a, b) else {
+            return (matches!(a, Place::Either(..)) && a == b).into();
+        };
         if a.memory != b.memory {
             return false.into();
         }

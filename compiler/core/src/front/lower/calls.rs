@@ -1,17 +1,17 @@
 //! Inlining.
 
-use eddy_syntax::{Body, Callee, ExprKind};
+use eddy_syntax::{Body, Callee, ExprKind, Param};
 
 use super::*;
 use crate::front::check::Target;
-
-/// The most values in one kernel once every call is inlined.
-const SIZE_LIMIT: usize = 1_000_000;
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, id: ExprId) -> Flow<Leaves> {
         let instance = self.instance();
         let ExprKind::Call { callee, args, .. } = &instance.definition.ast[id].kind else { unreachable!("a call") };
+        if let Callee::Value = callee {
+            return self.call_closure(args);
+        }
         let call = &instance.calls[&id];
         let mut values = Vec::new();
         if let Callee::Method(_) = callee {
@@ -20,7 +20,7 @@ impl Lowerer<'_> {
                     eddy_syntax::Type::Ref { mutable, .. } => Some(mutable),
                     _ => None,
                 },
-                Target::Swizzle(_) => None,
+                Target::Swizzle(_) | Target::Closure => None,
             };
             let receiver = (self.place(args[0], borrow == Some(true))?, instance.ty(args[0]));
             let (place, ty) = (0..call.derefs).fold(receiver, |(place, ty), _| (place.deref(), ty.inner()));
@@ -42,19 +42,15 @@ impl Lowerer<'_> {
         let (definition, generics) = match target {
             Target::Swizzle(lanes) => return Ok(lanes.iter().map(|&lane| args[0][lane].clone()).collect()),
             Target::Function(definition, generics) => (definition, generics),
+            Target::Closure => unreachable!("a closure is called through its value"),
         };
-        let is_callee = |frame: &&Frame| Arc::ptr_eq(&frame.instance.definition, definition);
-        let mut active = self.frames.iter().filter(is_callee);
-        // A generic function may call itself with other types, but not for ever.
-        if active.clone().any(|frame| frame.instance.generics == *generics) || active.nth(8).is_some() {
+        // A function that is entered again through a closure, or with other types, need not recurse.
+        let mut callers = self.frames.iter().rev().take_while(|frame| !frame.is_closure).map(|frame| &frame.instance);
+        if callers.any(|caller| Arc::ptr_eq(&caller.definition, definition) && caller.generics == *generics) {
             return self.fail(format!(
                 "`{}` calls itself, and kernels cannot recurse; write it as a loop",
                 definition.ast.name
             ));
-        }
-        if self.b.size() > SIZE_LIMIT {
-            return self
-                .fail(format!("with its calls inlined this kernel has over {SIZE_LIMIT} operations; use loops"));
         }
         let instance = self.instantiate(definition, generics)?;
         self.enter(instance, args)
@@ -67,12 +63,24 @@ impl Lowerer<'_> {
             Body::Expr { value, exit } => (*value, *exit),
         };
         let variables = vec![None; ast.variables.len()];
-        self.frames.push(Frame { instance: instance.clone(), variables, labels: FxHashMap::default() });
-        let result = self.labelled(exit, &instance.result, |s| {
-            for ((param, ty), arg) in ast.params.iter().zip(&instance.params).zip(args) {
+        let frame = Frame { instance: instance.clone(), variables, labels: FxHashMap::default(), is_closure: false };
+        self.inline(frame, ast.params.iter().zip(&instance.params).zip(args), value, exit, &instance.result)
+    }
+
+    pub(super) fn inline<'p>(
+        &mut self,
+        frame: Frame,
+        args: impl Iterator<Item = ((&'p Param, &'p Ty), Leaves)>,
+        body: ExprId,
+        exit: Option<LabelId>,
+        result: &Ty,
+    ) -> Flow<Leaves> {
+        self.frames.push(frame);
+        let result = self.labelled(exit, result, |s| {
+            for ((param, ty), arg) in args {
                 s.pat(param.pat, Place::value(arg), ty, false)?;
             }
-            s.expr(value)
+            s.expr(body)
         });
         self.frames.pop();
         result

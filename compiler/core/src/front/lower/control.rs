@@ -135,6 +135,9 @@ impl Lowerer<'_> {
         if let Some(constant) = condition.constant() {
             return if constant.bits != 0 { then(self) } else { otherwise(self) };
         }
+        if !ty.is_plain() {
+            return self.choose_any(condition, then, otherwise);
+        }
         let result = self.local(ty)?;
         self.branch(
             condition,

@@ -55,6 +55,10 @@ impl Lowerer<'_> {
                     self.require_fits(operand, to);
                     self.cast(operand, to.ir()).map(|value| leaves([value]))
                 }
+                (Kind::Struct(info), Kind::Scalar(to)) if !info.variants.is_empty() => {
+                    let position = self.scalar(*operand)?;
+                    Ok(leaves([self.discriminant(info, position, to.ir())]))
+                }
                 _ if instance.ty(*operand) == ty => self.expr(*operand),
                 _ => self.fail(format!("a kernel cannot cast `{}` to `{ty}`", instance.ty(*operand))),
             },
@@ -65,6 +69,7 @@ impl Lowerer<'_> {
             ExprKind::Repeat(element, _) => Ok(vec![self.expr(*element)?; ty.length()].concat()),
             ExprKind::Struct { members, rest, .. } => self.structure(ty, members, *rest),
             ExprKind::Call { .. } => self.call(id),
+            ExprKind::Closure { moved, .. } => self.closure(id, moved),
             ExprKind::Block { statements, value, exit } => self.labelled(*exit, ty, |s| {
                 statements.iter().try_for_each(|statement| s.statement(statement))?;
                 match value {
@@ -87,7 +92,8 @@ impl Lowerer<'_> {
                 self.labelled(*exit, ty, |s| unit(s.repeat(header, *body, *next)))
             }
             ExprKind::Jump(label, value) => self.jump(*label, *value),
-            ExprKind::Assert { condition, text, values } => unit(self.assert(*condition, text, values)),
+            ExprKind::Assert(condition, message) => unit(self.assert(*condition, message)),
+            ExprKind::Print(message) => unit(self.print(message)),
         }
     }
 
@@ -144,29 +150,5 @@ impl Lowerer<'_> {
                 otherwise.map_or(Ok(()), |otherwise| self.branch(matches, |_| Ok(()), |s| s.expr(otherwise).map(drop)))
             }
         }
-    }
-
-    fn assert(&mut self, condition: Option<ExprId>, text: &[String], values: &[ExprId]) -> Flow {
-        let holds = condition.map_or(Ok(false.into()), |condition| self.scalar(condition))?;
-        let fault = |s: &mut Self| {
-            let instance = s.instance();
-            let (mut pieces, mut shown) = (vec![text[0].clone()], Vec::new());
-            for (&value, after) in values.iter().zip(&text[1..]) {
-                let operand = s.operand(value)?;
-                if operand.len() != 1 || s.b.words(&[&*shown, &operand].concat()).len() > Site::MAX_VALUES {
-                    let limit = Site::MAX_VALUES;
-                    return s.fail(format!(
-                        "a kernel's message can show up to {limit} scalars, a 64-bit one counting as two, not this `{}`",
-                        instance.ty(value)
-                    ));
-                }
-                shown.push(operand[0]);
-                pieces.push(after.clone());
-            }
-            s.require(false.into(), &pieces, &shown);
-            Err(Stop::Diverged)
-        };
-        // The message's values are evaluated only when it is needed.
-        self.branch(holds, |_| Ok(()), fault)
     }
 }

@@ -15,8 +15,18 @@ impl Lowerer<'_> {
         let op = match name {
             "concat" => return Ok(args.concat().into_iter().cycle().take(result.leaves()).collect()),
             "default" => return self.default(result),
+            "zeros" if result.is_plain() => return Ok(leaves(result.words().into_iter().map(Type::zero))),
+            "zeros" => {
+                return self
+                    .fail(format!("in a kernel a `{result}` cannot hold a reference; hold an index or a value"));
+            }
+            "draw" => return Ok(self.draw()),
+            "swap" => {
+                let other = Place::value(args[1].clone()).deref();
+                return self.swap(&target(), &other, instance.params[0].inner()).map(|()| Vec::new());
+            }
             "shape" => {
-                let extents = words(&self.read(&target(), instance.params[0].inner())?);
+                let extents = self.extents(&target())?;
                 return Ok(leaves(extents.into_iter().map(|extent| self.b.bitcast(extent, Type::I32))));
             }
             "bits_of" => return Ok(leaves([instance.params[0].words()[0].bits().into()])),
@@ -42,6 +52,7 @@ impl Lowerer<'_> {
     fn default(&mut self, ty: &Ty) -> Flow<Leaves> {
         match ty.kind {
             Kind::Scalar(scalar) => Ok(leaves([scalar.ir().zero()])),
+            Kind::Option if ty.is_plain() => Ok(leaves(ty.words().into_iter().map(Type::zero))),
             Kind::Matrix => {
                 let identity = (0..ty.leaves()).map(|index| f32::from(index % (ty.length() + 1) == 0).into());
                 Ok(leaves(identity))

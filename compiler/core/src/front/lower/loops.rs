@@ -96,10 +96,11 @@ impl Lowerer<'_> {
     }
 
     fn parallel(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
+        let run = if self.par.is_none() { self.start_run() } else { 0_u32.into() };
         self.in_par(|s| {
             s.b.forget_all();
             let indices = s.b.open_par(counts);
-            s.contained(|s| iteration(s, &indices))?;
+            s.contained(|s| s.in_iteration(run, &indices, counts, |s| iteration(s, &indices)))?;
             s.b.close_par(counts.to_vec());
             Ok(())
         })
@@ -192,11 +193,12 @@ impl Lowerer<'_> {
                 (vec![(ty.length() as u32).into()], if borrowed { Ty::reference(inner) } else { inner });
             return Ok(Counted { counts, item: Item::Element { array: place, ty: ty.clone(), borrowed }, item_ty });
         }
-        let bounds = words(&self.read(&place, ty)?);
         if ty.kind == Kind::Field {
+            let bounds = self.extents(&place)?;
             let item = Item::Offset(vec![0.into(); bounds.len()]);
             return Ok(Counted { counts: bounds, item, item_ty: ty.index() });
         }
+        let bounds = words(&self.read(&place, ty)?);
         let (min, max) = bounds.split_at(bounds.len() / 2);
         let counts = min.iter().zip(max).map(|(&min, &max)| self.count(min, max, false)).collect();
         Ok(Counted { counts, item: Item::Offset(min.to_vec()), item_ty: inner })

@@ -6,15 +6,21 @@
 mod arguments;
 mod assign;
 mod calls;
+mod closures;
 mod control;
+mod either;
 mod expr;
+mod fields;
 mod intrinsics;
 mod loops;
+mod messages;
 mod numbers;
 mod operators;
 mod pat;
 mod place;
+mod random;
 mod sharing;
+mod user_types;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -26,8 +32,13 @@ use super::check::{Instance, check};
 use super::definition::{Definition, Definitions, Item, Method, Origin};
 use super::ty::{Kind, Ty};
 use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value, erase_narrow};
+use crate::site::{Hole, Shown};
 use crate::{Buffer, Error, Location, Site};
-use place::Place;
+use place::{Address, Place};
+
+/// The most expressions and values in one kernel, once every call is inlined.
+const SIZE_LIMIT: usize = 1_000_000;
+const NESTING_LIMIT: usize = 256;
 
 /// A whole kernel as one function, which takes the words of its arguments.
 pub struct Lowered {
@@ -35,6 +46,7 @@ pub struct Lowered {
     pub function: Function,
     pub buffers: Vec<Buffer>,
     pub sites: Vec<Site>,
+    pub prints: bool,
 }
 
 pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lowered, Error> {
@@ -51,9 +63,13 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
         buffers: Vec::new(),
         sites: Vec::new(),
         arguments: 0,
+        extents: Vec::new(),
+        log: None,
+        random: None,
         tables: FxHashMap::default(),
         guards: Vec::new(),
         jumps: Vec::new(),
+        steps: 0,
         par: None,
         allows_f64: instance.definition.ast.allows_f64,
     };
@@ -65,7 +81,13 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
     };
     let yields = lowerer.b.words(&yields);
     let function = erase_narrow(lowerer.b.finish(yields));
-    Ok(Lowered { location: at, function, buffers: lowerer.buffers, sites: lowerer.sites })
+    Ok(Lowered {
+        location: at,
+        function,
+        buffers: lowerer.buffers,
+        sites: lowerer.sites,
+        prints: lowerer.log.is_some(),
+    })
 }
 
 /// One piece of a flattened value. [`Ty::leaves`] gives the order.
@@ -74,8 +96,9 @@ enum Leaf {
     Word(Value),
     /// A reference, or a `Global`.
     Pointer(Rc<Place>),
-    /// The start of a field. Its extents follow.
+    /// A field.
     Buffer(BufferId),
+    Closure(Rc<closures::Closure>),
 }
 
 type Leaves = Vec<Leaf>;
@@ -109,6 +132,7 @@ struct Frame {
     instance: Rc<Instance>,
     variables: Vec<Option<Place>>,
     labels: FxHashMap<LabelId, control::Label>,
+    is_closure: bool,
 }
 
 struct Lowerer<'a> {
@@ -120,6 +144,11 @@ struct Lowerer<'a> {
     at: Location,
     buffers: Vec<Buffer>,
     sites: Vec<Site>,
+    /// The variables that hold each buffer's extents.
+    extents: Vec<Vec<LocalId>>,
+    /// The buffer that `println!` writes.
+    log: Option<BufferId>,
+    random: Option<random::Counters>,
     /// The registers below this number are the kernel's arguments.
     arguments: usize,
     /// Constant arrays that have been put in memory, for run-time indices.
@@ -131,6 +160,8 @@ struct Lowerer<'a> {
     par: Option<sharing::Par>,
     /// Whether the kernel has opted in to `f64` at run time.
     allows_f64: bool,
+    /// The expressions lowered so far.
+    steps: usize,
 }
 
 impl Lowerer<'_> {
@@ -153,6 +184,7 @@ impl Lowerer<'_> {
 
     /// Runs `lower` with errors and faults pointing at `span`, or in the library at its caller.
     fn located<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        self.step()?;
         let (outer, instance) = (self.at, self.instance());
         if instance.definition.origin != Origin::Library {
             self.at = instance.definition.location(span);
@@ -160,6 +192,22 @@ impl Lowerer<'_> {
         let result = lower(self);
         self.at = outer;
         result
+    }
+
+    /// Refuses a kernel that has grown too large, before that takes long.
+    fn step(&mut self) -> Flow {
+        self.steps += 1;
+        if self.steps + self.b.size() > SIZE_LIMIT {
+            return self
+                .fail(format!("with its calls inlined this kernel has over {SIZE_LIMIT} operations; use loops"));
+        }
+        if self.frames.len() + self.b.depth() > NESTING_LIMIT {
+            let what = "calls, loops, branches, match arms and early exits";
+            return self.fail(format!(
+                "{what} nest over {NESTING_LIMIT} deep here; split this into several functions or kernels"
+            ));
+        }
+        Ok(())
     }
 
     fn fail<T>(&self, message: impl Into<String>) -> Flow<T> {
@@ -170,7 +218,8 @@ impl Lowerer<'_> {
     fn require(&mut self, condition: Value, text: &[impl AsRef<str>], values: &[Value]) {
         if self.b.known(condition) != true.into() {
             let text = text.iter().map(|piece| piece.as_ref().to_owned()).collect();
-            self.sites.push(Site { location: self.at, text, types: values.iter().map(|value| value.ty()).collect() });
+            let holes = values.iter().map(|value| Hole { shown: Shown::Word(value.ty()), format: Default::default() });
+            self.sites.push(Site { location: self.at, text, holes: holes.collect() });
             self.b.check(self.sites.len() as u32 - 1, condition, values);
         }
     }
@@ -187,8 +236,9 @@ impl Lowerer<'_> {
     /// A variable for a value of type `ty`, all zero.
     fn local(&mut self, ty: &Ty) -> Flow<Place> {
         if !ty.is_plain() {
-            return self
-                .fail(format!("a kernel cannot choose a `{ty}` at run time; choose an index or a value instead"));
+            return self.fail(format!(
+                "in a kernel a `{ty}` cannot come from `return` or `break`, or be set later; give it by `if` or `match`"
+            ));
         }
         let words = ty.words();
         if words.contains(&Type::F64) && !self.allows_f64 {

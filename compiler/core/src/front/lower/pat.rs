@@ -38,6 +38,11 @@ impl Lowerer<'_> {
                         tests.push(s.pat(*part, place.part(ty, index), &member, borrowed)?);
                     }
                 }
+                PatKind::Option(inner) => {
+                    let is_some = words(&s.read(&place, ty.part(0))?)[0];
+                    tests.push(if inner.is_some() { is_some } else { s.b.unary(Unary::Not, is_some) });
+                    tests.extend(inner.map(|inner| s.pat(inner, place.part(ty, 1), ty.part(1), borrowed)).transpose()?);
+                }
                 PatKind::Equals(constant) => {
                     let (value, constant) = (words(&s.read(&place, ty)?), s.operand(*constant)?);
                     tests.push(s.equal(&value, &constant));

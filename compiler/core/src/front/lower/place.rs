@@ -15,6 +15,8 @@ pub enum Place {
         start: usize,
     },
     Memory(Address),
+    /// The first if the condition holds, and otherwise the second.
+    Either(Value, Rc<Place>, Rc<Place>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +51,7 @@ impl Place {
         match &mut part {
             Self::Value { start, .. } => *start += ty.offset(index),
             Self::Memory(address) => address.start += ty.size_of_first(ty.offset(index)),
+            Self::Either(_, a, b) => (*a, *b) = (a.part(ty, index).into(), b.part(ty, index).into()),
         }
         part
     }
@@ -57,6 +60,7 @@ impl Place {
     pub fn deref(&self) -> Self {
         match self {
             Self::Value { leaves, start } if let Leaf::Pointer(target) = &leaves[*start] => (**target).clone(),
+            Self::Either(condition, a, b) => Self::Either(*condition, Place::deref(a).into(), Place::deref(b).into()),
             _ => unreachable!("pointers are never stored in memory"),
         }
     }
@@ -100,7 +104,7 @@ impl Lowerer<'_> {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
                 let indices = words(&s.expr(*index)?);
                 match base_ty.kind {
-                    Kind::Field => s.field_element(&base, base_ty, &indices),
+                    Kind::Field => s.field_element(&base, &indices),
                     _ => s.checked_element(&base, base_ty, indices[0]),
                 }
             }
@@ -124,24 +128,6 @@ impl Lowerer<'_> {
         Ok(place)
     }
 
-    fn field_element(&mut self, field: &Place, ty: &Ty, indices: &[Value]) -> Flow<Place> {
-        let field = self.read(field, ty)?;
-        let (Leaf::Buffer(buffer), extents) = (&field[0], words(&field)) else {
-            unreachable!("a field starts with its buffer")
-        };
-        let holes = vec!["{}"; indices.len()].join(", ");
-        let holes = if indices.len() == 1 { holes } else { format!("[{holes}]") };
-        let message = format!("index {holes} is out of range for a field of shape {holes}");
-        let mut args = Vec::new();
-        for (&index, &extent) in indices.iter().zip(&extents) {
-            args.push(self.b.bitcast(index, Type::U32));
-            let in_range = self.b.binary(Binary::Lt, args[args.len() - 1], extent);
-            self.require(in_range, &message.split("{}").collect::<Vec<_>>(), &[indices, &extents].concat());
-        }
-        args.extend(extents);
-        Ok(Place::memory(Memory::Buffer(*buffer), self.b.pure(Op::Locate(*buffer), Type::U32, &args)))
-    }
-
     fn checked_element(&mut self, array: &Place, ty: &Ty, index: Value) -> Flow<Place> {
         let length = Value::from(ty.length() as u32);
         let in_range = self.b.binary(Binary::Lt, index, length);
@@ -157,6 +143,13 @@ impl Lowerer<'_> {
         let mut address = match array {
             Place::Memory(address) => *address,
             Place::Value { .. } => self.copy_to_memory(array, ty)?,
+            Place::Either(condition, a, b) => {
+                return Ok(Place::Either(
+                    *condition,
+                    self.element(a, ty, index)?.into(),
+                    self.element(b, ty, index)?.into(),
+                ));
+            }
         };
         let stride = ty.inner().size();
         let shift = self.b.binary(Binary::Mul, index, stride);
@@ -193,6 +186,7 @@ impl Lowerer<'_> {
         let address = match place {
             Place::Value { leaves, start } => return Ok(leaves[*start..][..ty.leaves()].to_vec()),
             Place::Memory(address) => address,
+            Place::Either(condition, a, b) => return self.choose(*condition, ty, |s| s.read(a, ty), |s| s.read(b, ty)),
         };
         self.note(address, ty.size() as usize, Access::Read)?;
         let load = |(offset, ty)| {
@@ -217,6 +211,9 @@ impl Lowerer<'_> {
     pub(super) fn write(&mut self, place: &Place, value: &[Leaf]) -> Flow {
         if value.is_empty() {
             return Ok(());
+        }
+        if let Place::Either(condition, a, b) = place {
+            return self.branch(*condition, |s| s.write(a, value), |s| s.write(b, value));
         }
         let address = self.writable(place, value)?;
         let value = self.b.words(&words(value));

@@ -77,6 +77,9 @@ impl Lowerer<'_> {
     /// Applies `op` to each scalar of a place, atomically if it is shared, and gives the old value.
     /// `operands` holds the values, and for a compare-exchange the expected ones too.
     pub(super) fn atomic(&mut self, op: Atomic, place: &Place, operands: &[&[Value]]) -> Flow<Leaves> {
+        if let Place::Either(condition, a, b) = place {
+            return self.choose_any(*condition, |s| s.atomic(op, a, operands), |s| s.atomic(op, b, operands));
+        }
         let address = self.writable(place, &[])?;
         let offsets = numbers::offsets(operands[0].iter().map(|value| value.ty()));
         self.note(&address, offsets[operands[0].len()], Access::Reduce)?;

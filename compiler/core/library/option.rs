@@ -1,0 +1,48 @@
+// `Option`. It is a `bool` and a value, which is zero bits in `None`.
+
+#[intrinsic(concat)] fn option<T>(is_some: bool, value: T) -> Option<T> {}
+#[intrinsic(zeros)] fn zeros<T>() -> T {}
+
+fn Some<T>(value: T) -> Option<T> { option(true, value) }
+fn None<T>() -> Option<T> { zeros() }
+
+impl<T> Option<T> {
+    fn is_some(&self) -> bool { matches!(self, Some(_)) }
+    fn is_none(&self) -> bool { !self.is_some() }
+    fn is_some_and(self, test: impl FnOnce(T) -> bool) -> bool { self.map_or(false, test) }
+    fn is_none_or(self, test: impl FnOnce(T) -> bool) -> bool { self.map_or(true, test) }
+
+    fn unwrap(self) -> T {
+        let Some(value) = self else { panic!("called `Option::unwrap()` on a `None` value") };
+        value
+    }
+
+    fn unwrap_or(self, default: T) -> T { if let Some(value) = self { value } else { default } }
+    fn unwrap_or_else(self, default: impl FnOnce() -> T) -> T { if let Some(value) = self { value } else { default() } }
+    fn unwrap_or_default(self) -> T { self.unwrap_or(Default::default()) }
+
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> Option<U> { Some(change(self?)) }
+    fn map_or<U>(self, default: U, change: impl FnOnce(T) -> U) -> U { self.map(change).unwrap_or(default) }
+    fn and_then<U>(self, next: impl FnOnce(T) -> Option<U>) -> Option<U> { next(self?) }
+    fn filter(self, test: impl FnOnce(&T) -> bool) -> Self { if test(&self?) { self } else { None } }
+    fn or(self, other: Self) -> Self { if self.is_some() { self } else { other } }
+    fn or_else(self, other: impl FnOnce() -> Self) -> Self { if self.is_some() { self } else { other() } }
+    fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { Some((self?, other?)) }
+    fn take(&mut self) -> Self { replace(self, None) }
+    fn replace(&mut self, value: T) -> Self { replace(self, Some(value)) }
+}
+
+impl bool {
+    fn then_some<T>(self, value: T) -> Option<T> { if self { Some(value) } else { None } }
+    fn then<T>(self, value: impl FnOnce() -> T) -> Option<T> { if self { Some(value()) } else { None } }
+}
+
+fn from_fn<T, const N: usize>(element: impl FnMut(usize) -> T) -> [T; N] {
+    let mut array: [T; N] = zeros();
+    for i in 0..N { array[i] = element(i); }
+    array
+}
+
+impl<T, const N: usize> [T; N] {
+    fn map<U>(self, change: impl FnMut(T) -> U) -> [U; N] { from_fn(|i| change(self[i])) }
+}

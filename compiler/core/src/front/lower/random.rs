@@ -1,0 +1,66 @@
+//! The counters that random numbers are made from. A kernel that draws none loses them as dead code.
+
+use super::*;
+
+/// `eddy_runtime` keeps the same state for the native backend, and has the generator.
+#[derive(Clone)]
+pub struct Counters {
+    /// The last two words of the kernel's arguments.
+    key: [Value; 2],
+    /// The `par` loops started so far.
+    runs: LocalId,
+    /// The current run and the number of the iteration, which are zero in serial code.
+    iteration: [Value; 2],
+    /// The draws so far, in this iteration or in all serial code.
+    draws: LocalId,
+}
+
+impl Counters {
+    pub fn new(b: &mut Builder) -> Self {
+        let key = [b.param(Type::U32), b.param(Type::U32)];
+        Self { key, runs: b.local(vec![Type::U32]), iteration: [0_u32.into(); 2], draws: b.local(vec![Type::U32]) }
+    }
+}
+
+impl Lowerer<'_> {
+    fn count_one(&mut self, counter: LocalId) -> Value {
+        let before = self.get(counter);
+        let after = self.b.binary(Binary::Add, before, 1_u32);
+        self.set(counter, after);
+        after
+    }
+
+    /// Before a `par` loop. It gives the number of this run.
+    pub(super) fn start_run(&mut self) -> Value {
+        self.count_one(self.counters().runs)
+    }
+
+    /// Runs `lower` with the counters of one iteration of a `par` loop.
+    pub(super) fn in_iteration(
+        &mut self,
+        run: Value,
+        indices: &[Value],
+        counts: &[Value],
+        lower: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let number = indices.iter().zip(counts).fold(Value::from(0_u32), |number, (&index, &count)| {
+            let rows = self.b.binary(Binary::Mul, number, count);
+            self.b.binary(Binary::Add, rows, index)
+        });
+        let inner = Counters { iteration: [run, number], draws: self.b.local(vec![Type::U32]), ..self.counters() };
+        let outer = self.random.replace(inner);
+        let result = lower(self);
+        self.random = outer;
+        result
+    }
+
+    /// The key, the run, the iteration and the number of a new draw.
+    pub(super) fn draw(&mut self) -> Leaves {
+        let Counters { key, iteration, draws, .. } = self.counters();
+        leaves(key.into_iter().chain(iteration).chain([self.count_one(draws)]))
+    }
+
+    fn counters(&self) -> Counters {
+        self.random.clone().expect("made with the arguments")
+    }
+}

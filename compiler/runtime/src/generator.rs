@@ -1,0 +1,180 @@
+//! Counter-based random numbers. The generator is kernel code, so every backend runs the same one.
+
+use std::cell::Cell;
+
+use glam::{Vec2, Vec3, Vec4, vec2, vec3, vec4};
+
+use crate::links::companion;
+use crate::{Element, func};
+
+/// A uniform random value: a float in `0..1`, any integer, a `bool`, or a vector of floats.
+///
+/// It depends only on the device's seed, on how often the kernel's first written field has been
+/// written by a launch, on which run of a `par` loop and which iteration this is, and on how many
+/// values the iteration has drawn. So it is the same on every backend and with any number of threads.
+#[func]
+pub fn random<T: Random>() -> T {
+    T::draw()
+}
+
+/// A random number from the normal distribution with mean 0 and variance 1.
+#[func]
+pub fn random_normal() -> f32 {
+    let radius = (-2.0 * (1.0 - random::<f32>()).ln()).max(0.0).sqrt();
+    radius * (std::f32::consts::TAU * (random::<f32>() - 0.5)).cos()
+}
+
+/// What [`random`] can give.
+#[diagnostic::on_unimplemented(
+    message = "`random` cannot give a `{Self}`",
+    note = "it gives `f32`, `u32`, `i32`, `bool`, `Vec2`, `Vec3` and `Vec4`; name one, as in `random::<f32>()`"
+)]
+pub trait Random: Element {
+    #[doc(hidden)]
+    fn draw() -> Self;
+}
+
+macro_rules! draws {
+    ($($ty:ty => $draw:expr;)*) => {$(
+        #[func]
+        impl Random for $ty {
+            fn draw() -> Self {
+                $draw
+            }
+        }
+    )*};
+}
+
+draws! {
+    u32 => threefry(random_counters());
+    i32 => random::<u32>() as i32;
+    bool => random::<i32>() < 0;
+    f32 => (random::<u32>() >> 8) as f32 / 16_777_216.0;
+    Vec2 => vec2(random(), random());
+    Vec3 => vec3(random(), random(), random());
+    Vec4 => vec4(random(), random(), random(), random());
+}
+
+/// Twelve rounds of the Threefry-2x32 block cipher, which needs no multiplication.
+#[func]
+fn threefry([key_low, key_high, run, iteration, draw]: [u32; 5]) -> u32 {
+    const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
+    let key_low = key_low.wrapping_add(run.wrapping_mul(0x9E37_79B9));
+    let keys = [key_low, key_high, key_low ^ key_high ^ 0x1BD1_1BDA];
+    let (mut x, mut y) = (iteration.wrapping_add(keys[0]), draw.wrapping_add(keys[1]));
+    for group in 0..3 {
+        for rotation in ROTATIONS[group % 2] {
+            x = x.wrapping_add(y);
+            y = y.rotate_left(rotation) ^ x;
+        }
+        x = x.wrapping_add(keys[(group + 1) % 3]);
+        y = y.wrapping_add(keys[(group + 2) % 3]).wrapping_add(group as u32 + 1);
+    }
+    y
+}
+
+/// The native backend's counters. The compiler's `front/lower/random.rs` keeps the same ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Counters {
+    key: [u32; 2],
+    runs: u32,
+    /// The run and the iteration, which are zero in serial code.
+    iteration: [u32; 2],
+    draws: u32,
+}
+
+thread_local! {
+    static COUNTERS: Cell<Counters> = const { Cell::new(Counters::new([0; 2])) };
+}
+
+fn update<T>(change: impl FnOnce(&mut Counters) -> T) -> T {
+    let mut counters = COUNTERS.get();
+    let result = change(&mut counters);
+    COUNTERS.set(counters);
+    result
+}
+
+impl Counters {
+    pub const fn new(key: [u32; 2]) -> Self {
+        Self { key, runs: 0, iteration: [0; 2], draws: 0 }
+    }
+
+    /// Makes these this thread's counters, and gives those that were.
+    pub fn install(self) -> Self {
+        COUNTERS.replace(self)
+    }
+}
+
+/// The counters of a new draw.
+fn random_counters() -> [u32; 5] {
+    update(|Counters { key, iteration, draws, .. }| {
+        *draws = draws.wrapping_add(1);
+        [key[0], key[1], iteration[0], iteration[1], *draws]
+    })
+}
+companion!(random_counters);
+
+/// The iterator of [`par`](crate::par). It gives each iteration its own counters.
+#[doc(hidden)]
+pub struct Iterations<I> {
+    indices: I,
+    next: [u32; 2],
+    serial_draws: u32,
+}
+
+impl<I> Iterations<I> {
+    pub(crate) fn new(indices: I) -> Self {
+        update(|counters| {
+            counters.runs = counters.runs.wrapping_add(1);
+            Self { indices, next: [counters.runs, 0], serial_draws: counters.draws }
+        })
+    }
+}
+
+impl<I: Iterator> Iterator for Iterations<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        update(|counters| (counters.iteration, counters.draws) = (self.next, 0));
+        self.next[1] = self.next[1].wrapping_add(1);
+        self.indices.next()
+    }
+}
+
+impl<I> Drop for Iterations<I> {
+    fn drop(&mut self) {
+        update(|counters| (counters.iteration, counters.draws) = ([0; 2], self.serial_draws));
+    }
+}
+
+/// A device's seed, and how often it has been set.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Seed {
+    pub value: u64,
+    pub generation: u64,
+}
+
+/// How often a field has been launched on since the seed was set.
+#[derive(Default)]
+pub(crate) struct Launches {
+    generation: u64,
+    count: u64,
+}
+
+impl Launches {
+    /// Counts a launch, and gives its key.
+    pub fn next_key(&mut self, seed: Seed) -> [u32; 2] {
+        let count = if self.generation == seed.generation { self.count + 1 } else { 1 };
+        *self = Self { generation: seed.generation, count };
+        let key = scramble(scramble(seed.value).wrapping_add(count));
+        [key as u32, (key >> 32) as u32]
+    }
+}
+
+/// SplitMix64's finaliser.
+fn scramble(mut x: u64) -> u64 {
+    x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    x ^ (x >> 31)
+}

@@ -1,0 +1,83 @@
+//! One launch: what every backend needs done before and after it.
+
+use eddy_compiler::log;
+
+use crate::arguments::{Arguments, Held};
+use crate::device::Engine;
+use crate::kernel::Compiled;
+use crate::native::Native;
+use crate::storage::Storage;
+use crate::{Device, Error};
+
+/// What is left to do after [`Kernel::launch`](crate::kernel::Kernel::launch).
+pub enum Launch<R> {
+    /// Nothing. This is the result.
+    Done(R),
+    /// To run the native body.
+    Native(Native),
+}
+
+/// A launch as a compiled backend takes it.
+pub(crate) struct Call<'a> {
+    pub kernel: &'static Compiled,
+    pub words: &'a [u32],
+    /// All the program's buffers but its frame.
+    pub storages: &'a [&'a Storage],
+    /// Which of `storages` each buffer is by now, since a kernel can swap them.
+    pub order: &'a mut [usize],
+}
+
+pub(crate) fn launch(
+    kernel: &'static Compiled,
+    device: &Device,
+    mut args: Arguments,
+) -> Result<Launch<Vec<u32>>, Error> {
+    let key = random_key(kernel, device, &args);
+    args.words.extend(key);
+    assert!(accepts(kernel, &args), "the arguments of `{}` differ from their types; derive `KernelArg`", kernel.name);
+    let run: &dyn Fn(Call) -> _ = match device.engine() {
+        Engine::Gpu(gpu) => &|call| gpu.launch(call),
+        Engine::Cpu(cpu) => &|call| cpu.launch(call),
+        Engine::Native => return Ok(Launch::Native(Native::new(kernel, device, key))),
+    };
+    let log =
+        kernel.program.prints.then(|| Storage::new(device, log::WORDS as u128, 1, "a kernel's output")).transpose()?;
+    let storages: Vec<&Storage> = args.buffers.iter().map(Held::storage).chain(&log).collect();
+    let mut order = Vec::from_iter(0..storages.len());
+    let result = run(Call { kernel, words: &args.words, storages: &storages, order: &mut order });
+    if let Some(log) = log {
+        let mut output = device.output();
+        output.push(kernel, log.download());
+        output.drain(device.gpu(), false);
+    }
+    if !order.is_sorted() {
+        let slots: Vec<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
+        for (held, &source) in args.buffers.iter_mut().zip(&order) {
+            if let Held::Writable(slot) = held {
+                **slot = slots[source].clone();
+            }
+        }
+    }
+    result.map(Launch::Done)
+}
+
+/// Counts the launch on each field that it writes, and gives the key of the first. A kernel that
+/// writes none counts on its first field.
+fn random_key(kernel: &Compiled, device: &Device, args: &Arguments) -> [u32; 2] {
+    let seed = device.seed();
+    let next_key = |held: &Held| crate::lock(&held.storage().launches).next_key(seed);
+    let written = args.buffers.iter().zip(&kernel.program.buffers).filter(|(_, buffer)| buffer.written);
+    let first = written.map(|(held, _)| next_key(held)).reduce(|first, _| first);
+    first.or_else(|| args.buffers.first().map(next_key)).unwrap_or_default()
+}
+
+/// Whether the arguments are what the program was compiled for, which generated code relies on.
+fn accepts(kernel: &Compiled, args: &Arguments) -> bool {
+    let fits = |(buffer, held): (&eddy_compiler::Buffer, &Held)| {
+        buffer.element_words as usize == held.storage().element_words
+            && (matches!(held, Held::Writable(_)) || !buffer.written)
+    };
+    args.words.len() == kernel.program.host.body.params.len()
+        && args.buffers.len() == kernel.program.arguments()
+        && kernel.program.buffers.iter().zip(&args.buffers).all(fits)
+}

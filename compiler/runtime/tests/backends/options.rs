@@ -1,0 +1,141 @@
+//! Enums, `Option` and closures.
+
+use super::*;
+
+#[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
+enum Matter {
+    Ice = -4,
+    #[default]
+    Water = 10,
+    Steam,
+}
+
+#[func]
+impl Matter {
+    fn heated(self) -> Option<Self> {
+        match self {
+            Self::Ice => Some(Matter::Water),
+            Matter::Water => Some(Self::Steam),
+            Matter::Steam => None,
+        }
+    }
+}
+
+#[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
+struct Cell {
+    matter: Matter,
+    target: Option<IVec2>,
+}
+
+#[test]
+fn enums_match_compare_and_cast() {
+    everywhere(|device| {
+        let found = mapped!(device, [Matter::Ice, Matter::Water, Matter::Steam], |matter,
+                                                                                  Matter|
+         -> (
+            Option<Matter>,
+            i32,
+            bool,
+            bool,
+            Cell
+        ) {
+            let cell = Cell { matter, ..Default::default() };
+            (
+                matter.heated(),
+                matter as i32,
+                cell == Cell::default(),
+                matches!(matter, Matter::Ice | Matter::Steam),
+                Cell::default(),
+            )
+        });
+        let cell = Cell::default();
+        assert_eq!(
+            found,
+            [
+                (Some(Matter::Water), -4, false, true, cell),
+                (Some(Matter::Steam), 10, true, false, cell),
+                (None, 11, false, true, cell)
+            ]
+        );
+        assert_eq!(Field::<Matter>::zeros(device, 1).unwrap()[0], Matter::Ice, "zero bits are the first variant");
+    });
+}
+
+#[test]
+fn options() {
+    #[func]
+    fn half(n: i32) -> Option<i32> {
+        (n % 2 == 0).then_some(n / 2)
+    }
+    #[func]
+    fn quarter(n: i32) -> Option<i32> {
+        half(half(n)?)
+    }
+    as_native(|device| {
+        mapped!(device, Vec::from_iter(0..37), |n, i32| -> (Cell, [Option<i32>; 4], [i32; 4], bool) {
+            let mut cell = Cell { matter: Matter::Ice, target: half(n).map(|x| ivec2(x, n)) };
+            if let Some(IVec2 { y, .. }) = &mut cell.target {
+                *y += 1;
+            }
+            let (mut best, mut current, mut halvings) = (None, Some(n + 1), 0);
+            for k in 1..n % 6 {
+                if best.is_none_or(|best| k * n % 7 > best) {
+                    best = Some(k * n % 7);
+                }
+            }
+            while let Some(value) = current.take() {
+                (current, halvings) = (half(value), halvings + 1);
+            }
+            let Some(first) = quarter(n).or(Some(-1)) else { unreachable!() };
+            (
+                cell,
+                [best, quarter(n), half(n).filter(|&x| x > 3), half(n).and_then(|x| (x > 9).then(|| x * x))],
+                [first, halvings, best.unwrap_or_default(), half(2 * n).unwrap()],
+                best == quarter(n) || half(n).zip(best) != None,
+            )
+        })
+    });
+}
+
+#[test]
+fn closures_are_passed_called_and_capture() {
+    #[func]
+    fn for_neighbours(centre: IVec2, mut visit: impl FnMut(IVec2, f32)) {
+        for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
+            visit(centre + offset, 1.0 / (1 << offset.length_squared()) as f32);
+        }
+    }
+    #[func]
+    fn twice<T, F>(change: &F, value: T) -> T
+    where
+        F: Fn(T) -> T,
+    {
+        change(change(value))
+    }
+    #[kernel]
+    fn spread(cells: &mut Field2<f32>, out: &mut Field<(f32, i32, [i32; 3], i32)>) {
+        for i in par(&out) {
+            let mut sum = 0.0;
+            for_neighbours(ivec2(1 + i % 3, 2), |cell, weight| {
+                if cell.x == 2 {
+                    return;
+                }
+                cells[cell] += weight;
+                for_neighbours(cell, |_, inner| sum += weight * inner);
+            });
+            let mut calls = i;
+            let mut count = move || {
+                calls += 1;
+                calls
+            };
+            let triple = |x: i32| 3 * x + i;
+            let counted = count() + count();
+            calls -= 7;
+            out[i] = (sum, twice(&triple, 1), std::array::from_fn(|k| triple(k as i32)).map(|x| -x), counted + calls);
+        }
+    }
+    as_native(|device| {
+        let mut cells = Field2::zeros(device, [5, 4]).unwrap();
+        vec![(output(device, 21, |out| spread(&mut cells, out)), cells.to_vec())]
+    });
+}

@@ -1,0 +1,81 @@
+//! References that are chosen at run time, and fields that change places.
+
+use super::*;
+
+#[test]
+fn a_branch_can_choose_a_reference() {
+    #[func]
+    fn larger<'a>(a: &'a mut IVec2, b: &'a mut IVec2) -> &'a mut IVec2 {
+        if a.x > b.x { a } else { b }
+    }
+    #[kernel]
+    fn route(left: &mut Field<IVec2>, right: &mut Field<IVec2>, out: &mut Field<IVec2>) {
+        for i in par(&out) {
+            let (mut a, mut b) = (ivec2(i % 3, 1), ivec2(1, 2));
+            larger(&mut a, &mut b)[(i % 2) as usize] *= 10;
+            let (target, weight) = match i % 4 {
+                0 => (&mut left[i % 3], 1),
+                1 => (&mut right[i % 5], 2),
+                _ => (&mut a, 3),
+            };
+            target.x += weight;
+            target.y = target.y.max(i);
+            out[i] = a + 100 * *if i > 20 { &b } else { &IVec2::ONE };
+        }
+    }
+    as_native(|device| {
+        let (mut left, mut right) = (field(device, &[IVec2::ZERO; 3]), field(device, &[IVec2::ZERO; 5]));
+        [output(device, 4001, |out| route(&mut left, &mut right, out)), left.to_vec(), right.to_vec()].concat()
+    });
+}
+
+#[test]
+fn a_branch_can_choose_a_field() {
+    #[kernel]
+    fn bounce(a: &mut Field<i32>, b: &mut Field<i32>, rounds: i32) {
+        for round in 0..rounds {
+            let (from, to) = if round % 2 == 0 { (&*a, &mut *b) } else { (&*b, &mut *a) };
+            for i in par(&to) {
+                to[i] = 2 * from[(i + 1) % from.len()] + round;
+            }
+        }
+    }
+    as_native(|device| {
+        let (mut a, mut b) = (field(device, &[1, 2, 3]), field(device, &[0; 5]));
+        bounce(&mut a, &mut b, 5);
+        [a.to_vec(), b.to_vec()].concat()
+    });
+}
+
+#[test]
+fn swapped_fields_exchange_their_contents_and_their_shapes() {
+    #[derive(KernelArg)]
+    struct Pair {
+        now: Field<i32>,
+        next: Field<i32>,
+        marks: [Global<i32>; 2],
+    }
+    #[kernel]
+    fn advance(pair: &mut Pair, rounds: i32) -> i32 {
+        for _ in 0..rounds {
+            for i in par(&pair.next) {
+                pair.next[i] = pair.now[i % pair.now.len()] + i;
+            }
+            std::mem::swap(&mut pair.now, &mut pair.next);
+            pair.now[0] += pair.next[1];
+            let [a, b] = &mut pair.marks;
+            **a += 1;
+            std::mem::swap(a, b);
+        }
+        pair.now.len()
+    }
+    let found = as_native(|device| {
+        let marks = [10, 20].map(|mark| Global::new(device, mark).unwrap());
+        let mut pair = Pair { now: field(device, &[5, 7]), next: field(device, &[0; 3]), marks };
+        let run = |rounds| {
+            (advance(&mut pair, rounds), pair.now.len(), pair.now.to_vec(), pair.next.to_vec(), *pair.marks[0])
+        };
+        [1, 0, 2, 3].map(run).to_vec()
+    });
+    assert_eq!(found[0], (3, 3, vec![12, 8, 7], vec![5, 7], 20));
+}
