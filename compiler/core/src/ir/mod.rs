@@ -134,6 +134,11 @@ impl Inst {
 }
 
 impl Block {
+    /// How many blocks deep its innermost instruction stands.
+    pub fn depth(&self) -> usize {
+        self.insts.iter().flat_map(|inst| &inst.blocks).map(|block| 1 + block.depth()).max().unwrap_or(0)
+    }
+
     /// Visits every instruction, in program order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
         self.insts.iter().for_each(|inst| inst.walk(visit));

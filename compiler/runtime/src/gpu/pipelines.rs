@@ -11,6 +11,9 @@ use super::{Gpu, GpuBuffer, guarded};
 use crate::Error;
 use crate::kernel::Compiled;
 
+/// Its compiler keeps the masks of 80 levels, and a few of them go to code of our own and of wgpu's.
+const MESA_NESTING_LIMIT: usize = 64;
+
 /// A kernel on one device. It owns every object that is made for it.
 pub struct Pipelines {
     pub tasks: Vec<Pipeline>,
@@ -85,6 +88,12 @@ impl Pipeline {
                 &format!("task{index}.wgsl"),
                 &naga::wgsl(&module).unwrap_or_else(|error| format!("// {error}")),
             );
+        }
+        if gpu.options.cuts_loops && task.function.body.depth() > MESA_NESTING_LIMIT {
+            return Err(Error::Limit(format!(
+                "branches, match arms, early exits and loops nest over {MESA_NESTING_LIMIT} deep in kernel `{name}`, and Mesa's \
+                 software adapter would run it wrongly; use a table in the place of a long `match`, or use another backend"
+            )));
         }
         // The fault records take one binding.
         let (buffers, most_buffers) = (bindings.len(), gpu.limits.max_storage_buffers_per_shader_stage as usize - 1);

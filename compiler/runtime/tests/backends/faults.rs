@@ -153,3 +153,25 @@ fn a_long_loop_finishes_or_is_reported() {
         }
     });
 }
+
+#[test]
+fn a_kernel_can_have_hundreds_of_checks() {
+    #[kernel]
+    fn chase(links: &Field<i32>, out: &mut Field<i32>) {
+        for i in par(&out) {
+            let mut at = i;
+            for _ in ndrange(IVec2::ZERO, IVec2::splat(14)) {
+                at = links[at]; // chase
+            }
+            if at % 2 == 0 {
+                out[i] = at;
+            }
+        }
+    }
+    everywhere(|device| {
+        let found = output(device, 4, |out| chase(&field(device, &Vec::from_iter(1..201)), out));
+        assert_eq!(found, [196, 0, 198, 0]);
+        output(device, 6, |out| chase(&field(device, &Vec::from_iter(1..201)), out));
+        assert_eq!(fault(device, "chase").message, "index 200 is out of range for a field of shape 200");
+    });
+}

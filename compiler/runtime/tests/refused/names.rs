@@ -20,7 +20,7 @@ fn take(cells: &mut Field<f32>, settings: &Settings) {
 
 #[derive(Element, Clone, Copy)]
 struct Precise {
-    value: f64,
+    value: u128,
 }
 
 fn main() {}

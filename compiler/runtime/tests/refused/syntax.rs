@@ -1,9 +1,8 @@
 use eddy_runtime::prelude::*;
 
 #[kernel]
-fn closure(cells: &mut Field<f32>) {
-    let double = |x: f32| 2.0 * x;
-    cells[0] = double(1.0);
+fn text(cells: &mut Field<f32>) {
+    cells[0] = "four".len() as f32;
 }
 
 #[kernel]

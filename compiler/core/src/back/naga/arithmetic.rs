@@ -14,7 +14,7 @@ impl Writer<'_> {
             return result;
         }
         match (inst.op, &*args) {
-            // naga refuses a constant zero divisor. A check has ended the iteration by now.
+            // naga refuses a constant zero divisor. The iteration has faulted by now.
             (Op::Binary(Binary::Div | Binary::Rem), &[a, _]) if to.is_integer() && inst.args[1] == to.zero() => a,
             (Op::Unary(op), &[x]) => self.code.unary(op, x, from),
             (Op::Binary(op), &[a, b]) => self.code.operation(op, a, b, from),

@@ -1,9 +1,9 @@
 //! Blocks, branches, loops and checks.
 
-use naga::Statement;
+use naga::{BinaryOperator, Statement};
 
 use super::{Expr, Writer, fault};
-use crate::ir::{Block, Inst, Op, Reg, Type, Value};
+use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value};
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &Block) {
@@ -13,7 +13,8 @@ impl Writer<'_> {
     fn inst(&mut self, inst: &Inst) {
         match inst.op {
             Op::Declare(local) => self.declare(local),
-            Op::Load(memory) | Op::Store(memory) | Op::Atomic(_, memory) => self.access(inst, memory),
+            Op::Store(memory @ Memory::Buffer(_)) | Op::Atomic(_, memory) => self.write(inst, memory),
+            Op::Load(memory) | Op::Store(memory) => self.access(inst, memory),
             Op::Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
             Op::If => self.branch(inst),
             Op::Loop => self.repeat(inst),
@@ -38,14 +39,22 @@ impl Writer<'_> {
     fn check(&mut self, site: u32, condition: Value, values: &[Value]) {
         let holds = self.value(condition);
         let fails = self.code.not(holds);
-        self.code.open();
         let word = |&value: &Value| {
             let expr = self.value(value);
             self.code.decode(expr, value.ty(), Type::U32)
         };
         let words: Vec<Expr> = values.iter().map(word).collect();
-        self.report.raise(&mut self.code, site, &words);
-        self.code.close_if(fails);
+        self.report.raise(&mut self.code, fails, site, &words);
+    }
+
+    /// A store or an atomic, which does not happen after a fault.
+    fn write(&mut self, inst: &Inst, memory: Memory) {
+        let (is_sound, results) = (self.report.is_sound(&mut self.code), self.variables(&inst.results));
+        self.code.open();
+        self.access(inst, memory);
+        self.assign(&results, &inst.results.iter().map(|&reg| reg.into()).collect::<Vec<_>>());
+        self.code.close_if(is_sound);
+        self.receive(&inst.results, &results);
     }
 
     /// Values that leave a block go through variables.
@@ -83,7 +92,8 @@ impl Writer<'_> {
         self.looped(|s, finished| {
             s.receive(&head.params, &carried);
             s.block(head);
-            let goes_on = s.value(head.yields[0]);
+            let (holds, is_sound) = (s.value(head.yields[0]), s.report.is_sound(&mut s.code));
+            let goes_on = s.code.binary(BinaryOperator::LogicalAnd, holds, is_sound);
             let ends = s.code.not(goes_on);
             s.code.open();
             s.assign(&results, &head.yields[1..]);
@@ -106,9 +116,7 @@ impl Writer<'_> {
         if let Some(finished) = finished {
             let finished = self.code.load(finished);
             let was_cut = self.code.not(finished);
-            self.code.open();
-            self.report.raise(&mut self.code, fault::LOOP_CUT_OFF, &[]);
-            self.code.close_if(was_cut);
+            self.report.raise(&mut self.code, was_cut, fault::LOOP_CUT_OFF, &[]);
         }
     }
 

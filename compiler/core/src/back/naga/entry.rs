@@ -13,7 +13,7 @@ use crate::{Grid, Site, Task};
 pub struct Report {
     words: Handle<GlobalVariable>,
     records: Handle<GlobalVariable>,
-    /// This invocation's fault, as a record's words. A check only fills these in and returns, so
+    /// This invocation's fault, as a record's words. A check only fills these in, so
     /// that the code that publishes a fault stands once.
     own: Vec<Handle<GlobalVariable>>,
 }
@@ -41,14 +41,27 @@ impl Report {
         code.load(pointer)
     }
 
-    /// Ends the iteration with a fault.
-    pub fn raise(&self, code: &mut Code, site: u32, values: &[Expr]) {
+    /// Whether the iteration has had no fault so far.
+    pub fn is_sound(&self, code: &mut Code) -> Expr {
+        let taken = self.own_word(code, fault::TAKEN);
+        code.with_constant(BinaryOperator::Equal, taken, 0_u32)
+    }
+
+    /// Notes a fault if `fails` holds and it is the first.
+    ///
+    /// The iteration then runs on, but writes no buffer and repeats no loop, and wgpu keeps its loads
+    /// in bounds. A `return` would be simpler, but Mesa nests all that follows each one, and its
+    /// software adapter goes wrong about 80 levels deep.
+    pub fn raise(&self, code: &mut Code, fails: Expr, site: u32, values: &[Expr]) {
+        let is_sound = self.is_sound(code);
+        let is_first = code.binary(BinaryOperator::LogicalAnd, fails, is_sound);
+        code.open();
         let header = [(fault::TAKEN, code.constant(1_u32)), (fault::SITE, code.constant(site))];
         for (index, value) in header.into_iter().chain((fault::VALUES..).zip(values.iter().copied())) {
             let pointer = code.expr(Expression::GlobalVariable(self.own[index]));
             code.store(pointer, value);
         }
-        code.statement(Statement::Return { value: None });
+        code.close_if(is_first);
     }
 
     fn own_word(&self, code: &mut Code, index: usize) -> Expr {
@@ -89,9 +102,7 @@ impl Writer<'_> {
         if self.task.grid.is_some() {
             let iterations = self.report.launch_word(&mut self.code, launch::ITERATIONS);
             let too_many = self.code.with_constant(BinaryOperator::Equal, iterations, Grid::TOO_MANY);
-            self.code.open();
-            self.report.raise(&mut self.code, fault::TOO_MANY_ITERATIONS, &[]);
-            self.code.close_if(too_many);
+            self.report.raise(&mut self.code, too_many, fault::TOO_MANY_ITERATIONS, &[]);
         }
         for (position, &param) in self.task.function.body.params.iter().enumerate() {
             let word = match position < self.task.rank {
