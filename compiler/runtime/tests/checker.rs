@@ -4,15 +4,15 @@ use eddy_runtime::prelude::*;
 
 /// Defines functions that each do what `$body` does with the one before.
 macro_rules! tower {
-    (|$x:ident, $inner:ident| $body:block $first:ident $second:ident $($rest:ident)*) => {
+    (|$x:ident, $inner:ident| $body:expr; $first:ident $second:ident $($rest:ident)*) => {
         #[func]
         fn $second($x: i32) -> i32 {
             use $first as $inner;
             $body
         }
-        tower!(|$x, $inner| $body $second $($rest)*);
+        tower!(|$x, $inner| $body; $second $($rest)*);
     };
-    (|$x:ident, $inner:ident| $body:block $last:ident) => {};
+    (|$x:ident, $inner:ident| $body:expr; $last:ident) => {};
 }
 
 #[func]
@@ -20,7 +20,7 @@ fn a(x: i32) -> i32 {
     x ^ (x >> 3)
 }
 
-tower!(|x, inner| { inner(inner(inner(inner(x)))) } a b c d e f g h i j k l m n o p);
+tower!(|x, inner| inner(inner(inner(inner(x)))); a b c d e f g h i j k l m n o p);
 
 #[kernel]
 fn explode(cells: &mut Field<i32>) {

@@ -218,3 +218,19 @@ fn an_unused_field_still_chooses_the_device() {
     }
     everywhere(|device| assert_eq!(add(&field(device, &[]), String::new(), 2, 3), 5));
 }
+
+#[test]
+fn a_macros_variables_are_apart_from_those_passed_to_it() {
+    macro_rules! kernel_with {
+        ($given:ident) => {
+            #[kernel]
+            fn difference(cells: &Field<i32>) -> i32 {
+                let $given = cells[0];
+                let value = cells[1];
+                $given - value
+            }
+        };
+    }
+    kernel_with!(value);
+    everywhere(|device| assert_eq!(difference(&field(device, &[9, 2])), 7));
+}

@@ -160,6 +160,12 @@ pub fn member_name(member: &syn::Member) -> String {
     }
 }
 
+/// Tells a variable that a `macro_rules!` made from one of the same name that was passed to it.
+/// Only the debug form of a span shows that, as `#3 bytes(..)`.
+fn hygiene(ident: &syn::Ident) -> Option<String> {
+    Some(format!("{:?}", ident.span()).strip_prefix('#')?.split(' ').next()?.to_owned())
+}
+
 fn span_of(node: &impl Spanned) -> Span {
     let start = node.span().start();
     Span { line: start.line as u32, column: start.column as u32 + 1 }
@@ -252,7 +258,8 @@ impl Parser {
 
     fn lookup(&self, ident: &syn::Ident) -> Option<VarId> {
         let name = name_of(ident);
-        self.visible.iter().rev().find(|(visible, _)| name_of(visible) == name).map(|&(_, var)| var)
+        let mut named = self.visible.iter().rev().filter(|(visible, _)| name_of(visible) == name);
+        named.clone().find(|(visible, _)| hygiene(visible) == hygiene(ident)).or(named.next()).map(|&(_, var)| var)
     }
 
     /// Runs `read`, then forgets the variables that it declared.

@@ -121,6 +121,10 @@ impl Checker<'_, '_> {
             Some(ty @ Ty { kind: Kind::Struct(_), .. }) => {
                 format!("a kernel cannot use `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
             }
+            Some(_) if ["iter", "iter_mut", "into_iter"].contains(&name) => {
+                "in a kernel an iterator can only be the sequence of a `for` loop, with `rev`, `step_by` or `enumerate`"
+                    .into()
+            }
             Some(ty) => {
                 format!("`{ty}::{name}` is not available in kernels; write it as a `#[func]`, or use `host!(..)`")
             }

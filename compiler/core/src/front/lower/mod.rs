@@ -204,7 +204,7 @@ impl Lowerer<'_> {
         if self.frames.len() + self.b.depth() > NESTING_LIMIT {
             let what = "calls, loops, branches, match arms and early exits";
             return self.fail(format!(
-                "{what} nest over {NESTING_LIMIT} deep here; split this into several functions or kernels"
+                "{what} nest over {NESTING_LIMIT} deep here; write recursion as a loop, and a long `match` as a table"
             ));
         }
         Ok(())
