@@ -100,32 +100,41 @@ impl Generator<'_> {
 
     /// Serial code with at least one `par` loop in it.
     fn around_par(&mut self, depth: u32) -> Vec<Node> {
-        self.fuel = 2;
         let body = |g: &mut Self| {
             let outer = g.homes.len();
-            let mut parts = if g.random.one_in(3) { g.around_par(depth - 1) } else { vec![g.parallel()] };
-            if g.random.one_in(2) {
-                g.fuel = 1;
-                parts.insert(g.random.pick(&[0, parts.len()]), g.scoped(outer, Self::change_or_jump));
-            }
+            let mut parts = g.serial();
+            parts.extend(if g.random.one_in(3) { g.around_par(depth - 1) } else { vec![g.short_par()] });
+            parts.extend(g.serial());
+            parts.extend(g.publish(outer));
             g.homes.truncate(outer);
             Node::new(Kind::Block(None), Ty::Unit, parts)
         };
-        match self.random.below(if depth == 0 { 3 } else { 6 }) {
-            0 => vec![self.statement(1), self.parallel()],
-            1 => vec![self.parallel(), self.statement(1)],
-            2 => vec![self.parallel(), self.parallel()],
-            3 => vec![Node::new(Kind::If, Ty::Unit, [self.condition(1), body(self), self.block(None, Ty::Unit, 1)])],
+        match self.random.below(if depth == 0 { 2 } else { 7 }) {
+            0 => [self.serial(), vec![self.parallel()], self.serial()].concat(),
+            1 => vec![self.short_par(), self.short_par()],
+            2 => vec![Node::new(Kind::If, Ty::Unit, [self.condition(1), body(self), self.block(None, Ty::Unit, 1)])],
+            3 => vec![Node::new(Kind::If, Ty::Unit, [self.condition(1), body(self), body(self)])],
             _ => vec![self.serial_loop(body)],
         }
     }
 
-    /// Runs `make` with only the first `count` homes in scope.
-    fn scoped(&mut self, count: usize, make: impl FnOnce(&mut Self) -> Node) -> Node {
-        let hidden = self.homes.split_off(count);
-        let node = make(self);
-        self.homes.truncate(count);
-        self.homes.extend(hidden);
+    /// What stands beside a `par` loop: one statement or none.
+    fn serial(&mut self) -> Vec<Node> {
+        self.fuel = 2;
+        match self.random.below(6) {
+            0 => vec![self.statement(1)],
+            1 => vec![self.change()],
+            2 => vec![self.jump()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// One of several `par` loops, or one inside other control flow.
+    fn short_par(&mut self) -> Node {
+        let size = self.size;
+        self.size = size.min(2);
+        let node = self.parallel();
+        self.size = size;
         node
     }
 

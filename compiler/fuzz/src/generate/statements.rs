@@ -93,12 +93,8 @@ impl Generator<'_> {
         unit(kind, parts)
     }
 
-    pub(super) fn change_or_jump(&mut self) -> Node {
-        if self.random.one_in(2) { self.change() } else { self.jump() }
-    }
-
     /// A jump under a condition, perhaps after a change.
-    fn jump(&mut self) -> Node {
+    pub(super) fn jump(&mut self) -> Node {
         let first = if self.random.one_in(2) { self.exits.len() - 1 } else { 0 };
         let condition = self.condition(0);
         let mut then = Vec::from_iter(self.random.one_in(4).then(|| self.change()));
@@ -113,7 +109,7 @@ impl Generator<'_> {
     }
 
     /// A write of any kind that the memory's role allows.
-    fn change(&mut self) -> Node {
+    pub(super) fn change(&mut self) -> Node {
         let tally = Home { kind: Kind::Var(TALLY), ty: Ty::I32, role: Role::Reduce(Binary::Add) };
         let variable = self.home(|home| home.role == Role::Free && !matches!(home.kind, Kind::Member(_)));
         let variable = variable.filter(|_| self.random.one_in(2));
