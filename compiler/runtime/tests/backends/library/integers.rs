@@ -123,3 +123,27 @@ signs!(i8_signs, i8, u8);
 signs!(i16_signs, i16, u16);
 signs!(i32_signs, i32, u32);
 signs!(i64_signs, i64, u64);
+
+#[test]
+fn a_method_faults_where_rusts_panics() {
+    #[kernel]
+    fn call(cells: &mut Field<i32>, method: i32) {
+        for i in par(&cells) {
+            let (n, mut pair) = (cells[i], [1, 2]);
+            match method {
+                0 => cells[i] = n.ilog2() as i32,
+                1 => cells[i] = (n - 1).isqrt(),
+                2 => cells[i] = 7_i32.wrapping_div(n),
+                3 => cells[i] = Mat2::from_mat3_minor(Mat3::IDENTITY, n as usize + 3, 0).x_axis.x as i32,
+                _ => pair.swap(0, n as usize + 2),
+            }
+        }
+    }
+    everywhere(|device| {
+        for (method, message) in ["must be positive", "cannot be negative", "by zero", "out of bounds", "out of bounds"].into_iter().enumerate() {
+            call(&mut field(device, &[0]), method as i32);
+            let fault = device.sync().unwrap_err().to_string();
+            assert!(fault.contains(message), "{fault}");
+        }
+    });
+}
