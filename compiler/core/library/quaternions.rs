@@ -33,7 +33,6 @@ impl Quat {
 
     fn mul(self, rhs: Self) -> Self { self.mul_quat(rhs) }
     fn mul(self, rhs: Vec3) -> Vec3 { self.mul_vec3(rhs) }
-    fn eq(&self, rhs: &Self) -> bool { self.to_array() == rhs.to_array() }
     fn add_assign(&mut self, rhs: Self) { self.x += rhs.x; self.y += rhs.y; self.z += rhs.z; self.w += rhs.w; }
     fn sub_assign(&mut self, rhs: Self) { *self += -rhs; }
     fn mul_assign(&mut self, rhs: Self) { *self = *self * rhs; }

@@ -41,7 +41,6 @@ impl Affine2 {
         self.matrix2.abs_diff_eq(rhs.matrix2, limit) & self.translation.abs_diff_eq(rhs.translation, limit)
     }
 
-    fn eq(&self, rhs: &Self) -> bool { self.to_cols_array() == rhs.to_cols_array() }
     fn mul(self, rhs: Self) -> Self { affine2(self.matrix2 * rhs.matrix2, self.transform_point2(rhs.translation)) }
     fn mul(self, rhs: Mat3) -> Mat3 { Mat3::from(self) * rhs }
     fn mul_assign(&mut self, rhs: Self) { *self = *self * rhs; }
@@ -167,7 +166,6 @@ impl Affine3 {
         self.matrix3.abs_diff_eq(rhs.matrix3, limit) & self.translation.abs_diff_eq(rhs.translation, limit)
     }
 
-    fn eq(&self, rhs: &Self) -> bool { self.to_cols_array() == rhs.to_cols_array() }
     fn mul(self, rhs: Self) -> Self { affine3(self.matrix3 * rhs.matrix3, self.transform_point3(rhs.translation)) }
     fn mul(self, rhs: Mat4) -> Mat4 { Mat4::from(self) * rhs }
     fn mul_assign(&mut self, rhs: Self) { *self = *self * rhs; }

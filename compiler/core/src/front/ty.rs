@@ -185,10 +185,10 @@ impl Ty {
 
     /// Whether `==` compares every word, as a derived one does. Only trying it can tell.
     pub(super) fn compares_by_words(&self) -> bool {
-        let Kind::Struct(Struct { equality, variants, .. }) = self.kind else {
+        let Kind::Struct(Struct { name, equality, variants, .. }) = self.kind else {
             return self.is_plain() && self.args.iter().all(Self::compares_by_words);
         };
-        let Some(equal) = equality else { return false };
+        let Some(equal) = equality else { return name.starts_with("glam::") };
         let positions = || 0..variants.len() as u32;
         if !variants.is_empty() {
             return positions().all(|a| positions().all(|b| equal(&[a], &[b]) == (a == b)));

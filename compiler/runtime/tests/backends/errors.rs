@@ -63,6 +63,18 @@ fn unknown_method(cells: &mut Field<f32>) {
     _ = cells[1].classify(); // error: `f32::classify` is not available in kernels
 }
 
+impl From<f32> for Plain {
+    fn from(value: f32) -> Self {
+        Self(value)
+    }
+}
+
+#[kernel]
+fn unmarked_conversion(cells: &mut Field<f32>) {
+    let plain: Plain = cells[1].into(); // error: a kernel cannot use `Plain::from`; put `#[func]`
+    cells[0] = plain.0;
+}
+
 #[kernel]
 fn unmarked_method(cells: &mut Field<f32>) {
     cells[0] = Plain(1.0).doubled(); // error: put `#[func]` on the `impl` block

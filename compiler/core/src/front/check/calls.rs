@@ -100,9 +100,13 @@ impl Checker<'_, '_> {
 
     pub(super) fn overloaded(&mut self, id: ExprId, name: &str, args: &[ExprId]) -> Result<bool> {
         let (candidates, owner) = (self.definitions.associated(name), self.known(args[0]));
-        match self
-            .choose(candidates, &Request { id, owner: Some(&owner), generics: &[], args, style: Style::Operator })?
-        {
+        let request = |owner| Request { id, owner: Some(owner), generics: &[], args, style: Style::Operator };
+        let mut choice = self.choose(candidates, &request(&owner))?;
+        // glam has each of its operators for references too.
+        if matches!(choice, Choice::NoCandidate) && owner.is_pointer() {
+            choice = self.choose(Definitions::library(name).collect(), &request(owner.autoderef()))?;
+        }
+        match choice {
             Choice::Made => Ok(true),
             Choice::Ambiguous => Ok(false),
 
@@ -228,6 +232,10 @@ impl Checker<'_, '_> {
         let params = ast.params.iter().map(|param| written(&param.ty)).collect::<Result<Vec<_>>>()?;
         let result = written(&ast.result)?;
         for (&arg, param) in request.args.iter().zip(&params).skip(usize::from(request.style != Style::Function)) {
+            if request.style == Style::Operator && candidate.origin == Origin::Library {
+                self.unify(self.ast[arg].span, self.known(arg).autoderef(), param.autoderef())?;
+                continue;
+            }
             let is_borrowed = request.style == Style::Operator && ast.name == "eq";
             self.coerce(arg, if is_borrowed { param.inner() } else { param })?;
         }

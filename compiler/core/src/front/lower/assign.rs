@@ -20,7 +20,7 @@ impl Lowerer<'_> {
     pub(super) fn compound_assign(&mut self, id: ExprId, op: BinaryOp, place: ExprId, value: ExprId) -> Flow {
         let instance = self.instance();
         if let Some(call) = instance.calls.get(&id) {
-            let value = self.expr(value)?;
+            let value = self.argument(&call.target, value, false)?;
             let place = self.place(place, true)?;
             return self.invoke(&call.target, vec![vec![place.borrow()], value]).map(drop);
         }

@@ -176,7 +176,10 @@ impl Lowerer<'_> {
     fn instantiate(&mut self, definition: &Arc<Definition>, generics: &[Ty]) -> Flow<Rc<Instance>> {
         let key = (Arc::as_ptr(definition), generics.to_vec());
         if !self.instances.contains_key(&key) {
-            let instance = check(&mut self.definitions, definition.clone(), generics.to_vec())?;
+            let instance = check(&mut self.definitions, definition.clone(), generics.to_vec());
+            // The user cannot see the library's source, so its errors point at the call.
+            let is_library = definition.origin == Origin::Library;
+            let instance = instance.map_err(|error| if is_library { self.at.error(error.message) } else { error })?;
             self.instances.insert(key.clone(), Rc::new(instance));
         }
         Ok(self.instances[&key].clone())

@@ -3,6 +3,7 @@
 use eddy_syntax::{BinaryOp, UnaryOp};
 
 use super::*;
+use crate::front::check::Target;
 
 impl Lowerer<'_> {
     /// The scalars of an operand, which may stand behind references.
@@ -12,9 +13,18 @@ impl Lowerer<'_> {
         Ok(words(&self.read(&place, ty)?))
     }
 
+    /// An operand of an overloaded operator. The library's operators see through references.
+    pub(super) fn argument(&mut self, target: &Target, id: ExprId, borrowed: bool) -> Flow<Leaves> {
+        match target {
+            Target::Function(callee, _) if callee.origin == Origin::Library => self.operand(id).map(leaves),
+            _ if borrowed => Ok(vec![self.place(id, false)?.borrow()]),
+            _ => self.expr(id),
+        }
+    }
+
     pub(super) fn unary(&mut self, id: ExprId, op: UnaryOp, operand: ExprId) -> Flow<Leaves> {
         if let Some(call) = self.instance().calls.get(&id) {
-            let operand = self.expr(operand)?;
+            let operand = self.argument(&call.target, operand, false)?;
             return self.invoke(&call.target, vec![operand]);
         }
         let op = if op == UnaryOp::Neg { Unary::Neg } else { Unary::Not };
@@ -25,10 +35,7 @@ impl Lowerer<'_> {
 
     pub(super) fn binary(&mut self, id: ExprId, op: BinaryOp, a: ExprId, b: ExprId) -> Flow<Leaves> {
         let equal = if let Some(call) = self.instance().calls.get(&id) {
-            let mut argument = |id| match op.is_comparison() {
-                true => Ok(vec![self.place(id, false)?.borrow()]),
-                false => self.expr(id),
-            };
+            let mut argument = |id| self.argument(&call.target, id, op.is_comparison());
             let args = vec![argument(a)?, argument(b)?];
             match self.invoke(&call.target, args)? {
                 result if op == BinaryOp::Ne => words(&result)[0],

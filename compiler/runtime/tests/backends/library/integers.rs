@@ -2,15 +2,6 @@
 
 use super::*;
 
-/// Every pair of small numbers and of the type's extremes. A `usize` has those of `u32`.
-macro_rules! edges {
-    ($ty:ident) => {{
-        let (min, max) = ($ty::MIN, if stringify!($ty) == "usize" { u32::MAX as $ty } else { $ty::MAX });
-        let all = INTEGERS.map(|n| n as $ty).into_iter().chain([min, min + 1, max / 3, max - 1, max]);
-        pairs(&Vec::from_iter(all.map(|n| n.min(max))))
-    }};
-}
-
 /// Rust panics where the other methods overflow, so those get smaller operands.
 macro_rules! integers {
     ($name:ident, $ty:ident) => {
@@ -140,7 +131,10 @@ fn a_method_faults_where_rusts_panics() {
         }
     }
     everywhere(|device| {
-        for (method, message) in ["must be positive", "cannot be negative", "by zero", "out of bounds", "out of bounds"].into_iter().enumerate() {
+        for (method, message) in ["must be positive", "cannot be negative", "by zero", "out of bounds", "out of bounds"]
+            .into_iter()
+            .enumerate()
+        {
             call(&mut field(device, &[0]), method as i32);
             let fault = device.sync().unwrap_err().to_string();
             assert!(fault.contains(message), "{fault}");

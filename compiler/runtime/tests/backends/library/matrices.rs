@@ -2,13 +2,6 @@
 
 use super::*;
 
-/// Ordinary matrices, then the identity, zero, and one with two equal columns.
-fn matrices() -> Vec<(Mat4, Mat4)> {
-    let [a, b, c, d] = ORDINARY;
-    let singular = mat4(Vec4::ONE, Vec4::ONE, Vec4::Z, Vec4::W);
-    pairs(&[mat4(a, c, b, d), mat4(d, b, a.wzyx(), c), Mat4::IDENTITY, Mat4::ZERO, singular])
-}
-
 macro_rules! algebra {
     ($name:ident, $matrix:ident, $vector:ident, $size:literal, |$m:ident| $cut:expr, $function:ident($($axis:ident)*),
      $add:ident, $sub:ident, $mul:ident, $mul_vec:ident, $mul_transpose:ident) => {

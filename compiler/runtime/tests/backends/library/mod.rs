@@ -35,8 +35,18 @@ macro_rules! compare {
     };
 }
 
+/// Every pair of small numbers and of the type's extremes. A `usize` has those of `u32`.
+macro_rules! edges {
+    ($ty:ident) => {{
+        let (min, max) = ($ty::MIN, if stringify!($ty) == "usize" { u32::MAX as $ty } else { $ty::MAX });
+        let all = INTEGERS.map(|n| n as $ty).into_iter().chain([min, min + 1, max / 3, max - 1, max]);
+        pairs(&Vec::from_iter(all.map(|n| n.min(max))))
+    }};
+}
+
 mod accuracy;
 mod beyond;
+mod checked;
 mod integers;
 mod matrices;
 mod scalars;
@@ -126,3 +136,15 @@ fn distinct() -> Vec<(Vec4, Vec4)> {
 
 const INTEGERS: [i32; 16] =
     [0, 1, -1, 2, -2, 3, -7, 10, 31, 32, 1000, 46_341, -65_536, 0x1234_5678, i32::MAX, i32::MIN];
+
+fn integer_vectors() -> Vec<(IVec4, IVec4)> {
+    let windows = INTEGERS.windows(4).map(IVec4::from_slice);
+    pairs(&windows.chain([IVec4::MIN, IVec4::MAX, IVec4::NEG_ONE]).collect::<Vec<_>>())
+}
+
+/// Ordinary matrices, then the identity, zero, and one with two equal columns.
+fn matrices() -> Vec<(Mat4, Mat4)> {
+    let [a, b, c, d] = ORDINARY;
+    let singular = mat4(Vec4::ONE, Vec4::ONE, Vec4::Z, Vec4::W);
+    pairs(&[mat4(a, c, b, d), mat4(d, b, a.wzyx(), c), Mat4::IDENTITY, Mat4::ZERO, singular])
+}

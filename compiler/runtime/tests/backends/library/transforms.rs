@@ -189,3 +189,19 @@ fn adding_to_a_shared_quaternion_is_atomic() {
         assert_eq!(*total, quat(1.0, 2.0, 3.0, 1004.0));
     });
 }
+
+#[test]
+#[allow(clippy::op_ref, reason = "references are what it tests")]
+fn operators_take_references() {
+    everywhere(|device| {
+        let inputs = [(quat(0.0, 0.0, 1.0, 0.0), 2.0 * Mat3::IDENTITY, vec3(1.0, 2.0, 3.0))];
+        let found = mapped!(device, inputs, |values, (Quat, Mat3, Vec3)| -> ([Vec3; 4], Quat, [bool; 3]) {
+            let (q, m, v) = &values;
+            let mut sum = -q;
+            sum += q;
+            ([m * v, *m * v, m * m * *v, q * v], sum, [q == &sum, [*q; 2] == [*q; 2], Some(*q) != Some(sum)])
+        });
+        let products = [vec3(2.0, 4.0, 6.0), vec3(2.0, 4.0, 6.0), vec3(4.0, 8.0, 12.0), vec3(-1.0, -2.0, 3.0)];
+        assert_eq!(found, [(products, quat(0.0, 0.0, 0.0, 0.0), [false, true, true])]);
+    });
+}

@@ -84,11 +84,6 @@ compare! {
     close Vec3 = [a.rotate_towards(b, 1.5), a.rotate_towards(b, -1.0)];
 }
 
-fn integer_vectors() -> Vec<(IVec4, IVec4)> {
-    let windows = INTEGERS.windows(4).map(IVec4::from_slice);
-    pairs(&windows.chain([IVec4::MIN, IVec4::MAX, IVec4::NEG_ONE]).collect::<Vec<_>>())
-}
-
 /// `s` and `t` are too small to overflow, and `d` has no zero.
 macro_rules! integers {
     ($name:ident, $vector:ident, $scalar:ident, $mask:ident, $size:literal, |$v:ident| $cut:expr) => {
