@@ -66,6 +66,7 @@ pub fn companion(rt: &TokenStream, function: &syn::ItemFn, item: TokenStream) ->
         #[allow(non_camel_case_types, dead_code)]
         #vis struct #name {}
 
+        #[diagnostic::do_not_recommend]
         impl #rt::Callee for #name {
             fn link() -> #rt::Link {
                 #rt::Link::Function(#item)

@@ -25,6 +25,7 @@ macro_rules! companion {
         #[allow(non_camel_case_types)]
         pub struct $name {}
 
+        #[diagnostic::do_not_recommend]
         impl $crate::links::Callee for $name {
             fn link() -> eddy_compiler::front::Link {
                 eddy_compiler::front::Link::Library(stringify!($name))

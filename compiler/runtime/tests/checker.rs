@@ -28,14 +28,14 @@ fn explode(cells: &mut Field<i32>) {
 }
 
 #[func]
-fn forever<T: Copy>(depth: i32, value: T) -> i32 {
-    let again = |depth| forever(depth, value);
-    if depth > 0 { again(depth - 1) } else { 0 }
+fn forever(depth: i32) -> i32 {
+    let again = |depth| forever(depth - 1);
+    if depth > 0 { again(depth) } else { 0 }
 }
 
 #[kernel]
 fn descend(cells: &mut Field<i32>) {
-    cells[0] = forever(cells[1], 0);
+    cells[0] = forever(cells[1]);
 }
 
 #[kernel]

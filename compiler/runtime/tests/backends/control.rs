@@ -64,7 +64,8 @@ fn labelled_jumps_leave_several_loops() {
 
 #[test]
 fn a_return_skips_the_rest_even_inside_an_expression() {
-    #[func]
+    #[allow(clippy::needless_return, reason = "a block that never ends is under test")]
+#[func]
     fn first_divisor(n: i32, calls: &mut i32) -> i32 {
         let limit = 1 + if n < 2 { return -1 } else { n / 2 };
         for divisor in 2..limit {

@@ -33,7 +33,7 @@ fn read_while_reducing(cells: &mut Field<i32>) {
     let mut sum = 0;
     for i in par(&cells) {
         cells[i] = sum; // error: race: this reads an outer variable that the `par` loop reduces into
-        sum += 1;
+        sum += i;
     }
 }
 

@@ -91,7 +91,7 @@ fn options() {
                 cell,
                 [best, quarter(n), half(n).filter(|&x| x > 3), half(n).and_then(|x| (x > 9).then(|| x * x))],
                 [first, halvings, best.unwrap_or_default(), half(2 * n).unwrap()],
-                best == quarter(n) || half(n).zip(best) != None,
+                best == quarter(n) || half(n).zip(best) != Some((2, 4)),
             )
         })
     });

@@ -80,7 +80,7 @@ fn sampling_is_exact_for_multilinear_fields_and_clamps_to_the_edge() {
         Vec3::INFINITY,
     ];
     everywhere(|device| {
-        let cells: Vec<_> = ndrange(IVec3::ZERO, ivec3(3, 4, 2)).into_iter().map(|at| exact(at.as_vec3())).collect();
+        let cells: Vec<_> = ndrange(IVec3::ZERO, ivec3(3, 4, 2)).map(|at| exact(at.as_vec3())).collect();
         let volume = Field3::from_slice(device, [3, 4, 2], &Vec::from_iter(cells.iter().map(|v| v.xy()))).unwrap();
         let grid = Field2::from_slice(device, [3, 4], &Vec::from_iter(cells.iter().step_by(2).map(|v| v.z))).unwrap();
         let found = output(device, 6, |out| sample(&grid, &volume, &field(device, &points), out));
