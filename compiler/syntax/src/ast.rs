@@ -291,7 +291,8 @@ pub enum Callee {
     Link(LinkId),
     /// A free function of the built-in library.
     Library(String),
-    Associated(Type, String),
+    /// `Type::name`, and the trait if it is written `<Type as Trait>::name`.
+    Associated(Type, String, Option<String>),
     Method(String),
     /// The first argument, which is a closure.
     Value,

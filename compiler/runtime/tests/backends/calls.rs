@@ -234,3 +234,14 @@ fn a_macros_variables_are_apart_from_those_passed_to_it() {
     kernel_with!(value);
     everywhere(|device| assert_eq!(difference(&field(device, &[9, 2])), 7));
 }
+
+#[test]
+fn a_closure_takes_its_types_from_the_call_whatever_follows_it() {
+    #[func]
+    fn doubled(combine: impl Fn(&(i32, i32)) -> i32, x: i32) -> i32 {
+        combine(&(x, 2))
+    }
+    everywhere(|device| {
+        assert_eq!(mapped!(device, [3], |x, i32| -> i32 { doubled(|(a, b)| a * b, x + 1) }), [8]);
+    });
+}

@@ -65,7 +65,7 @@ fn labelled_jumps_leave_several_loops() {
 #[test]
 fn a_return_skips_the_rest_even_inside_an_expression() {
     #[allow(clippy::needless_return, reason = "a block that never ends is under test")]
-#[func]
+    #[func]
     fn first_divisor(n: i32, calls: &mut i32) -> i32 {
         let limit = 1 + if n < 2 { return -1 } else { n / 2 };
         for divisor in 2..limit {
@@ -216,5 +216,15 @@ fn a_loop_can_have_more_iterations_than_a_row_of_workgroups() {
         let mut last = Global::new(device, 0).unwrap();
         count(&mut last, 16_777_217);
         assert_eq!(*last, (0..17).sum::<i32>() * 1_000_003 + 16_777_216);
+    });
+}
+
+#[test]
+fn a_range_tells_what_it_contains() {
+    everywhere(|device| {
+        let found = mapped!(device, [-1, 0, 2, 3], |x, i32| -> [bool; 3] {
+            [(0..2).contains(&x), (0.0..=2.0).contains(&(x as f32)), (2..).contains(&x)]
+        });
+        assert_eq!(found, [[false; 3], [true, true, false], [false, true, true], [false, false, true]]);
     });
 }

@@ -194,3 +194,30 @@ fn const_generics_size_structs() {
         assert_eq!(found, [[0, -1, -1], [3, 4, 2]]);
     });
 }
+
+#[test]
+fn a_qualified_path_means_the_member_of_its_trait() {
+    #[derive(Element, Clone, Copy)]
+    struct Tile(i32);
+    trait Measured {
+        fn measure(&self) -> i32;
+    }
+    #[func]
+    impl Tile {
+        fn measure(&self) -> i32 {
+            self.0
+        }
+    }
+    #[func]
+    impl Measured for Tile {
+        fn measure(&self) -> i32 {
+            10 * self.0
+        }
+    }
+    everywhere(|device| {
+        let found = mapped!(device, [Tile(3)], |tile, Tile| -> [i32; 2] {
+            [Tile::measure(&tile), <Tile as Measured>::measure(&tile)]
+        });
+        assert_eq!(found, [[3, 30]]);
+    });
+}

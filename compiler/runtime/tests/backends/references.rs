@@ -79,3 +79,63 @@ fn swapped_fields_exchange_their_contents_and_their_shapes() {
     });
     assert_eq!(found[0], (3, 3, vec![12, 8, 7], vec![5, 7], 20));
 }
+
+#[test]
+fn a_jump_can_carry_a_reference() {
+    #[func]
+    fn first_above<'a>(values: &'a mut [i32; 3], limit: i32, spare: &'a mut i32) -> &'a mut i32 {
+        if limit < 0 {
+            return &mut values[2];
+        }
+        for value in values {
+            if *value > limit {
+                return value;
+            }
+        }
+        spare
+    }
+    everywhere(|device| {
+        let found = mapped!(device, [-1, 0, 1, 3], |limit, i32| -> ([i32; 3], i32) {
+            let (mut values, mut spare) = ([1, 2, 3], 4);
+            *first_above(&mut values, limit, &mut spare) *= 10;
+            let chosen = if let Some(k) = (limit > 0).then_some(limit)
+                && k < 3
+            {
+                &mut values[k as usize]
+            } else {
+                &mut spare
+            };
+            *chosen += 1;
+            (values, spare)
+        });
+        assert_eq!(found, [([1, 2, 30], 5), ([10, 2, 3], 5), ([1, 21, 3], 4), ([1, 2, 3], 41)]);
+    });
+}
+
+#[test]
+fn arrays_of_fields_and_references_take_run_time_indices() {
+    #[derive(KernelArg)]
+    struct Stack {
+        layers: [Field<i32>; 3],
+    }
+    #[kernel]
+    fn mix(stack: &mut Stack, out: &mut Field<i32>) {
+        for layer in &mut stack.layers {
+            for i in par(&layer) {
+                layer[i] *= 2;
+            }
+        }
+        for i in par(&out) {
+            let (mut a, mut b) = (i, stack.layers[i as usize % 3][0]);
+            for value in [&mut a, &mut b] {
+                *value += 1;
+            }
+            out[i] = 100 * a + b;
+        }
+    }
+    everywhere(|device| {
+        let mut stack = Stack { layers: [&[1][..], &[2, 5], &[3]].map(|values| field(device, values)) };
+        assert_eq!(output(device, 4, |out| mix(&mut stack, out)), [103, 205, 307, 403]);
+        assert_eq!(stack.layers[1].to_vec(), [4, 10]);
+    });
+}

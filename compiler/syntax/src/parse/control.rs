@@ -239,7 +239,7 @@ impl Parser {
     }
 }
 
-fn bare(expr: &syn::Expr) -> &syn::Expr {
+pub(super) fn bare(expr: &syn::Expr) -> &syn::Expr {
     match expr {
         syn::Expr::Paren(inner) => bare(&inner.expr),
         syn::Expr::Group(inner) => bare(&inner.expr),

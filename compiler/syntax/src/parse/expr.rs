@@ -64,6 +64,12 @@ impl Parser {
                 ExprKind::Struct { ty: self.path_type(&literal.path)?, members, rest }
             }
             E::Call(call) => self.call(call)?,
+            E::MethodCall(call)
+                if let (E::Range(range), Some(item)) = (control::bare(&call.receiver), call.args.first())
+                    && call.method == "contains" =>
+            {
+                self.range_contains(range, item)?
+            }
             E::MethodCall(call) => {
                 let generics = self.generic_args(call.turbofish.as_ref())?;
                 let args = self.exprs(std::iter::once(&*call.receiver).chain(&call.args))?;
@@ -125,6 +131,29 @@ impl Parser {
             B::ShrAssign(_) => compound(Shr),
             _ => return Err(Error::new_spanned(binary.op, "this operator is not supported in kernels")),
         })
+    }
+
+    /// `(a..b).contains(item)` evaluates all three, and then compares them.
+    fn range_contains(&mut self, range: &syn::ExprRange, item: &syn::Expr) -> Result<ExprKind> {
+        let (span, mut statements) = (span_of(item), Vec::new());
+        let mut evaluate = |expr: &syn::Expr| {
+            let (value, (var, pat)) = (Some(self.expr(expr)?), self.temporary("operand", span));
+            statements.push(Statement::Let { pat, ty: Type::Infer, value, otherwise: None });
+            Ok::<_, Error>(var)
+        };
+        let start = range.start.as_deref().map(&mut evaluate).transpose()?;
+        let end = range.end.as_deref().map(&mut evaluate).transpose()?;
+        let item = evaluate(item)?;
+        let below = if matches!(range.limits, syn::RangeLimits::Closed(_)) { BinaryOp::Le } else { BinaryOp::Lt };
+        let mut inside = self.push(ExprKind::Literal(Literal::Bool(true)), span);
+        for (op, bound) in [(BinaryOp::Ge, start), (below, end)] {
+            let Some(bound) = bound else { continue };
+            let [item, bound] = [item, bound].map(|var| self.push(ExprKind::Var(var), span));
+            let item = self.push(ExprKind::Deref(item), span);
+            let holds = self.push(ExprKind::Binary(op, item, bound), span);
+            inside = self.push(ExprKind::Binary(BinaryOp::BitAnd, inside, holds), span);
+        }
+        Ok(ExprKind::Block { statements, value: Some(inside), exit: None })
     }
 
     /// `(a, b) = value` becomes `{ let (x, y) = value; a = x; b = y; }`, as it does in rustc.

@@ -164,7 +164,9 @@ impl Parser {
                 (None, prefix) => prefix.map(|(owner, _)| self.path_type(&owner)).transpose()?,
             };
             if let Some(owner) = owner {
-                return call(Callee::Associated(owner, Associated::Const.key(&name_of(&last.ident))), Vec::new());
+                let key = Associated::Const.key(&name_of(&last.ident));
+                let via = path.qself.as_ref().and_then(|qself| qualifying_trait(qself, &path.path));
+                return call(Callee::Associated(owner, key, via), Vec::new());
             }
         }
         Ok(ExprKind::Constant(self.constant(&path.clone().into())?))
@@ -189,7 +191,7 @@ impl Parser {
             return Ok(ExprKind::Struct { ty: self.path_type(path)?, members, rest: None });
         }
         let callee = match qself {
-            Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident)),
+            Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident), qualifying_trait(qself, path)),
             None => self.callee(path)?,
         };
         Ok(ExprKind::Call { callee, generics: self.generic_args(angle_bracketed(last))?, args })
@@ -206,7 +208,7 @@ impl Parser {
             Some(owner) if owner == "mem" || owner == "cmp" || owner == "array" => return Ok(Callee::Library(name)),
             Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
                 prefix.segments.pop_punct();
-                return Ok(Callee::Associated(self.path_type(&prefix)?, name));
+                return Ok(Callee::Associated(self.path_type(&prefix)?, name, None));
             }
             None if self.role == Role::Library || name == "default" => return Ok(Callee::Library(name)),
             _ => prefix.segments.push(last),
@@ -214,4 +216,9 @@ impl Parser {
         let target = if is_glam_function(&name) { LinkTarget::Glam(prefix) } else { LinkTarget::Callee(prefix) };
         Ok(Callee::Link(self.link(target)))
     }
+}
+
+/// The trait in `<Type as Trait>::name`.
+fn qualifying_trait(qself: &syn::QSelf, path: &syn::Path) -> Option<String> {
+    qself.position.checked_sub(1).map(|last| name_of(&path.segments[last].ident))
 }

@@ -48,7 +48,7 @@ impl Checker<'_, '_> {
                 return Ok(false);
             }
             Callee::Method(name) => return self.method(id, name, generics, args),
-            Callee::Associated(_, name) => (name, self.definitions.associated(name)),
+            Callee::Associated(_, name, _) => (name, self.definitions.associated(name)),
             Callee::Library(name) => (name, free(name)),
             Callee::Link(link) => match self.definition.links[link.index()] {
                 Link::Function(item) => ("this function", vec![self.definitions.item(item, Origin::User)]),
@@ -146,10 +146,15 @@ impl Checker<'_, '_> {
         let owner = request.owner.map(|owner| self.table.resolve(owner));
         let is_abstract = self.definition.origin != Origin::Library
             && self.abstract_types.iter().any(|ty| Some(self.table.resolve(ty)) == owner);
+        let named = match &self.ast[request.id].kind {
+            ExprKind::Call { callee: Callee::Associated(.., Some(named)), .. } => Some(std::slice::from_ref(named)),
+            _ => None,
+        };
+        let traits = named.or(is_abstract.then_some(&self.ast.traits));
         // On a type that it knows through traits, the source means a trait's member, most likely one that it names.
         let rank = |candidate: &Definition| {
             let is_inherent = candidate.ast.implements.is_none();
-            (is_abstract && is_inherent, is_abstract && !candidate.is_in(&self.ast.traits), candidate.origin)
+            (traits.map(|traits| (is_inherent, !candidate.is_in(traits))), candidate.origin)
         };
         let best = candidates.iter().map(|candidate| rank(candidate)).min();
         candidates.retain(|candidate| Some(rank(candidate)) == best);

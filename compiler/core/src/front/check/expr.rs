@@ -26,9 +26,12 @@ impl Checker<'_, '_> {
                 return self.after(&[*a, *b], id, Goal::Operation(id));
             }
             ExprKind::Call { callee, generics, args } => {
-                let owner = if let Callee::Associated(ty, _) = callee { Some(self.ty(ty, span)?) } else { None };
+                let owner = if let Callee::Associated(ty, ..) = callee { Some(self.ty(ty, span)?) } else { None };
                 let generics = generics.iter().map(|ty| self.ty(ty, span)).collect::<Result<_>>()?;
-                return self.after(args, id, Goal::Call(id, owner, generics));
+                // Closures come last, or another argument would start on their bodies before the call types them.
+                let mut args = args.clone();
+                args.sort_by_key(|&arg| self.is_closure(arg));
+                return self.after(&args, id, Goal::Call(id, owner, generics));
             }
             ExprKind::And(a, b) | ExprKind::Or(a, b) => {
                 self.expect_all([a, b], &boolean)?;
@@ -148,6 +151,13 @@ impl Checker<'_, '_> {
     pub(super) fn member_of(&self, ty: &Ty, name: &str, span: Span) -> Result<Ty> {
         let missing = || self.error(span, format!("in a kernel `{ty}` has no member `{name}`"));
         ty.member(name).map(|(_, member)| member).ok_or_else(missing)
+    }
+
+    fn is_closure(&self, id: ExprId) -> bool {
+        match self.ast[id].kind {
+            ExprKind::Borrow { place, .. } => self.is_closure(place),
+            ref kind => matches!(kind, ExprKind::Closure { .. }),
+        }
     }
 
     fn is_literal(&self, id: ExprId) -> bool {

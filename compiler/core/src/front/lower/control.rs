@@ -10,10 +10,15 @@ use super::*;
 use crate::ir::Block;
 
 /// Where a jump goes.
-#[derive(Clone)]
 pub struct Label {
     flag: LocalId,
-    value: Place,
+    value: Outcome,
+}
+
+/// Collects a value that several paths may give.
+enum Outcome {
+    Plain(Place),
+    References(either::Exits),
 }
 
 impl Lowerer<'_> {
@@ -68,6 +73,36 @@ impl Lowerer<'_> {
         Ok(passes)
     }
 
+    fn outcome(&mut self, ty: &Ty) -> Flow<Outcome> {
+        if ty.is_plain() { self.local(ty).map(Outcome::Plain) } else { Ok(Outcome::References(self.exits())) }
+    }
+
+    fn give(&mut self, outcome: &mut Outcome, value: Leaves) -> Flow {
+        match outcome {
+            Outcome::Plain(place) => self.write(place, &value),
+            Outcome::References(exits) => self.add_exit(exits, value),
+        }
+    }
+
+    fn given(&mut self, outcome: Outcome, ty: &Ty) -> Flow<Leaves> {
+        match outcome {
+            Outcome::Plain(place) => self.read(&place, ty),
+            Outcome::References(exits) => self.exit_value(exits),
+        }
+    }
+
+    fn take_label(&mut self, label: LabelId) -> Label {
+        self.frame().labels.remove(&label).expect("a jump lies inside its label")
+    }
+
+    /// Gives `label` its value, and returns its flag.
+    fn leave(&mut self, label: LabelId, value: Leaves) -> Flow<LocalId> {
+        let Label { flag, value: mut outcome } = self.take_label(label);
+        self.give(&mut outcome, value)?;
+        self.frame().labels.insert(label, Label { flag, value: outcome });
+        Ok(flag)
+    }
+
     /// Lowers something that `label`, if there is one, leaves with a value of type `ty`.
     pub(super) fn labelled(
         &mut self,
@@ -76,23 +111,21 @@ impl Lowerer<'_> {
         lower: impl FnOnce(&mut Self) -> Flow<Leaves>,
     ) -> Flow<Leaves> {
         let Some(label) = label else { return lower(self) };
-        let (flag, value, first) = (self.flag(false.into()), self.local(ty)?, self.jumps.len());
-        self.frame().labels.insert(label, Label { flag, value: value.clone() });
-        let passes = self.contained(|s| lower(s).and_then(|result| s.write(&value, &result)))?;
+        let (flag, value, first) = (self.flag(false.into()), self.outcome(ty)?, self.jumps.len());
+        self.frame().labels.insert(label, Label { flag, value });
+        let passes = self.contained(|s| lower(s).and_then(|result| s.leave(label, result)).map(drop))?;
+        let value = self.take_label(label).value;
         if !passes && !self.jumps.contains(&flag) {
             return Err(Stop::Diverged);
         }
         self.jumps.retain(|&other| other != flag);
         self.guard(first);
-        self.read(&value, ty)
+        self.given(value, ty)
     }
 
     pub(super) fn jump(&mut self, label: LabelId, value: Option<ExprId>) -> Flow<Leaves> {
-        let Label { flag, value: place } = self.frame().labels[&label].clone();
-        if let Some(value) = value {
-            let value = self.expr(value)?;
-            self.write(&place, &value)?;
-        }
+        let value = value.map_or(Ok(Vec::new()), |value| self.expr(value))?;
+        let flag = self.leave(label, value)?;
         self.set(flag, true.into());
         self.jumps.push(flag);
         Err(Stop::Diverged)
@@ -166,16 +199,16 @@ impl Lowerer<'_> {
             return self.choose(condition, ty, |s| s.expr(then), otherwise);
         }
         // What a `let` in the chain binds must stay in scope, so the tests nest.
-        let (result, taken) = (self.local(ty)?, self.flag(false.into()));
-        self.chain(&chain, &|s| {
+        let (mut result, taken) = (self.outcome(ty)?, self.flag(false.into()));
+        self.chain(&chain, &mut |s| {
             s.set(taken, true.into());
-            s.expr(then).and_then(|value| s.write(&result, &value))
+            s.expr(then).and_then(|value| s.give(&mut result, value))
         })?;
         let taken = self.get(taken);
-        self.choose(taken, ty, |s| s.read(&result, ty), otherwise)
+        self.choose(taken, ty, |s| s.given(result, ty), otherwise)
     }
 
-    fn chain(&mut self, tests: &[ExprId], then: &dyn Fn(&mut Self) -> Flow) -> Flow {
+    fn chain(&mut self, tests: &[ExprId], then: &mut dyn FnMut(&mut Self) -> Flow) -> Flow {
         let Some((&first, rest)) = tests.split_first() else { return then(self) };
         let first = self.scalar(first)?;
         self.branch(first, |s| s.chain(rest, then), |_| Ok(()))

@@ -8,6 +8,15 @@ use super::*;
 /// A side's result, with the variables that carry its values out of its block.
 type Exported = (Leaves, FxHashMap<Value, LocalId>);
 
+/// The values with which control leaves a label, if they hold references.
+pub struct Exits {
+    /// Holds the number of the exit that was taken.
+    taken: LocalId,
+    depth: usize,
+    outer_locals: usize,
+    values: Vec<Exported>,
+}
+
 impl Lowerer<'_> {
     /// As [`Self::choose`], for a value of any type.
     pub(super) fn choose_any(
@@ -22,17 +31,41 @@ impl Lowerer<'_> {
             |s| then(s).and_then(|value| s.export(value, depth, outer_locals)).map(|side| a = Some(side)),
             |s| otherwise(s).and_then(|value| s.export(value, depth, outer_locals)).map(|side| b = Some(side)),
         )?;
-        let mut import = |(value, carriers): Exported| {
-            map(&value, &mut |old| {
-                carriers
-                    .get(&old)
-                    .map_or(old, |&local| self.b.load(Memory::Local(local), 0_u32.into(), 0_u32.into(), old.ty()))
-            })
-        };
-        let (a, b) = match (a.map(&mut import), b.map(&mut import)) {
-            (Some(a), Some(b)) => (a, b),
-            (a, b) => return a.or(b).ok_or(Stop::Diverged),
-        };
+        match (a.map(|side| self.import(side)), b.map(|side| self.import(side))) {
+            (Some(a), Some(b)) => self.merge(condition, a, b),
+            (a, b) => a.or(b).ok_or(Stop::Diverged),
+        }
+    }
+
+    pub(super) fn exits(&mut self) -> Exits {
+        let taken = self.flag(0_u32.into());
+        Exits { taken, depth: self.b.depth(), outer_locals: self.b.locals().len(), values: Vec::new() }
+    }
+
+    pub(super) fn add_exit(&mut self, exits: &mut Exits, value: Leaves) -> Flow {
+        self.set(exits.taken, (exits.values.len() as u32).into());
+        exits.values.push(self.export(value, exits.depth, exits.outer_locals)?);
+        Ok(())
+    }
+
+    /// The value of the exit that was taken.
+    pub(super) fn exit_value(&mut self, Exits { taken, mut values, .. }: Exits) -> Flow<Leaves> {
+        let (taken, last) = (self.get(taken), self.import(values.pop().ok_or(Stop::Diverged)?));
+        (0_u32..).zip(values).try_fold(last, |other, (number, value)| {
+            let (is_it, value) = (self.b.binary(Binary::Eq, taken, number), self.import(value));
+            self.merge(is_it, value, other)
+        })
+    }
+
+    fn import(&mut self, (value, carriers): Exported) -> Leaves {
+        map(&value, &mut |old| {
+            carriers
+                .get(&old)
+                .map_or(old, |&local| self.b.load(Memory::Local(local), 0_u32.into(), 0_u32.into(), old.ty()))
+        })
+    }
+
+    fn merge(&mut self, condition: Value, a: Leaves, b: Leaves) -> Flow<Leaves> {
         let merge = |pair| match pair {
             (a, b) if a == b => Ok(a),
             (Leaf::Word(a), Leaf::Word(b)) => self.pure(Op::Select, a.ty(), &[condition, a, b]).map(Leaf::Word),

@@ -239,9 +239,7 @@ impl Lowerer<'_> {
     /// A variable for a value of type `ty`, all zero.
     fn local(&mut self, ty: &Ty) -> Flow<Place> {
         if !ty.is_plain() {
-            return self.fail(format!(
-                "in a kernel a `{ty}` cannot come from `return` or `break`, or be set later; give it by `if` or `match`"
-            ));
+            return self.fail(format!("in a kernel a `{ty}` cannot be set later; give it by `if` or `match`"));
         }
         let words = ty.words();
         if words.contains(&Type::F64) && !self.allows_f64 {

@@ -1,5 +1,7 @@
 //! Places: what can be read, written or borrowed.
 
+use std::ops::Range;
+
 use eddy_syntax::ExprKind;
 
 use super::numbers::offsets;
@@ -142,6 +144,7 @@ impl Lowerer<'_> {
         }
         let mut address = match array {
             Place::Memory(address) => *address,
+            Place::Value { .. } if !ty.is_plain() => return self.element_among(array, ty, index, 0..ty.length()),
             Place::Value { .. } => self.copy_to_memory(array, ty)?,
             Place::Either(condition, a, b) => {
                 return Ok(Place::Either(
@@ -156,6 +159,20 @@ impl Lowerer<'_> {
         address.shift = self.b.binary(Binary::Add, address.shift, shift);
         address.slack += stride * (ty.length() as u32).saturating_sub(1);
         Ok(Place::Memory(address))
+    }
+
+    /// Fields and references cannot be put in memory, so a run-time index chooses among them.
+    fn element_among(&mut self, array: &Place, ty: &Ty, index: Value, range: Range<usize>) -> Flow<Place> {
+        let middle = range.start.midpoint(range.end);
+        match range.len() {
+            0 => Err(Stop::Diverged),
+            1 => Ok(array.part(ty, middle)),
+            _ => {
+                let low = self.element_among(array, ty, index, range.start..middle)?;
+                let high = self.element_among(array, ty, index, middle..range.end)?;
+                Ok(Place::Either(self.b.binary(Binary::Lt, index, middle as u32), low.into(), high.into()))
+            }
+        }
     }
 
     /// Constants and arguments are copied once, and not in every iteration.
