@@ -43,7 +43,13 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
             let argument = quote!(#header {
                 fn ty() -> #rt::Ty {
                     let variants = const { &[#((#names, Self::#variants as i64)),*] };
-                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants) #behaviour
+                    #[allow(unused_imports)]
+                    use #rt::{HasOrder as _, NoOrder as _};
+                    let is_ordered = |count| {
+                        let marker = &::core::marker::PhantomData::<Self>;
+                        marker.is_ordered(count)
+                    };
+                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants, is_ordered) #behaviour
                 }
 
                 fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {

@@ -104,3 +104,27 @@ pub trait NoEquality {
 }
 
 impl<T> NoEquality for &PhantomData<T> {}
+
+/// Method lookup tries this before [`NoOrder`].
+pub trait HasOrder {
+    /// Whether an enum with this many variants is ordered as they are declared.
+    fn is_ordered(&self, variants: usize) -> bool;
+}
+
+impl<T: Element + PartialOrd> HasOrder for PhantomData<T> {
+    fn is_ordered(&self, variants: usize) -> bool {
+        let variants = Vec::from_iter((0..variants as u32).map(|position| T::read_words(&mut &[position][..])));
+        let numbered = || variants.iter().enumerate();
+        numbered().all(|(i, a)| numbered().all(|(j, b)| a.partial_cmp(b) == Some(i.cmp(&j))))
+    }
+}
+
+/// For every enum that is not `PartialOrd`.
+pub trait NoOrder {
+    /// `false`.
+    fn is_ordered(&self, _variants: usize) -> bool {
+        false
+    }
+}
+
+impl<T> NoOrder for &PhantomData<T> {}

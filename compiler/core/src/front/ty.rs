@@ -98,6 +98,8 @@ pub(super) struct Struct {
     pub default: Option<fn() -> Vec<u32>>,
     /// Its `==` on words, if it has one.
     pub equality: Option<Equality>,
+    /// Whether `<` follows the positions of an enum's variants, given their number.
+    pub is_ordered: fn(usize) -> bool,
     /// An enum's names and discriminants.
     pub variants: &'static [(&'static str, i64)],
 }
@@ -159,13 +161,20 @@ impl Ty {
         types: Vec<Ty>,
         default: Option<fn() -> Vec<u32>>,
     ) -> Self {
-        Self::new(Kind::Struct(Struct { name, members, default, equality: None, variants: &[] }), types)
+        Self::new(
+            Kind::Struct(Struct { name, members, default, equality: None, is_ordered: |_| false, variants: &[] }),
+            types,
+        )
     }
 
-    /// An enum with no fields.
-    pub fn enumeration(name: &'static str, variants: &'static [(&'static str, i64)]) -> Self {
+    /// An enum with no fields. `is_ordered` tells whether `<` follows the positions of that many variants.
+    pub fn enumeration(
+        name: &'static str,
+        variants: &'static [(&'static str, i64)],
+        is_ordered: fn(usize) -> bool,
+    ) -> Self {
         Self::new(
-            Kind::Struct(Struct { name, members: &["#"], default: None, equality: None, variants }),
+            Kind::Struct(Struct { name, members: &["#"], default: None, equality: None, is_ordered, variants }),
             [Scalar::U32.into()],
         )
     }
@@ -201,6 +210,16 @@ impl Ty {
             .collect();
         let changed = |word: usize| [&ones[..word], &[ones[word] ^ 1], &ones[word + 1..]].concat();
         equal(&ones, &ones) && (0..ones.len()).all(|word| !equal(&ones, &changed(word)))
+    }
+
+    /// Whether `<` compares the words in turn, until two differ.
+    pub(super) fn orders_by_words(&self) -> bool {
+        match self.kind {
+            Kind::Scalar(_) | Kind::Var(_) | Kind::Number(_) => true,
+            Kind::Tuple | Kind::Array | Kind::Option => self.args.iter().all(Self::orders_by_words),
+            Kind::Struct(info) => (info.is_ordered)(info.variants.len()),
+            _ => false,
+        }
     }
 
     /// `&target` or `&mut target`.

@@ -245,3 +245,36 @@ fn a_closure_takes_its_types_from_the_call_whatever_follows_it() {
         assert_eq!(mapped!(device, [3], |x, i32| -> i32 { doubled(|(a, b)| a * b, x + 1) }), [8]);
     });
 }
+
+#[test]
+fn a_struct_can_be_indexed() {
+    #[derive(KernelArg)]
+    struct Ring {
+        cells: Field<IVec2>,
+    }
+    #[func]
+    impl std::ops::Index<i32> for Ring {
+        type Output = IVec2;
+        fn index(&self, i: i32) -> &IVec2 {
+            &self.cells[i.rem_euclid(self.cells.len())]
+        }
+    }
+    #[func]
+    impl std::ops::IndexMut<i32> for Ring {
+        fn index_mut(&mut self, i: i32) -> &mut Self::Output {
+            let i = i.rem_euclid(self.cells.len());
+            &mut self.cells[i]
+        }
+    }
+    #[kernel]
+    fn spread(ring: &mut Ring) {
+        for i in par(0..300) {
+            ring[i].y += ring[i - 1].x;
+        }
+    }
+    everywhere(|device| {
+        let mut ring = Ring { cells: field(device, &[ivec2(1, 0), ivec2(2, 0), ivec2(3, 0)]) };
+        spread(&mut ring);
+        assert_eq!(ring.cells.to_vec(), [ivec2(1, 300), ivec2(2, 100), ivec2(3, 200)]);
+    });
+}

@@ -139,3 +139,21 @@ fn closures_are_passed_called_and_capture() {
         vec![(output(device, 21, |out| spread(&mut cells, out)), cells.to_vec())]
     });
 }
+
+#[test]
+fn enums_tuples_and_options_are_ordered() {
+    #[derive(Element, Clone, Copy, PartialEq, PartialOrd)]
+    enum Heat {
+        Cold,
+        Warm,
+        Hot,
+    }
+    everywhere(|device| {
+        let inputs = [(Heat::Cold, 9), (Heat::Warm, -1), (Heat::Warm, 2), (Heat::Hot, 0)];
+        let found = mapped!(device, inputs, |(heat, x), (Heat, i32)| -> [bool; 4] {
+            [heat >= Heat::Warm, (heat, x) < (Heat::Warm, 2), [x, 1] <= [2, 1], (x != 0).then_some(x) > Some(-5)]
+        });
+        let expected = [[0, 1, 0, 1], [1, 1, 1, 1], [1, 0, 1, 1], [1, 0, 1, 0]];
+        assert_eq!(found, expected.map(|row| row.map(|bit| bit == 1)));
+    });
+}

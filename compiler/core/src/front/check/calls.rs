@@ -23,6 +23,8 @@ enum Style {
     Method(usize),
     /// As a method, and a comparison borrows its right side too.
     Operator,
+    /// As a method, and the result is dereferenced.
+    Index,
 }
 
 enum Choice {
@@ -116,6 +118,31 @@ impl Checker<'_, '_> {
                 Err(self.error(self.ast[id].span, message))
             }
         }
+    }
+
+    /// `base[index]` on a struct. Lowering knows whether it is written, so both traits are looked up.
+    pub(super) fn overloaded_index(&mut self, id: ExprId, owner: &Ty, args: &[ExprId]) -> Result<bool> {
+        let request = Request { id, owner: Some(owner), generics: &[], args, style: Style::Index };
+        let [shared, mutable] = ["Index", "IndexMut"].map(|name| {
+            let mut found = self.definitions.associated(if name == "Index" { "index" } else { "index_mut" });
+            found.retain(|candidate| candidate.ast.implements.as_deref() == Some(name));
+            found
+        });
+        match self.choose(shared, &request)? {
+            Choice::Made => {}
+            Choice::Ambiguous => return Ok(false),
+            Choice::NoCandidate => {
+                let message = format!("a kernel cannot index `{owner}`; put `#[func]` on its `impl Index` block");
+                return Err(self.error(self.ast[id].span, message));
+            }
+        }
+        let call = self.calls[&id].clone();
+        // With several `IndexMut`s, a lone one under `#[func]` may be for another index type.
+        let mutable = mutable.into_iter().filter(|candidate| self.trial(candidate, &request, true)).collect();
+        if let Choice::Made = self.choose(mutable, &request)? {
+            self.mutable_indices.extend(self.calls.insert(id, call).map(|call| (id, call)));
+        }
+        Ok(true)
     }
 
     fn missing(&self, id: ExprId, owner: Option<&Ty>, name: &str) -> Error {
@@ -250,7 +277,7 @@ impl Checker<'_, '_> {
             let (signature, ty) = (self.written(candidate, generics, signature, span)?, self.table.resolve(ty));
             self.unify(span, ty.autoderef(), &signature)?;
         }
-        self.set(request.id, &result)
+        self.set(request.id, if request.style == Style::Index { result.inner() } else { &result })
     }
 }
 

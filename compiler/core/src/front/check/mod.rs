@@ -39,6 +39,8 @@ pub struct Instance {
     exprs: Vec<Ty>,
     /// For calls, and for operators that are calls.
     pub calls: FxHashMap<ExprId, Call>,
+    /// The `index_mut` that goes with each `index` among the calls.
+    pub mutable_indices: FxHashMap<ExprId, Call>,
     /// How often a reference is followed to fit where it is used.
     pub coercions: FxHashMap<ExprId, usize>,
 }
@@ -119,6 +121,7 @@ struct Checker<'a, 'd> {
     labels: FxHashMap<LabelId, Ty>,
     goals: Vec<Goal>,
     calls: FxHashMap<ExprId, Call>,
+    mutable_indices: FxHashMap<ExprId, Call>,
     coercions: FxHashMap<ExprId, usize>,
 }
 
@@ -127,7 +130,7 @@ impl<'a, 'd> Checker<'a, 'd> {
         let (ast, mut table, abstract_types) = (&definition.ast, Table::default(), generics.clone());
         let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
         let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
-        let (labels, goals, calls, coercions) = Default::default();
+        let (labels, goals, calls, mutable_indices, coercions) = Default::default();
         Self {
             definitions,
             definition,
@@ -140,6 +143,7 @@ impl<'a, 'd> Checker<'a, 'd> {
             labels,
             goals,
             calls,
+            mutable_indices,
             coercions,
         }
     }
@@ -243,7 +247,7 @@ impl<'a, 'd> Checker<'a, 'd> {
         let resolve = |types: &[Ty]| types.iter().map(|ty| self.table.resolve(ty)).collect::<Vec<_>>();
         let (exprs, params, variables) = (resolve(&self.exprs), resolve(&params), resolve(&self.variables));
         let result = self.table.resolve(&result);
-        for call in self.calls.values_mut() {
+        for call in self.calls.values_mut().chain(self.mutable_indices.values_mut()) {
             if let Target::Function(_, generics) = &mut call.target {
                 *generics = resolve(generics);
             }
@@ -263,6 +267,7 @@ impl<'a, 'd> Checker<'a, 'd> {
             variables,
             exprs,
             calls: self.calls,
+            mutable_indices: self.mutable_indices,
             coercions: self.coercions,
         })
     }

@@ -14,6 +14,9 @@ impl Checker<'_, '_> {
                 ty => return Err(self.error(span, format!("a kernel cannot dereference `{ty}`"))),
             },
             ExprKind::Member(base, name) => self.target(*base).map(|ty| self.member_of(&ty, name, span)).transpose()?,
+            ExprKind::Index(base, index) if let Some(owner @ Ty { kind: Kind::Struct(_), .. }) = self.target(*base) => {
+                return self.overloaded_index(id, &owner, &[*base, *index]);
+            }
             ExprKind::Index(base, index) => self.index(*base, *index)?,
             ExprKind::Unary(op, x) => match self.target(*x) {
                 Some(Ty { kind: Kind::Struct(_), .. }) => {
@@ -74,6 +77,14 @@ impl Checker<'_, '_> {
             && self.table.resolve(&a).compares_by_words()
         {
             return Ok(true);
+        }
+        if op.is_comparison() && !is_equality && !is_scalar(&a) && self.table.unify(&a, &b) {
+            let ty = self.table.resolve(&a);
+            if self.table.has_unknown(&ty) {
+                return Ok(false);
+            } else if ty.orders_by_words() {
+                return Ok(true);
+            }
         }
         if has_struct(&a) || has_struct(&b) || is_product {
             let name = match op {

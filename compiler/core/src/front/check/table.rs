@@ -68,6 +68,10 @@ impl Table {
         matches!(ty.kind, Kind::Var(_)) && self.class(ty) == Class::Any
     }
 
+    pub fn has_unknown(&self, ty: &Ty) -> bool {
+        self.is_unknown(ty) || ty.args.iter().any(|arg| self.has_unknown(arg))
+    }
+
     /// Makes two types equal, or changes nothing and gives `false`.
     pub fn unify(&mut self, a: &Ty, b: &Ty) -> bool {
         let before = self.progress();

@@ -43,10 +43,11 @@ impl Lowerer<'_> {
             }
         } else {
             let (a, b) = (self.operand(a)?, self.operand(b)?);
-            if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
-                return self.arithmetic(op, &a, &b).map(leaves);
+            match op {
+                BinaryOp::Eq | BinaryOp::Ne => self.equal(&a, &b),
+                _ if op.is_comparison() && a.len() != 1 => self.lexicographic(op, &a, &b)?,
+                _ => return self.arithmetic(op, &a, &b).map(leaves),
             }
-            self.equal(&a, &b)
         };
         Ok(leaves([if op == BinaryOp::Ne { self.b.unary(Unary::Not, equal) } else { equal }]))
     }
@@ -55,6 +56,15 @@ impl Lowerer<'_> {
         a.iter().zip(b).fold(true.into(), |all, (&a, &b)| {
             let equal = self.b.binary(Binary::Eq, a, b);
             self.b.binary(Binary::And, all, equal)
+        })
+    }
+
+    /// The first pair that differs decides.
+    fn lexicographic(&mut self, op: BinaryOp, a: &[Value], b: &[Value]) -> Flow<Value> {
+        let if_equal = matches!(op, BinaryOp::Le | BinaryOp::Ge).into();
+        a.iter().zip(b).rev().try_fold(if_equal, |rest, (&a, &b)| {
+            let (decision, equal) = (self.arithmetic(op, &[a], &[b])?[0], self.equal(&[a], &[b]));
+            Ok(self.b.select(equal, rest, decision))
         })
     }
 

@@ -102,6 +102,16 @@ impl Lowerer<'_> {
                 let (index, _) = base_ty.member(name).expect("the checker found it");
                 Ok(base.part(base_ty, index))
             }
+            ExprKind::Index(base, index) if let Some(call) = instance.calls.get(&id) => {
+                let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
+                let Some(call) = (if mutable { instance.mutable_indices.get(&id) } else { Some(call) }) else {
+                    return s.fail(format!(
+                        "a kernel cannot change this; put `#[func]` on `impl IndexMut` for `{base_ty}`"
+                    ));
+                };
+                let args = vec![vec![base.borrow()], s.expr(*index)?];
+                Ok(Place::value(s.invoke(&call.target, args)?).deref())
+            }
             ExprKind::Index(base, index) => {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
                 let indices = words(&s.expr(*index)?);
