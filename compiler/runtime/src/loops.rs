@@ -8,6 +8,7 @@ use crate::arguments::Arguments;
 use crate::generator::Iterations;
 use crate::links::companion;
 use crate::{Element, Field, Field2, Field3, KernelArg};
+use eddy_compiler::Grid;
 use eddy_compiler::front::Ty;
 
 /// Makes a `for` loop parallel: over a range, the indices of a field, or an [`ndrange`].
@@ -15,8 +16,14 @@ use eddy_compiler::front::Ty;
 /// It borrows nothing, so the loop can write the field that it runs over. In the loop, `+=`, `-=`,
 /// `&=`, `|=`, `^=`, `x = x.min(v)` and `x = x.max(v)` are atomic, component by component, on a
 /// field, a `Global` or an outer variable. Outside kernels the loop runs in order.
+///
+/// # Panics
+/// If it has close to 2³² iterations or more. In a kernel that is a fault, on every backend.
+#[track_caller]
 pub fn par<P: Parallel>(indices: P) -> Iterations<P::Indices> {
-    Iterations::new(indices.indices())
+    let indices = indices.indices();
+    assert!(indices.size_hint().0 <= Grid::MAX_ITERATIONS as usize, "{}", Grid::too_many());
+    Iterations::new(indices)
 }
 
 /// The half-open box from `min` to `max`, with the last axis fastest. Alone it is a serial loop.
@@ -126,6 +133,19 @@ macro_rules! boxes {
                     self.next[axis] = self.min[axis];
                 }
                 Some(current)
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                if self.next.cmpge(self.max).any() {
+                    return (0, Some(0));
+                }
+                let span = |from: i32, to: i32| u128::from(to.abs_diff(from));
+                let (all, done) = (0..$rank).fold((1, 0), |(all, done), axis| {
+                    let extent = span(self.min[axis], self.max[axis]);
+                    (all * extent, done * extent + span(self.min[axis], self.next[axis]))
+                });
+                let left = usize::try_from(all - done).ok();
+                (left.unwrap_or(usize::MAX), left)
             }
         }
     )*};

@@ -68,9 +68,9 @@ struct Launch<'a> {
 }
 
 impl Task {
-    fn vectors(&self, extents: &[u32]) -> Option<u64> {
-        let Some((&length, outer)) = extents.split_last() else { return Some(1) };
-        outer.iter().try_fold(u64::from(length.div_ceil(self.function.lanes)), |n, &extent| n.checked_mul(extent.into()))
+    fn vectors(&self, extents: &[u32]) -> u64 {
+        let Some((&length, outer)) = extents.split_last() else { return 1 };
+        outer.iter().fold(length.div_ceil(self.function.lanes).into(), |vectors: u64, &extent| vectors * u64::from(extent))
     }
 
     /// Gives the site and the values of a fault.
@@ -110,7 +110,7 @@ impl Launch<'_> {
             let (words, original) = ([memory.words().len() as u32], memory.as_mut_ptr());
             let copies = memory.copies.iter_mut().zip(&took_part[1..]).filter(|(_, took_part)| took_part.load(Relaxed));
             let pairs: Vec<Pointers> = copies.map(|(copy, _)| Pointers(vec![original, copy.as_mut_ptr()])).collect();
-            let vectors = if pairs.is_empty() { 0 } else { merge.vectors(&words).expect("one axis fits") };
+            let vectors = if pairs.is_empty() { 0 } else { merge.vectors(&words) };
             let threads = 1 + vectors * merge.function.cost * pairs.len() as u64 / WORK_FOR_A_THREAD;
             self.pool.run(threads as usize, vectors, &|_, vectors| {
                 // SAFETY: a merge takes the original and a copy, both `words` long, and touches the
@@ -125,9 +125,8 @@ impl Executor for Launch<'_> {
     type Error = Error;
 
     fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Error> {
-        let (task, name) = (&self.tasks[task], self.kernel.name);
-        let too_long = || Error::Limit(format!("kernel `{name}` has a `par` loop over {extents:?}, which is too many iterations"));
-        let vectors = task.vectors(extents).filter(|&vectors| vectors < 1 << 62).ok_or_else(too_long)?;
+        let task = &self.tasks[task];
+        let vectors = task.vectors(extents);
         let threads = self.recruit(task, vectors.saturating_mul(task.function.cost));
 
         let mut pointers = vec![Pointers(self.buffers.iter_mut().map(Locked::pointer).collect()); threads];

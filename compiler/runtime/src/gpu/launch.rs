@@ -69,13 +69,7 @@ impl Executor for Launch<'_> {
     type Error = Error;
 
     fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Error> {
-        let iterations = extents.iter().try_fold(1_u32, |product, &extent| product.checked_mul(extent));
-        let iterations = iterations.filter(|&iterations| iterations <= Grid::MAX_ITERATIONS).ok_or_else(|| {
-            let (name, most) = (self.kernel.name, Grid::MAX_ITERATIONS);
-            Error::Limit(format!(
-                "kernel `{name}` has a `par` loop over {extents:?}, but a GPU runs at most {most} iterations"
-            ))
-        })?;
+        let iterations = extents.iter().product();
         self.dispatch(task, iterations, values, Groups::Known(Grid::workgroups(iterations)))
     }
 

@@ -318,16 +318,10 @@ impl Queue {
 }
 
 fn read_fault(kernel: &Compiled, record: &[u32]) -> Error {
-    let message = match record[fault::SITE] {
-        fault::LOOP_CUT_OFF => {
-            "the graphics driver cut a loop off: Mesa's software adapter ends an iteration's loops after \
-                                65,535 rounds in all; make the long loop a `par` loop, or use another backend"
-                .into()
-        }
-        fault::TOO_MANY_ITERATIONS => {
-            format!("a `par` loop has more than the {} iterations that a GPU runs", Grid::MAX_ITERATIONS)
-        }
-        site => return kernel.fault(site, &record[fault::VALUES..]),
-    };
-    kernel.fault_anywhere(message).into()
+    if record[fault::SITE] != fault::LOOP_CUT_OFF {
+        return kernel.fault(record[fault::SITE], &record[fault::VALUES..]);
+    }
+    let message = "the graphics driver cut a loop off: Mesa's software adapter ends an iteration's loops after 65,535 \
+                   rounds in all; make the long loop a `par` loop, or use another backend";
+    kernel.fault_anywhere(message.into()).into()
 }

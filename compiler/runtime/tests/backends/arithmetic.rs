@@ -151,3 +151,13 @@ fn a_value_can_be_replaced_by_a_function_of_itself() {
         assert_eq!(cells[0].1.to_cols_array(), [1.0, 3.0, 2.0, 4.0]);
     });
 }
+
+#[test]
+fn a_shift_takes_its_sign_from_its_left_side() {
+    everywhere(|device| {
+        let found = mapped!(device, [(0x8000_0000, 4)], |(bits, count), (u32, i32)| -> (u32, i32) {
+            (bits >> count, bits as i32 >> count as u32)
+        });
+        assert_eq!(found, [(0x0800_0000, -0x0800_0000)]);
+    });
+}

@@ -203,19 +203,16 @@ fn a_parallel_box_visits_each_cell_once() {
 }
 
 #[test]
-fn a_loop_can_have_more_iterations_than_a_row_of_workgroups() {
+fn a_loop_can_have_more_workgroups_than_a_dispatch_has_along_an_axis() {
     #[kernel]
-    fn count(last: &mut Global<i32>, length: i32) {
-        for i in par(0..length) {
-            if i % 1_000_003 == 0 || i == length - 1 {
-                **last += i;
-            }
+    fn add_one(cells: &mut Field<i32>) {
+        for i in par(&cells) {
+            cells[i] += 1;
         }
     }
     everywhere(|device| {
-        let mut last = Global::new(device, 0).unwrap();
-        count(&mut last, 16_777_217);
-        assert_eq!(*last, (0..17).sum::<i32>() * 1_000_003 + 16_777_216);
+        let cells = output(device, 16_777_217, add_one);
+        assert!(cells == vec![1; 16_777_217]);
     });
 }
 

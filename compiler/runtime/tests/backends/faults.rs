@@ -175,3 +175,26 @@ fn a_kernel_can_have_hundreds_of_checks() {
         assert_eq!(fault(device, "chase").message, "index 200 is out of range for a field of shape 200");
     });
 }
+
+#[test]
+fn a_box_with_too_many_iterations_is_a_fault() {
+    #[kernel]
+    fn sweep(cells: &mut Field<i32>, side: i32) {
+        for _ in par(ndrange(IVec2::ZERO, IVec2::splat(side + cells[0]))) {
+            cells[0] += 1;
+        }
+    }
+    #[kernel]
+    fn sweep_known(cells: &mut Field<i32>, side: i32) {
+        for _ in par(ndrange(IVec2::ZERO, IVec2::splat(side))) {
+            cells[0] += 1;
+        }
+    }
+    everywhere(|device| {
+        for (kernel, side) in [(sweep as fn(&mut _, _), 0), (sweep_known, 70_000)] {
+            kernel(&mut field(device, &[70_000]), side);
+            let error = device.sync().unwrap_err().to_string();
+            assert!(error.ends_with("faulted: a `par` loop can have at most 4294705151 iterations"), "{error}");
+        }
+    });
+}

@@ -106,12 +106,6 @@ fn a_gpu_names_the_limit_that_a_field_or_a_kernel_is_beyond() {
         let [a, b, c, d, e, f, g, h] = all;
         a[0] + b[0] + c[0] + d[0] + e[0] + f[0] + g[0] + h[0]
     }
-    #[kernel]
-    fn sweep(cells: &mut Field<i32>, side: i32) {
-        for _ in par(ndrange(IVec2::ZERO, IVec2::splat(side))) {
-            cells[0] += 1;
-        }
-    }
     let device = Device::baseline_gpu().unwrap();
     let error = Field::<f32>::zeros(&device, (32 << 20) + 1).unwrap_err().to_string();
     assert_eq!(
@@ -120,8 +114,6 @@ fn a_gpu_names_the_limit_that_a_field_or_a_kernel_is_beyond() {
     );
     gather(&std::array::from_fn(|_| field(&device, &[1])));
     assert!(device.sync().unwrap_err().to_string().contains("but this GPU allows 7"));
-    sweep(&mut field(&device, &[0]), 70_000);
-    assert!(device.sync().unwrap_err().to_string().contains("over [70000, 70000], but a GPU runs at most"));
 }
 
 #[test]

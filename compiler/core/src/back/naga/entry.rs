@@ -99,11 +99,6 @@ impl Report {
 impl Writer<'_> {
     /// The iteration's function takes its indices as arguments, and loads its other parameters.
     pub(super) fn parameters(&mut self) {
-        if self.task.grid.is_some() {
-            let iterations = self.report.launch_word(&mut self.code, launch::ITERATIONS);
-            let too_many = self.code.with_constant(BinaryOperator::Equal, iterations, Grid::TOO_MANY);
-            self.report.raise(&mut self.code, too_many, fault::TOO_MANY_ITERATIONS, &[]);
-        }
         for (position, &param) in self.task.function.body.params.iter().enumerate() {
             let word = match position < self.task.rank {
                 true => argument(&mut self.code, TypeInner::Scalar(Scalar::U32), None),

@@ -42,7 +42,7 @@ pub mod fault {
     pub const KERNEL: usize = 1;
     /// As in the launch's words.
     pub const SERIAL: usize = 2;
-    /// The site of the check, or one of the two below.
+    /// The site of the check, or [`LOOP_CUT_OFF`].
     pub const SITE: usize = 3;
     /// The check's values.
     pub const VALUES: usize = 4;
@@ -52,8 +52,6 @@ pub mod fault {
     pub const RECORDS: usize = 64;
     /// The site of a loop that the driver ended early.
     pub const LOOP_CUT_OFF: u32 = u32::MAX;
-    /// The site of a task whose grid has too many iterations.
-    pub const TOO_MANY_ITERATIONS: u32 = u32::MAX - 1;
 }
 
 /// What the adapter can do, and what it gets wrong.

@@ -3,6 +3,7 @@
 use eddy_syntax::{Header, PatId, Sequence};
 
 use super::*;
+use crate::Grid;
 
 /// What a `for` loop runs over.
 struct Counted {
@@ -96,6 +97,7 @@ impl Lowerer<'_> {
     }
 
     fn parallel(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
+        self.require_few_enough(counts);
         let run = if self.par.is_none() { self.start_run() } else { 0_u32.into() };
         self.in_par(|s| {
             s.b.forget_all();
@@ -104,6 +106,19 @@ impl Lowerer<'_> {
             s.b.close_par(counts.to_vec());
             Ok(())
         })
+    }
+
+    /// A GPU numbers the iterations in 32 bits, and every backend has the same limit.
+    fn require_few_enough(&mut self, counts: &[Value]) {
+        let (mut room, mut empty) = (Value::from(Grid::MAX_ITERATIONS), Value::from(false));
+        for &count in counts {
+            let (divisor, is_zero) =
+                (self.b.binary(Binary::Max, count, 1_u32), self.b.binary(Binary::Eq, count, 0_u32));
+            (room, empty) = (self.b.binary(Binary::Div, room, divisor), self.b.binary(Binary::Or, empty, is_zero));
+        }
+        let has_room = self.b.binary(Binary::Ne, room, 0_u32);
+        let fits = self.b.binary(Binary::Or, has_room, empty);
+        self.require(fits, &[Grid::too_many()], &[]);
     }
 
     fn bind_item(&mut self, pat: PatId, counted: &Counted, counts: &[Value]) -> Flow {

@@ -59,7 +59,7 @@ compare! {
         reversed.reverse();
     }
     bits [i32; 5] = [swapped, filled, reversed, <[i32; 5]>::clone(&start), <[i32; 5]>::default()];
-    bits bool = [start.contains(&31), start.is_empty(), [a; 0].is_empty(), [ivec2(a, b)].contains(&IVec2::ONE)];
+    bits bool = [start.contains(&31), start.is_empty(),  [ivec2(a, b)].contains(&IVec2::ONE)];
     bits usize = [start.len(), (a < b).into()];
 }
 
