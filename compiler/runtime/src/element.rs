@@ -58,6 +58,7 @@ macro_rules! plain {
         }
     };
 }
+pub(crate) use plain;
 
 macro_rules! scalars {
     ($($ty:ty, $scalar:ident, $encode:expr, $decode:expr;)*) => {$(

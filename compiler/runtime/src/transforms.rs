@@ -6,6 +6,7 @@ use eddy_compiler::front::Ty;
 use glam::*;
 
 use crate::arguments::Arguments;
+use crate::element::plain;
 use crate::{Element, KernelArg};
 
 fn named(name: &str) -> Ty {
@@ -14,31 +15,9 @@ fn named(name: &str) -> Ty {
 
 macro_rules! stored_as {
     ($($ty:ty => $stored:ty, $description:expr, $encode:expr, $decode:expr;)*) => {$(
-        impl KernelArg for $ty {
-            fn ty() -> Ty {
-                $description
-            }
-
-            fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-                self.write_words(&mut args.words);
-            }
-        }
-
-        impl Element for $ty {
-            const WORDS: usize = <$stored>::WORDS;
-
-            #[inline]
-            fn write_words(&self, words: &mut Vec<u32>) {
-                let encode: fn(Self) -> $stored = $encode;
-                encode(*self).write_words(words);
-            }
-
-            #[inline]
-            fn read_words(words: &mut &[u32]) -> Self {
-                let decode: fn($stored) -> Self = $decode;
-                decode(Element::read_words(words))
-            }
-        }
+        plain!($ty, $description, <$stored>::WORDS,
+            |value, words| ($encode as fn(Self) -> $stored)(value).write_words(words),
+            |words| ($decode as fn($stored) -> Self)(Element::read_words(words)));
     )*};
 }
 

@@ -278,3 +278,14 @@ fn a_struct_can_be_indexed() {
         assert_eq!(ring.cells.to_vec(), [ivec2(1, 300), ivec2(2, 100), ivec2(3, 200)]);
     });
 }
+
+#[test]
+fn conversions_take_literals() {
+    everywhere(|device| {
+        let found = mapped!(device, [3.0], |x, f32| -> [Vec2; 3] {
+            let literal: Vec2 = (1.0, 2.0).into();
+            [Vec2::from((x, 4.0)), literal, [x, 0.5].into()]
+        });
+        assert_eq!(found, [[vec2(3.0, 4.0), vec2(1.0, 2.0), vec2(3.0, 0.5)]]);
+    });
+}

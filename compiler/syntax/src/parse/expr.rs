@@ -210,7 +210,9 @@ pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {
 
 fn unsupported(expr: &syn::Expr) -> Error {
     let message = match expr {
-        syn::Expr::Range(_) => "in a kernel a range can only be the sequence of a `for` loop, or a pattern",
+        syn::Expr::Range(_) => {
+            "in a kernel a range can only be the sequence of a `for` loop, a pattern, or `(a..b).contains(&x)`"
+        }
 
         syn::Expr::Unsafe(_) | syn::Expr::RawAddr(_) => "kernels cannot use `unsafe` code or raw pointers",
         syn::Expr::Async(_) | syn::Expr::Await(_) => "kernel code cannot be `async`",

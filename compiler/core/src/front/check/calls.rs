@@ -78,7 +78,23 @@ impl Checker<'_, '_> {
         self.set(id, result).map(|()| true)
     }
 
+    /// The `from` that an `into` will call tells the types of the literals in its receiver. Gives
+    /// `false` while the target is unknown.
+    fn infer_source(&mut self, id: ExprId, args: &[ExprId]) -> Result<bool> {
+        let target = self.known(id);
+        if self.table.is_unknown(&target) {
+            return Ok(false);
+        }
+        let request = Request { id, owner: Some(&target), generics: &[], args, style: Style::Function };
+        let candidates = self.definitions.associated("from");
+        self.choose(candidates, &request).map(|_| true)
+    }
+
     fn method(&mut self, id: ExprId, name: &str, generics: &[Ty], args: &[ExprId]) -> Result<bool> {
+        let has_literal = self.known(args[0]).any(&|kind| matches!(kind, Kind::Var(_)));
+        if name == "into" && has_literal && !self.infer_source(id, args)? {
+            return Ok(false);
+        }
         let mut candidates = self.definitions.associated(name);
         candidates.retain(|candidate| candidate.ast.is_method);
         let (mut ty, mut derefs) = (self.known(args[0]), 0);
