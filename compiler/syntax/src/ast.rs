@@ -59,6 +59,8 @@ pub struct Function {
     pub exprs: Vec<Expr>,
     pub pats: Vec<Pat>,
     pub variables: Vec<Variable>,
+    /// The calls that are assigned to one of their own operands, word for word, as in `x = x.min(v)`.
+    pub updates: Vec<ExprId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -190,3 +190,16 @@ fn a_minimum_of_another_element_is_a_plain_assignment() {
         assert_eq!(cells.to_vec(), [5, 5, 2, 8]);
     });
 }
+
+#[test]
+fn a_minimum_into_an_outer_array_can_have_any_index() {
+    #[kernel]
+    fn lowest(values: &Field<i32>, shift: &Global<usize>) -> [i32; 3] {
+        let mut lows = [9; 3];
+        for i in par(values) {
+            lows[if i > 1 { **shift } else { 0 }] = lows[if i > 1 { **shift } else { 0 }].min(values[i]);
+        }
+        lows
+    }
+    everywhere(|device| assert_eq!(lowest(&field(device, &[5, 4, 3, 7]), &Global::new(device, 2).unwrap()), [4, 9, 3]));
+}

@@ -46,6 +46,7 @@ impl Parser {
             E::Binary(binary) => self.binary(binary)?,
             E::Assign(assign) => {
                 let value = self.expr(&assign.right)?;
+                self.updates.extend(is_update(assign).then_some(value));
                 self.assign(&assign.left, value)?
             }
             E::Cast(cast) => ExprKind::Cast(self.expr(&cast.expr)?, self.ty(&cast.ty)?),
@@ -193,6 +194,16 @@ impl Parser {
         }
         self.expr(left)
     }
+}
+
+fn is_update(assign: &syn::ExprAssign) -> bool {
+    let operands: Vec<&syn::Expr> = match control::bare(&assign.right) {
+        syn::Expr::MethodCall(call) => std::iter::once(&*call.receiver).chain(&call.args).collect(),
+        syn::Expr::Call(call) => call.args.iter().collect(),
+        _ => Vec::new(),
+    };
+    let text = |expr| quote::ToTokens::to_token_stream(control::bare(expr)).to_string();
+    operands.into_iter().any(|operand| text(operand) == text(&assign.left))
 }
 
 pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {

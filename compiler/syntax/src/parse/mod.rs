@@ -123,6 +123,7 @@ pub fn function(
         exprs: parser.exprs,
         pats: parser.pats,
         variables: parser.variables,
+        updates: parser.updates,
     };
     Ok(Parsed { function, links: parser.links, kept })
 }
@@ -201,6 +202,7 @@ struct Parser {
     pats: Vec<Pat>,
     variables: Vec<Variable>,
     used: Vec<bool>,
+    updates: Vec<ExprId>,
     /// The variables below this number are the function's parameters.
     param_variables: usize,
     /// The variables in scope, innermost last.
@@ -224,6 +226,7 @@ impl Parser {
             pats: Vec::new(),
             variables: Vec::new(),
             used: Vec::new(),
+            updates: Vec::new(),
             param_variables: 0,
             visible: Vec::new(),
             items: Vec::new(),

@@ -74,7 +74,19 @@ impl Lowerer<'_> {
             s.write(&target, &value)
         };
         let same = [self.is_same(&target, &first), self.is_same(&target, &second)];
-        let either = self.b.binary(Binary::Or, same[0], same[1]);
+        let mut either = self.b.binary(Binary::Or, same[0], same[1]);
+        // Anything else would be a race on an outer variable, and indices that read the same seldom differ.
+        if let Place::Memory(address @ Address { memory: Memory::Local(_), .. }) = &target
+            && self.is_shared(address)
+            && instance.definition.ast.updates.contains(&call)
+        {
+            self.require(
+                either,
+                &["race: the two sides of this assignment are different parts of an outer variable"],
+                &[],
+            );
+            either = true.into();
+        }
         let atomic = |s: &mut Self| {
             let other = match same.map(Value::constant) {
                 [Some(is_first), _] => words(&s.read(if is_first.bits != 0 { &second } else { &first }, ty)?),
