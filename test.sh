@@ -24,7 +24,7 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 unset EDDY_BACKEND
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
 # A miscompiled loop must fail the run, and not hang it.
-limit=()
+limit=(env)
 ! command -v timeout >/dev/null || limit=(timeout 1500)
 
 cargo fmt --all -- --check

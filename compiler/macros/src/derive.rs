@@ -116,7 +116,9 @@ fn argument(
     let (names, label) = (Vec::from_iter(members.iter().map(member_name)), name_of(&input.ident));
     let generics = input.generics.params.iter().filter_map(|param| match param {
         syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(<#ident as #rt::KernelArg>::ty())),
-        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => Some(quote!(#rt::Ty::number(#ident as usize))),
+        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            Some(quote!(#rt::Ty::number(#ident as u32 as usize)))
+        }
         syn::GenericParam::Lifetime(_) => None,
     });
     let generics: Vec<_> = generics.collect();

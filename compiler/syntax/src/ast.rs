@@ -54,6 +54,8 @@ pub struct Function {
     pub allows_f64: bool,
     /// A kernel has those that its body uses, then one for each `host!`.
     pub params: Vec<Param>,
+    /// Whether those are the parameters in the source, so that kernel code can call it.
+    pub is_callable: bool,
     pub result: Type,
     pub body: Body,
     pub exprs: Vec<Expr>,

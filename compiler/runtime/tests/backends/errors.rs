@@ -80,6 +80,16 @@ fn unmarked_method(cells: &mut Field<f32>) {
     cells[0] = Plain(1.0).doubled(); // error: put `#[func]` on the `impl` block
 }
 
+#[kernel]
+fn hosted(cells: &mut Field<i32>, step: i32) {
+    cells[0] += host!(2 * step);
+}
+
+#[kernel]
+fn call_hosted(cells: &mut Field<i32>) {
+    hosted(cells, 1); // error: a kernel that uses `host!`
+}
+
 #[func]
 fn factorial(n: i32) -> i32 {
     if n < 2 { 1 } else { n * factorial(n - 1) } // error: `factorial` calls itself

@@ -104,6 +104,7 @@ pub fn function(
         };
         params.push(Param { pat, ty: parser.ty(ty)? });
     }
+    let is_callable = parser.host_params.is_empty() && !kept.contains(&false);
     params.append(&mut parser.host_params);
     parser.in_params = false;
     let result = parser.result_type(&sig.output)?;
@@ -118,6 +119,7 @@ pub fn function(
         traits,
         allows_f64: false,
         params,
+        is_callable,
         result,
         body,
         exprs: parser.exprs,

@@ -266,12 +266,12 @@ impl Checker<'_, '_> {
     /// Unifies the arguments and the result with the candidate's signature.
     fn apply(&mut self, candidate: &Definition, generics: &[Ty], request: &Request) -> Result {
         let ast = &candidate.ast;
-        if ast.params.len() != request.args.len() {
-            let message = match candidate.origin == Origin::User && ast.owner.is_none() {
-                true => {
+        if !ast.is_callable || ast.params.len() != request.args.len() {
+            let message = match ast.is_callable {
+                false => {
                     "a kernel that uses `host!`, or ignores a parameter, cannot be called from kernel code".to_owned()
                 }
-                false => format!("in a kernel `{}` takes {} arguments", ast.name, ast.params.len()),
+                true => format!("in a kernel `{}` takes {} arguments", ast.name, ast.params.len()),
             };
             return Err(self.error(self.ast[request.id].span, message));
         }
