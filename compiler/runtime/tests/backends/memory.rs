@@ -165,3 +165,28 @@ fn reversed_and_strided_runs() {
         output(device, 300 * 21, |to| spread(&field(device, &Vec::from_iter((1..22).map(|i| i as f32))), to))
     });
 }
+
+#[test]
+fn indices_are_split_into_blocks_by_their_bits() {
+    #[kernel]
+    fn blocked(keys: &Field<i32>, from: &Field<i32>, to: &mut Field<[i32; 8]>, shift: i32) {
+        for i in par(&to) {
+            let cell = (keys[i >> 3] & !7) + (i & 7);
+            let (next, moved, back) = (cell + 1, cell + shift, 63 - (i & 63));
+            to[i] = [
+                from[(cell >> 3) * 24 + (cell & 7)],
+                from[((next >> 3) << 4) | (next & 7)],
+                from[(moved & !7) * 2 + (moved & 7)],
+                from[(back >> 2) + (back & 15)],
+                from[((i * 4 + 2) >> 1) ^ 1],
+                from[(i & 15) | (shift << 4)],
+                (-i >> 3) + ((i - 8) >> 4) + (!i & 7),
+                (i << 28 >> 28) + (i << 29 >> 1),
+            ];
+        }
+    }
+    as_native(|device| {
+        let keys = field(device, &Vec::from_iter((0..10).map(|i| i * 37 % 101)));
+        output(device, 75, |to| blocked(&keys, &field(device, &Vec::from_iter(0..400)), to, 3))
+    });
+}

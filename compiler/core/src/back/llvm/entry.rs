@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use super::emit::{Emitter, Val};
 use super::lanes::Vectoriser;
 use super::privatise::Plan;
-use super::shapes::{Shapes, UNIFORM};
+use super::shapes::{Shape, Shapes, UNIFORM};
 use super::{Function, cost};
-use crate::ir::{Inst, Memory, Op};
+use crate::ir::{Inst, Memory, Op, buffer_accesses};
 use crate::{Site, Task};
 
 /// Adds the [`Entry`](super::Entry) of `task` to `module`.
@@ -25,8 +25,9 @@ pub fn function(module: &Module, name: String, task: &Task, plan: &Plan, registe
     let params: Vec<Val> = function.get_param_iter().collect();
     let [buffers, values, scratch, math] = [0, 1, 4, 5].map(|index| params[index].into_pointer_value());
 
-    let (e, body, shapes) = (&Emitter::new(module, function), &task.function.body, Shapes::of(task));
-    let lanes = width(task, &shapes, register_lanes as usize);
+    let (e, body, shapes) =
+        (&Emitter::new(module, function), &task.function.body, widest(task, register_lanes as usize));
+    let lanes = shapes.lanes;
     let words: Vec<Val> = (0..body.params.len()).map(|i| e.load(e.i32(), e.word(values, e.int(i as u32)))).collect();
     let (mut bases, mut scratch_words) = (FxHashMap::default(), Site::MAX_VALUES);
     body.walk(&mut |inst| {
@@ -65,6 +66,17 @@ pub fn function(module: &Module, name: String, task: &Task, plan: &Plan, registe
     v.apply_accumulators();
     e.finish(0);
     Function { name, lanes: lanes as u32, scratch_words, cost: cost(body), private: Vec::new() }
+}
+
+/// The shapes for as many lanes as suit the task. Fewer do if only they stay inside a field's blocks.
+fn widest(task: &Task, register_lanes: usize) -> Shapes {
+    let scattered = |shapes: &Shapes| {
+        let accesses = buffer_accesses(&task.function.body).into_values().flatten();
+        accesses.filter(|inst| inst.args[..2].iter().any(|&arg| shapes.get(arg) == Shape::Varying)).count()
+    };
+    let most = width(task, &Shapes::of(task, register_lanes), register_lanes);
+    let widths = [most, most / 2, most / 4].into_iter().filter(|&lanes| lanes >= most.min(8));
+    widths.map(|lanes| Shapes::of(task, lanes)).min_by_key(scattered).expect("the widest is among them")
 }
 
 /// A short divergent loop waits on its own results and on its branch, so it gets several
