@@ -45,16 +45,6 @@ impl<T: Fixed + Unsigned + Scalar> T {
     }
 }
 
-impl i32 {
-    fn checked_add_unsigned(self, rhs: u32) -> Option<Self> { unless_overflowed(self.overflowing_add_unsigned(rhs)) }
-    fn checked_sub_unsigned(self, rhs: u32) -> Option<Self> { unless_overflowed(self.overflowing_sub_unsigned(rhs)) }
-}
-
-impl u32 {
-    fn checked_add_signed(self, rhs: i32) -> Option<Self> { unless_overflowed(self.overflowing_add_signed(rhs)) }
-    fn checked_sub_signed(self, rhs: i32) -> Option<Self> { unless_overflowed(self.overflowing_sub_signed(rhs)) }
-}
-
 fn checked_each<T, U, const N: usize>(
     mut a: GlamVec<T, N>,
     b: GlamVec<U, N>,
@@ -76,37 +66,11 @@ impl<T: Integer, const N: usize> GlamVec<T, N> {
     fn checked_div(self, rhs: Self) -> Option<Self> { checked_each(self, rhs, |a, b| a.checked_div(b)) }
 }
 
-fn checked_sum<const N: usize>(terms: GlamVec<u32, N>) -> Option<u32> {
-    let (mut sum, mut fits) = (terms.x, true);
-    for i in 1..N {
-        sum += terms[i];
-        fits &= sum >= terms[i];
-    }
-    fits.then_some(sum)
-}
-
-impl<const N: usize> GlamVec<i32, N> {
-    fn checked_manhattan_distance(self, rhs: Self) -> Option<u32> { checked_sum(gaps(self, rhs)) }
-    fn checked_add_unsigned(self, rhs: GlamVec<u32, N>) -> Option<Self> {
-        checked_each(self, rhs, |a, b| a.checked_add_unsigned(b))
-    }
-    fn checked_sub_unsigned(self, rhs: GlamVec<u32, N>) -> Option<Self> {
-        checked_each(self, rhs, |a, b| a.checked_sub_unsigned(b))
-    }
-}
-
-impl<const N: usize> GlamVec<u32, N> {
-    fn checked_manhattan_distance(self, rhs: Self) -> Option<u32> { checked_sum(gaps(self, rhs)) }
-    fn checked_add_signed(self, rhs: GlamVec<i32, N>) -> Option<Self> {
-        checked_each(self, rhs, |a, b| a.checked_add_signed(b))
-    }
-}
-
 impl<T: Number, const N: usize> GlamVec<T, N> {
     fn map(mut self, change: impl Fn(T) -> T) -> Self { for i in 0..N { self[i] = change(self[i]); } self }
 }
 
-impl<const N: usize> GlamVec<f32, N> {
+impl<T: Float, const N: usize> GlamVec<T, N> {
     fn try_normalize(self) -> Option<Self> { is_divisor(self.length()).then_some(self.normalize()) }
 }
 

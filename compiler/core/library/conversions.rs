@@ -1,4 +1,4 @@
-// `From` and `Into` among glam's types, arrays and tuples. An aligned type such as `Vec3A` is its
+// Casts, `From` and `Into` among glam's types, arrays and tuples. An aligned type such as `Vec3A` is its
 // plain twin in a kernel, so converting between the two changes nothing.
 
 // The same scalars as another type, cut to fit.
@@ -9,12 +9,8 @@ impl<T> T {
 }
 
 impl<T, const N: usize> GlamVec<T, N> {
-    fn from(same: Self) -> Self { same }
+    #[intrinsic(cast)] fn from<U>(vector: GlamVec<U, N>) -> Self {}
     #[intrinsic(concat)] fn from(array: [T; N]) -> Self {}
-}
-
-impl<T: Number, const N: usize> GlamVec<T, N> {
-    #[intrinsic(cast)] fn from(mask: GlamVec<bool, N>) -> Self {}
 }
 
 impl<T: Number> GlamVec<T, 2> {
@@ -61,3 +57,21 @@ impl Mat3 {
 impl Mat4 {
     fn from(affine: Affine3) -> Self { Self::from_mat3_translation(affine.matrix3, affine.translation) }
 }
+
+#[each(as_name U:
+    as_vec2 f32, as_dvec2 f64, as_ivec2 i32, as_uvec2 u32, as_i8vec2 i8, as_u8vec2 u8,
+    as_i16vec2 i16, as_u16vec2 u16, as_i64vec2 i64, as_u64vec2 u64
+)]
+impl<T: Number> GlamVec<T, 2> { #[intrinsic(cast)] fn as_name(self) -> GlamVec<U, 2> {} }
+
+#[each(as_name U:
+    as_vec3 f32, as_dvec3 f64, as_ivec3 i32, as_uvec3 u32, as_i8vec3 i8, as_u8vec3 u8,
+    as_i16vec3 i16, as_u16vec3 u16, as_i64vec3 i64, as_u64vec3 u64, as_vec3a f32
+)]
+impl<T: Number> GlamVec<T, 3> { #[intrinsic(cast)] fn as_name(self) -> GlamVec<U, 3> {} }
+
+#[each(as_name U:
+    as_vec4 f32, as_dvec4 f64, as_ivec4 i32, as_uvec4 u32, as_i8vec4 i8, as_u8vec4 u8,
+    as_i16vec4 i16, as_u16vec4 u16, as_i64vec4 i64, as_u64vec4 u64
+)]
+impl<T: Number> GlamVec<T, 4> { #[intrinsic(cast)] fn as_name(self) -> GlamVec<U, 4> {} }

@@ -1,5 +1,13 @@
 // Integers beyond their operators. Arithmetic here wraps, and no generic function assumes a width.
 
+// `T::BITS`.
+#[intrinsic(bits_of)] fn bits_of<T>(x: T) -> u32 {}
+
+// `>>` as an unsigned integer of that length has it.
+fn shift_in_zeros<T>(x: T, count: u32) -> T {
+    if !(0 as T) > 0 { x >> count } else { x >> count & !((1 as T) << (bits_of(x) - 1) >> count << 1) }
+}
+
 fn width<T>() -> u32 { bits_of(0 as T) }
 fn is_signed<T>() -> bool { !(0 as T) < 0 }
 fn lowest<T>() -> T { if is_signed::<T>() { (1 as T) << (width::<T>() - 1) } else { 0 } }
@@ -130,26 +138,23 @@ impl<T: Unsigned + Scalar> T {
     fn next_multiple_of(self, rhs: Self) -> Self { self.div_ceil(rhs) * rhs }
 }
 
-impl i32 {
-    fn cast_unsigned(self) -> u32 { self as u32 }
-    fn wrapping_add_unsigned(self, rhs: u32) -> i32 { self + rhs as i32 }
-    fn wrapping_sub_unsigned(self, rhs: u32) -> i32 { self - rhs as i32 }
-    fn overflowing_add_unsigned(self, rhs: u32) -> (i32, bool) { (self + rhs as i32, self + (rhs as i32) < self) }
-    fn overflowing_sub_unsigned(self, rhs: u32) -> (i32, bool) { (self - rhs as i32, self - rhs as i32 > self) }
-    fn saturating_add_unsigned(self, rhs: u32) -> i32 { saturated(self.overflowing_add_unsigned(rhs), false) }
-    fn saturating_sub_unsigned(self, rhs: u32) -> i32 { saturated(self.overflowing_sub_unsigned(rhs), true) }
-}
+impl<T: Fixed + Unsigned + Scalar> T {
+    fn carrying_add(self, rhs: Self, carry: bool) -> (Self, bool) {
+        let sum = self + rhs + carry as T;
+        (sum, if carry { sum <= self } else { sum < self })
+    }
+    fn borrowing_sub(self, rhs: Self, borrow: bool) -> (Self, bool) {
+        (self - rhs - borrow as T, if borrow { self <= rhs } else { self < rhs })
+    }
 
-impl u32 {
-    fn cast_signed(self) -> i32 { self as i32 }
-    fn wrapping_add_signed(self, rhs: i32) -> u32 { self + rhs as u32 }
-    fn wrapping_sub_signed(self, rhs: i32) -> u32 { self - rhs as u32 }
-    fn overflowing_add_signed(self, rhs: i32) -> (u32, bool) {
-        (self + rhs as u32, (self + (rhs as u32) < self) != (rhs < 0))
+    // Long multiplication of halves, in which no sum overflows.
+    fn carrying_mul(self, rhs: Self, carry: Self) -> (Self, Self) { self.carrying_mul_add(rhs, carry, 0) }
+    fn carrying_mul_add(self, rhs: Self, carry: Self, add: Self) -> (Self, Self) {
+        let half = width::<T>() / 2;
+        let low = ((1 as T) << half) - 1;
+        let first = (self & low) * (rhs & low) + (carry & low) + (add & low);
+        let second = (self >> half) * (rhs & low) + (first >> half) + (carry >> half);
+        let third = (self & low) * (rhs >> half) + (second & low) + (add >> half);
+        (third << half | first & low, (self >> half) * (rhs >> half) + (second >> half) + (third >> half))
     }
-    fn overflowing_sub_signed(self, rhs: i32) -> (u32, bool) {
-        (self - rhs as u32, (self - rhs as u32 > self) != (rhs < 0))
-    }
-    fn saturating_add_signed(self, rhs: i32) -> u32 { saturated(self.overflowing_add_signed(rhs), rhs < 0) }
-    fn saturating_sub_signed(self, rhs: i32) -> u32 { saturated(self.overflowing_sub_signed(rhs), rhs > 0) }
 }

@@ -44,10 +44,7 @@ impl Quat {
         reshape((b * self.w + a * rhs.w + a.cross(b), self.w * rhs.w - a.dot(b)))
     }
     fn mul_vec3a(self, rhs: Vec3) -> Vec3 { self.mul_vec3(rhs) }
-    fn mul_vec3(self, rhs: Vec3) -> Vec3 {
-        let axis = self.xyz();
-        rhs * (self.w * self.w - axis.length_squared()) + 2.0 * (axis * axis.dot(rhs) + axis.cross(rhs) * self.w)
-    }
+    fn mul_vec3(self, rhs: Vec3) -> Vec3 { turned(rhs, self.xyz(), self.w) }
 
     fn conjugate(self) -> Self { reshape((-self.xyz(), self.w)) }
     fn inverse(self) -> Self { self.conjugate() }

@@ -9,21 +9,23 @@ impl<T> GlamVec<T, 2> { #[intrinsic(concat)] fn new(x: T, y: T) -> Self {} }
 impl<T> GlamVec<T, 3> { #[intrinsic(concat)] fn new(x: T, y: T, z: T) -> Self {} }
 impl<T> GlamVec<T, 4> { #[intrinsic(concat)] fn new(x: T, y: T, z: T, w: T) -> Self {} }
 
-#[intrinsic(concat)] fn vec2(x: f32, y: f32) -> GlamVec<f32, 2> {}
-#[intrinsic(concat)] fn vec3(x: f32, y: f32, z: f32) -> GlamVec<f32, 3> {}
-#[intrinsic(concat)] fn vec4(x: f32, y: f32, z: f32, w: f32) -> GlamVec<f32, 4> {}
-#[intrinsic(concat)] fn ivec2(x: i32, y: i32) -> GlamVec<i32, 2> {}
-#[intrinsic(concat)] fn ivec3(x: i32, y: i32, z: i32) -> GlamVec<i32, 3> {}
-#[intrinsic(concat)] fn ivec4(x: i32, y: i32, z: i32, w: i32) -> GlamVec<i32, 4> {}
-#[intrinsic(concat)] fn uvec2(x: u32, y: u32) -> GlamVec<u32, 2> {}
-#[intrinsic(concat)] fn uvec3(x: u32, y: u32, z: u32) -> GlamVec<u32, 3> {}
-#[intrinsic(concat)] fn uvec4(x: u32, y: u32, z: u32, w: u32) -> GlamVec<u32, 4> {}
-#[intrinsic(concat)] fn bvec2(x: bool, y: bool) -> GlamVec<bool, 2> {}
-#[intrinsic(concat)] fn bvec3(x: bool, y: bool, z: bool) -> GlamVec<bool, 3> {}
-#[intrinsic(concat)] fn bvec4(x: bool, y: bool, z: bool, w: bool) -> GlamVec<bool, 4> {}
-#[intrinsic(concat)] fn vec3a(x: f32, y: f32, z: f32) -> GlamVec<f32, 3> {}
-#[intrinsic(concat)] fn bvec3a(x: bool, y: bool, z: bool) -> GlamVec<bool, 3> {}
-#[intrinsic(concat)] fn bvec4a(x: bool, y: bool, z: bool, w: bool) -> GlamVec<bool, 4> {}
+#[each(name T:
+    vec2 f32, dvec2 f64, ivec2 i32, uvec2 u32, i8vec2 i8, u8vec2 u8, i16vec2 i16,
+    u16vec2 u16, i64vec2 i64, u64vec2 u64, bvec2 bool
+)]
+#[intrinsic(concat)] fn name(x: T, y: T) -> GlamVec<T, 2> {}
+
+#[each(name T:
+    vec3 f32, dvec3 f64, ivec3 i32, uvec3 u32, i8vec3 i8, u8vec3 u8, i16vec3 i16,
+    u16vec3 u16, i64vec3 i64, u64vec3 u64, bvec3 bool, vec3a f32, bvec3a bool
+)]
+#[intrinsic(concat)] fn name(x: T, y: T, z: T) -> GlamVec<T, 3> {}
+
+#[each(name T:
+    vec4 f32, dvec4 f64, ivec4 i32, uvec4 u32, i8vec4 i8, u8vec4 u8, i16vec4 i16,
+    u16vec4 u16, i64vec4 i64, u64vec4 u64, bvec4 bool, bvec4a bool
+)]
+#[intrinsic(concat)] fn name(x: T, y: T, z: T, w: T) -> GlamVec<T, 4> {}
 
 impl<const N: usize> GlamVec<bool, N> {
     fn any(self) -> bool { let mut any = self.x; for i in 1..N { any |= self[i]; } any }
@@ -69,17 +71,11 @@ impl<T: Number, const N: usize> GlamVec<T, N> {
 
 impl<T: Number> GlamVec<T, 2> {
     #[intrinsic(concat)] fn extend(self, z: T) -> GlamVec<T, 3> {}
-    #[intrinsic(cast)] fn as_vec2(self) -> GlamVec<f32, 2> {}
-    #[intrinsic(cast)] fn as_ivec2(self) -> GlamVec<i32, 2> {}
-    #[intrinsic(cast)] fn as_uvec2(self) -> GlamVec<u32, 2> {}
 }
 
 impl<T: Number> GlamVec<T, 3> {
     #[intrinsic(concat)] fn extend(self, w: T) -> GlamVec<T, 4> {}
     #[intrinsic(concat)] fn truncate(self) -> GlamVec<T, 2> {}
-    #[intrinsic(cast)] fn as_vec3(self) -> GlamVec<f32, 3> {}
-    #[intrinsic(cast)] fn as_ivec3(self) -> GlamVec<i32, 3> {}
-    #[intrinsic(cast)] fn as_uvec3(self) -> GlamVec<u32, 3> {}
 
     fn with_z(mut self, z: T) -> Self { self.z = z; self }
     fn cross(self, rhs: Self) -> Self { self.yzx() * rhs.zxy() - rhs.yzx() * self.zxy() }
@@ -87,9 +83,6 @@ impl<T: Number> GlamVec<T, 3> {
 
 impl<T: Number> GlamVec<T, 4> {
     #[intrinsic(concat)] fn truncate(self) -> GlamVec<T, 3> {}
-    #[intrinsic(cast)] fn as_vec4(self) -> GlamVec<f32, 4> {}
-    #[intrinsic(cast)] fn as_ivec4(self) -> GlamVec<i32, 4> {}
-    #[intrinsic(cast)] fn as_uvec4(self) -> GlamVec<u32, 4> {}
 
     fn with_z(mut self, z: T) -> Self { self.z = z; self }
     fn with_w(mut self, w: T) -> Self { self.w = w; self }
@@ -116,47 +109,29 @@ impl<T: Integer, const N: usize> GlamVec<T, N> {
     fn saturating_div(mut self, rhs: Self) -> Self { for i in 0..N { self[i] = self[i].saturating_div(rhs[i]); } self }
 }
 
-impl<T: Integer> GlamVec<T, 3> {
-    #[intrinsic(cast)] fn as_vec3a(self) -> GlamVec<f32, 3> {}
-}
-
-fn gaps<T, const N: usize>(a: GlamVec<T, N>, b: GlamVec<T, N>) -> GlamVec<u32, N> {
-    let mut gaps = GlamVec::<u32, N>::splat(0);
-    for i in 0..N { gaps[i] = a[i].abs_diff(b[i]); }
-    gaps
-}
-
-impl<const N: usize> GlamVec<i32, N> {
+impl<T: Integer + Signed, const N: usize> GlamVec<T, N> {
     fn is_negative_bitmask(self) -> u32 { self.cmplt(Self::splat(0)).bitmask() }
-    fn manhattan_distance(self, rhs: Self) -> u32 { gaps(self, rhs).element_sum() }
-    fn chebyshev_distance(self, rhs: Self) -> u32 { gaps(self, rhs).max_element() }
-    fn wrapping_add_unsigned(mut self, rhs: GlamVec<u32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].wrapping_add_unsigned(rhs[i]); }
-        self
-    }
-    fn wrapping_sub_unsigned(mut self, rhs: GlamVec<u32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].wrapping_sub_unsigned(rhs[i]); }
-        self
-    }
-    fn saturating_add_unsigned(mut self, rhs: GlamVec<u32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].saturating_add_unsigned(rhs[i]); }
-        self
-    }
-    fn saturating_sub_unsigned(mut self, rhs: GlamVec<u32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].saturating_sub_unsigned(rhs[i]); }
-        self
-    }
 }
 
-impl<const N: usize> GlamVec<u32, N> {
-    fn manhattan_distance(self, rhs: Self) -> u32 { gaps(self, rhs).element_sum() }
-    fn chebyshev_distance(self, rhs: Self) -> u32 { gaps(self, rhs).max_element() }
-    fn wrapping_add_signed(mut self, rhs: GlamVec<i32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].wrapping_add_signed(rhs[i]); }
-        self
-    }
-    fn saturating_add_signed(mut self, rhs: GlamVec<i32, N>) -> Self {
-        for i in 0..N { self[i] = self[i].saturating_add_signed(rhs[i]); }
-        self
-    }
+#[each(with a b: with_xy x y, with_xz x z, with_yx y x, with_yz y z, with_zx z x, with_zy z y)]
+impl<T: Number> GlamVec<T, 3> {
+    fn with(mut self, rhs: GlamVec<T, 2>) -> Self { (self.a, self.b) = (rhs.x, rhs.y); self }
+}
+
+#[each(with a b:
+    with_xy x y, with_xz x z, with_xw x w, with_yx y x, with_yz y z, with_yw y w,
+    with_zx z x, with_zy z y, with_zw z w, with_wx w x, with_wy w y, with_wz w z
+)]
+impl<T: Number> GlamVec<T, 4> {
+    fn with(mut self, rhs: GlamVec<T, 2>) -> Self { (self.a, self.b) = (rhs.x, rhs.y); self }
+}
+
+#[each(with a b c:
+    with_xyz x y z, with_xyw x y w, with_xzy x z y, with_xzw x z w, with_xwy x w y, with_xwz x w z,
+    with_yxz y x z, with_yxw y x w, with_yzx y z x, with_yzw y z w, with_ywx y w x, with_ywz y w z,
+    with_zxy z x y, with_zxw z x w, with_zyx z y x, with_zyw z y w, with_zwx z w x, with_zwy z w y,
+    with_wxy w x y, with_wxz w x z, with_wyx w y x, with_wyz w y z, with_wzx w z x, with_wzy w z y
+)]
+impl<T: Number> GlamVec<T, 4> {
+    fn with(mut self, rhs: GlamVec<T, 3>) -> Self { (self.a, self.b, self.c) = (rhs.x, rhs.y, rhs.z); self }
 }

@@ -1,6 +1,9 @@
-//! glam's rotations, affine transforms and aligned types as plain data.
+//! glam's rotations, affine transforms and aligned types, and the enums that numbers give, as plain data.
 //!
 //! An aligned type is stored as its plain twin, with no padding, and is that type in a kernel.
+
+use std::cmp::Ordering;
+use std::num::FpCategory;
 
 use eddy_compiler::front::Ty;
 use glam::*;
@@ -30,7 +33,13 @@ stored_as! {
     Vec3A => Vec3, Vec3::ty(), Into::into, Into::into;
     BVec3A => [bool; 3], BVec3::ty(), Into::into, Into::into;
     BVec4A => [bool; 4], BVec4::ty(), Into::into, Into::into;
+    Ordering => i32, named("Ordering"), |order| order as i32 + 1, |position| position.cmp(&1);
+    FpCategory => usize, named("FpCategory"), |class| CLASSES.iter().take_while(|&&other| other != class).count(),
+        |position| CLASSES.get(position).copied().unwrap_or(FpCategory::Nan);
 }
+
+const CLASSES: [FpCategory; 5] =
+    [FpCategory::Nan, FpCategory::Infinite, FpCategory::Zero, FpCategory::Subnormal, FpCategory::Normal];
 
 /// A kernel sees an order as its three axes, and whether they stay fixed.
 impl KernelArg for EulerRot {

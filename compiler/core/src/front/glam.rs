@@ -1,9 +1,10 @@
-//! The glam types that are structs in a kernel, and the names that the library knows glam's types by.
+//! The types of glam and of Rust that are structs in a kernel, and the names that the library knows them by.
 
 use super::{Scalar, Ty};
 
 impl Ty {
-    /// One of glam's `f32` types, or `EulerRot`, by its name. An aligned type has its plain twin's.
+    /// One of glam's `f32` types, `EulerRot`, `Ordering` or `FpCategory`, by its name.
+    /// An aligned type has its plain twin's.
     pub fn glam(name: &str) -> Option<Self> {
         let vector = |size| Self::vector(Scalar::F32.into(), size);
         let affine = |size| vec![Self::matrix(size), vector(size)];
@@ -23,6 +24,12 @@ impl Ty {
             "EulerRot" => {
                 let members = vec![Self::vector(Scalar::U32.into(), 3), Scalar::Bool.into()];
                 Self::structure("glam::EulerRot", &["axes", "extrinsic"], members, None)
+            }
+            "Ordering" => Self::enumeration("Ordering", &[("Less", -1), ("Equal", 0), ("Greater", 1)], |_| true)
+                .behaving(|| (None, Some(<[u32]>::eq))),
+            "FpCategory" => {
+                let variants = &[("Nan", 0), ("Infinite", 1), ("Zero", 2), ("Subnormal", 3), ("Normal", 4)];
+                Self::enumeration("FpCategory", variants, |_| false).behaving(|| (None, Some(<[u32]>::eq)))
             }
             _ => return None,
         })

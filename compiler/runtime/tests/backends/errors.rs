@@ -60,7 +60,7 @@ fn half_arithmetic(cells: &mut Field<f16>) {
 
 #[kernel]
 fn unknown_method(cells: &mut Field<f32>) {
-    _ = cells[1].classify(); // error: `f32::classify` is not available in kernels
+    _ = cells[1].to_le_bytes(); // error: `f32::to_le_bytes` is not available in kernels
 }
 
 impl From<f32> for Plain {

@@ -1,5 +1,6 @@
 //! `i64`, `u64` and `f64`.
 
+use eddy_runtime::__private::{SharedGpu, find_adapter};
 use eddy_runtime::Error;
 use eddy_runtime::glam::DVec3;
 
@@ -207,6 +208,27 @@ fn atomics_at_odd_words() {
         tickets
     };
     agree_or_refuse("put the 64-bit members first", true, run, u64::eq);
+}
+
+#[test]
+fn a_gpu_without_wide_atomics_still_sums_and_names_what_it_lacks() {
+    #[kernel]
+    fn raise(peak: &mut Global<u64>) {
+        for i in par(0..100) {
+            atomic_max(&mut **peak, (i as u64) << 40);
+        }
+    }
+    let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default()).unwrap();
+    let descriptor = wgpu::DeviceDescriptor { required_features: wgpu::Features::SHADER_INT64, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    let device = Device::sharing(Backend::Gpu, Some(SharedGpu { adapter, device, queue })).unwrap();
+
+    assert_eq!(count_hits(&mut field(&device, &[Body::default(); 2]), 5), (5, -10 << 20));
+    device.sync().unwrap();
+    let mut peak = Global::new(&device, 7).unwrap();
+    raise(&mut peak);
+    assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64_ATOMIC_ALL_OPS")));
+    assert_eq!(*peak, 7);
 }
 
 #[kernel(f64)]

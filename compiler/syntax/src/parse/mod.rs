@@ -4,6 +4,7 @@ mod control;
 mod expr;
 mod format;
 mod generics;
+mod library;
 mod macros;
 mod pat;
 mod paths;
@@ -12,6 +13,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Result};
 
 use crate::*;
+pub use library::library;
 
 /// What kind of function is being read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,26 +130,6 @@ pub fn function(
         updates: parser.updates,
     };
     Ok(Parsed { function, links: parser.links, kept })
-}
-
-/// Reads a file of the built-in library: free functions and `impl` blocks.
-pub fn library(source: &str) -> Result<Vec<Function>> {
-    let mut functions = Vec::new();
-    for item in syn::parse_file(source)?.items {
-        match &item {
-            syn::Item::Fn(f) => functions.push(function(Role::Library, None, &f.attrs, &f.sig, &f.block)?.function),
-            syn::Item::Impl(owner) => {
-                for member in &owner.items {
-                    let syn::ImplItem::Fn(f) = member else {
-                        return Err(Error::new_spanned(member, "expected a function"));
-                    };
-                    functions.push(function(Role::Library, Some(owner), &f.attrs, &f.sig, &f.block)?.function);
-                }
-            }
-            _ => return Err(Error::new_spanned(item, "expected a function or an `impl` block")),
-        }
-    }
-    Ok(functions)
 }
 
 /// An identifier without its `r#`.

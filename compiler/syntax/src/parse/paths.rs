@@ -26,7 +26,10 @@ fn split_last(path: &syn::Path) -> Option<(syn::Path, String)> {
 fn is_glam_function(name: &str) -> bool {
     let stem = name.strip_suffix(['2', '3', '4']);
     ["quat", "vec3a", "mat3a", "bvec3a", "bvec4a"].contains(&name)
-        || stem.is_some_and(|stem| ["vec", "ivec", "uvec", "bvec", "mat"].contains(&stem))
+        || stem == Some("mat")
+        || stem
+            .and_then(|stem| stem.strip_suffix("vec"))
+            .is_some_and(|scalar| ["", "i", "u", "b", "d", "i8", "u8", "i16", "u16", "i64", "u64"].contains(&scalar))
 }
 
 fn angle_bracketed(segment: &syn::PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {

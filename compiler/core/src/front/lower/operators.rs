@@ -3,6 +3,7 @@
 use eddy_syntax::{BinaryOp, UnaryOp};
 
 use super::*;
+use crate::front::Scalar;
 use crate::front::check::Target;
 
 impl Lowerer<'_> {
@@ -87,8 +88,10 @@ impl Lowerer<'_> {
             self.require_divisible(op, a, b);
         }
         if op == Binary::Rem && a.ty().is_float() && a.reg().or(b.reg()).is_some() {
-            let name = if a.ty().is_wide() { "remainder_f64" } else { "remainder" };
-            return Ok(words(&self.library(name, vec![leaves([a]), leaves([b])])?)[0]);
+            let function = Definitions::library("remainder").next().expect("the library has it");
+            let float = if a.ty().is_wide() { Scalar::F64 } else { Scalar::F32 };
+            let target = Target::Function(function, vec![float.into()]);
+            return Ok(words(&self.invoke(&target, vec![leaves([a]), leaves([b])])?)[0]);
         }
         self.pure(Op::Binary(op), if op.is_comparison() { Type::Bool } else { a.ty() }, &[a, b])
     }

@@ -4,9 +4,9 @@ use super::*;
 
 /// `$rest` are the lists that the type has beyond those of every integer.
 macro_rules! checked {
-    ($name:ident, $ty:ident, |$a:ident, $b:ident| $($rest:tt)*) => {
+    ($gpus:ident $name:ident, $ty:ident, |$a:ident, $b:ident| $($rest:tt)*) => {
         compare! {
-            $name(($a, $b) in edges!($ty) => ($ty, $ty)) {}
+            #[; $gpus] $name(($a, $b) in edges!($ty) => ($ty, $ty)) {}
             bits Option<$ty> = [
                 $a.checked_sub($b), $a.checked_div($b), $a.checked_rem($b), $a.checked_div_euclid($b),
                 $a.checked_rem_euclid($b),
@@ -18,9 +18,9 @@ macro_rules! checked {
 }
 
 macro_rules! fixed {
-    ($name:ident, $ty:ident, |$a:ident, $b:ident| $($rest:expr),*) => {
+    ($gpus:ident $name:ident, $ty:ident, |$a:ident, $b:ident| $($rest:expr),*) => {
         checked! {
-            $name, $ty, |$a, $b|
+            $gpus $name, $ty, |$a, $b|
             bits Option<$ty> = [
                 $a.checked_add($b), $a.checked_mul($b), $a.checked_neg(), $a.checked_shl($b as u32),
                 $a.checked_shr($b as u32), $a.checked_pow($b as u32), $($rest),*
@@ -29,44 +29,15 @@ macro_rules! fixed {
     };
 }
 
-checked!(usizes, usize, |a, b|);
-fixed!(i8s, i8, |a, b| a.checked_abs(), a.checked_isqrt());
-fixed!(i16s, i16, |a, b| a.checked_abs(), a.checked_isqrt());
-fixed!(i32s, i32, |a, b| a.checked_abs(), a.checked_isqrt());
-fixed!(i64s, i64, |a, b| a.checked_abs(), a.checked_isqrt());
-fixed!(u8s, u8, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
-fixed!(u16s, u16, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
-fixed!(u32s, u32, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
-fixed!(u64s, u64, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
-
-macro_rules! vectors {
-    ($name:ident, $signed:ident, $unsigned:ident, $float:ident, $cut:ident) => {
-        compare! {
-            $name((p, q) in integer_vectors() => (IVec4, IVec4)) {
-                let (a, b, c, d, x) = (p.$cut(), q.$cut(), p.as_uvec4().$cut(), q.as_uvec4().$cut(), (p % 2).as_vec4().$cut());
-            }
-            bits Option<$signed> = [
-                a.checked_add(b), a.checked_sub(b), a.checked_mul(b), a.checked_div(b), a.checked_add_unsigned(d),
-                a.checked_sub_unsigned(d), Some(a.map(|n| n ^ b.x)),
-            ];
-            bits Option<$unsigned> = [
-                c.checked_add(d), c.checked_sub(d), c.checked_mul(d), c.checked_div(d), c.checked_add_signed(b),
-                Some(c.map(|n| n ^ d.x)),
-            ];
-            bits Option<u32> = [
-                a.checked_manhattan_distance(b), c.checked_manhattan_distance(d), c.x.checked_add_signed(b.x),
-                c.x.checked_sub_signed(b.x),
-            ];
-            bits Option<i32> = [a.x.checked_add_unsigned(d.x), a.x.checked_sub_unsigned(d.x)];
-            bits bool = [x.try_normalize().is_some()];
-            close $float = [x.try_normalize().unwrap_or_default(), x.map(|x| x.abs() + 2.0)];
-        }
-    };
-}
-
-vectors!(vectors2, IVec2, UVec2, Vec2, xy);
-vectors!(vectors3, IVec3, UVec3, Vec3, xyz);
-vectors!(vectors4, IVec4, UVec4, Vec4, wzyx);
+checked!(All usizes, usize, |a, b|);
+fixed!(All i8s, i8, |a, b| a.checked_abs(), a.checked_isqrt());
+fixed!(All i16s, i16, |a, b| a.checked_abs(), a.checked_isqrt());
+fixed!(All i32s, i32, |a, b| a.checked_abs(), a.checked_isqrt());
+fixed!(Wide i64s, i64, |a, b| a.checked_abs(), a.checked_isqrt());
+fixed!(All u8s, u8, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
+fixed!(All u16s, u16, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
+fixed!(All u32s, u32, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
+fixed!(Wide u64s, u64, |a, b| a.checked_next_power_of_two(), a.checked_next_multiple_of(b));
 
 compare! {
     inverses((m, _) in matrices() => (Mat4, Mat4)) {

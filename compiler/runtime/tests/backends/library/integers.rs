@@ -4,9 +4,9 @@ use super::*;
 
 /// Rust panics where the other methods overflow, so those get smaller operands.
 macro_rules! integers {
-    ($name:ident, $ty:ident) => {
+    ($gpus:ident $name:ident, $ty:ident) => {
         compare! {
-            $name((a, b) in edges!($ty) => ($ty, $ty)) {
+            #[; $gpus] $name((a, b) in edges!($ty) => ($ty, $ty)) {
                 let (small, odd, positive) = (a % 6, (b % 50) | 1, a.max(1));
                 let base = b.max(2);
             }
@@ -15,24 +15,25 @@ macro_rules! integers {
                 (a / 2).rem_euclid(odd), (a / 2).div_euclid(odd), small.pow(3), a.max(0).isqrt(), $ty::from(a < b),
             ];
             bits u32 = [a.count_ones(), positive.ilog2(), positive.ilog10(), positive.ilog(base)];
+            bits (Ordering, Option<Ordering>) = [(a.cmp(&b), a.partial_cmp(&b))];
         }
     };
 }
 
-integers!(i8_basics, i8);
-integers!(u8_basics, u8);
-integers!(i16_basics, i16);
-integers!(u16_basics, u16);
-integers!(i32_basics, i32);
-integers!(u32_basics, u32);
-integers!(i64_basics, i64);
-integers!(u64_basics, u64);
-integers!(usize_basics, usize);
+integers!(All i8_basics, i8);
+integers!(All u8_basics, u8);
+integers!(All i16_basics, i16);
+integers!(All u16_basics, u16);
+integers!(All i32_basics, i32);
+integers!(All u32_basics, u32);
+integers!(Wide i64_basics, i64);
+integers!(Wide u64_basics, u64);
+integers!(All usize_basics, usize);
 
 macro_rules! overflows {
-    ($name:ident, $ty:ident) => {
+    ($gpus:ident $name:ident, $ty:ident) => {
         compare! {
-            $name((a, b) in edges!($ty) => ($ty, $ty)) {
+            #[; $gpus] $name((a, b) in edges!($ty) => ($ty, $ty)) {
                 let (d, n) = (if b == 0 { 5 } else { b }, b.wrapping_rem(100) as u32);
             }
             bits $ty = [
@@ -54,35 +55,19 @@ macro_rules! overflows {
     };
 }
 
-overflows!(i8_overflows, i8);
-overflows!(u8_overflows, u8);
-overflows!(i16_overflows, i16);
-overflows!(u16_overflows, u16);
-overflows!(i32_overflows, i32);
-overflows!(u32_overflows, u32);
-overflows!(i64_overflows, i64);
-overflows!(u64_overflows, u64);
-
-compare! {
-    mixed_signs((a, b) in pairs(&INTEGERS) => (i32, i32)) {
-        let (x, y) = (a.cast_unsigned(), b as u32);
-    }
-    bits i32 = [
-        y.cast_signed(),
-        a.wrapping_add_unsigned(y), a.wrapping_sub_unsigned(y), a.saturating_add_unsigned(y), a.saturating_sub_unsigned(y),
-    ];
-    bits u32 = [
-        x.wrapping_add_signed(b), x.wrapping_sub_signed(b), x.saturating_add_signed(b),
-        x.saturating_sub_signed(b),
-    ];
-    bits (i32, bool) = [a.overflowing_add_unsigned(y), a.overflowing_sub_unsigned(y)];
-    bits (u32, bool) = [x.overflowing_add_signed(b), x.overflowing_sub_signed(b)];
-}
+overflows!(All i8_overflows, i8);
+overflows!(All u8_overflows, u8);
+overflows!(All i16_overflows, i16);
+overflows!(All u16_overflows, u16);
+overflows!(All i32_overflows, i32);
+overflows!(All u32_overflows, u32);
+overflows!(Wide i64_overflows, i64);
+overflows!(Wide u64_overflows, u64);
 
 macro_rules! naturals {
-    ($name:ident, $ty:ident) => {
+    ($gpus:ident $name:ident, $ty:ident) => {
         compare! {
-            $name((a, b) in edges!($ty) => ($ty, $ty)) {}
+            #[; $gpus] $name((a, b) in edges!($ty) => ($ty, $ty)) {}
             bits bool = [a.is_power_of_two(), a.is_multiple_of(b)];
             bits $ty = [
                 a.abs_diff(b), a.saturating_sub(b), a.div_ceil(b.max(1)), (a / 2).next_power_of_two(),
@@ -92,28 +77,44 @@ macro_rules! naturals {
     };
 }
 
-naturals!(u8_naturals, u8);
-naturals!(u16_naturals, u16);
-naturals!(u32_naturals, u32);
-naturals!(u64_naturals, u64);
-naturals!(usize_naturals, usize);
+naturals!(All u8_naturals, u8);
+naturals!(All u16_naturals, u16);
+naturals!(All u32_naturals, u32);
+naturals!(Wide u64_naturals, u64);
+naturals!(All usize_naturals, usize);
 
 macro_rules! signs {
-    ($name:ident, $ty:ident, $unsigned:ident) => {
+    ($gpus:ident $name:ident, $ty:ident, $unsigned:ident) => {
         compare! {
-            $name((a, b) in edges!($ty) => ($ty, $ty)) {}
+            #[; $gpus] $name((a, b) in edges!($ty) => ($ty, $ty)) {
+                let (x, y) = (a.cast_unsigned(), b as $unsigned);
+            }
             bits bool = [a.is_negative(), a.is_positive()];
-            bits $ty = [a.max(-$ty::MAX).abs(), a.signum(), a.wrapping_abs(), a.saturating_abs(), a.saturating_neg()];
-            bits $unsigned = [a.unsigned_abs(), a.abs_diff(b)];
-            bits ($ty, bool) = [a.overflowing_abs()];
+            bits $ty = [
+                a.max(-$ty::MAX).abs(), a.signum(), a.wrapping_abs(), a.saturating_abs(), a.saturating_neg(), y.cast_signed(),
+                a.wrapping_add_unsigned(y), a.wrapping_sub_unsigned(y), a.saturating_add_unsigned(y),
+                a.saturating_sub_unsigned(y),
+            ];
+            bits $unsigned = [
+                a.unsigned_abs(), a.abs_diff(b), x.wrapping_add_signed(b), x.wrapping_sub_signed(b),
+                x.saturating_add_signed(b), x.saturating_sub_signed(b),
+            ];
+            bits ($ty, bool) = [a.overflowing_abs(), a.overflowing_add_unsigned(y), a.overflowing_sub_unsigned(y)];
+            bits ($unsigned, bool) = [
+                x.overflowing_add_signed(b), x.overflowing_sub_signed(b), x.carrying_add(y, a < b), x.carrying_add(y, a >= b),
+                x.borrowing_sub(y, true), x.borrowing_sub(y, false),
+            ];
+            bits ($unsigned, $unsigned) = [x.carrying_mul(y, x ^ y), x.carrying_mul_add(y, x, y)];
+            bits Option<$ty> = [a.checked_add_unsigned(y), a.checked_sub_unsigned(y), x.checked_signed_diff(y)];
+            bits Option<$unsigned> = [x.checked_add_signed(b), x.checked_sub_signed(b)];
         }
     };
 }
 
-signs!(i8_signs, i8, u8);
-signs!(i16_signs, i16, u16);
-signs!(i32_signs, i32, u32);
-signs!(i64_signs, i64, u64);
+signs!(All i8_signs, i8, u8);
+signs!(All i16_signs, i16, u16);
+signs!(All i32_signs, i32, u32);
+signs!(Wide i64_signs, i64, u64);
 
 #[test]
 fn a_method_faults_where_rusts_panics() {

@@ -1,14 +1,20 @@
 //! The built-in library agrees with Rust's and glam's own methods, which the native backend runs.
 
-use eddy_runtime::__private::{Callee, Link};
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::num::FpCategory;
+
+use eddy_runtime::__private::{Callee, Link, Ty};
+use eddy_runtime::Error;
 use eddy_runtime::glam::*;
 
 use super::*;
 
 /// Compares lists of expressions with the native backend, in one kernel. Each list names its type
-/// and one of the functions below, which says when two words agree. `#[f64]` is the kernel's option.
+/// and one of the functions below, which says when two numbers agree. The attribute is the kernel's
+/// option, if it needs one, and the [`Gpus`] that can run it, if not all.
 macro_rules! compare {
-    ($(#[$option:ident])? $name:ident($pat:pat_param in $inputs:expr => $input:ty) { $($setup:tt)* }
+    ($(#[$($option:ident)?; $gpus:ident])? $name:ident($pat:pat_param in $inputs:expr => $input:ty) { $($setup:tt)* }
      $($agree:ident $ty:ty = [$($value:expr),* $(,)?];)*) => {
         mod $name {
             use super::*;
@@ -16,7 +22,7 @@ macro_rules! compare {
             #[derive(Element, Clone, Copy)]
             struct Row($([$ty; [$(stringify!($value)),*].len()]),*);
 
-            #[kernel($($option)?)]
+            #[kernel($($($option)?)?)]
             fn run(inputs: &Field<$input>, rows: &mut Field<Row>) {
                 for row in par(inputs) {
                     let $pat = inputs[row];
@@ -29,7 +35,8 @@ macro_rules! compare {
 
             #[test]
             fn agrees() {
-                check(&$inputs, run, &[$($((stringify!($value), <$ty>::WORDS, $agree)),*),*]);
+                let gpus = *[Gpus::All $(, Gpus::$gpus)?].last().unwrap();
+                check(&$inputs, run, gpus, &[$($((stringify!($value), <$ty as KernelArg>::ty, $agree)),*),*]);
             }
         }
     };
@@ -46,25 +53,44 @@ macro_rules! edges {
 
 mod accuracy;
 mod beyond;
+mod casts;
 mod checked;
+mod integer_vectors;
 mod integers;
 mod matrices;
 mod scalars;
 mod table;
 mod transforms;
 mod vectors;
-mod widths;
 
 /// A kernel of comparisons. What it calls counts as covered.
 struct Compared(fn() -> Link);
 inventory::collect!(Compared);
 
-/// A word that a backend gave, and Rust's.
-struct Pair {
-    found: u32,
-    expected: u32,
+/// The GPUs that run a comparison. The others must refuse it, and say why.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Gpus {
+    None,
+    /// Those with 64-bit numbers.
+    Wide,
+    All,
+}
+
+/// The words of a number that a backend gave, and of Rust's.
+struct Pair<'a> {
+    found: &'a [u32],
+    expected: &'a [u32],
     /// A GPU met an infinity, a NaN or a subnormal number, for which WGSL promises nothing.
     is_unspecified: bool,
+}
+
+fn float(mut words: &[u32]) -> f64 {
+    if let [word] = words { f32::from_bits(*word).into() } else { f64::read_words(&mut words) }
+}
+
+fn is_special(words: &[u32]) -> bool {
+    let class = if let [word] = words { f32::from_bits(*word).classify() } else { float(words).classify() };
+    !matches!(class, FpCategory::Normal | FpCategory::Zero)
 }
 
 fn bits(pair: &Pair) -> bool {
@@ -73,19 +99,20 @@ fn bits(pair: &Pair) -> bool {
 
 /// Equal floats, or two NaNs.
 fn same(pair: &Pair) -> bool {
-    let (found, expected) = (f32::from_bits(pair.found), f32::from_bits(pair.expected));
+    let (found, expected) = (float(pair.found), float(pair.expected));
     found == expected || (found.is_nan() && expected.is_nan()) || pair.is_unspecified
 }
 
 /// Within rounding, for values of about 1 or more.
 fn close(pair: &Pair) -> bool {
-    let (found, expected) = (f32::from_bits(pair.found), f32::from_bits(pair.expected));
-    same(pair) || (expected.is_finite() && (found - expected).abs() <= 2e-5 * expected.abs().max(1.0))
+    let (found, expected) = (float(pair.found), float(pair.expected));
+    let limit = if pair.found.len() == 1 { 2e-5 } else { 1e-13 };
+    same(pair) || (expected.is_finite() && (found - expected).abs() <= limit * expected.abs().max(1.0))
 }
 
 /// For the angle between directions that may be parallel, where one ULP of the cosine is 3.5e-4 radians.
 fn angle(pair: &Pair) -> bool {
-    same(pair) || (f32::from_bits(pair.found) - f32::from_bits(pair.expected)).abs() <= 2e-3
+    same(pair) || (float(pair.found) - float(pair.expected)).abs() <= if pair.found.len() == 1 { 2e-3 } else { 1e-7 }
 }
 
 fn words(value: &impl Element) -> Vec<u32> {
@@ -94,29 +121,50 @@ fn words(value: &impl Element) -> Vec<u32> {
     words
 }
 
-type Column = (&'static str, usize, fn(&Pair) -> bool);
+/// Takes the numbers of a `ty` off the front of `words`.
+fn numbers<'a>(ty: &Ty, words: &mut &'a [u32]) -> Vec<&'a [u32]> {
+    ty.scalar_sizes().map(|size| words.split_off(..size).unwrap()).collect()
+}
 
-fn check<I: Element + Debug, R: Element>(inputs: &[I], run: fn(&Field<I>, &mut Field<R>), columns: &[Column]) {
-    let rows = |backend| {
-        let device = Device::new(backend).unwrap();
+type Column = (&'static str, fn() -> Ty, fn(&Pair) -> bool);
+
+fn check<I: Element + Debug, R: Element>(
+    inputs: &[I],
+    run: fn(&Field<I>, &mut Field<R>),
+    gpus: Gpus,
+    columns: &[Column],
+) {
+    let rows = |device: Device| {
         let rows = output(&device, inputs.len() as i32, |rows| run(&field(&device, inputs), rows));
-        device.sync().unwrap_or_else(|error| panic!("on {backend:?}: {error}"));
-        rows
+        device.sync().map(|()| Vec::from_iter(rows.iter().map(words)))
     };
-    let is_special = |word: &u32| !f32::from_bits(*word).is_normal() && f32::from_bits(*word) != 0.0;
-    let (native, mut mismatches) = (rows(Backend::Native), std::collections::BTreeMap::new());
-    for backend in [Backend::Cpu, Backend::Gpu] {
-        for ((input, found), expected) in inputs.iter().zip(rows(backend)).zip(&native) {
-            let mut pairs = words(&found).into_iter().zip(words(expected));
-            for &(source, width, agree) in columns {
-                for (word, (found, expected)) in pairs.by_ref().take(width).enumerate() {
-                    let is_unspecified =
-                        backend == Backend::Gpu && (is_special(&expected) || words(input).iter().any(is_special));
+    let (native, mut mismatches) = (rows(Device::new(Backend::Native).unwrap()).unwrap(), BTreeMap::new());
+    let has_floats = format!("{inputs:?}").contains('.');
+    let is_odd = |input: &I| has_floats && numbers(&I::ty(), &mut &*words(input)).into_iter().any(is_special);
+    for (name, device, needs) in [
+        ("the CPU", Device::new(Backend::Cpu), Gpus::None),
+        ("the GPU", Device::new(Backend::Gpu), Gpus::Wide),
+        ("the baseline GPU", Device::baseline_gpu(), Gpus::All),
+    ] {
+        let rows = match rows(device.unwrap()) {
+            Ok(rows) if gpus >= needs => rows,
+            Err(Error::Limit(reason)) if gpus < needs && (reason.contains("SHADER_") || reason.contains("no GPU")) => {
+                continue;
+            }
+            outcome => panic!("{name} gave {:?}", outcome.map(|_| "no error")),
+        };
+        // The rows are checked column by column, so each keeps its place.
+        let mut rests = Vec::from_iter(rows.iter().zip(&native).map(|(a, b)| (&a[..], &b[..])));
+        let odd = Vec::from_iter(inputs.iter().map(is_odd));
+        for &(source, ty, agree) in columns {
+            for (index, size) in ty().scalar_sizes().enumerate() {
+                for ((input, &odd), rest) in inputs.iter().zip(&odd).zip(&mut rests) {
+                    let (found, expected) = (rest.0.split_off(..size).unwrap(), rest.1.split_off(..size).unwrap());
+                    let is_unspecified = needs != Gpus::None && (odd || is_special(expected));
                     if !agree(&Pair { found, expected, is_unspecified }) {
-                        let [found, expected] =
-                            [found, expected].map(|it| format!("{it:#x} ({:?})", f32::from_bits(it)));
-                        let detail = format!("word {word} is {found}, not {expected}, for {input:?}");
-                        mismatches.entry(format!("{source} on {backend:?}")).or_insert(detail);
+                        let [found, expected] = [found, expected].map(|it| format!("{it:x?} ({:?})", float(it)));
+                        let detail = format!("number {index} is {found}, not {expected}, for {input:?}");
+                        mismatches.entry(format!("{source} on {name}")).or_insert(detail);
                     }
                 }
             }
@@ -136,11 +184,6 @@ fn distinct() -> Vec<(Vec4, Vec4)> {
 
 const INTEGERS: [i32; 16] =
     [0, 1, -1, 2, -2, 3, -7, 10, 31, 32, 1000, 46_341, -65_536, 0x1234_5678, i32::MAX, i32::MIN];
-
-fn integer_vectors() -> Vec<(IVec4, IVec4)> {
-    let windows = INTEGERS.windows(4).map(IVec4::from_slice);
-    pairs(&windows.chain([IVec4::MIN, IVec4::MAX, IVec4::NEG_ONE]).collect::<Vec<_>>())
-}
 
 /// Ordinary matrices, then the identity, zero, and one with two equal columns.
 fn matrices() -> Vec<(Mat4, Mat4)> {

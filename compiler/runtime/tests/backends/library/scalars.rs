@@ -1,4 +1,4 @@
-//! `f32`, arrays and what all plain data has.
+//! Floats, `Ordering`, arrays and what all plain data has.
 
 use super::*;
 
@@ -26,28 +26,60 @@ const FLOATS: [f32; 21] = [
     f32::NAN,
 ];
 
+fn doubles() -> Vec<f64> {
+    [&FLOATS.map(f64::from)[..], &[0.5_f64.next_down(), -4_503_599_627_370_495.5, 1e-310, f64::MIN_POSITIVE]].concat()
+}
+
+macro_rules! floats {
+    ($ty:ident, $values:expr; #[$($option:ident)?; $gpus:ident] $name:ident, #[$last_gpus:ident] $last_name:ident) => {
+        compare! {
+            #[$($option)?; $gpus] $name((x, y) in pairs(&$values) => ($ty, $ty)) {}
+            bits bool = [
+                x.is_nan(), x.is_infinite(), x.is_finite(), x.is_normal(), x.is_subnormal(), x.is_sign_negative(),
+                x.is_sign_positive(), x.classify() == FpCategory::Subnormal,
+            ];
+            bits $ty = [x.copysign(y), x.next_up(), x.next_down()];
+            bits (FpCategory, Ordering) = [(x.classify(), x.total_cmp(&y))];
+            bits Option<Ordering> = [if x.is_subnormal() || y.is_subnormal() { None } else { x.partial_cmp(&y) }];
+            same $ty = [
+                x.floor(), x.ceil(), x.trunc(), x.round(), x.round_ties_even(), x.fract(), x.fract_gl(), x.abs(),
+                x.signum(), x.min(y), x.max(y), x.clamp(-1.0, 2.0), x.saturate(), x.step(y), x % y, x.rem_euclid(y),
+                x.midpoint(y), $ty::from_bits(x.to_bits() ^ 1), $ty::from(x.is_nan()),
+            ];
+            close $ty = [
+                x.div_euclid(y), x.recip(), x.mul_add(y, 1.0), x.hypot(y), x.sqrt(), x.powi(3), x.powi(-2), x.powi(0),
+                x.to_degrees(), x.to_radians(), x.lerp(y, 0.25), $ty::inverse_lerp(-1.0, 3.0, x),
+                x.clamp(-3.0, 3.0).remap(-4.0, 4.0, y, 9.0),
+            ];
+        }
+
+        compare! {
+            #[$($option)?; $last_gpus] $last_name((x, y) in pairs(&$values) => ($ty, $ty)) {
+                // A GPU's sine is accurate near zero only.
+                let turn = x.clamp(-3.0, 3.0);
+            }
+            close $ty = [
+                x.cbrt(), x.ln(), x.log2(), x.log10(), x.log(y), x.ln_1p(), x.powf(y.clamp(-3.0, 3.0)), x.exp(), x.exp2(),
+                x.exp_m1(), turn.sin(), turn.cos(), turn.tan(), turn.sin_cos().0, turn.sin_cos().1, x.asin(), x.acos(),
+                x.atan(), x.atan2(y), x.sinh(), x.cosh(), x.tanh(), x.asinh(), x.acosh(), x.atanh(),
+            ];
+        }
+    };
+}
+
+floats!(f32, FLOATS; #[; All] f32s, #[All] f32_transcendentals);
+floats!(f64, doubles(); #[f64; Wide] f64s, #[None] f64_transcendentals);
+
 compare! {
-    floats((x, y) in pairs(&FLOATS) => (f32, f32)) {
-        // A GPU's sine is accurate near zero only.
-        let turn = x.clamp(-3.0, 3.0);
+    orderings((a, b) in pairs(&pairs(&[-1, 0, 7])) => ((i32, i32), (i32, i32))) {
+        let (first, second) = (a.0.cmp(&b.0), a.1.cmp(&b.1));
     }
     bits bool = [
-        x.is_nan(), x.is_infinite(), x.is_finite(), x.is_normal(), x.is_subnormal(), x.is_sign_negative(),
-        x.is_sign_positive(),
+        first.is_eq(), first.is_ne(), first.is_lt(), first.is_le(), first.is_gt(), first.is_ge(), first == second,
+        first < second,
     ];
-    bits u32 = [x.copysign(y).to_bits(), x.next_up().to_bits(), x.next_down().to_bits()];
-    same f32 = [
-        x.floor(), x.ceil(), x.trunc(), x.round(), x.round_ties_even(), x.fract(), x.fract_gl(), x.abs(), x.signum(),
-        x.min(y), x.max(y), x.clamp(-1.0, 2.0), x.saturate(), x.step(y), x % y, x.rem_euclid(y), x.midpoint(y),
-        f32::from_bits(x.to_bits() ^ 1), f32::from(x.is_nan()),
-    ];
-    close f32 = [
-        x.div_euclid(y), x.recip(), x.mul_add(y, 1.0), x.hypot(y), x.sqrt(), x.cbrt(), x.ln(), x.log2(), x.log10(),
-        x.log(y), x.ln_1p(), x.powf(y.clamp(-3.0, 3.0)), x.powi(3), x.powi(-2), x.powi(0), x.exp(), x.exp2(), x.exp_m1(),
-        turn.sin(), turn.cos(), turn.tan(), turn.sin_cos().0, turn.sin_cos().1, x.asin(), x.acos(), x.atan(), x.atan2(y),
-        x.sinh(), x.cosh(), x.tanh(), x.asinh(), x.acosh(), x.atanh(), x.to_degrees(), x.to_radians(), x.lerp(y, 0.25),
-        f32::inverse_lerp(-1.0, 3.0, x), turn.remap(-4.0, 4.0, y, 9.0),
-    ];
+    bits Ordering = [first.reverse(), first.then(second), first.then_with(|| second.reverse())];
+    bits i32 = [first as i32, match first { Ordering::Less => 5, Ordering::Equal => 6, Ordering::Greater => 8 }];
 }
 
 compare! {
@@ -96,4 +128,19 @@ fn a_conversion_of_the_user_is_not_taken_for_a_cast() {
         let found = mapped!(device, [Percent(50)], |share, Percent| -> [f32; 2] { [f32::from(share), share.into()] });
         assert_eq!(found, [[0.5; 2]]);
     });
+}
+
+compare! {
+    functions((a, b) in pairs(&[-7, 0, 3, 1000]) => (i32, i32)) {
+        let (mut cell, mut cells) = (a, 0);
+        let olds = [
+            atomic_add(&mut cell, b), atomic_sub(&mut cell, 3), atomic_min(&mut cell, b), atomic_max(&mut cell, a),
+            atomic_and(&mut cell, !b), atomic_or(&mut cell, 9), atomic_xor(&mut cell, b), atomic_exchange(&mut cell, a),
+            atomic_compare_exchange(&mut cell, b, 5),
+        ];
+        for at in ndrange(IVec2::ZERO, ivec2(a, b) % 5) {
+            cells += at.x + 7 * at.y;
+        }
+    }
+    bits ([i32; 9], i32, i32) = [(olds, cell, cells)];
 }

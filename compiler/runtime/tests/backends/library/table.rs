@@ -1,8 +1,8 @@
 //! The library is the one table: each entry is compared with Rust's, and listed in the docs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use eddy_runtime::__private::{Entry, Ty};
+use eddy_runtime::__private::{Entry, Item};
 
 use super::*;
 
@@ -12,33 +12,51 @@ fn families() -> Vec<Vec<Ty>> {
         ($($($ty:ty),*;)*) => { vec![$(vec![$(<$ty as KernelArg>::ty()),*]),*] };
     }
     types! {
-        f32, f64; i8, u8, i16, u16, i32, u32, i64, u64, usize; Vec2, Vec3, Vec4; IVec2, IVec3, IVec4, UVec2, UVec3, UVec4; BVec2, BVec3, BVec4;
-        Mat2, Mat3, Mat4; Quat; Affine2, Affine3;
+        f32, f64;
+        i8, u8, i16, u16, i32, u32, i64, u64, usize;
+        Vec2, Vec3, Vec4, DVec2, DVec3, DVec4;
+        I8Vec2, I8Vec3, I8Vec4, I16Vec2, I16Vec3, I16Vec4, IVec2, IVec3, IVec4, I64Vec2, I64Vec3, I64Vec4,
+        U8Vec2, U8Vec3, U8Vec4, U16Vec2, U16Vec3, U16Vec4, UVec2, UVec3, UVec4, U64Vec2, U64Vec3, U64Vec4;
+        BVec2, BVec3, BVec4; Mat2, Mat3, Mat4; Quat; Affine2, Affine3;
     }
 }
 
 /// The named types that have an entry. There are none for what every type has.
 fn owners(entry: &Entry) -> Vec<Ty> {
-    // The library's casts are generic, but glam has none from a type to itself.
-    let is_real = |ty: &Ty| entry.name() != format!("as_{ty}").to_lowercase();
     let is_universal = entry.belongs_to(&<()>::ty());
-    families().concat().into_iter().filter(|ty| !is_universal && entry.belongs_to(ty) && is_real(ty)).collect()
+    families().concat().into_iter().filter(|ty| !is_universal && entry.belongs_to(ty)).collect()
+}
+
+/// The comparison that a type's method needs, if any. The library's code is the same for each size of
+/// vector, so one size does for the scalars that are not 32 bits long.
+fn case(ty: &Ty, name: &str) -> Option<String> {
+    let (ty, sizes) = (ty.to_string(), ['2', '3', '4']);
+    // The library's casts are generic, but glam has none from a type to itself.
+    let is_unreal = name.trim_end_matches('a') == format!("as_{ty}").to_lowercase();
+    let only_moves = name.strip_prefix("with_").is_some_and(|axes| axes.len() > 1);
+    (!is_unreal && !only_moves).then(|| match ty.split_once("Vec") {
+        None | Some(("" | "I" | "U" | "B", _)) => format!("{ty}::{name}"),
+        Some((scalar, _)) => format!("{scalar}Vec::{}", name.replace(sizes, "")),
+    })
+}
+
+fn compared() -> impl Iterator<Item = &'static Item> {
+    inventory::iter::<Compared>().map(|Compared(link)| match link() {
+        Link::Function(kernel) => kernel,
+        _ => unreachable!("a kernel is a function"),
+    })
 }
 
 #[test]
 fn every_entry_is_compared_for_each_type_that_has_it() {
-    let mut called = Vec::new();
-    for Compared(link) in inventory::iter::<Compared> {
-        let Link::Function(kernel) = link() else { unreachable!("a kernel is a function") };
-        called.extend(Entry::called_by(kernel).unwrap());
-    }
+    let called = Vec::from_iter(compared().flat_map(|kernel| Entry::called_by(kernel).unwrap()));
+    let cases = BTreeSet::from_iter(called.iter().filter_map(|(entry, ty)| case(ty, entry.name())));
     let mut missing = BTreeSet::new();
     for entry in Entry::all() {
         if !called.iter().any(|(other, _)| *other == entry) {
             missing.insert(format!("{}::{}", entry.owner(), entry.name()));
         }
-        let is_called = |ty: &Ty| called.iter().any(|(other, owner)| other.name() == entry.name() && owner == ty);
-        missing.extend(owners(&entry).iter().filter(|ty| !is_called(ty)).map(|ty| format!("{ty}::{}", entry.name())));
+        missing.extend(owners(&entry).iter().filter_map(|ty| case(ty, entry.name())).filter(|it| !cases.contains(it)));
     }
     assert!(missing.is_empty(), "no `compare!` calls {missing:?}");
 }
@@ -64,11 +82,18 @@ fn table() -> String {
         rows.entry((family, std::cmp::Reverse(types.len()), types)).or_default().insert(name);
     }
     let rows = rows.into_iter().map(|((.., types), names)| {
-        (types.into_iter().map(|index| named[index].to_string()).collect::<Vec<_>>().join("`, `"), names)
+        let mut list = types.into_iter().map(|index| named[index].to_string()).collect::<Vec<_>>().join("`, `");
+        for stem in named.iter().filter_map(|ty| Some(ty.to_string().strip_suffix("Vec2")?.to_owned() + "Vec")) {
+            list = list.replace(&format!("{stem}2`, `{stem}3`, `{stem}4"), &format!("{stem}_"));
+        }
+        (list, names)
     });
     let line = |(types, names)| format!("| `{types}` | `{}` |\n", Vec::from_iter(names).join("` `"));
     let lines: String = rows.chain(others).map(line as fn((String, BTreeSet<String>)) -> String).collect();
-    format!("| types | methods and associated functions |\n|---|---|\n{lines}")
+    let links = compared().flat_map(|kernel| (kernel.links)());
+    let functions = links.filter_map(|link| if let Link::Library(name) = link { Some(name) } else { None });
+    let functions = Vec::from_iter(BTreeSet::from_iter(functions)).join("` `");
+    format!("| types | methods and associated functions |\n|---|---|\n{lines}| Free functions | `{functions}` |\n")
 }
 
 #[test]

@@ -135,6 +135,22 @@ compare! {
     close Vec3 = [matrix.project_point3(p.xyz()), matrix.project_point3a(q.xyz().into()).into()];
 }
 
+compare! {
+    projections((p, q) in distinct() => (Vec4, Vec4)) {
+        let (left, right, bottom, top) = (p.x, q.x, p.y, q.y);
+        let (angle, aspect, near, far) = (q.z.abs() * 0.4, p.z.abs(), p.w.abs(), q.w.abs() * 40.0);
+    }
+    close Mat4 = [
+        Mat4::frustum_lh(left, right, bottom, top, near, far), Mat4::frustum_rh(left, right, bottom, top, near, far),
+        Mat4::frustum_rh_gl(left, right, bottom, top, near, far), Mat4::orthographic_lh(left, right, bottom, top, near, far),
+        Mat4::orthographic_rh(left, right, bottom, top, near, far),
+        Mat4::orthographic_rh_gl(left, right, bottom, top, near, far), Mat4::perspective_lh(angle, aspect, near, far),
+        Mat4::perspective_rh(angle, aspect, near, far), Mat4::perspective_rh_gl(angle, aspect, near, far),
+        Mat4::perspective_infinite_lh(angle, aspect, near), Mat4::perspective_infinite_rh(angle, aspect, near),
+        Mat4::perspective_infinite_reverse_lh(angle, aspect, near), Mat4::perspective_infinite_reverse_rh(angle, aspect, near),
+    ];
+}
+
 #[kernel]
 fn euler(angles: &Field<Vec3>, order: EulerRot, out: &mut Field<(Quat, Mat3, Mat4, [Vec3; 3])>) {
     for i in par(angles) {
@@ -165,7 +181,7 @@ fn every_order_of_euler_angles_agrees_also_in_gimbal_lock() {
     };
     as_native_by(run, |found, expected| {
         let mut pairs = words(found).into_iter().zip(words(expected));
-        pairs.all(|(found, expected)| close(&Pair { found, expected, is_unspecified: false }))
+        pairs.all(|(found, expected)| close(&Pair { found: &[found], expected: &[expected], is_unspecified: false }))
     });
 }
 

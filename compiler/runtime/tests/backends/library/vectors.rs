@@ -1,4 +1,4 @@
-//! glam's vectors.
+//! glam's vectors of floats and of `bool`.
 
 use super::*;
 
@@ -7,154 +7,150 @@ fn finite() -> Vec<(Vec4, Vec4)> {
     pairs(&[&ORDINARY[..], &[Vec4::ZERO, Vec4::X, Vec4::NEG_X, vec4(0.5, 2.5, 2.5, -1.5)]].concat())
 }
 
-/// `$cut` swizzles a `Vec4` down to size.
+/// `$cut` makes the vector from a `Vec4`.
 macro_rules! floats {
-    ($name:ident, $vector:ident, $mask:ident, $size:literal, $cut:ident) => {
+    (#[$($option:ident)?; $gpus:ident] $name:ident $lengths:ident, #[$last_gpus:ident] $last_name:ident, $vector:ident,
+     $scalar:ident, $mask:ident, $size:literal, |$v:ident| $cut:expr) => {
         compare! {
-            $name((p, q) in finite() => (Vec4, Vec4)) {
-                let (a, b) = (p.$cut(), q.$cut());
-                let (unit, special) = (b.normalize_or(<$vector>::Y), a / b);
+            #[$($option)?; $gpus] $name((p, q) in finite() => (Vec4, Vec4)) {
+                let (a, b) = ({ let $v = p; $cut }, { let $v = q; $cut });
+                let special = a / b;
             }
             bits $mask = [
                 a.cmpeq(b), a.cmpne(b), a.cmplt(b), a.cmple(b), a.cmpgt(b), a.cmpge(b), special.is_nan_mask(),
                 special.is_finite_mask(),
             ];
-            bits bool = [special.is_nan(), special.is_finite(), a.is_normalized(), a.abs_diff_eq(b, 2.0)];
+            bits bool = [
+                special.is_nan(), special.is_finite(), a.is_normalized(), a.abs_diff_eq(b, 2.0), a.try_normalize().is_some(),
+            ];
             bits usize = [a.min_position(), a.max_position(), a.is_negative_bitmask() as usize];
             same $vector = [
-                $vector::splat(a.y), $vector::from_array(a.to_array()), $vector::from(<[f32; $size]>::from(a)),
+                $vector::splat(a.y), $vector::from_array(a.to_array()), $vector::from(<[$scalar; $size]>::from(a)),
                 $vector::from(a.cmplt(b)), $vector::select(a.cmplt(b), a, -b), a.with_x(b.y), a.with_y(b.x),
                 a.min(b), a.max(b), a.clamp(-b.abs(), b.abs()), a.saturate(), a.step(b), a.abs(), a.signum(), a.copysign(b),
                 a.floor(), a.ceil(), a.round(), a.trunc(), a.fract(), a.fract_gl(), a.rem_euclid(b), a.midpoint(b),
             ];
+        }
+
+        compare! {
+            #[$($option)?; $gpus] $lengths((p, q) in finite() => (Vec4, Vec4)) {
+                let (a, b) = ({ let $v = p; $cut }, { let $v = q; $cut });
+                let unit = b.normalize_or(<$vector>::Y);
+            }
             close $vector = [
-                a.div_euclid(b), a.recip(), a.sqrt(), a.exp(), a.exp2(), a.ln(), a.log2(), a.powf(1.5), a.sin(), a.cos(),
-                a.sin_cos().0, a.mul_add(b, a), a.dot_into_vec(b), a.normalize(), a.normalize_or_zero(), unit,
-                a.normalize_and_length().0, a.clamp_length(2.9, 4.0), a.clamp_length_min(3.0), a.clamp_length_max(3.0),
-                a.lerp(b, 0.3), a.move_towards(b, 2.0), a.project_onto(b), a.reject_from(b),
-                a.project_onto_normalized(unit), a.reject_from_normalized(unit), a.reflect(unit),
-                a.normalize_or_zero().refract(unit, 1.3),
+                a.div_euclid(b), a.recip(), a.sqrt(), a.mul_add(b, a), a.dot_into_vec(b), a.normalize(),
+                a.normalize_or_zero(), unit, a.normalize_and_length().0, a.try_normalize().unwrap_or_default(),
+                a.clamp_length(2.9, 4.0), a.clamp_length_min(3.0), a.clamp_length_max(3.0), a.lerp(b, 0.3),
+                a.move_towards(b, 2.0), a.project_onto(b), a.reject_from(b), a.project_onto_normalized(unit),
+                a.reject_from_normalized(unit), a.reflect(unit), a.normalize_or_zero().refract(unit, 1.3),
+                a.map(|x| x.abs() + 2.0),
             ];
-            close f32 = [
+            close $scalar = [
                 a.dot(b), a.length(), a.length_squared(), a.length_recip(), a.normalize_and_length().1, a.distance(b),
                 a.distance_squared(b), a.element_sum(), a.element_product(), a.min_element(), a.max_element(),
             ];
         }
-    };
-}
 
-floats!(vec2s, Vec2, BVec2, 2, xy);
-floats!(vec3s, Vec3, BVec3, 3, xyz);
-floats!(vec4s, Vec4, BVec4A, 4, wzyx);
-
-compare! {
-    geometry((p, q) in finite().into_iter().filter(|(p, q)| *p * *q != Vec4::ZERO).collect::<Vec<_>>() => (Vec4, Vec4)) {
-        let (a, b, u, v) = (p.truncate(), q.xyz(), p.xy(), q.xy());
-        let (axis, aligned) = (b.normalize(), Vec3A::from_vec4(p));
-    }
-    same Vec2 = [Vec2::new(p.w, q.z), vec2(p.z, q.w), a.truncate(), u.perp(), (p.z, p.x).into(), Vec2::from((p.y, q.x))];
-    same Vec3 = [
-        Vec3::new(p.w, q.z, p.x), u.extend(q.w), a.with_z(q.x), Vec3::from((u, q.y)), Vec3::from((p.y, q.x, p.w)),
-        aligned.to_vec3(), Vec3::from(aligned), a.any_orthogonal_vector(),
-    ];
-    same Vec3A = [a.to_vec3a(), vec3a(p.w, q.z, p.x), aligned.min(b.into()) * 2.0];
-    same Vec4 = [
-        Vec4::new(p.w, q.z, p.x, q.y), a.extend(q.w), a.to_homogeneous(), p.with_z(q.x), p.with_w(q.x), Vec4::from((u, v)),
-        Vec4::from((a, q.x)), Vec4::from((q.x, a)), Vec4::from((u, q.w, q.z)), Vec4::from((p.w, q.z, p.x, q.y)),
-    ];
-    same ((f32, f32), (f32, f32, f32), (f32, f32, f32, f32)) =
-        [(<(f32, f32)>::from(u), <(f32, f32, f32)>::from(a), <(f32, f32, f32, f32)>::from(p))];
-    bits (IVec2, IVec3, IVec4) = [((u * 1e9).as_ivec2(), a.as_ivec3(), p.as_ivec4())];
-    bits (UVec2, UVec3, UVec4) = [((u * 2e9).as_uvec2(), a.as_uvec3(), p.as_uvec4())];
-    close f32 = [u.perp_dot(v), u.to_angle()];
-    close Vec2 = [u.rotate(v), Vec2::from_angle(p.x)];
-    close Vec3 = [
-        a.cross(b), Vec3::from_homogeneous(p), p.project(), a.rotate_x(q.x), a.rotate_y(q.x), a.rotate_z(q.x),
-        a.rotate_axis(axis, q.w), axis.any_orthonormal_vector(), axis.any_orthonormal_pair().0, a.slerp(b, 0.3),
-    ];
-    angle f32 = [a.angle_between(b), u.angle_to(v).abs()];
-}
-
-compare! {
-    turning((p, q) in [distinct(), vec![(Vec4::X, Vec4::NEG_X), (Vec4::Y, Vec4::Y)]].concat() => (Vec4, Vec4)) {
-        let (a, b, u, v) = (p.xyz(), q.xyz(), p.xz() + Vec2::Y, q.xz() + Vec2::Y);
-    }
-    close f32 = [a.angle_between(b), u.angle_to(v)];
-    close Vec2 = [u.rotate_towards(v, 1.0), u.rotate_towards(v, -1.0)];
-    close Vec3 = [a.rotate_towards(b, 1.5), a.rotate_towards(b, -1.0)];
-}
-
-/// `s` and `t` are too small to overflow, and `d` has no zero.
-macro_rules! integers {
-    ($name:ident, $vector:ident, $scalar:ident, $mask:ident, $size:literal, |$v:ident| $cut:expr) => {
         compare! {
-            $name((p, q) in integer_vectors() => (IVec4, IVec4)) {
-                let (a, b): ($vector, $vector) = ({ let $v = p; $cut }, { let $v = q; $cut });
-                let (s, t, d) = (a % 100, b % 100, b | 1);
+            #[$($option)?; $last_gpus] $last_name(($v, _) in finite() => (Vec4, Vec4)) {
+                let a = $cut;
             }
-            bits $mask = [a.cmpeq(b), a.cmpne(b), a.cmplt(b), a.cmple(b), a.cmpgt(b), a.cmpge(b)];
-            bits $vector = [
-                $vector::splat(a.y), $vector::from_array(a.to_array()), $vector::from(<[$scalar; $size]>::from(a)),
-                $vector::from(a.cmplt(b)), $vector::select(a.cmplt(b), a, !b), a.with_x(b.y), a.with_y(b.x), a.min(b),
-                a.max(b), a.clamp(s.min(t), s.max(t)), s.dot_into_vec(t), a.wrapping_add(b), a.wrapping_sub(b),
-                a.wrapping_mul(b), a.wrapping_div(d), a.saturating_add(b), a.saturating_sub(b), a.saturating_mul(b),
-                a.saturating_div(d),
-            ];
-            bits $scalar = [
-                s.dot(t), s.length_squared(), s.element_sum(), s.element_product(), a.min_element(), a.max_element(),
-            ];
-            bits u32 = [s.manhattan_distance(t), a.chebyshev_distance(b), a.min_position() as u32, a.max_position() as u32];
+            close $vector = [a.exp(), a.exp2(), a.ln(), a.log2(), a.powf(1.5), a.sin(), a.cos(), a.sin_cos().0];
         }
     };
 }
 
-integers!(ivec2s, IVec2, i32, BVec2, 2, |v| v.xy());
-integers!(ivec3s, IVec3, i32, BVec3, 3, |v| v.xyz());
-integers!(ivec4s, IVec4, i32, BVec4, 4, |v| v);
-integers!(uvec2s, UVec2, u32, BVec2, 2, |v| v.xy().as_uvec2());
-integers!(uvec3s, UVec3, u32, BVec3, 3, |v| v.xyz().as_uvec3());
-integers!(uvec4s, UVec4, u32, BVec4, 4, |v| v.as_uvec4());
+floats!(#[; All] vec2s vec2_lengths, #[All] vec2_transcendentals, Vec2, f32, BVec2, 2, |v| v.xy());
+floats!(#[; All] vec3s vec3_lengths, #[All] vec3_transcendentals, Vec3, f32, BVec3, 3, |v| v.xyz());
+floats!(#[; All] vec4s vec4_lengths, #[All] vec4_transcendentals, Vec4, f32, BVec4A, 4, |v| v.wzyx());
+floats!(#[f64; Wide] dvec2s dvec2_lengths, #[None] dvec2_transcendentals, DVec2, f64, BVec2, 2, |v| v.xy().as_dvec2());
 
-macro_rules! signs {
-    ($name:ident, $signed:ident, $unsigned:ident, $cut:ident, $as_signed:ident, $as_unsigned:ident, $as_float:ident) => {
+/// What depends on the size.
+macro_rules! geometry {
+    (#[$($option:ident)?; $gpus:ident] $name:ident, #[$last_gpus:ident] $angles:ident $turning:ident, $scalar:ident,
+     $two:ident $three:ident $four:ident, $make2:ident $make3:ident $make4:ident) => {
         compare! {
-            $name((p, q) in integer_vectors() => (IVec4, IVec4)) {
-                let (a, b) = (p.$cut(), q.$cut());
-                let (s, t, u) = (a % 100, (b % 100) | 1, b.$as_unsigned());
+            #[$($option)?; $gpus] $name((p, q) in overlapping() => (Vec4, Vec4)) {
+                let (p, q) = ($four::from(p), $four::from(q));
+                let (a, b, u, v) = (p.truncate(), q.xyz(), p.xy(), q.xy());
             }
-            bits $signed = [
-                s.abs(), a.signum(), s.div_euclid(t), s.rem_euclid(t), u.$as_signed(), a.wrapping_add_unsigned(u),
-                a.wrapping_sub_unsigned(u), a.saturating_add_unsigned(u), a.saturating_sub_unsigned(u),
+            same $two = [
+                $two::new(p.w, q.z), $make2(p.z, q.w), a.truncate(), u.perp(), (p.z, p.x).into(), $two::from((p.y, q.x)),
             ];
-            bits $unsigned = [u.wrapping_add_signed(a), u.saturating_add_signed(a)];
-            bits (i32, u32) = [(s.distance_squared(t), a.is_negative_bitmask())];
-            bits [u32; 2] = [[a.$as_float().x.to_bits(), u.$as_float().y.to_bits()]];
+            same $three = [
+                $three::new(p.w, q.z, p.x), $make3(q.w, p.z, q.x), u.extend(q.w), a.with_z(q.x), $three::from((u, q.y)),
+                $three::from((p.y, q.x, p.w)), a.any_orthogonal_vector(),
+            ];
+            same $four = [
+                $four::new(p.w, q.z, p.x, q.y), $make4(q.w, p.z, q.x, p.y), a.extend(q.w), a.to_homogeneous(), p.with_z(q.x),
+                p.with_w(q.x), $four::from((u, v)), $four::from((a, q.x)), $four::from((q.x, a)), $four::from((u, q.w, q.z)),
+                $four::from((p.w, q.z, p.x, q.y)), p.round(),
+            ];
+            same (($scalar, $scalar), ($scalar, $scalar, $scalar), ($scalar, $scalar, $scalar, $scalar)) = [(
+                <($scalar, $scalar)>::from(u), <($scalar, $scalar, $scalar)>::from(a),
+                <($scalar, $scalar, $scalar, $scalar)>::from(p),
+            )];
+            close ($scalar, $two) = [(u.perp_dot(v), u.rotate(v))];
+            close $three = [
+                a.cross(b), $three::from_homogeneous(p), p.project(), b.normalize().any_orthonormal_vector(),
+                b.normalize().any_orthonormal_pair().0,
+            ];
+        }
+
+        compare! {
+            #[$($option)?; $last_gpus] $angles((p, q) in overlapping() => (Vec4, Vec4)) {
+                let (p, q) = ($four::from(p), $four::from(q));
+                let (a, b) = (p.xyz(), q.xyz());
+            }
+            close ($scalar, $two) = [(p.xy().to_angle(), $two::from_angle(p.x))];
+            close $three = [
+                a.rotate_x(q.x), a.rotate_y(q.x), a.rotate_z(q.x), a.rotate_axis(b.normalize(), q.w), a.slerp(b, 0.3),
+            ];
+            angle $scalar = [a.angle_between(b), p.xy().angle_to(q.xy()).abs()];
+        }
+
+        compare! {
+            #[$($option)?; $last_gpus]
+            $turning((p, q) in [distinct(), vec![(Vec4::X, Vec4::NEG_X), (Vec4::Y, Vec4::Y)]].concat() => (Vec4, Vec4)) {
+                let (p, q) = ($four::from(p), $four::from(q));
+                let (a, b, u, v) = (p.xyz(), q.xyz(), p.xz() + <$two>::Y, q.xz() + <$two>::Y);
+            }
+            close $scalar = [a.angle_between(b), u.angle_to(v)];
+            close $two = [u.rotate_towards(v, 1.0), u.rotate_towards(v, -1.0)];
+            close $three = [a.rotate_towards(b, 1.5), a.rotate_towards(b, -1.0)];
         }
     };
 }
 
-signs!(signs2, IVec2, UVec2, xy, as_ivec2, as_uvec2, as_vec2);
-signs!(signs3, IVec3, UVec3, xyz, as_ivec3, as_uvec3, as_vec3);
-signs!(signs4, IVec4, UVec4, wzyx, as_ivec4, as_uvec4, as_vec4);
+fn overlapping() -> Vec<(Vec4, Vec4)> {
+    finite().into_iter().filter(|(p, q)| *p * *q != Vec4::ZERO).collect()
+}
+
+geometry!(#[; All] sizes, #[All] angles turning, f32, Vec2 Vec3 Vec4, vec2 vec3 vec4);
+geometry!(#[f64; Wide] double_sizes, #[None] double_angles double_turning, f64, DVec2 DVec3 DVec4, dvec2 dvec3 dvec4);
 
 compare! {
-    sizes((p, q) in integer_vectors() => (IVec4, IVec4)) {
-        let (a, b, c, d) = (p % 100, q % 100, p.as_uvec4() % 100, q.as_uvec4() % 100);
+    aligned((p, q) in distinct() => (Vec4, Vec4)) {
+        let aligned = Vec3A::from_vec4(p);
     }
-    bits i32 = [a.xy().perp_dot(b.xy())];
-    bits IVec2 = [IVec2::new(a.w, b.x), ivec2(a.z, b.y), a.xyz().truncate(), a.xy().perp(), a.xy().rotate(b.zw())];
-    bits UVec2 = [UVec2::new(c.w, d.x), uvec2(c.z, d.y), c.xyz().truncate()];
-    bits IVec3 = [
-        IVec3::new(a.w, b.x, a.y), ivec3(a.z, b.y, a.x), a.truncate(), a.xy().extend(b.w), a.xyz().with_z(b.x),
-        a.xyz().cross(b.xyz()),
+    same Vec3 = [aligned.to_vec3(), Vec3::from(aligned)];
+    same Vec3A = [q.xyz().to_vec3a(), vec3a(p.w, q.z, p.x), aligned.min(q.xyz().into()) * 2.0];
+}
+
+compare! {
+    written_swizzles((p, q) in distinct() => (Vec4, Vec4)) {
+        let (a, u, v) = (p.xyz(), q.xy(), q.xyz());
+    }
+    bits Vec3 = [a.with_xy(u), a.with_xz(u), a.with_yx(u), a.with_yz(u), a.with_zx(u), a.with_zy(u)];
+    bits Vec4 = [
+        p.with_xy(u), p.with_xz(u), p.with_xw(u), p.with_yx(u), p.with_yz(u), p.with_yw(u),
+        p.with_zx(u), p.with_zy(u), p.with_zw(u), p.with_wx(u), p.with_wy(u), p.with_wz(u),
+        p.with_xyz(v), p.with_xyw(v), p.with_xzy(v), p.with_xzw(v), p.with_xwy(v), p.with_xwz(v),
+        p.with_yxz(v), p.with_yxw(v), p.with_yzx(v), p.with_yzw(v), p.with_ywx(v), p.with_ywz(v),
+        p.with_zxy(v), p.with_zxw(v), p.with_zyx(v), p.with_zyw(v), p.with_zwx(v), p.with_zwy(v),
+        p.with_wxy(v), p.with_wxz(v), p.with_wyx(v), p.with_wyz(v), p.with_wzx(v), p.with_wzy(v),
     ];
-    bits UVec3 = [
-        UVec3::new(c.w, d.x, c.y), uvec3(c.z, d.y, c.x), c.truncate(), c.xy().extend(d.w), c.xyz().with_z(d.x),
-        c.xyz().cross(c.xyz() * d.x),
-    ];
-    bits IVec4 = [IVec4::new(a.w, b.x, a.y, b.z), ivec4(a.z, b.y, a.x, b.w), a.xyz().extend(b.w), a.with_z(b.x).with_w(b.y)];
-    bits UVec4 = [UVec4::new(c.w, d.x, c.y, d.z), uvec4(c.z, d.y, c.x, d.w), c.xyz().extend(d.w), c.with_z(d.x).with_w(d.y)];
-    bits Vec3A = [a.xyz().as_vec3a(), c.xyz().as_vec3a()];
+    bits (IVec3, U8Vec4) = [(a.as_ivec3().with_zx(u.as_ivec2()), p.as_u8vec4().with_wxz(v.as_u8vec3()))];
 }
 
 macro_rules! masks {
