@@ -25,6 +25,7 @@
 extern crate self as eddy_runtime;
 
 mod algebra;
+mod algorithms;
 mod arguments;
 mod atomic;
 mod backend;
@@ -61,6 +62,7 @@ cfg_select! {
 }
 
 pub use algebra::{OuterProduct, Trace};
+pub use algorithms::*;
 pub use arguments::KernelArg;
 pub use atomic::*;
 pub use backend::Backend;

@@ -1,5 +1,6 @@
 //! One test body for all backends. A backend that cannot start fails the test.
 
+mod algorithms;
 mod arithmetic;
 mod atomics;
 mod calls;
