@@ -1,8 +1,15 @@
 //! Times Eddy's benchmark workloads, and prints a line of JSON for each.
 
+mod advect;
+mod histogram;
+mod jacobi;
 mod mandelbrot;
 mod measure;
 mod mpm;
+mod nbody;
+mod neighbours;
+mod particles;
+mod reduce;
 mod saxpy;
 
 use std::process::ExitCode;
@@ -11,22 +18,32 @@ use eddy_runtime::prelude::*;
 use measure::{Load, measure};
 
 /// Each workload's name, and the checksum that a right run has.
-const WORKLOADS: [(&str, Load, f64); 3] = [
+const WORKLOADS: &[(&str, Load, f64)] = &[
     ("saxpy", saxpy::load, 3_171_213_500.0),
+    ("reduce", reduce::load, 1_398_266.4),
+    ("histogram", histogram::load, 518_572_160.0),
+    ("jacobi", jacobi::load, 99_050_548.0),
+    ("advect", advect::load, 16_526_159.0),
+    ("nbody", nbody::load, 5_752_615_600.0),
     ("mandelbrot", mandelbrot::load, 3_409_489_900.0),
-    ("mpm2d", mpm::load, 366_436.56),
+    ("particles", particles::load, 196_319_510.0),
+    ("neighbours", neighbours::load, 57_695_499.0),
+    ("mpm2d", mpm::plane::solver::load, 366_436.56),
+    ("mpm3d", mpm::space::solver::load, 418_287.7),
 ];
 
 /// How far a right checksum may be off, relatively, since floats may be fused and sums reordered.
 const TOLERANCE: f64 = 1e-4;
 
 fn usage() -> String {
-    let names = WORKLOADS.map(|(name, ..)| name).join(", ");
-    format!("usage: eddy_bench [--backend cpu|gpu|native] [NAME...]\nworkloads, all of them by default: {names}")
+    let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
+    format!(
+        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [NAME...]\nworkloads, all of them by default: {names}"
+    )
 }
 
 fn run() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut backend, mut chosen) = (Backend::Cpu, Vec::new());
+    let (mut backend, mut steps, mut chosen) = (Backend::Cpu, 30, Vec::new());
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         match arg.as_str() {
@@ -41,24 +58,29 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                     .find(|b| b.to_string().eq_ignore_ascii_case(&name));
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
+            "--steps" => {
+                let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
+                steps = count.ok_or("--steps takes a whole number above 0")?;
+            }
             name => {
-                let workload = WORKLOADS.into_iter().find(|&(other, ..)| other == name);
+                let workload = WORKLOADS.iter().copied().find(|&(other, ..)| other == name);
                 chosen.push(workload.ok_or_else(|| format!("unknown workload `{name}`\n{}", usage()))?);
             }
         }
     }
     let device = Device::new(backend)?;
     eprintln!("backend: {device:?}");
+    let mut wrong = Vec::new();
     for (name, load, expected) in if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen } {
-        let measure::Figures { ms_per_step, first_step_ms, checksum } = measure(&device, load)?;
+        let measure::Figures { ms_per_step, fastest_ms, first_step_ms, checksum } = measure(&device, load, steps)?;
         println!(
-            r#"{{"workload": "{name}", "peer": "eddy", "backend": "{backend}", "ms_per_step": {ms_per_step:.4}, "first_step_ms": {first_step_ms:.1}, "checksum": {checksum:?}}}"#
+            r#"{{"workload": "{name}", "peer": "eddy", "backend": "{backend}", "ms_per_step": {ms_per_step:.4}, "fastest_ms": {fastest_ms:.4}, "first_step_ms": {first_step_ms:.1}, "checksum": {checksum:?}}}"#
         );
         if checksum.is_nan() || (checksum / expected - 1.0).abs() > TOLERANCE {
-            return Err(format!("the checksum of {name} should be {expected}").into());
+            wrong.push(format!("the checksum of {name} should be {expected}"));
         }
     }
-    Ok(())
+    if wrong.is_empty() { Ok(()) } else { Err(wrong.join("; ").into()) }
 }
 
 fn main() -> ExitCode {

@@ -28,10 +28,6 @@ pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
 }
 
 impl Workload for Mandelbrot {
-    fn checked_steps(&self) -> usize {
-        1
-    }
-
     fn step(&mut self) {
         escape(&mut self.0);
     }

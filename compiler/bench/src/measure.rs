@@ -2,14 +2,16 @@
 
 use std::time::Instant;
 
-use eddy_runtime::{Device, Error};
-
-const TIMED_STEPS: usize = 30;
+use eddy_runtime::Error;
+use eddy_runtime::prelude::*;
 
 /// A workload whose inputs are on the device.
 pub trait Workload {
     /// The steps after which the output is checked.
-    fn checked_steps(&self) -> usize;
+    fn checked_steps(&self) -> usize {
+        1
+    }
+
     fn step(&mut self);
     fn output(&self) -> Vec<f32>;
 }
@@ -18,6 +20,7 @@ pub type Load = fn(&Device) -> Result<Box<dyn Workload>, Error>;
 
 pub struct Figures {
     pub ms_per_step: f64,
+    pub fastest_ms: f64,
     pub first_step_ms: f64,
     pub checksum: f64,
 }
@@ -30,7 +33,21 @@ pub fn noise(index: usize, stream: u32) -> f32 {
     ((h ^ (h >> 16)) >> 8) as f32 / (1 << 24) as f32
 }
 
-pub fn measure(device: &Device, load: Load) -> Result<Figures, Error> {
+/// The first `len` numbers of a stream.
+pub fn numbers(len: i32, stream: u32) -> Vec<f32> {
+    (0..len as usize).map(|k| noise(k, stream)).collect()
+}
+
+/// Points in the unit cube, from the first stream.
+pub fn points(device: &Device, len: i32) -> Result<Field<Vec3>, Error> {
+    Field::from_slice(device, len, &Vec::from_iter(numbers(3 * len, 1).chunks(3).map(Vec3::from_slice)))
+}
+
+pub fn components(field: &Field<Vec3>) -> Vec<f32> {
+    field.to_vec().iter().flat_map(Vec3::to_array).collect()
+}
+
+pub fn measure(device: &Device, load: Load, timed_steps: usize) -> Result<Figures, Error> {
     let mut workload = load(device)?;
     device.sync()?;
     let timed_step = |workload: &mut dyn Workload| {
@@ -44,7 +61,12 @@ pub fn measure(device: &Device, load: Load) -> Result<Figures, Error> {
     let weighted =
         workload.output().into_iter().enumerate().map(|(k, value)| f64::from(value.abs()) * (1 + k % 251) as f64);
     let checksum = weighted.sum();
-    let mut times = (0..TIMED_STEPS).map(|_| timed_step(&mut *workload)).collect::<Result<Vec<_>, _>>()?;
+    let mut times = (0..timed_steps).map(|_| timed_step(&mut *workload)).collect::<Result<Vec<_>, _>>()?;
     times.sort_by(f64::total_cmp);
-    Ok(Figures { ms_per_step: times[TIMED_STEPS / 2 - 1].midpoint(times[TIMED_STEPS / 2]), first_step_ms, checksum })
+    Ok(Figures {
+        ms_per_step: times[(timed_steps - 1) / 2].midpoint(times[timed_steps / 2]),
+        fastest_ms: times[0],
+        first_step_ms,
+        checksum,
+    })
 }

@@ -3,7 +3,7 @@
 use eddy_runtime::Error;
 use eddy_runtime::prelude::*;
 
-use crate::measure::{Workload, noise};
+use crate::measure::{Workload, numbers};
 
 const LEN: i32 = 1 << 24;
 
@@ -20,7 +20,7 @@ fn saxpy(x: &Field<f32>, y: &mut Field<f32>) {
 }
 
 pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
-    let stream = |stream| Field::from_slice(device, LEN, &Vec::from_iter((0..LEN as usize).map(|k| noise(k, stream))));
+    let stream = |stream| Field::from_slice(device, LEN, &numbers(LEN, stream));
     Ok(Box::new(Saxpy { x: stream(1)?, y: stream(2)? }))
 }
 

@@ -17,6 +17,8 @@ use crate::kernel::Compiled;
 
 /// The instructions that make one more thread worth waking.
 const WORK_FOR_A_THREAD: u64 = 50_000;
+/// The instructions that hide the cost of a call.
+const WORK_FOR_A_CALL: u64 = 4_000;
 
 pub fn run(pool: &Pool, tasks: &[Task], Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
     let program = &kernel.program;
@@ -73,6 +75,11 @@ impl Task {
         outer.iter().fold(length.div_ceil(self.function.lanes).into(), |vectors: u64, &extent| vectors * u64::from(extent))
     }
 
+    /// The fewest vectors that are worth a call.
+    fn grain(&self) -> u64 {
+        (WORK_FOR_A_CALL / self.function.cost).next_power_of_two()
+    }
+
     /// Gives the site and the values of a fault.
     ///
     /// # Safety
@@ -112,7 +119,7 @@ impl Launch<'_> {
             let pairs: Vec<Pointers> = copies.map(|(copy, _)| Pointers(vec![original, copy.as_mut_ptr()])).collect();
             let vectors = if pairs.is_empty() { 0 } else { merge.vectors(&words) };
             let threads = 1 + vectors * merge.function.cost * pairs.len() as u64 / WORK_FOR_A_THREAD;
-            self.pool.run(threads as usize, vectors, &|_, vectors| {
+            self.pool.run(threads as usize, vectors, merge.grain(), &|_, vectors| {
                 // SAFETY: a merge takes the original and a copy, both `words` long, and touches the
                 // words of its own vectors only. It has no check that could fail.
                 pairs.iter().all(|pair| unsafe { merge.call(pair, &words, vectors.clone()) }.is_ok())
@@ -136,7 +143,7 @@ impl Executor for Launch<'_> {
             }
         }
         let (took_part, fault) = (Vec::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
-        self.pool.run(threads, vectors, &|thread, vectors| {
+        self.pool.run(threads, vectors, task.grain(), &|thread, vectors| {
             took_part[thread].store(true, Relaxed);
             // SAFETY: the arguments were checked against the program, whose own checks keep each
             // access inside the shapes among `values`. The buffers are padded, and locked for

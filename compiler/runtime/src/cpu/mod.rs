@@ -22,6 +22,8 @@ const _: () = assert!(crate::host_memory::PADDING >= llvm::PADDING);
 /// The register widths that code is generated for.
 const LANES: [u32; 3] = [4, 8, 16];
 
+const MAX_THREADS: usize = 1024;
+
 pub struct Cpu {
     library: &'static str,
     target: Target,
@@ -39,7 +41,7 @@ pub struct Task {
 }
 
 impl Cpu {
-    /// By default with the processor's own lanes, and a thread for each of its cores.
+    /// By default with the processor's own lanes, and [`default_threads`].
     pub fn new(lanes: Option<u32>, threads: Option<usize>) -> Result<Self, String> {
         let library = library::load()?;
         let mut target = Target::host()?;
@@ -47,7 +49,7 @@ impl Cpu {
         if !LANES.contains(&target.lanes) {
             return Err(format!("no processor has {} lanes", target.lanes));
         }
-        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let threads = threads.map_or_else(default_threads, Ok)?;
         Ok(Self { library, target, pool: Pool::new(threads)? })
     }
 
@@ -70,6 +72,17 @@ impl Cpu {
             object.tasks.into_iter().map(Task::find).collect()
         });
         tasks.map_err(|reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name)))
+    }
+}
+
+/// What `EDDY_THREADS` says, or else one for each core.
+fn default_threads() -> Result<usize, String> {
+    match std::env::var_os("EDDY_THREADS").unwrap_or_default().to_string_lossy().trim() {
+        "" => Ok(std::thread::available_parallelism().map_or(1, usize::from)),
+        text => {
+            let count = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
+            count.ok_or_else(|| format!("EDDY_THREADS is `{text}`, and must be a whole number from 1 to {MAX_THREADS}"))
+        }
     }
 }
 

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-/// The pieces that each thread's share is cut into, so that others can take some of it.
+/// The fewest pieces that each thread's share is cut into, so that others can take some of it.
 const PIECES: u64 = 16;
+/// The longest piece. A sum is rounded less if it is made of many short ones.
+const LONGEST: u64 = 4096;
 
 /// Takes the thread's number and a piece of the range, and gives whether to go on.
 type Work<'a> = dyn Fn(usize, Range<u64>) -> bool + Sync + 'a;
@@ -28,22 +30,24 @@ impl Pool {
     }
 
     /// Covers `0..total` with calls of `work` from up to `threads` threads. The caller is number 0.
+    /// Pieces are multiples of `grain`, and get shorter as a share runs out, so that all threads end together.
     ///
     /// Unlike in a rayon scope, the caller never waits for a helper that has not started: it does
     /// that helper's share itself. So a sleeping or busy pool costs a launch nothing.
-    pub fn run(&self, threads: usize, total: u64, work: &Work) {
-        let threads = (threads.min(self.threads()) as u64).min(total);
+    pub fn run(&self, threads: usize, total: u64, grain: u64, work: &Work) {
+        let threads = (threads.min(self.threads()) as u64).min(total.div_ceil(grain));
         let Some(helpers) = self.helpers.as_ref().filter(|_| threads > 1) else {
-            work(0, 0..total);
+            (0..total).step_by(LONGEST as usize).all(|start| work(0, start..total.min(start + LONGEST)));
             return;
         };
-        let share = total.div_ceil(threads);
+        let share = total.div_ceil(threads).next_multiple_of(grain);
         let job = Arc::new(Job {
             // SAFETY: a helper calls `work` only while it is counted in `inside`, and `Close` keeps
             // this function from returning or unwinding until none is, and none can be again.
             work: unsafe { std::mem::transmute::<*const Work, *const Work<'static>>(work) },
             shares: (0..threads).map(|i| Share { next: (i * share).into(), end: total.min((i + 1) * share) }).collect(),
-            piece: share.div_ceil(PIECES),
+            longest: (share / PIECES).min(LONGEST),
+            grain,
             stopped: AtomicBool::new(false),
             inside: AtomicUsize::new(0),
         });
@@ -66,7 +70,8 @@ struct Share {
 struct Job {
     work: *const Work<'static>,
     shares: Vec<Share>,
-    piece: u64,
+    longest: u64,
+    grain: u64,
     stopped: AtomicBool,
     /// The helpers at work, plus [`CLOSED`] once no more may start.
     inside: AtomicUsize,
@@ -90,11 +95,14 @@ impl Job {
 
     fn take_part(&self, thread: usize, work: &Work) {
         for share in self.shares[thread..].iter().chain(&self.shares[..thread]) {
+            let end_of = |start: u64| {
+                let len = ((share.end - start) / 4).min(self.longest).max(1);
+                share.end.min(start + len.next_multiple_of(self.grain))
+            };
             while !self.stopped.load(Relaxed)
-                && let start = share.next.fetch_add(self.piece, Relaxed)
-                && start < share.end
+                && let Ok(start) = share.next.fetch_update(Relaxed, Relaxed, |start| (start < share.end).then(|| end_of(start)))
             {
-                if !work(thread, start..share.end.min(start + self.piece)) {
+                if !work(thread, start..end_of(start)) {
                     self.stopped.store(true, Relaxed);
                 }
             }
