@@ -60,7 +60,7 @@ impl Compute {
     ///
     /// It fails if the field is of another device, or too large for the renderer.
     pub fn shader_buffer(&self, field: &impl Share) -> Result<Handle<ShaderBuffer>> {
-        let storage = field.share();
+        let storage = field.share()?;
         if *storage.device() != self.device {
             return Err("only a field of the `Compute` resource's own device can be drawn".into());
         }

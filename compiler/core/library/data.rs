@@ -2,21 +2,40 @@
 
 impl<T> Field<T> {
     #[intrinsic(shape)] fn shape(&self) -> i32 {}
+    #[intrinsic(origin)] fn origin(&self) -> i32 {}
     fn len(&self) -> i32 { self.shape() }
     fn is_empty(&self) -> bool { self.len() == 0 }
+    #[intrinsic(is_active)] fn is_active(&self, index: i32) -> bool {}
+    fn activate(&mut self, index: i32) { let _cell = &mut self[index]; }
+    #[intrinsic(deactivate)] fn deactivate(&mut self, index: i32) {}
+    #[intrinsic(deactivate)] fn deactivate_all(&mut self) {}
 }
 
 impl<T> Field2<T> {
     #[intrinsic(shape)] fn shape(&self) -> GlamVec<i32, 2> {}
-    fn len(&self) -> i32 { self.shape().element_product() }
+    #[intrinsic(origin)] fn origin(&self) -> GlamVec<i32, 2> {}
+    fn len(&self) -> i32 { self.shape().x.saturating_mul(self.shape().y) }
     fn is_empty(&self) -> bool { self.len() == 0 }
+    #[intrinsic(is_active)] fn is_active(&self, index: GlamVec<i32, 2>) -> bool {}
+    fn activate(&mut self, index: GlamVec<i32, 2>) { let _cell = &mut self[index]; }
+    #[intrinsic(deactivate)] fn deactivate(&mut self, index: GlamVec<i32, 2>) {}
+    #[intrinsic(deactivate)] fn deactivate_all(&mut self) {}
 }
 
 impl<T> Field3<T> {
     #[intrinsic(shape)] fn shape(&self) -> GlamVec<i32, 3> {}
-    fn len(&self) -> i32 { self.shape().element_product() }
+    #[intrinsic(origin)] fn origin(&self) -> GlamVec<i32, 3> {}
+    fn len(&self) -> i32 { self.shape().x.saturating_mul(self.shape().y).saturating_mul(self.shape().z) }
     fn is_empty(&self) -> bool { self.len() == 0 }
+    #[intrinsic(is_active)] fn is_active(&self, index: GlamVec<i32, 3>) -> bool {}
+    fn activate(&mut self, index: GlamVec<i32, 3>) { let _cell = &mut self[index]; }
+    #[intrinsic(deactivate)] fn deactivate(&mut self, index: GlamVec<i32, 3>) {}
+    #[intrinsic(deactivate)] fn deactivate_all(&mut self) {}
 }
+
+#[intrinsic(unchecked)] fn word(words: &Field<u32>, index: u32) -> &u32 {}
+#[intrinsic(unchecked)] fn word_mut(words: &mut Field<u32>, index: u32) -> &mut u32 {}
+#[intrinsic(overflow)] fn overflow() {}
 
 impl<T, const N: usize> [T; N] {
     fn len(&self) -> usize { N }

@@ -9,6 +9,7 @@ pub mod front;
 mod grid;
 pub mod interpret;
 pub mod ir;
+mod layout;
 mod options;
 mod passes;
 mod program;
@@ -16,16 +17,27 @@ mod site;
 
 pub use error::{Error, Location};
 pub use grid::Grid;
+pub use layout::{Layout, Members};
 pub use options::{Observer, Options};
-pub use program::{Buffer, Program, Task};
+pub use program::{Buffer, Program, Role, Task};
 pub use site::{Site, log};
+
+/// What one compilation of a kernel is for.
+#[derive(Clone, Copy, Default)]
+pub struct Instantiation<'a> {
+    /// Its generic arguments.
+    pub generics: &'a [front::Ty],
+    /// The layout of each buffer among its arguments. Those that it lacks are plain.
+    pub layouts: &'a [Layout],
+}
 
 /// Checks and compiles a kernel. `methods` holds every function of a `#[func] impl` block.
 pub fn compile(
     kernel: &'static front::Item,
     methods: &[&'static front::Method],
+    given: Instantiation,
     options: Options,
     observer: Observer,
 ) -> Result<Program, Error> {
-    Ok(passes::pipeline(front::lower(kernel, methods)?, options, observer))
+    Ok(passes::pipeline(front::lower(kernel, methods, given)?, options, observer))
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::ir::{BufferId, Function};
-use crate::{Grid, Location, Site};
+use crate::{Grid, Layout, Location, Site};
 
 /// Host code that launches tasks on a device.
 #[derive(Debug)]
@@ -14,18 +14,16 @@ pub struct Program {
     pub host: Function,
     /// What `launch` instructions refer to.
     pub tasks: Vec<Task>,
-    /// The kernel's fields and `Global`s in argument order, its log if it prints, and last its frame.
+    /// The kernel's fields and `Global`s in argument order, the other buffers that it needs, and last its frame.
     pub buffers: Vec<Buffer>,
     /// What `check` instructions refer to.
     pub sites: Vec<Site>,
-    /// Whether it has a `println!`.
-    pub prints: bool,
 }
 
 impl Program {
     /// The number of buffers that are arguments.
     pub fn arguments(&self) -> usize {
-        self.frame().index() - usize::from(self.prints)
+        self.buffers.partition_point(|buffer| buffer.role == Role::Argument)
     }
 
     /// The buffer that carries values from one task to the next. Its one element is all of it.
@@ -57,6 +55,29 @@ pub struct Buffer {
     pub element_words: u32,
     /// Whether any task changes it.
     pub written: bool,
+    /// How its elements lie.
+    pub layout: Layout,
+    /// What it is for.
+    pub role: Role,
+}
+
+impl Buffer {
+    pub(crate) fn plain(element_words: u32, role: Role) -> Self {
+        Self { element_words, written: role == Role::Frame, layout: Layout::PLAIN, role }
+    }
+}
+
+/// What a buffer is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A field, a `Global` or a sparse field's tree.
+    Argument,
+    /// What `println!` writes.
+    Log,
+    /// Where a loop over a sparse field lists its blocks. It must have room for those of any argument.
+    Listing,
+    /// What outlives a task.
+    Frame,
 }
 
 impl fmt::Display for Program {

@@ -34,6 +34,10 @@ impl Site {
     /// The most words that a fault carries.
     pub const MAX_VALUES: usize = 8;
 
+    /// The message of a full list, around the number of pushes that were dropped.
+    pub const OVERFLOW: [&str; 2] =
+        ["the list is full, and the pushes that it dropped number ", "; give it more capacity"];
+
     /// The message, given the words of the values.
     pub fn message(&self, words: &[u32]) -> String {
         let mut words = words.iter().copied();

@@ -73,10 +73,6 @@ fn bevy_wrapper(ty: &syn::Type) -> Option<(&syn::Type, bool)> {
 }
 
 fn inputs(sig: &syn::Signature) -> Result<Vec<&syn::PatType>> {
-    if let Some(generic) = sig.generics.params.iter().find(|param| !matches!(param, syn::GenericParam::Lifetime(_))) {
-        let message = "a kernel cannot be generic; put the shared code in a generic `#[func]`";
-        return Err(Error::new_spanned(generic, message));
-    }
     if sig.inputs.is_empty() {
         return Err(Error::new_spanned(
             &sig.ident,
@@ -120,7 +116,10 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
     let (attrs, vis, name) = (&function.attrs, &function.vis, &function.sig.ident);
     let (label, all_used) = (&parsed.function.name, parsed.kept.iter().all(|&kept| kept));
     let companion = links::companion(&rt, function, quote!(Self::kernel().item()));
-    let body = launch(&rt, function, &params, &parsed);
+    let generics = generic_arguments(&rt, &function.sig.generics);
+    // Only a launch says what a generic kernel is checked for.
+    let declared = generics.is_none().then(|| quote!(#rt::submit! { #rt::Declared(#name::kernel) }));
+    let body = launch(&rt, function, &params, &parsed, generics);
     Ok(quote! {
         #(#attrs)* #vis #outer { #body }
 
@@ -133,11 +132,33 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
             }
         }
 
-        #rt::submit! { #rt::Declared(#name::kernel) }
+        #declared
     })
 }
 
-fn launch(rt: &TokenStream, function: &syn::ItemFn, params: &[Param], parsed: &parse::Parsed) -> TokenStream {
+/// The call that tells a launch's arguments what the kernel's generic parameters are, if it has any.
+fn generic_arguments(rt: &TokenStream, generics: &syn::Generics) -> Option<TokenStream> {
+    let described = generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => {
+            Some((quote!(#ident), quote_spanned!(ident.span()=> <#ident as #rt::KernelArg>::ty())))
+        }
+        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            Some((quote!([(); #ident]), quote!(#rt::Ty::number(#ident))))
+        }
+        syn::GenericParam::Lifetime(_) => None,
+    });
+    let (keys, types): (Vec<_>, Vec<_>) = described.unzip();
+    (!keys.is_empty()).then(|| quote!(instantiate::<(#(#keys,)*)>(|| ::std::vec![#(#types),*])))
+}
+
+fn launch(
+    rt: &TokenStream,
+    function: &syn::ItemFn,
+    params: &[Param],
+    parsed: &parse::Parsed,
+    generics: Option<TokenStream>,
+) -> TokenStream {
+    let generics = generics.iter();
     let own = |name: &str| syn::Ident::new(name, Span::mixed_site());
     let (args, native, result) = (own("args"), own("native"), own("result"));
     let hosts = parsed.links.iter().filter_map(|link| match &link.target {
@@ -173,6 +194,7 @@ fn launch(rt: &TokenStream, function: &syn::ItemFn, params: &[Param], parsed: &p
         #[allow(unused_imports)]
         use #rt::{Anchor as _, NoAnchor as _};
         let mut #args = #rt::Arguments::default();
+        #(#args.#generics;)*
         #(#anchors)*
         #(let #host_names = #host_values;)*
         #(#packing)*

@@ -4,6 +4,7 @@ use eddy_compiler::front::Ty;
 
 use crate::Device;
 use crate::cells::Slot;
+use crate::kernel::Generics;
 use crate::storage::Storage;
 
 /// What a kernel can take: plain data, fields, `Global`s, and structs, tuples, arrays and
@@ -36,6 +37,7 @@ pub struct Arguments<'a> {
     pub(crate) buffers: Vec<Held<'a>>,
     /// The devices of fields that the kernel takes and does not use.
     anchors: Vec<Device>,
+    pub(crate) generics: Option<Generics>,
 }
 
 /// A field or a `Global` among the arguments.
@@ -58,6 +60,11 @@ impl Held<'_> {
 }
 
 impl Arguments<'_> {
+    /// Gives a generic kernel its arguments. `Key` is a type that has them all.
+    pub fn instantiate<Key: 'static>(&mut self, types: fn() -> Vec<Ty>) {
+        self.generics = Some((std::any::TypeId::of::<Key>(), types));
+    }
+
     /// Adds plain data.
     pub fn plain(&mut self, value: &impl crate::Element) {
         value.write_words(&mut self.words);

@@ -1,19 +1,18 @@
 //! Typed elements on a device, and their mirror on the host.
 
-use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::arguments::{Arguments, Held};
-use crate::storage::{Storage, Words};
+use crate::geometry::Geometry;
+use crate::readback::Readback;
+use crate::storage::Storage;
 use crate::{Backend, Device, Element, Error};
 
 /// The part of a field that changes hands when a kernel swaps two.
 #[derive(Clone)]
 pub struct Slot {
     pub storage: Arc<Storage>,
-    len: usize,
-    /// The axes that it lacks are 0.
-    shape: [i32; 3],
+    pub geometry: Geometry,
 }
 
 /// What fields and `Global`s are made of.
@@ -28,29 +27,30 @@ pub struct Cells<T> {
 }
 
 impl<T: Element> Cells<T> {
-    pub fn zeros(device: &Device, axes: &[i32], what: &str) -> Result<Self, Error> {
-        let (len, shape) = (
-            axes.iter().map(|&extent| extent as u128).product(),
-            std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(0)),
-        );
-        let storage = Arc::new(Storage::new(device, len, T::WORDS, what)?);
-        Ok(Self { slot: Slot { storage, len: len as usize, shape }, mirror: OnceLock::new(), ahead: Mutex::new(false) })
-    }
-
-    pub fn len(&self) -> usize {
-        self.slot.len
+    pub fn zeros(device: &Device, geometry: Geometry) -> Result<Self, Error> {
+        let storage = Arc::new(Storage::new(device, geometry.stored, T::WORDS, &|| geometry.describe())?);
+        Ok(Self { slot: Slot { storage, geometry }, mirror: OnceLock::new(), ahead: Mutex::new(false) })
     }
 
     #[inline]
-    pub fn shape<const RANK: usize>(&self) -> [i32; RANK] {
-        *self.slot.shape.first_chunk().expect("at most three axes")
+    pub fn geometry(&self) -> &Geometry {
+        &self.slot.geometry
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (4 * T::WORDS) as u64 * self.geometry().stored as u64
+    }
+
+    /// Goes on with the random numbers of the cells that these replace.
+    pub fn succeed(&mut self, old: &Self) {
+        *crate::lock(&self.slot.storage.launches) = crate::lock(&old.slot.storage.launches).clone();
     }
 
     pub fn device(&self) -> &Device {
         &self.slot.storage.device
     }
 
-    fn is_native(&self) -> bool {
+    pub fn is_native(&self) -> bool {
         self.device().backend() == Backend::Native
     }
 
@@ -76,22 +76,29 @@ impl<T: Element> Cells<T> {
     }
 
     fn download(&self) -> Readback<T> {
-        Readback {
-            words: Some(self.slot.storage.download()),
-            device: self.device().clone(),
-            len: self.slot.len,
-            element: PhantomData,
-        }
+        let (mut words, device, geometry) =
+            (self.slot.storage.download(), self.device().clone(), self.geometry().clone());
+        Readback::new(move |wait| {
+            let words = geometry.gather(words.take(device.gpu(), wait)?, T::WORDS);
+            let mut rest = words.as_slice();
+            Some((0..geometry.len as usize).map(|_| T::read_words(&mut rest)).collect())
+        })
+    }
+
+    fn arranged(&self, plain: Vec<u32>) -> Vec<u32> {
+        self.geometry().arrange(plain, T::WORDS)
     }
 
     /// Replaces every element. `values` has as many as there are.
     pub fn write(&mut self, values: &[T]) {
-        self.replace(Some(&encode(values)));
+        self.replace(Some(&self.arranged(encode(values))));
     }
 
     pub fn fill(&mut self, value: T) {
         let words = encode(&[value]);
-        self.replace(words.iter().any(|&word| word != 0).then(|| words.repeat(self.slot.len)).as_deref());
+        let all = || self.arranged(words.repeat(self.geometry().len as usize));
+        let all = words.iter().any(|&word| word != 0).then(all);
+        self.replace(all.as_deref());
     }
 
     fn replace(&mut self, words: Option<&[u32]>) {
@@ -103,7 +110,7 @@ impl<T: Element> Cells<T> {
     fn flush(&self) {
         let mut ahead = crate::lock(&self.ahead);
         if std::mem::take(&mut *ahead) {
-            self.slot.storage.upload(Some(&encode(self.mirror())));
+            self.slot.storage.upload(Some(&self.arranged(encode(self.mirror()))));
         }
     }
 
@@ -118,6 +125,7 @@ impl<T: Element> Cells<T> {
         if !self.is_native() || self.slot.storage.is_drawn() {
             self.flush();
         }
+        self.geometry().pack(&mut args.words);
         args.buffers.push(Held::Read(&self.slot));
     }
 
@@ -126,6 +134,7 @@ impl<T: Element> Cells<T> {
             self.flush();
             self.mirror.take();
         }
+        self.geometry().pack(&mut args.words);
         args.buffers.push(Held::Writable(&mut self.slot));
     }
 }
@@ -134,32 +143,4 @@ pub fn encode<T: Element>(values: &[T]) -> Vec<u32> {
     let mut words = Vec::with_capacity(values.len() * T::WORDS);
     values.iter().for_each(|value| value.write_words(&mut words));
     words
-}
-
-/// A field's elements as they were when it was asked for, on their way to the host.
-pub struct Readback<T> {
-    words: Option<Words>,
-    device: Device,
-    len: usize,
-    element: PhantomData<fn() -> T>,
-}
-
-impl<T: Element> Readback<T> {
-    /// The elements, once they have arrived, and only that once. It never waits.
-    ///
-    /// If the GPU fails, they are zero bits and the error goes where a launch's would.
-    pub fn try_take(&mut self) -> Option<Vec<T>> {
-        self.take(false)
-    }
-
-    fn wait(mut self) -> Vec<T> {
-        self.take(true).expect("waited for")
-    }
-
-    fn take(&mut self, wait: bool) -> Option<Vec<T>> {
-        let words = self.words.as_mut()?.take(self.device.gpu(), wait)?;
-        self.words = None;
-        let mut rest = words.as_slice();
-        Some((0..self.len).map(|_| T::read_words(&mut rest)).collect())
-    }
 }

@@ -26,6 +26,9 @@ pub enum Error {
     #[error("{0}")]
     Shape(String),
 
+    /// A [`Layout`](crate::Layout) cannot be, or does not suit its field.
+    #[error("{0}")]
+    Layout(String),
     /// A field or a launch is beyond what the device can do.
     #[error("{0}")]
     Limit(String),

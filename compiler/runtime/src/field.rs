@@ -1,4 +1,4 @@
-//! Dense fields.
+//! Fields.
 
 use std::fmt;
 use std::ops::{Index, IndexMut};
@@ -8,62 +8,41 @@ use eddy_compiler::front::Ty;
 use glam::{IVec2, IVec3};
 
 use crate::arguments::Arguments;
-use crate::cells::{Cells, Readback};
+use crate::contents::Contents;
+use crate::geometry::Geometry;
 use crate::storage::Storage;
-use crate::{Device, Element, Error, KernelArg};
-
-/// An index or a shape, as errors show it.
-fn show(axes: &[i32]) -> String {
-    if let [only] = axes { only.to_string() } else { format!("{axes:?}") }
-}
-
-fn zeros<T: Element>(device: &Device, shape: &[i32]) -> Result<Cells<T>, Error> {
-    if shape.iter().any(|&extent| extent < 0) {
-        return Err(Error::Shape(format!("a field cannot have the negative shape {}", show(shape))));
-    }
-    Cells::zeros(device, shape, &format!("a field of shape {}", show(shape)))
-}
-
-fn write<T: Element>(cells: &mut Cells<T>, shape: &[i32], values: &[T]) -> Result<(), Error> {
-    if values.len() != cells.len() {
-        let (shape, len, given) = (show(shape), cells.len(), values.len());
-        return Err(Error::Shape(format!("a field of shape {shape} has {len} elements, but {given} were given")));
-    }
-    cells.write(values);
-    Ok(())
-}
-
-#[inline]
-#[track_caller]
-fn position<const RANK: usize>(index: [i32; RANK], shape: [i32; RANK]) -> usize {
-    let mut position = 0_usize;
-    for axis in 0..RANK {
-        if index[axis] as u32 >= shape[axis] as u32 {
-            panic!("index {} is out of range for a field of shape {}", show(&index), show(&shape));
-        }
-        position = position * shape[axis] as usize + index[axis] as usize;
-    }
-    position
-}
+use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
 macro_rules! field {
     ($(#[$doc:meta])* $name:ident, $rank:literal, $shape:ty, given as $given:ty, indexed by [$($index:ty),*], $axes:expr, $gather:expr) => {
         $(#[$doc])*
         ///
-        /// Its memory is freed when it is dropped.
+        /// Its memory is freed when it is dropped. A [`Layout`] says how it is stored, and can make it
+        /// *sparse*: then reading an inactive element gives zero, and borrowing one mutably activates it.
         ///
         /// Host code can index it too. That waits for the device and copies the whole field, once:
         /// the copy is kept until a kernel takes the field by `&mut`, and changes to it reach the
-        /// device before the next launch that uses the field. An index out of range panics there.
-        pub struct $name<T: Element> {
-            cells: Cells<T>,
-        }
+        /// device before the next launch that uses the field. What would be a fault in a kernel panics there.
+        pub struct $name<T: Element>(pub(crate) Contents<T, $rank>);
 
         impl<T: Element> $name<T> {
-            /// A field whose bits are all zero.
+            /// A field whose bits are all zero, in the default layout.
             pub fn zeros(device: &Device, shape: $given) -> Result<Self, Error> {
-                let shape: $shape = shape.into();
-                Ok(Self { cells: zeros(device, &$axes(shape))? })
+                Self::with_layout(device, shape, &Layout::new())
+            }
+
+            /// A field whose bits are all zero. If it is sparse, no element is active.
+            pub fn with_layout(device: &Device, shape: $given, layout: &Layout) -> Result<Self, Error> {
+                Contents::new(device, $axes(Into::<$shape>::into(shape)), layout).map(Self)
+            }
+
+            /// A sparse field that has every index from −2³⁰ to 2³⁰ − 2. Its layout starts with
+            /// [`Layout::hashed`], and its origin is ignored.
+            pub fn unbounded(device: &Device, layout: &Layout) -> Result<Self, Error> {
+                if !layout.is_hashed() {
+                    return Err(Error::Layout("the layout of an unbounded field must start with `hashed()`".into()));
+                }
+                Contents::new(device, [i32::MAX; $rank], &layout.clone().origin([-1 << 30; $rank])).map(Self)
             }
 
             /// A field that holds `values`, in the order of [`Self::to_vec`].
@@ -75,12 +54,17 @@ macro_rules! field {
 
             /// The extent along each axis.
             pub fn shape(&self) -> $shape {
-                $gather(self.cells.shape::<$rank>())
+                $gather(self.0.shape())
             }
 
-            /// The number of elements.
+            /// The first index.
+            pub fn origin(&self) -> $shape {
+                $gather(self.0.origin())
+            }
+
+            /// The number of elements, active or not, or `i32::MAX` if there are more.
             pub fn len(&self) -> i32 {
-                self.cells.len() as i32
+                self.0.len().try_into().unwrap_or(i32::MAX)
             }
 
             /// Whether it has no elements.
@@ -88,26 +72,87 @@ macro_rules! field {
                 self.len() == 0
             }
 
+            /// The bytes that it takes on its device.
+            pub fn memory(&self) -> u64 {
+                self.0.bytes()
+            }
+
             /// Every element, with the last index contiguous. It waits for the launches so far.
+            ///
+            /// # Panics
+            /// If it is a sparse field with more than `i32::MAX` elements.
+            #[track_caller]
             pub fn to_vec(&self) -> Vec<T> {
-                self.cells.to_vec()
+                self.0.to_vec()
             }
 
             /// Starts what [`Self::to_vec`] does, and does not wait.
+            #[track_caller]
             pub fn read_async(&self) -> Readback<T> {
-                self.cells.read_async()
+                self.0.read_async()
             }
 
-            /// Sets every element to `value`, after the launches so far.
+            /// Sets every active element to `value`, after the launches so far. On a sparse field it waits for them.
             pub fn fill(&mut self, value: T) {
-                self.cells.fill(value);
+                self.0.fill(value);
             }
 
-            /// Replaces every element, after the launches so far. With the wrong number of
-            /// `values` it changes nothing.
+            /// Replaces every element, and so activates it, after the launches so far. With the
+            /// wrong number of `values`, or too little capacity, it changes nothing.
             pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
-                let shape = self.cells.shape::<$rank>();
-                write(&mut self.cells, &shape, values)
+                self.0.write(values)
+            }
+
+            /// Changes the shape. Each element keeps its index, new ones are zero, and those beyond
+            /// the shape are dropped. It waits for the device. After an error nothing has changed.
+            pub fn resize(&mut self, shape: $given) -> Result<(), Error> {
+                self.0.rebuild($axes(Into::<$shape>::into(shape)), None)
+            }
+
+            /// Whether an element is active. In a dense field all are, and outside the shape none is.
+            pub fn is_active(&self, index: $shape) -> bool {
+                self.0.is_active($axes(index))
+            }
+
+            /// Makes an element active, with those that share its `dense` levels. It keeps its value.
+            #[track_caller]
+            pub fn activate(&mut self, index: $shape) {
+                self.0.get_mut($axes(index));
+            }
+
+            /// Makes an element zero and inactive, with those that share its `dense` levels, and frees
+            /// the blocks that this empties. In a `par` loop it takes effect when the loop ends.
+            ///
+            /// In a dense field it zeroes the element at once.
+            #[track_caller]
+            pub fn deactivate(&mut self, index: $shape) {
+                self.0.deactivate($axes(index));
+            }
+
+            /// Makes every element zero, and in a sparse field inactive. It cannot be in a `par` loop.
+            pub fn deactivate_all(&mut self) {
+                self.0.deactivate_all();
+            }
+
+            /// Each active element with its index, in the order of [`Self::to_vec`]. It waits for the device.
+            pub fn active_cells(&self) -> Vec<($shape, T)> {
+                self.0.active_cells().map(|(index, value)| ($gather(index), value)).collect()
+            }
+
+            /// How many blocks of a sparse field are in use. It waits for the device.
+            pub fn active_blocks(&self) -> Option<i32> {
+                self.0.blocks()
+            }
+
+            /// How many blocks a sparse field has room for.
+            pub fn capacity(&self) -> Option<i32> {
+                self.0.cells.geometry().tree.map(|tree| tree.capacity as i32)
+            }
+
+            /// Gives a sparse field room for more blocks or for fewer, and keeps its contents. It waits
+            /// for the device. It fails, and changes nothing, if the active blocks would not fit.
+            pub fn set_capacity(&mut self, blocks: i32) -> Result<(), Error> {
+                self.0.rebuild(self.0.shape(), Some(blocks))
             }
         }
 
@@ -117,25 +162,23 @@ macro_rules! field {
             }
 
             fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-                self.shape().write_words(&mut args.words);
-                self.cells.pack(args);
+                self.0.pack(args);
             }
 
             fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
-                self.shape().write_words(&mut args.words);
-                self.cells.pack_mut(args);
+                self.0.pack_mut(args);
             }
         }
 
         impl<T: Element> Share for $name<T> {
-            fn share(&self) -> Arc<Storage> {
-                self.cells.share()
+            fn share(&self) -> Result<Arc<Storage>, Error> {
+                require_drawable(self.0.cells.geometry()).map(|()| self.0.cells.share())
             }
         }
 
         impl<T: Element> fmt::Debug for $name<T> {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.debug_struct(stringify!($name)).field("shape", &self.shape()).field("device", self.cells.device()).finish()
+                f.debug_struct(stringify!($name)).field("shape", &self.shape()).field("device", self.0.cells.device()).finish()
             }
         }
 
@@ -146,7 +189,7 @@ macro_rules! field {
                 #[inline]
                 #[track_caller]
                 fn index(&self, index: $index) -> &T {
-                    &self.cells.mirror()[position($axes(index), self.cells.shape())]
+                    self.0.get($axes(index))
                 }
             }
 
@@ -154,8 +197,7 @@ macro_rules! field {
                 #[inline]
                 #[track_caller]
                 fn index_mut(&mut self, index: $index) -> &mut T {
-                    let position = position($axes(index), self.cells.shape());
-                    &mut self.cells.mirror_mut()[position]
+                    self.0.get_mut($axes(index))
                 }
             }
         )*
@@ -165,7 +207,22 @@ macro_rules! field {
 /// Memory that a renderer can draw from.
 pub trait Share {
     /// The memory, with the host's changes in it.
-    fn share(&self) -> Arc<Storage>;
+    fn share(&self) -> Result<Arc<Storage>, Error>;
+}
+
+fn require_drawable(geometry: &Geometry) -> Result<(), Error> {
+    match geometry.tree {
+        None => Ok(()),
+        Some(_) => {
+            Err(Error::Layout("a sparse field cannot be drawn; copy what to draw into a dense field or a list".into()))
+        }
+    }
+}
+
+impl Field<u32> {
+    pub(crate) fn mirror(&self) -> &[u32] {
+        self.0.cells.mirror()
+    }
 }
 
 field! {

@@ -105,6 +105,11 @@ impl Counters {
     }
 }
 
+/// Whether this thread is in an iteration of a `par` loop.
+pub(crate) fn in_loop() -> bool {
+    COUNTERS.get().iteration[0] != 0
+}
+
 /// The counters of a new draw.
 fn random_counters() -> [u32; 5] {
     update(|Counters { key, iteration, draws, .. }| {
@@ -119,14 +124,15 @@ companion!(random_counters);
 pub struct Iterations<I> {
     indices: I,
     next: [u32; 2],
+    next_number: fn(&I) -> Option<u32>,
     serial_draws: u32,
 }
 
 impl<I> Iterations<I> {
-    pub(crate) fn new(indices: I) -> Self {
+    pub(crate) fn new(indices: I, next_number: fn(&I) -> Option<u32>) -> Self {
         update(|counters| {
             counters.runs = counters.runs.wrapping_add(1);
-            Self { indices, next: [counters.runs, 0], serial_draws: counters.draws }
+            Self { indices, next: [counters.runs, 0], next_number, serial_draws: counters.draws }
         })
     }
 }
@@ -136,6 +142,7 @@ impl<I: Iterator> Iterator for Iterations<I> {
 
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
+        self.next[1] = (self.next_number)(&self.indices).unwrap_or(self.next[1]);
         update(|counters| (counters.iteration, counters.draws) = (self.next, 0));
         self.next[1] = self.next[1].wrapping_add(1);
         self.indices.next()
@@ -145,6 +152,7 @@ impl<I: Iterator> Iterator for Iterations<I> {
 impl<I> Drop for Iterations<I> {
     fn drop(&mut self) {
         update(|counters| (counters.iteration, counters.draws) = ([0; 2], self.serial_draws));
+        crate::native::end_loop();
     }
 }
 
@@ -156,7 +164,7 @@ pub(crate) struct Seed {
 }
 
 /// How often a field has been launched on since the seed was set.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Launches {
     generation: u64,
     count: u64,

@@ -7,7 +7,8 @@ use eddy_compiler::front::Ty;
 
 use crate::arguments::Arguments;
 use crate::cells::Cells;
-use crate::{Device, Element, Error, KernelArg};
+use crate::geometry::Geometry;
+use crate::{Device, Element, Error, KernelArg, Layout};
 
 /// One value on a device, which kernels can change. It is used through `*`.
 ///
@@ -17,7 +18,7 @@ pub struct Global<T: Element>(Cells<T>);
 impl<T: Element> Global<T> {
     /// Puts `value` on `device`.
     pub fn new(device: &Device, value: T) -> Result<Self, Error> {
-        let mut cells = Cells::zeros(device, &[], "a `Global`")?;
+        let mut cells = Cells::zeros(device, Geometry::new::<T>(&[], &Layout::new())?)?;
         cells.fill(value);
         Ok(Self(cells))
     }

@@ -1,11 +1,12 @@
 //! Kernels: compiling each once, and launching it.
 
+use std::any::TypeId;
 use std::fmt::Display;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use eddy_compiler::front::{Item, Method};
-use eddy_compiler::{Options, Program};
+use eddy_compiler::front::{Item, Method, Ty};
+use eddy_compiler::{Instantiation, Layout, Options, Program};
 
 use crate::arguments::Arguments;
 
@@ -24,7 +25,19 @@ pub struct Kernel {
     /// Whether the tree has every parameter. One that it lacks may still bring a field.
     uses_all_params: bool,
     options: Options,
+    variants: OnceLock<&'static Variant>,
+}
+
+/// A generic kernel's arguments: what tells them apart, and their types.
+pub type Generics = (TypeId, fn() -> Vec<Ty>);
+
+/// A kernel for some generic arguments and layouts. Variants form a list that only grows.
+struct Variant {
+    generics: Option<TypeId>,
+    /// With no plain layout at the end.
+    layouts: Vec<Layout>,
     compiled: OnceLock<Result<Compiled, Error>>,
+    next: OnceLock<&'static Variant>,
 }
 
 /// A kernel as all backends take it.
@@ -51,17 +64,17 @@ inventory::collect!(Registered);
 /// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
 ///
 /// The macros report what syntax alone shows, when the program is built. This reports the rest,
-/// which a kernel's first launch would otherwise. `EddyPlugin` calls it when the app starts.
+/// which a kernel's first launch would otherwise. A generic kernel is checked only then. `EddyPlugin` calls it when the app starts.
 pub fn check_kernels() -> Result<(), Error> {
     let mut kernels: Vec<&Kernel> = inventory::iter::<Declared>().map(|declared| declared.0()).collect();
     kernels.sort_by_key(|kernel| (kernel.item.file, kernel.name));
-    Error::of_all(kernels.into_iter().filter_map(|kernel| kernel.compiled().err()).collect())
+    Error::of_all(kernels.into_iter().filter_map(|kernel| kernel.compiled(None, [].into_iter()).err()).collect())
 }
 
 impl Kernel {
     /// A kernel that is not compiled yet.
     pub const fn new(name: &'static str, item: Item, uses_all_params: bool) -> Self {
-        Self { name, item, uses_all_params, options: Options::STANDARD, compiled: OnceLock::new() }
+        Self { name, item, uses_all_params, options: Options::STANDARD, variants: OnceLock::new() }
     }
 
     /// The same kernel, to be compiled another way. This is for tests.
@@ -74,11 +87,29 @@ impl Kernel {
         &self.item
     }
 
-    fn compiled(&'static self) -> Result<&'static Compiled, Error> {
-        self.compiled.get_or_init(|| on_large_stack(self.name, || self.compile())).as_ref().map_err(Error::clone)
+    fn compiled(
+        &'static self,
+        generics: Option<Generics>,
+        layouts: impl Iterator<Item = Layout> + Clone,
+    ) -> Result<&'static Compiled, Error> {
+        let count = layouts.clone().enumerate().filter(|&(_, layout)| layout != Layout::PLAIN).last();
+        let (id, layouts) = (generics.map(|(id, _)| id), layouts.take(count.map_or(0, |(last, _)| last + 1)));
+        let new = || -> &'static Variant {
+            let (layouts, compiled, next) = (layouts.clone().collect(), OnceLock::new(), OnceLock::new());
+            Box::leak(Box::new(Variant { generics: id, layouts, compiled, next }))
+        };
+        let mut variant = *self.variants.get_or_init(new);
+        while variant.generics != id || !variant.layouts.iter().copied().eq(layouts.clone()) {
+            variant = variant.next.get_or_init(new);
+        }
+        let compile = || {
+            let generics = generics.map_or(Vec::new(), |(_, types)| types());
+            self.compile(Instantiation { generics: &generics, layouts: &variant.layouts })
+        };
+        variant.compiled.get_or_init(|| on_large_stack(self.name, compile)).as_ref().map_err(Error::clone)
     }
 
-    fn compile(&'static self) -> Result<Compiled, Error> {
+    fn compile(&'static self, given: Instantiation) -> Result<Compiled, Error> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let refuse =
             |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
@@ -86,7 +117,7 @@ impl Kernel {
         let (dump, options) = (Dump::new(self.name), self.options);
         let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
-            eddy_compiler::compile(&self.item, &methods, options, observer.as_ref().map(|observe| observe as _))
+            eddy_compiler::compile(&self.item, &methods, given, options, observer.as_ref().map(|observe| observe as _))
                 .map_err(|error| refuse(error.location, error.message))?;
         if self.uses_all_params && program.arguments() == 0 {
             return Err(refuse(program.location, NO_FIELD.into()));
@@ -128,7 +159,9 @@ impl Kernel {
             args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
             return Launch::Done(Vec::new());
         }
-        let launched = self.compiled().and_then(|kernel| launch(kernel, &device, args));
+        let launched = self
+            .compiled(args.generics, args.buffers.iter().map(|held| held.slot().geometry.layout))
+            .and_then(|kernel| launch(kernel, &device, args));
         launched.unwrap_or_else(|error| {
             device.report(error);
             Launch::Done(Vec::new())

@@ -1,6 +1,8 @@
 //! One launch: what every backend needs done before and after it.
 
-use eddy_compiler::log;
+use std::sync::Arc;
+
+use eddy_compiler::{Role, log};
 
 use crate::arguments::{Arguments, Held};
 use crate::device::Engine;
@@ -40,12 +42,17 @@ pub(crate) fn launch(
         Engine::Cpu(cpu) => &|call| cpu.launch(call),
         Engine::Native => return Ok(Launch::Native(Native::new(kernel, device, key))),
     };
-    let log =
-        kernel.program.prints.then(|| Storage::new(device, log::WORDS as u128, 1, "a kernel's output")).transpose()?;
-    let storages: Vec<&Storage> = args.buffers.iter().map(Held::storage).chain(&log).collect();
+    let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
+        Role::Log => Storage::new(device, log::WORDS as u128, 1, &|| "a kernel's output".into()).map(Arc::new),
+        _ => listing(device, &args),
+    };
+    let roles = &kernel.program.buffers[args.buffers.len()..kernel.program.frame().index()];
+    let extras = roles.iter().map(extra).collect::<Result<Vec<_>, _>>()?;
+    let storages: Vec<&Storage> =
+        args.buffers.iter().map(Held::storage).chain(extras.iter().map(Arc::as_ref)).collect();
     let mut order = Vec::from_iter(0..storages.len());
     let result = run(Call { kernel, words: &args.words, storages: &storages, order: &mut order });
-    if let Some(log) = log {
+    if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log) {
         let mut output = device.output();
         output.push(kernel, log.download());
         output.drain(device.gpu(), false);
@@ -59,6 +66,20 @@ pub(crate) fn launch(
         }
     }
     result.map(Launch::Done)
+}
+
+/// Room to list the blocks of any sparse field among the arguments. It is kept with the largest.
+/// Launches that share it take turns, as they do with any buffer that they write.
+fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
+    let sparse =
+        args.buffers.iter().filter_map(|held| Some((held.slot().geometry.tree?.listing_words(), held.storage())));
+    let (words, largest) = sparse.max_by_key(|&(words, _)| words).expect("only a sparse field is listed");
+    let mut kept = crate::lock(&largest.listing);
+    if let Some(listing) = &*kept {
+        return Ok(listing.clone());
+    }
+    let listing = Storage::new(device, words.into(), 1, &|| "the list of a sparse field's blocks".into())?;
+    Ok(kept.insert(Arc::new(listing)).clone())
 }
 
 /// Counts the launch on each field that it writes, and gives the key of the first. A kernel that
@@ -75,6 +96,7 @@ fn random_key(kernel: &Compiled, device: &Device, args: &Arguments) -> [u32; 2] 
 fn accepts(kernel: &Compiled, args: &Arguments) -> bool {
     let fits = |(buffer, held): (&eddy_compiler::Buffer, &Held)| {
         buffer.element_words as usize == held.storage().element_words
+            && buffer.layout == held.slot().geometry.layout
             && (matches!(held, Held::Writable(_)) || !buffer.written)
     };
     args.words.len() == kernel.program.host.body.params.len()

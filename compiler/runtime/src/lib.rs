@@ -30,6 +30,7 @@ mod arguments;
 mod atomic;
 mod backend;
 mod cells;
+mod contents;
 mod decompose;
 mod device;
 mod dump;
@@ -37,17 +38,23 @@ mod element;
 mod error;
 mod field;
 mod generator;
+mod geometry;
 mod global;
 mod gpu;
 mod host_memory;
 mod kernel;
 mod launch;
+mod layout;
 mod links;
+mod list;
 mod loops;
 mod native;
 mod noise;
 mod output;
+mod readback;
 mod sampling;
+mod short_list;
+mod sparse;
 mod storage;
 mod transforms;
 
@@ -66,7 +73,6 @@ pub use algorithms::*;
 pub use arguments::KernelArg;
 pub use atomic::*;
 pub use backend::Backend;
-pub use cells::Readback;
 pub use decompose::Decompose;
 pub use device::Device;
 pub use eddy_macros::{Element, KernelArg, func, kernel};
@@ -78,8 +84,12 @@ pub use glam;
 pub use global::Global;
 pub use half::f16;
 pub use kernel::check_kernels;
+pub use layout::Layout;
+pub use list::List;
 pub use loops::{NdRange, Parallel, ndrange, par};
 pub use noise::Noise;
+pub use readback::Readback;
+pub use short_list::ShortList;
 
 /// Everything that writing and launching kernels takes.
 pub mod prelude {
@@ -91,9 +101,10 @@ pub mod prelude {
     };
 
     pub use crate::{
-        Backend, Decompose, Device, Element, Field, Field2, Field3, Global, KernelArg, Noise, OuterProduct, Trace,
-        atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or,
-        atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par, random, random_normal,
+        Backend, Decompose, Device, Element, Field, Field2, Field3, Global, KernelArg, Layout, List, Noise,
+        OuterProduct, ShortList, Trace, atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max,
+        atomic_min, atomic_or, atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par, random,
+        random_normal,
     };
 }
 

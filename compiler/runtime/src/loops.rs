@@ -11,7 +11,7 @@ use crate::{Element, Field, Field2, Field3, KernelArg};
 use eddy_compiler::Grid;
 use eddy_compiler::front::Ty;
 
-/// Makes a `for` loop parallel: over a range, the indices of a field, or an [`ndrange`].
+/// Makes a `for` loop parallel: over a range, a list, the active indices of a field, or an [`ndrange`].
 ///
 /// It borrows nothing, so the loop can write the field that it runs over. In the loop, `+=`, `-=`,
 /// `&=`, `|=`, `^=`, `x = x.min(v)` and `x = x.max(v)` are atomic, component by component, on a
@@ -23,7 +23,7 @@ use eddy_compiler::front::Ty;
 pub fn par<P: Parallel>(indices: P) -> Iterations<P::Indices> {
     let indices = indices.indices();
     assert!(indices.size_hint().0 <= Grid::MAX_ITERATIONS as usize, "{}", Grid::too_many());
-    Iterations::new(indices)
+    Iterations::new(indices, P::next_number)
 }
 
 /// The half-open box from `min` to `max`, with the last axis fastest. Alone it is a serial loop.
@@ -55,7 +55,7 @@ impl<V: Element> KernelArg for NdRange<V> {
 /// What [`par`] can run over.
 #[diagnostic::on_unimplemented(
     message = "`par` cannot run over `{Self}`",
-    note = "it takes a range, `&field` or `ndrange(min, max)`"
+    note = "it takes a range, `&field`, `&list` or `ndrange(min, max)`"
 )]
 pub trait Parallel {
     /// The indices in order.
@@ -64,25 +64,56 @@ pub trait Parallel {
 
     #[doc(hidden)]
     fn indices(&self) -> Self::Indices;
+
+    /// The number of the next iteration, if that is not its position.
+    #[doc(hidden)]
+    fn next_number(_: &Self::Indices) -> Option<u32> {
+        None
+    }
 }
 
-macro_rules! parallel {
-    ($($(<$element:ident>)? for $ty:ty => $indices:ty, $make:expr;)*) => {$(
-        impl$(<$element: Element>)? Parallel for $ty {
-            type Indices = $indices;
+/// A field's indices: a box, or the active ones with their iterations' numbers.
+#[doc(hidden)]
+pub enum FieldIndices<I: Iterator> {
+    All(I),
+    Active(std::vec::IntoIter<(u32, I::Item)>),
+}
+
+impl<I: Iterator> Iterator for FieldIndices<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        match self {
+            Self::All(all) => all.next(),
+            Self::Active(active) => active.next().map(|(_, index)| index),
+        }
+    }
+}
+
+macro_rules! fields {
+    ($($field:ident => $all:ty, $range:expr, $index:expr;)*) => {$(
+        impl<T: Element> Parallel for $field<T> {
+            type Indices = FieldIndices<$all>;
 
             fn indices(&self) -> Self::Indices {
-                let make: fn(&Self) -> $indices = $make;
-                make(self)
+                let Some(active) = self.0.iterations() else {
+                    return FieldIndices::All($range(self.origin(), self.origin() + self.shape()));
+                };
+                FieldIndices::Active(Vec::from_iter(active.map(|(number, index)| (number, $index(index)))).into_iter())
+            }
+
+            fn next_number(indices: &Self::Indices) -> Option<u32> {
+                if let FieldIndices::Active(active) = indices { Some(active.as_slice().first()?.0) } else { None }
             }
         }
     )*};
 }
 
-parallel! {
-    <T> for Field<T> => Range<i32>, |field| 0..field.shape();
-    <T> for Field2<T> => NdRange<IVec2>, |field| ndrange(IVec2::ZERO, field.shape());
-    <T> for Field3<T> => NdRange<IVec3>, |field| ndrange(IVec3::ZERO, field.shape());
+fields! {
+    Field => Range<i32>, |start, end| start..end, |[index]: [i32; 1]| index;
+    Field2 => NdRange<IVec2>, ndrange, IVec2::from;
+    Field3 => NdRange<IVec3>, ndrange, IVec3::from;
 }
 
 /// Each of these is its own indices. Being generic, they leave `par(0..9)` as open as `0..9` is.
@@ -107,6 +138,10 @@ macro_rules! references {
 
             fn indices(&self) -> Self::Indices {
                 P::indices(self)
+            }
+
+            fn next_number(indices: &Self::Indices) -> Option<u32> {
+                P::next_number(indices)
             }
         }
     )*};

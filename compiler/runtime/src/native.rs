@@ -2,10 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::sync::{Arc, Once, Weak};
 
-use crate::generator::Counters;
+use eddy_compiler::Site;
+
+use crate::generator::{Counters, in_loop};
 use crate::kernel::Compiled;
+use crate::links::companion;
 use crate::output::NATIVE_LINES;
 use crate::{Device, Element, Location};
 
@@ -14,7 +17,37 @@ thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
     /// Where it panicked.
     static PANICKED_AT: RefCell<Option<Location>> = const { RefCell::new(None) };
+    /// Lives until its `par` loop ends.
+    static LOOP: RefCell<Option<Arc<()>>> = const { RefCell::new(None) };
+    /// The first push that found its list full, and how many it dropped.
+    static OVERFLOW: Cell<Option<(&'static panic::Location<'static>, u32)>> = const { Cell::new(None) };
 }
+
+/// What lives as long as the native `par` loop that this thread is in. Outside one it is dead.
+pub(crate) fn current_loop() -> Weak<()> {
+    match IN_KERNEL.get() && in_loop() {
+        true => LOOP.with_borrow_mut(|token| Arc::downgrade(token.get_or_insert_default())),
+        false => Weak::new(),
+    }
+}
+
+pub(crate) fn end_loop() {
+    LOOP.take();
+}
+
+fn overflow_message(count: u32) -> String {
+    Site::OVERFLOW.join(&count.to_string())
+}
+
+/// Counts a push onto a full list, for a fault at the end of the kernel. Host code panics at once.
+#[track_caller]
+pub(crate) fn overflow() {
+    assert!(IN_KERNEL.get(), "{}", overflow_message(1));
+    let here = panic::Location::caller();
+    let (first, count) = OVERFLOW.get().unwrap_or((here, 0));
+    OVERFLOW.set(Some((first, count.wrapping_add((first == here).into()))));
+}
+companion!(overflow);
 
 /// Leave to run a native body: as a launch, or as a call from another kernel.
 pub struct Native(Option<(&'static Compiled, Device, Counters)>);
@@ -41,14 +74,18 @@ impl Native {
         host_counters.install();
         let (lines, count) = NATIVE_LINES.take().unwrap_or_default();
         device.output().print(kernel, lines, count);
-        result.unwrap_or_else(|payload| {
-            let message =
-                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            let mut fault = kernel.fault_anywhere(message.unwrap_or("it panicked").to_owned());
-            fault.location = PANICKED_AT.take().unwrap_or(fault.location);
-            device.report(fault.into());
-            R::read_words(&mut [].as_slice())
-        })
+        let (location, message) = match (result, OVERFLOW.take()) {
+            (Ok(result), None) => return result,
+            (Ok(_), Some((at, count))) => (Some(Location::of_panic(at)), overflow_message(count)),
+            (Err(payload), _) => {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                (PANICKED_AT.take(), text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("it panicked").into())
+            }
+        };
+        let mut fault = kernel.fault_anywhere(message);
+        fault.location = location.unwrap_or(fault.location);
+        device.report(fault.into());
+        R::read_words(&mut [].as_slice())
     }
 }
 

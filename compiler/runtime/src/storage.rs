@@ -1,7 +1,7 @@
 //! The untyped memory of one field, on any backend.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::generator::Launches;
 use crate::gpu::{Download, Gpu, GpuBuffer};
@@ -13,6 +13,8 @@ pub struct Storage {
     pub(crate) device: Device,
     pub(crate) element_words: usize,
     pub(crate) launches: Mutex<Launches>,
+    /// For a sparse field's cells, where loops list its blocks.
+    pub(crate) listing: Mutex<Option<Arc<Storage>>>,
     memory: Memory,
     version: AtomicU64,
     drawn: AtomicBool,
@@ -49,10 +51,15 @@ impl Words {
 
 impl Storage {
     /// Zeroed memory. `what` describes it in errors.
-    pub(crate) fn new(device: &Device, elements: u128, element_words: usize, what: &str) -> Result<Self, Error> {
-        let words = elements * element_words as u128;
+    pub(crate) fn new(
+        device: &Device,
+        elements: u128,
+        element_words: usize,
+        what: &dyn Fn() -> String,
+    ) -> Result<Self, Error> {
+        let words = elements.saturating_mul(element_words as u128).min(u128::MAX / 4);
         let limit = device.gpu().map_or(HostMemory::MAX_WORDS, |gpu| gpu.max_words());
-        let refuse = |reason: String| Error::Limit(format!("{what} needs {} bytes, but {reason}", 4 * words));
+        let refuse = |reason: String| Error::Limit(format!("{} needs {} bytes, but {reason}", what(), 4 * words));
         if words > limit.into() {
             return Err(refuse(format!(
                 "the limit of the {} backend on this device is {}",
@@ -61,7 +68,7 @@ impl Storage {
             )));
         }
         if elements > i32::MAX as u128 {
-            return Err(Error::Limit(format!("{what} has {elements} elements, but the limit is {}", i32::MAX)));
+            return Err(Error::Limit(format!("{} has {elements} elements, but the limit is {}", what(), i32::MAX)));
         }
         let memory = match device.gpu() {
             Some(gpu) => {
@@ -75,6 +82,7 @@ impl Storage {
             device: device.clone(),
             element_words,
             launches: Mutex::default(),
+            listing: Mutex::default(),
             memory,
             version: AtomicU64::new(0),
             drawn: AtomicBool::new(false),

@@ -52,6 +52,8 @@ pub struct Function {
     pub traits: Vec<String>,
     /// Set for a `#[kernel(f64)]`.
     pub allows_f64: bool,
+    /// Whether it has `#[track_caller]`, so that its faults point at its call.
+    pub tracks_caller: bool,
     /// A kernel has those that its body uses, then one for each `host!`.
     pub params: Vec<Param>,
     /// Whether those are the parameters in the source, so that kernel code can call it.

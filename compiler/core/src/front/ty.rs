@@ -256,6 +256,10 @@ impl Ty {
         self.args[1].value()
     }
 
+    pub(super) fn is_list(&self) -> bool {
+        matches!(self.kind, Kind::Struct(info) if info.name == "eddy_runtime::list::List")
+    }
+
     /// What a loop over a field yields.
     pub(super) fn index(&self) -> Ty {
         if self.length() == 1 { Scalar::I32.into() } else { Self::vector(Scalar::I32.into(), self.length()) }

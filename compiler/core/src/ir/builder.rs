@@ -21,6 +21,8 @@ enum Fact {
         time: u32,
     },
     Condition(Reg),
+    /// The element that an index of a sparse field has.
+    Element(BufferId, Vec<Value>),
 }
 
 /// When some memory was last written.
@@ -121,6 +123,15 @@ impl Builder {
         }
     }
 
+    /// Records where an index of a sparse field leads, for the rest of the current block.
+    pub fn remember(&mut self, buffer: BufferId, indices: &[Value], element: Value) {
+        self.learn(Fact::Element(buffer, indices.to_vec()), element);
+    }
+
+    pub fn recall(&self, buffer: BufferId, indices: &[Value]) -> Option<Value> {
+        self.facts.get(&Fact::Element(buffer, indices.to_vec())).copied()
+    }
+
     /// `value`, or the constant that it is known to be here.
     pub fn known(&self, value: Value) -> Value {
         let condition = value.reg().filter(|reg| reg.ty == Type::Bool);
@@ -175,6 +186,14 @@ impl Builder {
 
     pub fn bitcast(&mut self, x: Value, ty: Type) -> Value {
         self.pure(Op::Bitcast, ty, &[x])
+    }
+
+    /// The number of an index in a box whose last axis is contiguous.
+    pub fn row_major(&mut self, indices: &[Value], extents: &[Value]) -> Value {
+        indices.iter().zip(extents).fold(0_u32.into(), |number, (&index, &extent)| {
+            let rows = self.binary(Binary::Mul, number, extent);
+            self.binary(Binary::Add, rows, index)
+        })
     }
 
     /// The words of a scalar, as one unsigned integer.

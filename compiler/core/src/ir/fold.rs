@@ -82,6 +82,11 @@ fn exact(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
             _ => None,
         };
     }
+    if let (Sub, Some((Op::Binary(Add), &[first, second]))) = (op, b.definition(x))
+        && (first == y || second == y)
+    {
+        return Some(if first == y { second } else { first });
+    }
     let bits = y.constant()?.bits;
     let ones = Const::wrapping(ty, u64::MAX).bits;
     match (op, bits) {

@@ -15,11 +15,11 @@ mod unroll;
 
 use crate::front::Lowered;
 use crate::ir::{BufferId, Function, buffer_accesses, rewrite, verify};
-use crate::{Buffer, Observer, Options, Program};
+use crate::{Buffer, Observer, Options, Program, Role};
 
 /// The whole pipeline, in order. The front end has inlined every call and split every aggregate.
 pub fn pipeline(
-    Lowered { location, function, mut buffers, sites, prints }: Lowered,
+    Lowered { location, function, mut buffers, sites }: Lowered,
     options: Options,
     observer: Observer,
 ) -> Program {
@@ -47,7 +47,7 @@ pub fn pipeline(
     // After `spill`, so that what a `par` reduces into counts as being on the device.
     let f = verified("predicate", dead::remove(predicate::predicate(&f)));
     let (host, mut tasks) = split::split(&f, &mut frame);
-    buffers.push(Buffer { element_words: frame.words.next_multiple_of(2), written: true });
+    buffers.push(Buffer::plain(frame.words.next_multiple_of(2), Role::Frame));
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
     for task in &mut tasks {
         task.function = verified("legalise", dead::remove(legalise::legalise(&task.function)));
@@ -55,7 +55,7 @@ pub fn pipeline(
             buffers[buffer.index()].written |= accesses.iter().any(|inst| inst.op.written().is_some());
         }
     }
-    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites, prints }
+    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites }
 }
 
 /// The buffer for what outlives a task.

@@ -120,6 +120,7 @@ pub fn function(
         implements,
         traits,
         allows_f64: false,
+        tracks_caller: attrs.iter().any(|attr| attr.path().is_ident("track_caller")),
         params,
         is_callable,
         result,

@@ -230,6 +230,7 @@ impl Checker<'_, '_> {
             Kind::Array if borrowed || whole.is_pointer() => Ty::reference(ty.inner().clone()),
             Kind::Array | Kind::NdRange => ty.inner().clone(),
             Kind::Field => ty.index(),
+            _ if ty.is_list() => Scalar::I32.into(),
             _ => return Err(self.error(span, format!("a kernel cannot loop over `{ty}`; use a range or an array"))),
         };
         self.unify(span, &found, item).map(|()| true)

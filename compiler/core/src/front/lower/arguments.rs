@@ -6,48 +6,63 @@ use crate::ir::Const;
 
 impl Lowerer<'_> {
     /// Gives the function its parameters and its buffers, in the order that the runtime packs them.
-    pub(super) fn kernel_arguments(&mut self, kernel: &Instance) -> Result<Vec<Leaves>, Error> {
+    pub(super) fn kernel_arguments(&mut self, kernel: &Instance) -> Flow<Vec<Leaves>> {
         let (definition, mut args) = (&kernel.definition, Vec::new());
         let has_f64 = |ty: &Ty| ty.any(&|kind| kind == Kind::Scalar(Scalar::F64));
         for (param, ty) in definition.ast.params.iter().zip(&kernel.params) {
             if has_f64(ty) && !self.allows_f64 {
-                return Err(definition.location(definition.ast[param.pat].span).error(F64_MESSAGE));
+                return Err(definition.location(definition.ast[param.pat].span).error(F64_MESSAGE).into());
             }
-            args.push(self.unpack(ty, &mut |b, ty| b.param(ty)));
+            args.push(self.argument_of(ty)?);
         }
         self.random = Some(random::Counters::new(&mut self.b));
         self.arguments = self.b.size();
         Ok(args)
     }
 
-    pub(super) fn constant(&mut self, ty: &Ty, words: &[u32]) -> Leaves {
-        let mut words = words.iter().copied();
-        self.unpack(ty, &mut |_, ty| Value::Const(Const::from_words(ty, &mut words)))
-    }
-
-    fn unpack(&mut self, ty: &Ty, word: &mut impl FnMut(&mut Builder, Type) -> Value) -> Leaves {
-        match ty.kind {
-            Kind::Scalar(scalar) => vec![Leaf::Word(word(&mut self.b, scalar.ir()))],
-            Kind::Ref => vec![Place::value(self.unpack(ty.inner(), word)).borrow()],
+    fn argument_of(&mut self, ty: &Ty) -> Flow<Leaves> {
+        Ok(match ty.kind {
+            Kind::Scalar(scalar) => leaves([self.b.param(scalar.ir())]),
+            Kind::Ref => vec![Place::value(self.argument_of(ty.inner())?).borrow()],
             Kind::Global => {
-                vec![Place::memory(Memory::Buffer(self.buffer(ty.inner().size())), 0_u32.into()).borrow()]
+                vec![Place::memory(Memory::Buffer(self.argument_buffer(ty.inner().size())), 0_u32.into()).borrow()]
             }
-            Kind::Field => {
-                let buffer = self.buffer(ty.inner().size());
-                for _ in 0..ty.length() {
-                    let extent = word(&mut self.b, Type::U32);
-                    let extent = self.flag(extent);
-                    self.extents[buffer.index()].push(extent);
-                }
-                vec![Leaf::Buffer(buffer)]
-            }
-            _ => (0..ty.parts()).flat_map(|index| self.unpack(ty.part(index), word)).collect(),
-        }
+            Kind::Field => vec![Leaf::Buffer(self.field_argument(ty.inner(), ty.length())?)],
+            _ => (0..ty.parts()).map(|index| self.argument_of(ty.part(index))).collect::<Flow<Vec<_>>>()?.concat(),
+        })
     }
 
-    pub(super) fn buffer(&mut self, element_words: u32) -> BufferId {
-        self.extents.push(Vec::new());
-        self.buffers.push(Buffer { element_words, written: false });
+    /// A variable for each of the next `count` words.
+    pub(super) fn word_arguments(&mut self, count: usize) -> Vec<LocalId> {
+        let variable = |_| {
+            let word = self.b.param(Type::U32);
+            self.flag(word)
+        };
+        (0..count).map(variable).collect()
+    }
+
+    pub(super) fn constant(&mut self, ty: &Ty, words: &[u32]) -> Leaves {
+        unpack(ty, &mut words.iter().copied())
+    }
+
+    pub(super) fn argument_buffer(&mut self, element_words: u32) -> BufferId {
+        let buffer = self.buffer(element_words, Role::Argument);
+        self.buffers[buffer.index()].layout = self.layouts.get(buffer.index()).copied().unwrap_or(Layout::PLAIN);
+        buffer
+    }
+
+    pub(super) fn buffer(&mut self, element_words: u32, role: Role) -> BufferId {
+        self.fields.push(Default::default());
+        self.buffers.push(Buffer::plain(element_words, role));
         BufferId(self.buffers.len() as u32 - 1)
+    }
+}
+
+/// A constant, which has no field in it but for those of an empty array.
+fn unpack(ty: &Ty, words: &mut impl Iterator<Item = u32>) -> Leaves {
+    match ty.kind {
+        Kind::Scalar(scalar) => leaves([Value::Const(Const::from_words(scalar.ir(), words))]),
+        Kind::Ref => vec![Place::value(unpack(ty.inner(), words)).borrow()],
+        _ => (0..ty.parts()).flat_map(|index| unpack(ty.part(index), words)).collect(),
     }
 }

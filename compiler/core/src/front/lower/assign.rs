@@ -116,8 +116,7 @@ impl Lowerer<'_> {
             return false.into();
         }
         let (word_a, word_b) = (self.word(a, 0), self.word(b, 0));
-        let (word, element) =
-            (self.b.binary(Binary::Eq, word_a, word_b), self.b.binary(Binary::Eq, a.element, b.element));
+        let (word, element) = (self.b.binary(Binary::Eq, word_a, word_b), self.same_element(a.element, b.element));
         self.b.binary(Binary::And, word, element)
     }
 }

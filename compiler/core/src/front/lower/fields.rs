@@ -1,47 +1,166 @@
-//! Fields: their extents, their elements, and swapping them.
+//! Fields: their shapes, their elements, and swapping them.
 
 use super::*;
+use crate::Members;
+
+/// What lowering knows of a buffer. The numbers are variables, since a swap exchanges them.
+#[derive(Clone, Default)]
+pub struct Field {
+    pub extents: Vec<LocalId>,
+    /// Empty if the first index is zero.
+    pub origin: Vec<LocalId>,
+    /// The words from one of its [`Members::Arrays`] to the next.
+    pub stride: Option<LocalId>,
+    pub tree: Option<Rc<sparse::Tree>>,
+}
+
+impl Field {
+    fn variables(&self) -> Vec<LocalId> {
+        let sizes = self.tree.iter().flat_map(|tree| &tree.sizes);
+        self.extents.iter().chain(&self.origin).chain(&self.stride).chain(sizes).copied().collect()
+    }
+}
+
+/// The buffers that a field's place can turn out to be.
+pub fn candidates(field: &Place) -> Vec<BufferId> {
+    match field {
+        Place::Value { leaves, start } if let Leaf::Buffer(buffer) = leaves[*start] => vec![buffer],
+        Place::Either(_, a, b) => [candidates(a), candidates(b)].concat(),
+        _ => unreachable!("a field is never stored in memory"),
+    }
+}
 
 impl Lowerer<'_> {
+    /// Takes a field from the kernel's arguments, as [`Layout`] says.
+    pub(super) fn field_argument(&mut self, element: &Ty, rank: usize) -> Flow<BufferId> {
+        let buffer = self.argument_buffer(element.size());
+        let layout = self.buffers[buffer.index()].layout;
+        self.fields[buffer.index()] = Field {
+            extents: self.word_arguments(rank),
+            origin: self.word_arguments(if layout.has_origin { rank } else { 0 }),
+            stride: self.word_arguments((layout.members == Members::Arrays).into()).pop(),
+            tree: layout.tree.map(|form| self.tree_argument(&form, element)).transpose()?.map(Rc::new),
+        };
+        Ok(buffer)
+    }
+
     /// Runs `each` on the buffer of a field, or of whichever field a place turns out to be.
-    fn with_buffer(&mut self, field: &Place, each: &dyn Fn(&mut Self, BufferId) -> Flow<Leaves>) -> Flow<Leaves> {
+    pub(super) fn with_buffer(
+        &mut self,
+        field: &Place,
+        each: &dyn Fn(&mut Self, BufferId) -> Flow<Leaves>,
+    ) -> Flow<Leaves> {
         match field {
-            Place::Value { leaves, start } if let Leaf::Buffer(buffer) = leaves[*start] => each(self, buffer),
             Place::Either(condition, a, b) => {
                 self.choose_any(*condition, |s| s.with_buffer(a, each), |s| s.with_buffer(b, each))
             }
-            _ => unreachable!("a field is never stored in memory"),
+            _ => each(self, candidates(field)[0]),
         }
     }
 
-    /// They are variables, since a swap exchanges them.
-    fn extents_of(&mut self, buffer: BufferId) -> Vec<Value> {
-        self.extents[buffer.index()].clone().into_iter().map(|extent| self.get(extent)).collect()
+    pub(super) fn extents_of(&mut self, buffer: BufferId) -> Vec<Value> {
+        self.fields[buffer.index()].extents.clone().into_iter().map(|extent| self.get(extent)).collect()
+    }
+
+    pub(super) fn origin_of(&mut self, buffer: BufferId) -> Vec<Value> {
+        let Field { extents, origin, .. } = self.fields[buffer.index()].clone();
+        let axis = |axis: usize| {
+            let word = origin.get(axis).map_or(0_u32.into(), |&origin| self.get(origin));
+            self.b.bitcast(word, Type::I32)
+        };
+        (0..extents.len()).map(axis).collect()
     }
 
     pub(super) fn extents(&mut self, field: &Place) -> Flow<Vec<Value>> {
         Ok(words(&self.with_buffer(field, &|s, buffer| Ok(leaves(s.extents_of(buffer))))?))
     }
 
-    pub(super) fn field_element(&mut self, field: &Place, indices: &[Value]) -> Flow<Place> {
+    pub(super) fn origin(&mut self, field: &Place) -> Flow<Vec<Value>> {
+        Ok(words(&self.with_buffer(field, &|s, buffer| Ok(leaves(s.origin_of(buffer))))?))
+    }
+
+    /// How far an index is from the origin along each axis, and whether that is inside the shape.
+    pub(super) fn offsets(&mut self, buffer: BufferId, indices: &[Value]) -> (Vec<Value>, Vec<Value>) {
+        let bounds = self.origin_of(buffer).into_iter().zip(self.extents_of(buffer));
+        let axis = |(&index, (origin, extent))| {
+            let offset = self.b.binary(Binary::Sub, index, origin);
+            let offset = self.b.bitcast(offset, Type::U32);
+            (offset, self.b.binary(Binary::Lt, offset, extent))
+        };
+        indices.iter().zip(bounds).map(axis).unzip()
+    }
+
+    /// As [`Self::offsets`], and faults outside the shape.
+    pub(super) fn checked_offsets(&mut self, buffer: BufferId, indices: &[Value]) -> Vec<Value> {
         let holes = vec!["{}"; indices.len()].join(", ");
         let holes = if indices.len() == 1 { holes } else { format!("[{holes}]") };
-        let message = format!("index {holes} is out of range for a field of shape {holes}");
+        let (extents, origin) = (self.extents_of(buffer), self.origin_of(buffer));
+        let (offsets, in_range) = self.offsets(buffer, indices);
+        for (axis, holds) in in_range.into_iter().enumerate() {
+            let (field, bounds) = if self.buffers[buffer.index()].layout.has_origin {
+                let extent = self.b.bitcast(extents[axis], Type::I32);
+                let end = self.b.binary(Binary::Add, origin[axis], extent);
+                (format!("whose axis {axis} spans {{}}..{{}}"), vec![origin[axis], end])
+            } else {
+                (format!("of shape {holes}"), extents.clone())
+            };
+            let message = format!("index {holes} is out of range for a field {field}");
+            self.require(holds, &message.split("{}").collect::<Vec<_>>(), &[indices, &bounds].concat());
+        }
+        offsets
+    }
+
+    /// `field[indices]`. Borrowing a sparse field's element mutably activates it.
+    pub(super) fn field_element(&mut self, field: &Place, indices: &[Value], mutable: bool) -> Flow<Place> {
         let element = self.with_buffer(field, &|s, buffer| {
-            let (mut args, extents) = (Vec::new(), s.extents_of(buffer));
-            for (&index, &extent) in indices.iter().zip(&extents) {
-                args.push(s.b.bitcast(index, Type::U32));
-                let in_range = s.b.binary(Binary::Lt, args[args.len() - 1], extent);
-                s.require(in_range, &message.split("{}").collect::<Vec<_>>(), &[indices, &extents].concat());
-            }
-            args.extend(extents);
-            Ok(vec![Place::memory(Memory::Buffer(buffer), s.b.pure(Op::Locate(buffer), Type::U32, &args)).borrow()])
+            let element = match s.fields[buffer.index()].tree.clone() {
+                Some(tree) => s.sparse_element(buffer, &tree, indices, mutable)?,
+                None => {
+                    let args = [s.checked_offsets(buffer, indices), s.extents_of(buffer)].concat();
+                    s.b.pure(Op::Locate(buffer), Type::U32, &args)
+                }
+            };
+            Ok(vec![Place::memory(Memory::Buffer(buffer), element).borrow()])
         })?;
         Ok(Place::value(element).deref())
     }
 
+    /// `deactivate`, or with no index `deactivate_all`. A dense field's cells only become zero.
+    pub(super) fn deactivate(&mut self, buffer: BufferId, element: &Ty, indices: &[Value]) -> Flow {
+        if indices.is_empty() && self.par.is_some() {
+            return self.fail("`deactivate_all` cannot be inside a `par` loop; call it before or after the loop");
+        }
+        if self.fields[buffer.index()].tree.is_some() {
+            return if indices.is_empty() { self.sweep(buffer, false) } else { self.deactivate_cell(buffer, indices) };
+        }
+        let extents = self.extents_of(buffer);
+        let zero = |s: &mut Self, offsets: &[Value]| {
+            let first = s.b.pure(Op::Locate(buffer), Type::U32, &[offsets, &extents].concat());
+            s.zero(buffer, first, element)
+        };
+        if indices.is_empty() {
+            return self.par_loop(&extents, &zero);
+        }
+        let offsets = self.checked_offsets(buffer, indices);
+        zero(self, &offsets)
+    }
+
+    pub(super) fn zero(&mut self, buffer: BufferId, element: Value, ty: &Ty) -> Flow {
+        self.write(&Place::memory(Memory::Buffer(buffer), element), &leaves(ty.words().into_iter().map(Type::zero)))
+    }
+
+    /// The `word` operand for a word of an element.
+    pub(super) fn laid_out(&mut self, memory: Memory, word: Value) -> Value {
+        let Memory::Buffer(buffer) = memory else { return word };
+        let stride = self.fields[buffer.index()].stride.map_or(1_u32.into(), |stride| self.get(stride));
+        self.b.binary(Binary::Mul, word, stride)
+    }
+
     /// `mem::swap`. Two fields or `Global`s exchange their buffers, which only the host can do.
     pub(super) fn swap(&mut self, a: &Place, b: &Place, ty: &Ty) -> Flow {
+        if matches!(ty.kind, Kind::Struct(_) | Kind::Tuple | Kind::Array) && !ty.is_plain() {
+            return (0..ty.parts()).try_for_each(|i| self.swap(&a.part(ty, i), &b.part(ty, i), ty.part(i)));
+        }
         let (old_a, old_b) = (self.read(a, ty)?, self.read(b, ty)?);
         let buffer = |leaves: &[Leaf]| match leaves {
             [Leaf::Buffer(buffer)] => Some(*buffer),
@@ -50,19 +169,28 @@ impl Lowerer<'_> {
             }
             _ => None,
         };
-        let (Kind::Field | Kind::Global, Some(a), Some(b)) = (ty.kind, buffer(&old_a), buffer(&old_b)) else {
-            return self.write(a, &old_b).and_then(|()| self.write(b, &old_a));
-        };
+        match (ty.kind, buffer(&old_a), buffer(&old_b)) {
+            (Kind::Field | Kind::Global, Some(a), Some(b)) => self.swap_buffers(a, b),
+            _ => self.write(a, &old_b).and_then(|()| self.write(b, &old_a)),
+        }
+    }
+
+    fn swap_buffers(&mut self, a: BufferId, b: BufferId) -> Flow {
         if self.par.is_some() {
             return self.fail("fields cannot be swapped inside a `par` loop; swap them before or after it");
         }
-        for (x, y) in self.extents[a.index()].clone().into_iter().zip(self.extents[b.index()].clone()) {
+        if self.buffers[a.index()].layout != self.buffers[b.index()].layout {
+            return self
+                .fail("these fields have different layouts; make both with one `Layout`, or swap them on the host");
+        }
+        let [first, second] = [a, b].map(|buffer| self.fields[buffer.index()].clone());
+        for (x, y) in first.variables().into_iter().zip(second.variables()) {
             let (old_x, old_y) = (self.get(x), self.get(y));
             self.set(x, old_y);
             self.set(y, old_x);
         }
         [a, b].into_iter().for_each(|buffer| self.buffers[buffer.index()].written = true);
         self.b.swap(a, b);
-        Ok(())
+        first.tree.zip(second.tree).map_or(Ok(()), |(a, b)| self.swap_buffers(a.words, b.words))
     }
 }

@@ -29,6 +29,20 @@ impl Lowerer<'_> {
                 let extents = self.extents(&target())?;
                 return Ok(leaves(extents.into_iter().map(|extent| self.b.bitcast(extent, Type::I32))));
             }
+            "origin" => return self.origin(&target()).map(leaves),
+            "is_active" => return self.with_buffer(&target(), &|s, buffer| s.is_active(buffer, &operands[1])),
+            "deactivate" => {
+                let (element, indices) = (instance.params[0].inner().inner(), operands[1..].concat());
+                return self.with_buffer(&target(), &|s, id| s.deactivate(id, element, &indices).map(|()| Vec::new()));
+            }
+            "unchecked" => {
+                let buffer = Memory::Buffer(fields::candidates(&target())[0]);
+                return Ok(vec![Place::memory(buffer, operands[1][0]).borrow()]);
+            }
+            "overflow" => {
+                self.count_overflow();
+                return Ok(Vec::new());
+            }
             "bits_of" => return Ok(leaves([instance.params[0].words()[0].bits().into()])),
             "cast" => {
                 let pairs = operands[0].iter().zip(result.words());

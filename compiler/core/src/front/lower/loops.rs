@@ -11,6 +11,8 @@ struct Counted {
     counts: Vec<Value>,
     item: Item,
     item_ty: Ty,
+    /// The field whose indices these are.
+    field: Option<Place>,
 }
 
 /// How an item follows from the counts.
@@ -45,7 +47,7 @@ impl Lowerer<'_> {
                 let iteration =
                     |s: &mut Self, counts: &[Value]| s.bind_item(*pat, &counted, counts).and_then(|()| body(s));
                 match parallel {
-                    true => self.parallel(&counted.counts, &iteration),
+                    true => self.parallel(*pat, &counted, &body),
                     false => self.nest(&counted.counts, &[], &iteration),
                 }
             }
@@ -96,20 +98,36 @@ impl Lowerer<'_> {
         })
     }
 
-    fn parallel(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
-        self.require_few_enough(counts);
-        let run = if self.par.is_none() { self.start_run() } else { 0_u32.into() };
-        self.in_par(|s| {
-            s.b.forget_all();
-            let indices = s.b.open_par(counts);
-            s.contained(|s| s.in_iteration(run, &indices, counts, |s| iteration(s, &indices)))?;
-            s.b.close_par(counts.to_vec());
-            Ok(())
-        })
+    /// The lanes of a vector, and the invocations of a workgroup, follow a field's fastest axis.
+    fn parallel(&mut self, pat: PatId, counted: &Counted, body: &dyn Fn(&mut Self) -> Flow) -> Flow {
+        self.refuse_nested_par()?;
+        let dense = |s: &mut Self, layout: Layout| {
+            let (run, axes) = (s.start_run(), layout.ordered(&[0, 1, 2][..counted.counts.len()]));
+            s.par_loop(&layout.ordered(&counted.counts), &|s, ordered| {
+                let mut counts = ordered.to_vec();
+                axes.iter().zip(ordered).for_each(|(&axis, &count)| counts[axis] = count);
+                let number = s.b.row_major(&counts, &counted.counts);
+                s.in_iteration(run, number, |s| s.bind_item(pat, counted, &counts).and_then(|()| body(s)))
+            })
+        };
+        let Some(field) = &counted.field else { return dense(self, Layout::PLAIN) };
+        let layouts = Vec::from_iter(fields::candidates(field).iter().map(|id| self.buffers[id.index()].layout));
+        if layouts.iter().all(|layout| layout.tree.is_none()) {
+            return dense(self, layouts[0]);
+        }
+        let iteration = |s: &mut Self, indices: &[Value]| {
+            s.pat(pat, Place::value(leaves(indices.iter().copied())), &counted.item_ty, false)?;
+            body(s)
+        };
+        let over = |s: &mut Self, buffer: BufferId| match s.buffers[buffer.index()].layout {
+            Layout { tree: Some(_), .. } => s.over_active(buffer, &iteration),
+            layout => dense(s, layout),
+        };
+        self.with_buffer(field, &|s, buffer| over(s, buffer).map(|()| Vec::new())).map(drop)
     }
 
     /// A GPU numbers the iterations in 32 bits, and every backend has the same limit.
-    fn require_few_enough(&mut self, counts: &[Value]) {
+    pub(super) fn require_few_enough(&mut self, counts: &[Value]) {
         let (mut room, mut empty) = (Value::from(Grid::MAX_ITERATIONS), Value::from(false));
         for &count in counts {
             let (divisor, is_zero) =
@@ -157,6 +175,7 @@ impl Lowerer<'_> {
                     counts: vec![self.count(start, end, *inclusive)],
                     item: Item::Offset(vec![start]),
                     item_ty,
+                    field: None,
                 })
             }
             Sequence::Value(source) => {
@@ -174,6 +193,7 @@ impl Lowerer<'_> {
                     counts: vec![count],
                     item: Item::Strided { inner, start, step: u32::MAX.into() },
                     item_ty,
+                    field: None,
                 })
             }
             Sequence::StepBy(inner, step) => {
@@ -183,19 +203,19 @@ impl Lowerer<'_> {
                 let (whole, left) = (self.b.binary(Binary::Div, count, step), self.b.binary(Binary::Rem, count, step));
                 let partial = self.b.binary(Binary::Min, left, 1_u32);
                 let counts = vec![self.b.binary(Binary::Add, whole, partial)];
-                Ok(Counted { counts, item: Item::Strided { inner, start: 0_u32.into(), step }, item_ty })
+                Ok(Counted { counts, item: Item::Strided { inner, start: 0_u32.into(), step }, item_ty, field: None })
             }
             Sequence::Enumerate(inner) => {
                 let (count, inner, item_ty) = self.one_axis(inner)?;
                 let item_ty = Ty::tuple(vec![crate::front::Scalar::Usize.into(), item_ty]);
-                Ok(Counted { counts: vec![count], item: Item::Numbered(inner), item_ty })
+                Ok(Counted { counts: vec![count], item: Item::Numbered(inner), item_ty, field: None })
             }
         }
     }
 
     fn one_axis(&mut self, sequence: &Sequence) -> Flow<(Value, Box<Item>, Ty)> {
         match self.sequence(sequence)? {
-            Counted { counts, item, item_ty } if counts.len() == 1 => Ok((counts[0], Box::new(item), item_ty)),
+            Counted { counts, item, item_ty, .. } if counts.len() == 1 => Ok((counts[0], Box::new(item), item_ty)),
             _ => self.fail("in a kernel an `ndrange` takes no `rev`, `step_by` or `enumerate`; use nested ranges"),
         }
     }
@@ -206,17 +226,27 @@ impl Lowerer<'_> {
         if ty.kind == Kind::Array {
             let (counts, item_ty) =
                 (vec![(ty.length() as u32).into()], if borrowed { Ty::reference(inner) } else { inner });
-            return Ok(Counted { counts, item: Item::Element { array: place, ty: ty.clone(), borrowed }, item_ty });
+            return Ok(Counted {
+                counts,
+                item: Item::Element { array: place, ty: ty.clone(), borrowed },
+                item_ty,
+                field: None,
+            });
         }
         if ty.kind == Kind::Field {
-            let bounds = self.extents(&place)?;
-            let item = Item::Offset(vec![0.into(); bounds.len()]);
-            return Ok(Counted { counts: bounds, item, item_ty: ty.index() });
+            let (counts, item) = (self.extents(&place)?, Item::Offset(self.origin(&place)?));
+            return Ok(Counted { counts, item, item_ty: ty.index(), field: Some(place) });
+        }
+        if ty.is_list() {
+            // Its first members are its field and its length.
+            let len = words(&self.read(&place.part(ty, 1).deref(), ty.part(1).inner())?)[0];
+            let counts = vec![self.b.bitcast(len, Type::U32)];
+            return Ok(Counted { counts, item: Item::Offset(vec![0.into()]), item_ty: inner.index(), field: None });
         }
         let bounds = words(&self.read(&place, ty)?);
         let (min, max) = bounds.split_at(bounds.len() / 2);
         let counts = min.iter().zip(max).map(|(&min, &max)| self.count(min, max, false)).collect();
-        Ok(Counted { counts, item: Item::Offset(min.to_vec()), item_ty: inner })
+        Ok(Counted { counts, item: Item::Offset(min.to_vec()), item_ty: inner, field: None })
     }
 
     /// The length of a range. A reversed one is empty.

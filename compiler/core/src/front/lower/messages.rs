@@ -41,7 +41,7 @@ impl Lowerer<'_> {
     pub(super) fn print(&mut self, message: &Message) -> Flow {
         let (site, values) = self.site(message, log::RECORD_WORDS - 1)?;
         if self.log.is_none() {
-            self.log = Some(self.buffer(1));
+            self.log = Some(self.buffer(1, Role::Log));
         }
         let (log, zero) = (Memory::Buffer(self.log.expect("just made")), Value::from(0_u32));
         let line = self.b.atomic(Atomic::Add, log, vec![zero, zero, 1_u32.into()], &[Type::U32])[0];

@@ -16,10 +16,12 @@ mod loops;
 mod messages;
 mod numbers;
 mod operators;
+mod overflow;
 mod pat;
 mod place;
 mod random;
 mod sharing;
+mod sparse;
 mod user_types;
 
 use std::rc::Rc;
@@ -33,7 +35,7 @@ use super::definition::{Definition, Definitions, Item, Method, Origin};
 use super::ty::{Kind, Ty};
 use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value, erase_narrow};
 use crate::site::{Hole, Shown};
-use crate::{Buffer, Error, Location, Site};
+use crate::{Buffer, Error, Instantiation, Layout, Location, Role, Site};
 use place::{Address, Place};
 
 /// The most expressions and values in one kernel, once every call is inlined.
@@ -46,14 +48,13 @@ pub struct Lowered {
     pub function: Function,
     pub buffers: Vec<Buffer>,
     pub sites: Vec<Site>,
-    pub prints: bool,
 }
 
-pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lowered, Error> {
+pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instantiation) -> Result<Lowered, Error> {
     let mut definitions = Definitions::new(methods);
     let definition = definitions.item(kernel, Origin::User);
     let at = definition.location(definition.ast.span);
-    let instance = Rc::new(check(&mut definitions, definition, Vec::new())?);
+    let instance = Rc::new(check(&mut definitions, definition, given.generics.to_vec())?);
     let mut lowerer = Lowerer {
         b: Builder::new(Vec::new()),
         definitions,
@@ -63,7 +64,10 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
         buffers: Vec::new(),
         sites: Vec::new(),
         arguments: 0,
-        extents: Vec::new(),
+        layouts: given.layouts,
+        fields: Vec::new(),
+        sparse_indices: FxHashMap::default(),
+        overflows: Vec::new(),
         log: None,
         random: None,
         tables: FxHashMap::default(),
@@ -73,21 +77,15 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method]) -> Result<Lower
         par: None,
         allows_f64: instance.definition.ast.allows_f64,
     };
-    let args = lowerer.kernel_arguments(&instance)?;
-    let yields = match lowerer.enter(instance.clone(), args) {
+    let yields = match lowerer.kernel_arguments(&instance).and_then(|args| lowerer.enter(instance.clone(), args)) {
         Ok(result) => words(&result),
         Err(Stop::Diverged) => instance.result.words().into_iter().map(Type::zero).collect(),
         Err(Stop::Error(error)) => return Err(error),
     };
+    lowerer.report_overflows();
     let yields = lowerer.b.words(&yields);
     let function = erase_narrow(lowerer.b.finish(yields));
-    Ok(Lowered {
-        location: at,
-        function,
-        buffers: lowerer.buffers,
-        sites: lowerer.sites,
-        prints: lowerer.log.is_some(),
-    })
+    Ok(Lowered { location: at, function, buffers: lowerer.buffers, sites: lowerer.sites })
 }
 
 /// One piece of a flattened value. [`Ty::leaves`] gives the order.
@@ -144,8 +142,14 @@ struct Lowerer<'a> {
     at: Location,
     buffers: Vec<Buffer>,
     sites: Vec<Site>,
-    /// The variables that hold each buffer's extents.
-    extents: Vec<Vec<LocalId>>,
+    /// The layout of each buffer among the arguments. Those that it lacks are plain.
+    layouts: &'a [Layout],
+    /// One for each buffer.
+    fields: Vec<fields::Field>,
+    /// The index that each element of a sparse field was found by.
+    sparse_indices: FxHashMap<Value, Vec<Value>>,
+    /// The pushes, and the variable in which each counts what it drops.
+    overflows: Vec<(Location, LocalId)>,
     /// The buffer that `println!` writes.
     log: Option<BufferId>,
     random: Option<random::Counters>,
@@ -185,11 +189,12 @@ impl Lowerer<'_> {
         Ok(self.instances[&key].clone())
     }
 
-    /// Runs `lower` with errors and faults pointing at `span`, or in the library at its caller.
+    /// Runs `lower` with errors and faults pointing at `span`, or in the library and under
+    /// `#[track_caller]` at its caller.
     fn located<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         self.step()?;
         let (outer, instance) = (self.at, self.instance());
-        if instance.definition.origin != Origin::Library {
+        if instance.definition.origin != Origin::Library && !instance.definition.ast.tracks_caller {
             self.at = instance.definition.location(span);
         }
         let result = lower(self);

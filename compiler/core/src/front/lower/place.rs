@@ -116,7 +116,7 @@ impl Lowerer<'_> {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
                 let indices = words(&s.expr(*index)?);
                 match base_ty.kind {
-                    Kind::Field => s.field_element(&base, &indices),
+                    Kind::Field => s.field_element(&base, &indices, mutable),
                     _ => s.checked_element(&base, base_ty, indices[0]),
                 }
             }
@@ -206,7 +206,8 @@ impl Lowerer<'_> {
 
     /// The `word` operand for the scalar `offset` words into `address`.
     pub(super) fn word(&mut self, address: &Address, offset: usize) -> Value {
-        self.b.binary(Binary::Add, address.shift, address.start + offset as u32)
+        let word = self.b.binary(Binary::Add, address.shift, address.start + offset as u32);
+        self.laid_out(address.memory, word)
     }
 
     pub(super) fn read(&mut self, place: &Place, ty: &Ty) -> Flow<Leaves> {

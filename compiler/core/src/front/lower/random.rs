@@ -35,19 +35,19 @@ impl Lowerer<'_> {
         self.count_one(self.counters().runs)
     }
 
+    /// Runs `lower`, whose `par` loops are not the user's and so are not counted.
+    pub(super) fn uncounted<T>(&mut self, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let inner = Counters { runs: self.b.local(vec![Type::U32]), ..self.counters() };
+        self.with_counters(inner, lower)
+    }
+
     /// Runs `lower` with the counters of one iteration of a `par` loop.
-    pub(super) fn in_iteration(
-        &mut self,
-        run: Value,
-        indices: &[Value],
-        counts: &[Value],
-        lower: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
-        let number = indices.iter().zip(counts).fold(Value::from(0_u32), |number, (&index, &count)| {
-            let rows = self.b.binary(Binary::Mul, number, count);
-            self.b.binary(Binary::Add, rows, index)
-        });
+    pub(super) fn in_iteration(&mut self, run: Value, number: Value, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let inner = Counters { iteration: [run, number], draws: self.b.local(vec![Type::U32]), ..self.counters() };
+        self.with_counters(inner, lower)
+    }
+
+    fn with_counters<T>(&mut self, inner: Counters, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.random.replace(inner);
         let result = lower(self);
         self.random = outer;

@@ -1,5 +1,6 @@
 //! What the iterations of a `par` loop may do to the memory that they share.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::place::Address;
@@ -11,6 +12,8 @@ pub struct Par {
     /// The variables below this number were declared outside it.
     outer_locals: usize,
     accesses: Vec<(Access, LocalId, Range<u32>, Location)>,
+    /// The sparse fields in which it marks cells to deactivate.
+    pub marks: BTreeSet<BufferId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,15 +24,26 @@ pub enum Access {
 }
 
 impl Lowerer<'_> {
-    /// Runs `lower` as the inside of a `par` loop.
-    pub(super) fn in_par(&mut self, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        if self.par.is_some() {
-            return self.fail("`par` inside `par`: this function is called from a `par` loop; make one of them serial");
+    pub(super) fn refuse_nested_par(&self) -> Flow {
+        match self.par {
+            Some(_) => {
+                self.fail("`par` inside `par`: this function is called from a `par` loop; make one of them serial")
+            }
+            None => Ok(()),
         }
-        self.par = Some(Par { outer_locals: self.b.locals().len(), accesses: Vec::new() });
-        let result = lower(self);
-        self.par = None;
-        result
+    }
+
+    /// A `par` loop that counts from zero along each axis.
+    pub(super) fn par_loop(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
+        self.require_few_enough(counts);
+        self.par = Some(Par { outer_locals: self.b.locals().len(), accesses: Vec::new(), marks: BTreeSet::new() });
+        self.b.forget_all();
+        let indices = self.b.open_par(counts);
+        self.contained(|s| iteration(s, &indices))?;
+        let (body, marks) = (self.b.close(Vec::new()), self.par.take().expect("set above").marks);
+        marks.iter().try_for_each(|&buffer| self.unmark(buffer))?;
+        self.b.push(Op::Par, counts.to_vec(), &[], vec![body]);
+        marks.into_iter().try_for_each(|buffer| self.sweep(buffer, true))
     }
 
     /// Whether other iterations can reach `address`.

@@ -1,0 +1,179 @@
+//! Sparse fields. The tree is kernel code in the runtime, and this calls it where the user's code
+//! indexes such a field, loops over it or deactivates it.
+
+use super::*;
+use crate::front::check::Target;
+use crate::front::{Link, Scalar};
+
+const TREE: &str = "eddy_runtime::sparse::tree::Tree";
+
+/// The `self` and the `words` that the tree's methods take.
+pub struct Tree {
+    form: Vec<Value>,
+    pub sizes: Vec<LocalId>,
+    pub words: BufferId,
+    element: Ty,
+}
+
+/// What a loop does with an element and its index.
+type Visit<'a, 'b> = &'a dyn Fn(&mut Lowerer<'b>, Value, &[Value]) -> Flow;
+
+fn borrowed(buffer: BufferId) -> Leaves {
+    vec![Place::value(vec![Leaf::Buffer(buffer)]).borrow()]
+}
+
+/// The tree has three axes, of which the first are zero in a field that has fewer.
+fn padded(offsets: &[Value]) -> Leaves {
+    leaves(std::iter::repeat_n(0_u32.into(), 3 - offsets.len()).chain(offsets.iter().copied()))
+}
+
+impl<'a> Lowerer<'a> {
+    fn tree_method(&mut self, name: &str) -> (Arc<Definition>, Ty) {
+        let found = self.definitions.associated(name).into_iter().find_map(|method| {
+            let Some(eddy_syntax::Type::Link(owner)) = method.ast.owner else { return None };
+            let Link::Type(ty @ Ty { kind: Kind::Struct(info), .. }) = &method.links[owner.index()] else {
+                return None;
+            };
+            (info.name == TREE).then(|| (method.clone(), ty.clone()))
+        });
+        found.expect("only the runtime makes sparse layouts")
+    }
+
+    pub(super) fn tree_argument(&mut self, form: &[u8], element: &Ty) -> Flow<Tree> {
+        let sizes = self.tree_method("find").1.leaves() - form.len();
+        Ok(Tree {
+            form: form.iter().map(|&word| u32::from(word).into()).collect(),
+            sizes: self.word_arguments(sizes),
+            words: self.field_argument(&Scalar::U32.into(), 1)?,
+            element: element.clone(),
+        })
+    }
+
+    fn tree_of(&self, buffer: BufferId) -> Rc<Tree> {
+        self.fields[buffer.index()].tree.clone().expect("the field is sparse")
+    }
+
+    fn call_tree(&mut self, tree: &Tree, name: &str, args: &[Leaves]) -> Flow<Vec<Value>> {
+        let sizes: Vec<Value> = tree.sizes.iter().map(|&size| self.get(size)).collect();
+        let this = vec![Place::value(leaves([&*tree.form, &sizes].concat())).borrow()];
+        let method = Target::Function(self.tree_method(name).0, Vec::new());
+        self.uncounted(|s| s.invoke(&method, [&[this], args].concat())).map(|result| words(&result))
+    }
+
+    /// An iteration finds each element once. No cell becomes inactive until its loop has ended.
+    pub(super) fn sparse_element(
+        &mut self,
+        buffer: BufferId,
+        tree: &Tree,
+        indices: &[Value],
+        activates: bool,
+    ) -> Flow<Value> {
+        if let Some(element) = self.b.recall(buffer, indices) {
+            return Ok(element);
+        }
+        let args = [borrowed(tree.words), padded(&self.checked_offsets(buffer, indices))];
+        let position = self.call_tree(tree, if activates { "activate" } else { "find" }, &args)?[0];
+        let element = self.b.pure(Op::Locate(buffer), Type::U32, &[position, u32::MAX.into()]);
+        self.sparse_indices.insert(element, indices.to_vec());
+        if activates && self.par.is_some() {
+            self.b.remember(buffer, indices, element);
+        }
+        Ok(element)
+    }
+
+    /// Whether two elements of one buffer have the same index. Activation moves a sparse field's.
+    pub(super) fn same_element(&mut self, a: Value, b: Value) -> Value {
+        let pairs = match (self.sparse_indices.get(&a), self.sparse_indices.get(&b)) {
+            (Some(a), Some(b)) => a.iter().copied().zip(b.iter().copied()).collect(),
+            _ => vec![(a, b)],
+        };
+        let equal: Vec<Value> = pairs.into_iter().map(|(a, b)| self.b.binary(Binary::Eq, a, b)).collect();
+        self.all(equal)
+    }
+
+    fn all(&mut self, conditions: Vec<Value>) -> Value {
+        conditions.into_iter().fold(true.into(), |all, holds| self.b.binary(Binary::And, all, holds))
+    }
+
+    pub(super) fn is_active(&mut self, buffer: BufferId, indices: &[Value]) -> Flow<Leaves> {
+        let (offsets, in_range) = self.offsets(buffer, indices);
+        let in_range = self.all(in_range);
+        let Some(tree) = self.fields[buffer.index()].tree.clone() else { return Ok(leaves([in_range])) };
+        let ask = |s: &mut Self| s.call_tree(&tree, "is_active", &[borrowed(tree.words), padded(&offsets)]).map(leaves);
+        self.choose(in_range, &Scalar::Bool.into(), ask, |_| Ok(leaves([false.into()])))
+    }
+
+    /// The buffer that a loop's blocks are listed in, which all sparse fields share.
+    fn listing(&mut self) -> Leaves {
+        let listing = self.buffers.iter().position(|buffer| buffer.role == Role::Listing);
+        borrowed(listing.map_or_else(|| self.buffer(1, Role::Listing), |index| BufferId(index as u32)))
+    }
+
+    /// A `par` loop over the cells that are active now, or over those of them that are marked.
+    /// It gives the number of blocks that it has listed.
+    fn over_cells(
+        &mut self,
+        buffer: BufferId,
+        tree: &Tree,
+        marked: bool,
+        run: Value,
+        visit: Visit<'_, 'a>,
+    ) -> Flow<Value> {
+        let listing = self.listing();
+        let counts = self.call_tree(tree, "list", &[borrowed(tree.words), listing.clone(), leaves([marked.into()])])?;
+        self.par_loop(&counts, &|s, at| {
+            let found = s.call_tree(tree, "listed", &[listing.clone(), leaves([at[0]]), leaves([at[1]])])?;
+            let (&[block, number, is_listed], offsets) = found.split_first_chunk().expect("three words and an index");
+            let origin = s.origin_of(buffer);
+            let index = |(&offset, &origin): (&Value, &Value)| {
+                let offset = s.b.bitcast(offset, Type::I32);
+                s.b.binary(Binary::Add, origin, offset)
+            };
+            let indices: Vec<Value> = offsets[3 - origin.len()..].iter().zip(&origin).map(index).collect();
+            let mut conditions = s.offsets(buffer, &indices).1;
+            conditions.push(is_listed);
+            let is_active = s.all(conditions);
+            // The place in the list counts for nothing, but shows that no other iteration has this element.
+            let args = [at[0], block, at[1], counts[0], 0_u32.into(), counts[1]];
+            let element = s.b.pure(Op::Locate(buffer), Type::U32, &args);
+            s.b.remember(buffer, &indices, element);
+            s.sparse_indices.insert(element, indices.clone());
+            s.branch(is_active, |s| s.in_iteration(run, number, |s| visit(s, element, &indices)), |_| Ok(()))
+        })?;
+        Ok(counts[0])
+    }
+
+    /// `par(&field)`.
+    pub(super) fn over_active(&mut self, buffer: BufferId, iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
+        let (tree, run) = (self.tree_of(buffer), self.start_run());
+        self.over_cells(buffer, &tree, false, run, &|s, _, indices| iteration(s, indices)).map(drop)
+    }
+
+    /// In a `par` loop this only marks the cell, for [`Self::sweep`] after the loop.
+    pub(super) fn deactivate_cell(&mut self, buffer: BufferId, indices: &[Value]) -> Flow {
+        let tree = self.tree_of(buffer);
+        let args = [borrowed(tree.words), padded(&self.checked_offsets(buffer, indices))];
+        if let Some(par) = &mut self.par {
+            par.marks.insert(buffer);
+            return self.call_tree(&tree, "mark", &args).map(drop);
+        }
+        self.unmark(buffer)?;
+        self.call_tree(&tree, "mark", &args)?;
+        self.sweep(buffer, true)
+    }
+
+    /// Clears the marks that a launch which faulted may have left.
+    pub(super) fn unmark(&mut self, buffer: BufferId) -> Flow {
+        let tree = self.tree_of(buffer);
+        self.call_tree(&tree, "unmark", &[borrowed(tree.words)]).map(drop)
+    }
+
+    /// Zeroes and deactivates the marked cells, or all, and frees the blocks that this empties.
+    pub(super) fn sweep(&mut self, buffer: BufferId, marked: bool) -> Flow {
+        let tree = self.tree_of(buffer);
+        let zero = |s: &mut Self, element, _: &[Value]| s.zero(buffer, element, &tree.element);
+        let listed = self.over_cells(buffer, &tree, marked, 0_u32.into(), &zero)?;
+        let args = [borrowed(tree.words), self.listing(), leaves([listed]), leaves([marked.into()])];
+        self.call_tree(&tree, "release", &args).map(drop)
+    }
+}

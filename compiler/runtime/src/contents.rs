@@ -1,0 +1,292 @@
+//! What fields of every rank do, dense or sparse.
+
+use glam::UVec3;
+
+use crate::arguments::Arguments;
+use crate::cells::Cells;
+use crate::geometry::{Geometry, show};
+use crate::sparse::{Sparse, Tree};
+use crate::{Device, Element, Error, KernelArg, Layout, Readback};
+
+/// A field with `RANK` axes.
+pub struct Contents<T, const RANK: usize> {
+    pub cells: Cells<T>,
+    sparse: Option<Box<Sparse>>,
+}
+
+fn zero<T: Element>() -> T {
+    T::read_words(&mut [].as_slice())
+}
+
+/// As a tree takes them.
+fn padded<const RANK: usize>(offsets: [u32; RANK]) -> UVec3 {
+    UVec3::from_array(std::array::from_fn(|axis| (axis + RANK).checked_sub(3).map_or(0, |axis| offsets[axis])))
+}
+
+/// The inverse, unless it is beyond the shape.
+fn trimmed<const RANK: usize>(index: UVec3, shape: [i32; RANK]) -> Option<[u32; RANK]> {
+    let offsets = *index.to_array().last_chunk::<RANK>()?;
+    (0..RANK).all(|axis| offsets[axis] < shape[axis] as u32).then_some(offsets)
+}
+
+#[inline]
+fn row_major<const RANK: usize>(offsets: [u32; RANK], shape: [i32; RANK]) -> usize {
+    (0..RANK).fold(0, |position, axis| position * shape[axis] as usize + offsets[axis] as usize)
+}
+
+/// Every offset in a shape, in row-major order.
+fn all_offsets<const RANK: usize>(shape: [i32; RANK]) -> impl Iterator<Item = [u32; RANK]> {
+    (0..shape.iter().map(|&extent| extent as usize).product()).map(move |mut position: usize| {
+        let mut offsets = [0; RANK];
+        for axis in (0..RANK).rev() {
+            (position, offsets[axis]) = (position / shape[axis] as usize, (position % shape[axis] as usize) as u32);
+        }
+        offsets
+    })
+}
+
+impl<T: Element, const RANK: usize> Contents<T, RANK> {
+    pub fn new(device: &Device, shape: [i32; RANK], layout: &Layout) -> Result<Self, Error> {
+        let cells = Cells::zeros(device, Geometry::new::<T>(&shape, layout)?)?;
+        let sparse = cells.geometry().tree.map(|tree| Sparse::new(device, &tree).map(Box::new)).transpose()?;
+        Ok(Self { cells, sparse })
+    }
+
+    #[inline]
+    pub fn shape(&self) -> [i32; RANK] {
+        *self.cells.geometry().shape.first_chunk().expect("at most three axes")
+    }
+
+    #[inline]
+    pub fn origin(&self) -> [i32; RANK] {
+        *self.cells.geometry().origin.first_chunk().expect("at most three axes")
+    }
+
+    pub fn len(&self) -> u128 {
+        self.shape().iter().map(|&extent| extent as u128).product()
+    }
+
+    #[inline]
+    fn tree(&self) -> Option<(&Sparse, &Tree)> {
+        Some((self.sparse.as_deref()?, self.cells.geometry().tree.as_ref()?))
+    }
+
+    /// It does the deactivations that are due first.
+    #[inline]
+    fn tree_mut(&mut self) -> Option<(&mut Sparse, Tree)> {
+        let (sparse, tree) = (self.sparse.as_deref_mut()?, self.cells.geometry().tree?);
+        sparse.sweep(&tree, |place| self.cells.mirror_mut()[place] = zero());
+        Some((sparse, tree))
+    }
+
+    #[inline]
+    fn offsets(&self, index: [i32; RANK]) -> Option<[u32; RANK]> {
+        let (shape, origin, mut offsets) = (self.shape(), self.origin(), [0; RANK]);
+        for axis in 0..RANK {
+            offsets[axis] = index[axis].wrapping_sub(origin[axis]) as u32;
+            if offsets[axis] >= shape[axis] as u32 {
+                return None;
+            }
+        }
+        Some(offsets)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn checked_offsets(&self, index: [i32; RANK]) -> [u32; RANK] {
+        if let Some(offsets) = self.offsets(index) {
+            return offsets;
+        }
+        let spans = |axis: usize| self.origin()[axis]..self.origin()[axis] + self.shape()[axis];
+        let field = match (0..RANK).find(|&axis| !spans(axis).contains(&index[axis])) {
+            Some(axis) if self.cells.geometry().layout.has_origin => {
+                format!("whose axis {axis} spans {:?}", spans(axis))
+            }
+            _ => format!("of shape {}", show(&self.shape())),
+        };
+        panic!("index {} is out of range for a field {field}", show(&index))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn get(&self, index: [i32; RANK]) -> &T {
+        let offsets = self.checked_offsets(index);
+        &self.cells.mirror()[match self.tree() {
+            None => row_major(offsets, self.shape()),
+            Some((sparse, tree)) => sparse.find(tree, padded(offsets)),
+        }]
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn get_mut(&mut self, index: [i32; RANK]) -> &mut T {
+        let (offsets, shape) = (self.checked_offsets(index), self.shape());
+        let place = match self.tree_mut() {
+            None => row_major(offsets, shape),
+            Some((sparse, tree)) => {
+                tree.require_room(sparse.has_room(&tree, padded(offsets)));
+                tree.activate(&mut sparse.words, padded(offsets)) as usize
+            }
+        };
+        &mut self.cells.mirror_mut()[place]
+    }
+
+    pub fn is_active(&self, index: [i32; RANK]) -> bool {
+        self.offsets(index)
+            .is_some_and(|at| self.tree().is_none_or(|(sparse, tree)| sparse.is_active(tree, padded(at))))
+    }
+
+    #[track_caller]
+    pub fn deactivate(&mut self, index: [i32; RANK]) {
+        let offsets = self.checked_offsets(index);
+        let Some((sparse, tree)) = self.tree_mut() else { return *self.get_mut(index) = zero() };
+        sparse.mark(&tree, padded(offsets));
+        self.tree_mut();
+    }
+
+    pub fn deactivate_all(&mut self) {
+        self.sparse.iter_mut().for_each(|sparse| sparse.clear());
+        self.cells.fill(zero());
+    }
+
+    /// Each active cell's offsets and its place in the mirror, in row-major order.
+    fn active(&self) -> Vec<([u32; RANK], usize)> {
+        let Some((sparse, tree)) = self.tree() else { return all_offsets(self.shape()).zip(0..).collect() };
+        let inside = |(index, place)| Some((trimmed(index, self.shape())?, place));
+        let mut cells = Vec::from_iter(sparse.cells(tree).filter_map(inside));
+        cells.sort_unstable();
+        cells
+    }
+
+    fn index(&self, offsets: [u32; RANK]) -> [i32; RANK] {
+        std::array::from_fn(|axis| self.origin()[axis] + offsets[axis] as i32)
+    }
+
+    pub fn active_cells(&self) -> impl Iterator<Item = ([i32; RANK], T)> {
+        self.active().into_iter().map(|(offsets, place)| (self.index(offsets), self.cells.mirror()[place]))
+    }
+
+    /// What a loop over a sparse field visits: the number of each iteration, and its index.
+    pub fn iterations(&self) -> Option<impl Iterator<Item = (u32, [i32; RANK])>> {
+        let (_, tree) = self.tree()?;
+        Some(self.active().into_iter().map(|(offsets, _)| (tree.iteration(padded(offsets)), self.index(offsets))))
+    }
+
+    /// A sparse field's blocks in use.
+    pub fn blocks(&self) -> Option<i32> {
+        self.tree().map(|(sparse, tree)| sparse.blocks(tree) as i32)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.cells.bytes()
+            + self.tree().map_or(0, |(sparse, tree)| sparse.words.memory() + 4 * u64::from(tree.listing_words()))
+    }
+
+    #[track_caller]
+    fn readable_len(&self) -> usize {
+        let too_many = "this sparse field has too many cells to read them all; use `active_cells`";
+        i32::try_from(self.len()).expect(too_many) as usize
+    }
+
+    #[track_caller]
+    pub fn to_vec(&self) -> Vec<T> {
+        if self.sparse.is_none() {
+            return self.cells.to_vec();
+        }
+        let mut all = vec![zero(); self.readable_len()];
+        self.active().into_iter().for_each(|(at, place)| all[row_major(at, self.shape())] = self.cells.mirror()[place]);
+        all
+    }
+
+    #[track_caller]
+    pub fn read_async(&self) -> Readback<T> {
+        let Some((sparse, &tree)) = self.tree() else { return self.cells.read_async() };
+        if self.cells.is_native() {
+            return Readback::ready(self.to_vec());
+        }
+        let (shape, len) = (self.shape(), self.readable_len());
+        self.cells.read_async().with(sparse.words.read_async(), move |pool, words| {
+            let mut all = vec![zero(); len];
+            let cells = tree.cells_in(&words).filter_map(|(index, place)| Some((trimmed(index, shape)?, place)));
+            cells.for_each(|(at, place)| all[row_major(at, shape)] = pool[place]);
+            all
+        })
+    }
+
+    pub fn fill(&mut self, value: T) {
+        if self.tree_mut().is_none() {
+            return self.cells.fill(value);
+        }
+        self.active().into_iter().for_each(|(_, place)| self.cells.mirror_mut()[place] = value);
+    }
+
+    pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
+        if values.len() as u128 != self.len() {
+            let (shape, len, given) = (show(&self.shape()), self.len(), values.len());
+            return Err(Error::Shape(format!("a field of shape {shape} has {len} elements, but {given} were given")));
+        }
+        if self.sparse.is_none() {
+            self.cells.write(values);
+            return Ok(());
+        }
+        let all = all_offsets(self.shape()).zip(values.iter().copied());
+        let span = self.tree().map_or(0, |(_, tree)| tree.leaf_span());
+        self.require_room(self.shape().iter().map(|&extent| (extent as u32).div_ceil(1 << span) as usize).product())?;
+        all.for_each(|(offsets, value)| *self.get_mut(self.index(offsets)) = value);
+        Ok(())
+    }
+
+    fn require_room(&self, blocks: usize) -> Result<(), Error> {
+        match self.tree() {
+            Some((_, tree)) if blocks > tree.capacity as usize => Err(Error::Limit(format!(
+                "this needs {blocks} blocks of the sparse field, but its capacity is {}",
+                tree.capacity
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Moves what fits into new memory. After an error nothing has changed.
+    pub fn rebuild(&mut self, shape: [i32; RANK], capacity: Option<i32>) -> Result<(), Error> {
+        let mut layout = self.cells.geometry().asked.clone();
+        layout.capacity = capacity.or(layout.capacity);
+        let mut new = Self::new(self.cells.device(), shape, &layout)?;
+        match self.tree() {
+            None => {
+                let both = std::array::from_fn(|axis| shape[axis].min(self.shape()[axis]));
+                let (from, to) = (self.cells.mirror(), new.cells.mirror_mut());
+                all_offsets(both).for_each(|at| to[row_major(at, shape)] = from[row_major(at, self.shape())]);
+            }
+            Some((sparse, tree)) => {
+                let cells = || sparse.cells(tree).filter(|&(index, _)| trimmed(index, shape).is_some());
+                let mut blocks = Vec::from_iter(cells().map(|(_, place)| place >> tree.leaf_bits()));
+                blocks.dedup();
+                new.require_room(blocks.len())?;
+                let (from, new_tree) =
+                    (self.cells.mirror(), new.cells.geometry().tree.expect("it has the same levels"));
+                let (to, words) = (new.cells.mirror_mut(), &mut new.sparse.as_mut().expect("so it is sparse").words);
+                // A unit's first cell comes before its others, and tells how far the block has moved.
+                let mut moved = 0;
+                for (index, place) in cells() {
+                    if index >> tree.unit << tree.unit == index {
+                        moved = (new_tree.activate(words, index) as usize).wrapping_sub(place);
+                    }
+                    to[place.wrapping_add(moved)] = from[place];
+                }
+            }
+        }
+        new.cells.succeed(&self.cells);
+        *self = new;
+        Ok(())
+    }
+
+    pub fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        self.cells.pack(args);
+        self.sparse.iter().for_each(|sparse| sparse.words.pack(args));
+    }
+
+    pub fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
+        self.cells.pack_mut(args);
+        self.sparse.iter_mut().for_each(|sparse| sparse.words.pack_mut(args));
+    }
+}

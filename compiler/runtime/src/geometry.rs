@@ -1,0 +1,146 @@
+//! A field's shape, and where each of its words lies.
+
+use eddy_compiler::Members;
+
+use crate::sparse::Tree;
+use crate::{Element, Error, Layout};
+
+/// An index or a shape, as errors show it.
+pub fn show(axes: &[i32]) -> String {
+    if let [only] = axes { only.to_string() } else { format!("{axes:?}") }
+}
+
+#[derive(Clone)]
+pub struct Geometry {
+    pub rank: usize,
+    /// In these two, the axes that it lacks are 0.
+    pub shape: [i32; 3],
+    pub origin: [i32; 3],
+    pub asked: Layout,
+    pub layout: eddy_compiler::Layout,
+    pub tree: Option<Tree>,
+    /// The elements that the host sees: all in row-major order, or those of a tree's pool.
+    pub len: u128,
+    /// Those and the padding.
+    pub stored: u128,
+}
+
+impl Geometry {
+    pub fn new<T: Element>(shape: &[i32], asked: &Layout) -> Result<Self, Error> {
+        if shape.iter().any(|&extent| extent < 0) {
+            return Err(Error::Shape(format!("a field cannot have the negative shape {}", show(shape))));
+        }
+        let splits = || T::WORDS > 1 && T::ty().scalar_sizes().all(|size| size == 1);
+        let mut layout = asked.constants(shape.len(), *asked != Layout::new() && splits())?;
+        let origin = asked.origin.as_deref().unwrap_or_default();
+        if origin.iter().zip(shape).any(|(first, &extent)| first.checked_add(extent).is_none()) {
+            let (shape, origin) = (show(shape), show(origin));
+            return Err(Error::Shape(format!("a field of shape {shape} from {origin} would end beyond `i32::MAX`")));
+        }
+        let tree = (!asked.levels.is_empty()).then(|| Tree::new(shape, asked)).transpose()?;
+        layout.tree = tree.as_ref().map(Tree::form);
+
+        let product = |extents: &[u32]| extents.iter().map(|&extent| u128::from(extent)).product::<u128>();
+        let extents = Vec::from_iter(shape.iter().map(|&extent| extent as u32));
+        let len = tree.map_or(product(&extents), |tree| tree.pool_cells());
+        let padded = if tree.is_some() { len } else { product(&padded_extents(&layout, &extents)) };
+        let stored = match layout.members {
+            Members::Structs => padded,
+            Members::Blocks(bits) => padded.next_multiple_of(1 << bits),
+            // An odd number of cache lines keeps the arrays out of each other's cache sets.
+            Members::Arrays => padded.next_multiple_of(16) | 16,
+        };
+        let three = |axes: &[i32]| std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(0));
+        let (rank, asked) = (shape.len(), asked.clone());
+        Ok(Self { rank, shape: three(shape), origin: three(origin), asked, layout, tree, len, stored })
+    }
+
+    /// The field, for errors.
+    pub fn describe(&self) -> String {
+        match (self.rank, &self.tree) {
+            (0, _) => "a `Global`".into(),
+            (rank, None) => format!("a field of shape {}", show(&self.shape[..rank])),
+            (_, Some(tree)) => format!("a sparse field of {} blocks", tree.capacity),
+        }
+    }
+
+    /// Adds what [`eddy_compiler::Layout`] lists to a kernel's arguments.
+    pub fn pack(&self, words: &mut Vec<u32>) {
+        let origin = if self.layout.has_origin { &self.origin[..self.rank] } else { &[] };
+        words.extend(self.shape[..self.rank].iter().chain(origin).map(|&word| word as u32));
+        words.extend((self.layout.members == Members::Arrays).then_some(self.stored as u32));
+        if let Some(tree) = &self.tree {
+            tree.pack_sizes(words);
+        }
+    }
+
+    /// Whether the stored words are the elements whole and in order.
+    pub fn is_plain(&self) -> bool {
+        let eddy_compiler::Layout { members, order, tile, .. } = self.layout;
+        members == Members::Structs && order.is_sorted() && tile == 0
+    }
+
+    /// The stored words, given those of the host's elements.
+    pub fn arrange(&self, plain: Vec<u32>, element_words: usize) -> Vec<u32> {
+        if self.is_plain() {
+            return plain;
+        }
+        let mut stored = vec![0; self.stored as usize * element_words];
+        self.each_word(element_words, |word, place| stored[place] = plain[word]);
+        stored
+    }
+
+    /// The inverse of [`Self::arrange`]. A read that failed has no words, and stays so.
+    pub fn gather(&self, stored: Vec<u32>, element_words: usize) -> Vec<u32> {
+        if self.is_plain() || stored.is_empty() {
+            return stored;
+        }
+        let mut plain = vec![0; self.len as usize * element_words];
+        self.each_word(element_words, |word, place| plain[word] = stored[place]);
+        plain
+    }
+
+    /// Visits each word of the host's elements with its place. The layout pass finds the same places.
+    fn each_word(&self, element_words: usize, mut visit: impl FnMut(usize, usize)) {
+        let [x, y, z] = self.contributions();
+        let (stride, mut word) = (self.stored as usize, 0);
+        for position in x.iter().flat_map(|x| y.iter().map(move |y| x + y)).flat_map(|xy| z.iter().map(move |z| xy + z))
+        {
+            let (first, step) = match self.layout.members {
+                Members::Structs => (position * element_words, 1),
+                Members::Arrays => (position, stride),
+                Members::Blocks(bits) => ((position >> bits << bits) * (element_words - 1) + position, 1 << bits),
+            };
+            (0..element_words).for_each(|index| visit(word + index, first + index * step));
+            word += element_words;
+        }
+    }
+
+    /// An element's position is the sum of one of these for each axis.
+    fn contributions(&self) -> [Vec<usize>; 3] {
+        let mut axes = [vec![0], vec![0], vec![0]];
+        if self.tree.is_some() || self.len == 0 {
+            axes[0] = Vec::from_iter(0..self.len as usize);
+            return axes;
+        }
+        let extents = Vec::from_iter(self.shape[..self.rank].iter().map(|&extent| extent as u32));
+        let side = 1_usize << self.layout.tile;
+        let (mut between_tiles, mut inside) = (side.pow(self.rank as u32), 1);
+        for (place, padded) in padded_extents(&self.layout, &extents).into_iter().enumerate().rev() {
+            let axis = self.layout.order[place] as usize;
+            axes[axis] = (0..extents[axis] as usize).map(|i| i / side * between_tiles + i % side * inside).collect();
+            (between_tiles, inside) = (between_tiles * (padded as usize / side), inside * side);
+        }
+        axes
+    }
+}
+
+/// A dense field's extents in the order of its axes, rounded up to whole tiles or rows.
+fn padded_extents(layout: &eddy_compiler::Layout, extents: &[u32]) -> Vec<u32> {
+    let mut padded = layout.ordered(extents);
+    padded.iter_mut().for_each(|extent| *extent = extent.next_multiple_of(1 << layout.tile));
+    if let [_, .., row] = &mut *padded {
+        *row = row.next_multiple_of(layout.row_multiple());
+    }
+    padded
+}

@@ -1,0 +1,178 @@
+//! A list that grows on its device.
+
+use std::fmt;
+use std::ops::{Index, IndexMut, Range};
+
+use crate::native::overflow;
+use crate::{Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, atomic_add, atomic_min, func};
+
+/// Elements whose number lives on the device, up to a capacity. It is indexed by `i32`.
+///
+/// Kernels push onto it from any number of iterations at once, and `par(&list)` runs over the
+/// elements that it has when the loop starts. The host never has to read the length for that.
+///
+/// Its methods work in host code too, where they wait for the device as indexing a [`Field`] does.
+///
+/// ```
+/// # use eddy_runtime::prelude::*;
+/// #[kernel]
+/// fn emit(sparks: &mut List<Vec2>, count: i32) {
+///     for _ in par(0..count) {
+///         sparks.push(random());
+///     }
+/// }
+///
+/// # let device = Device::new(Backend::Auto)?;
+/// let mut sparks = List::with_capacity(&device, 1000)?;
+/// emit(&mut sparks, 10);
+/// assert_eq!(sparks.len(), 10);
+/// # Ok::<(), eddy_runtime::Error>(())
+/// ```
+#[derive(KernelArg)]
+pub struct List<T: Element> {
+    // The compiler takes the second member for the length.
+    pub(crate) items: Field<T>,
+    /// It is above the capacity only while a loop overflows it.
+    pub(crate) len: Global<i32>,
+}
+
+impl<T: Element> List<T> {
+    /// An empty list with room for `capacity` elements.
+    pub fn with_capacity(device: &Device, capacity: i32) -> Result<Self, Error> {
+        Self::with_layout(device, capacity, &Layout::new())
+    }
+
+    /// As [`Self::with_capacity`]. The layout must be dense, with no origin.
+    pub fn with_layout(device: &Device, capacity: i32, layout: &Layout) -> Result<Self, Error> {
+        if layout.origin.is_some() || !layout.levels.is_empty() {
+            return Err(Error::Layout("a list's layout has no origin and no sparse levels".into()));
+        }
+        if capacity < 0 {
+            return Err(Error::Shape(format!("a list cannot have the negative capacity {capacity}")));
+        }
+        Ok(Self { items: Field::with_layout(device, capacity, layout)?, len: Global::new(device, 0)? })
+    }
+
+    /// Appends `values`. If they do not all fit it changes nothing.
+    pub fn extend_from_slice(&mut self, values: &[T]) -> Result<(), Error> {
+        self.require_capacity(self.capacity(), self.len() as usize + values.len())?;
+        values.iter().for_each(|&value| _ = self.push(value));
+        Ok(())
+    }
+
+    /// Gives it room for more elements or for fewer, and keeps its contents. It waits for the
+    /// device. It fails, and changes nothing, if they would not fit.
+    pub fn set_capacity(&mut self, capacity: i32) -> Result<(), Error> {
+        self.require_capacity(capacity, self.len() as usize)?;
+        self.items.resize(capacity)
+    }
+
+    fn require_capacity(&self, capacity: i32, len: usize) -> Result<(), Error> {
+        match usize::try_from(capacity).is_ok_and(|capacity| len <= capacity) {
+            true => Ok(()),
+            false => Err(Error::Limit(format!("{len} elements do not fit a list of capacity {capacity}"))),
+        }
+    }
+
+    /// Its elements. It waits for the launches so far.
+    pub fn to_vec(&self) -> Vec<T> {
+        let mut all = self.items.to_vec();
+        all.truncate(self.len() as usize);
+        all
+    }
+
+    /// The bytes that it takes on its device.
+    pub fn memory(&self) -> u64 {
+        self.items.memory()
+    }
+}
+
+#[func]
+impl<T: Element> List<T> {
+    /// The number of elements.
+    pub fn len(&self) -> i32 {
+        (*self.len).min(self.capacity())
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The most elements that it can have.
+    pub fn capacity(&self) -> i32 {
+        self.items.len()
+    }
+
+    /// The field whose first [`Self::len`] elements it is, to draw it or to pass it on.
+    pub fn field(&self) -> &Field<T> {
+        &self.items
+    }
+
+    /// Appends `value`, and gives its index. The pushes of a `par` loop land in any order.
+    ///
+    /// A full list drops the value and gives −1. The kernel runs on, and faults at its end.
+    #[track_caller]
+    pub fn push(&mut self, value: T) -> i32 {
+        let (index, capacity) = (atomic_add(&mut *self.len, 1), self.capacity());
+        if index < capacity {
+            self.items[index] = value;
+            index
+        } else {
+            atomic_min(&mut *self.len, capacity);
+            overflow();
+            -1
+        }
+    }
+
+    /// Removes all elements.
+    pub fn clear(&mut self) {
+        *self.len = 0;
+    }
+
+    /// Removes the elements from index `len` on.
+    pub fn truncate(&mut self, len: i32) {
+        atomic_min(&mut *self.len, len.max(0));
+    }
+}
+
+#[func]
+#[track_caller]
+pub(crate) fn require_index(index: i32, len: i32) {
+    assert!((index as u32) < len as u32, "index {index} is out of range for a list of length {len}");
+}
+
+#[func]
+impl<T: Element> Index<i32> for List<T> {
+    type Output = T;
+
+    #[track_caller]
+    fn index(&self, index: i32) -> &T {
+        require_index(index, self.len());
+        &self.items[index]
+    }
+}
+
+#[func]
+impl<T: Element> IndexMut<i32> for List<T> {
+    #[track_caller]
+    fn index_mut(&mut self, index: i32) -> &mut T {
+        require_index(index, self.len());
+        &mut self.items[index]
+    }
+}
+
+impl<T: Element> Parallel for List<T> {
+    type Indices = Range<i32>;
+
+    fn indices(&self) -> Range<i32> {
+        0..self.len()
+    }
+}
+
+/// It leaves the length out, which it would have to wait for.
+impl<T: Element> fmt::Debug for List<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("List").field("capacity", &self.capacity()).finish_non_exhaustive()
+    }
+}

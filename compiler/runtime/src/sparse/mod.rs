@@ -1,0 +1,129 @@
+//! Sparse fields: their tree, and its use by host code and native kernels.
+
+mod plan;
+mod tree;
+
+use std::collections::BTreeSet;
+use std::sync::Weak;
+
+use glam::UVec3;
+pub use tree::Tree;
+
+use crate::{Device, Error, Field, native};
+
+/// What a sparse field has beside its cells.
+pub struct Sparse {
+    pub words: Field<u32>,
+    /// The blocks that have marks. They are swept once the native `par` loop that this stands for has ended.
+    marked: BTreeSet<u32>,
+    marked_in: Weak<()>,
+}
+
+impl Sparse {
+    pub fn new(device: &Device, tree: &Tree) -> Result<Self, Error> {
+        Ok(Self { words: Field::zeros(device, tree.words() as i32)?, marked: BTreeSet::new(), marked_in: Weak::new() })
+    }
+
+    fn is_due(&self) -> bool {
+        !self.marked.is_empty() && self.marked_in.strong_count() == 0
+    }
+
+    pub fn is_active(&self, tree: &Tree, index: UVec3) -> bool {
+        tree.is_active(&self.words, index) && !(self.is_due() && tree.is_marked(&self.words, index))
+    }
+
+    /// The cell's place in the pool. Place 0 is always zero.
+    pub fn find(&self, tree: &Tree, index: UVec3) -> usize {
+        if self.is_due() && tree.is_marked(&self.words, index) { 0 } else { tree.find(&self.words, index) as usize }
+    }
+
+    /// Whether a cell can be activated. Trying would take a block beyond the capacity.
+    pub fn has_room(&self, tree: &Tree, index: UVec3) -> bool {
+        self.blocks(tree) < tree.capacity || tree.block(&self.words, tree.depth, index) != 0
+    }
+
+    pub fn blocks(&self, tree: &Tree) -> u32 {
+        match self.is_due() {
+            true => {
+                let is_left = |block| (0..tree.mask_words()).any(|offset| self.units(tree, block, offset) != 0);
+                tree.blocks_in(self.words.mirror()).filter(|&(block, _)| is_left(block)).count() as u32
+            }
+            false => self.words[tree.depth as i32 - 1],
+        }
+    }
+
+    fn units(&self, tree: &Tree, block: u32, offset: u32) -> u32 {
+        let gone = if self.is_due() { tree.units(&self.words, block, offset, true) } else { 0 };
+        tree.units(&self.words, block, offset, false) & !gone
+    }
+
+    /// Each active cell's index and place, block by block. Some may lie beyond the field's shape.
+    pub fn cells(&self, tree: &Tree) -> impl Iterator<Item = (UVec3, usize)> {
+        tree.cells_in(self.words.mirror()).filter(move |&(index, place)| {
+            let (offset, bit) = tree.unit_bit(index);
+            self.units(tree, (place >> tree.leaf_bits()) as u32, offset) & bit != 0
+        })
+    }
+
+    /// Deactivates a cell when the native `par` loop ends, or with none at the next [`Self::sweep`].
+    pub fn mark(&mut self, tree: &Tree, index: UVec3) {
+        let block = tree.block(&self.words, tree.depth, index);
+        if block != 0 && self.marked.insert(block) {
+            // A compiled kernel that faulted may have left marks.
+            let marks = tree.mask(block) - tree.mask_words()..tree.mask(block);
+            marks.for_each(|word| self.words[word as i32] = 0);
+        }
+        tree.mark(&mut self.words, index);
+        self.marked_in = native::current_loop();
+    }
+
+    /// Does the deactivations that are due. `zero` clears a place of the pool.
+    pub fn sweep(&mut self, tree: &Tree, mut zero: impl FnMut(usize)) {
+        if !self.is_due() {
+            return;
+        }
+        let (words, mut emptied) = (&mut self.words, Vec::new());
+        for block in std::mem::take(&mut self.marked) {
+            let key = tree.key_in(words.mirror(), block);
+            for cell in 0..1 << tree.leaf_bits() {
+                let (offset, bit) = tree.unit_bit(tree.index_of(key, cell));
+                if tree.units(words, block, offset, true) & bit != 0 {
+                    zero(((block << tree.leaf_bits()) + cell) as usize);
+                }
+            }
+            emptied.push(tree.index_of(key, 0));
+            tree.release_leaf(words, block, true);
+        }
+        for level in (0..tree.depth - 1).rev() {
+            let branches = Vec::from_iter(emptied.iter().map(|&index| tree.block(words, level + 1, index)));
+            branches.into_iter().for_each(|block| tree.release_branch(words, level, block));
+        }
+        if tree.hashed != 0 {
+            (0..tree.root.z).for_each(|at| words[(tree::ROOT + at) as i32] = 0);
+            (1..=tree.pools[0].blocks).for_each(|block| tree.relink(words, block));
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.marked.clear();
+        self.words.fill(0);
+    }
+}
+
+impl Tree {
+    fn key_in(&self, words: &[u32], block: u32) -> UVec3 {
+        words.get(self.record(self.depth - 1, block) as usize..).map_or(UVec3::ZERO, UVec3::from_slice)
+    }
+
+    fn blocks_in(&self, words: &[u32]) -> impl Iterator<Item = (u32, UVec3)> {
+        (1..=self.leaves()).map(|block| (block, self.key_in(words, block))).filter(|(_, key)| key.z != 0)
+    }
+
+    /// The index and the place of every cell of the blocks in use.
+    pub fn cells_in(&self, words: &[u32]) -> impl Iterator<Item = (UVec3, usize)> {
+        let bits = self.leaf_bits();
+        self.blocks_in(words).flat_map(move |(block, key)| {
+            (0..1 << bits).map(move |cell| (self.index_of(key, cell), ((block << bits) + cell) as usize))
+        })
+    }
+}

@@ -1,0 +1,416 @@
+//! The tree of a sparse field, as kernel code. Every backend runs it, and so does the host.
+//!
+//! Each level of pointers leads into a *pool* of blocks, and the last pool's blocks hold the cells.
+//! Block 0 of each pool stays zero, so a read walks down with no branch. The cells are one buffer,
+//! and all else is in `words`: the pools' counts, the root, and for each pool its slots and records.
+//!
+//! A block's record starts with its *key*, which is zero while it is free. Threads that want the
+//! same block probe the pool in the same order, and claim a record word by word. So they agree
+//! on one block, none is wasted, and no thread waits for another. Blocks are freed only between loops.
+
+use glam::{UVec3, uvec3};
+
+use crate::links::companion;
+use crate::{Element, Field, atomic_add, atomic_compare_exchange, atomic_or, atomic_sub, func, par};
+
+/// Where the root starts in `words`, after the counts.
+pub const ROOT: u32 = 4;
+/// Where a record has the number of its children, after the key.
+const CHILDREN: u32 = 3;
+/// The size of a record. In the last pool the marks follow, and then the mask, a bit for each unit.
+pub const RECORD: u32 = 4;
+/// The size of an entry of a listing: a block and its key. The units to visit follow.
+pub const ENTRY: u32 = 4;
+
+/// Indices here count from the field's origin. In a field with fewer axes, the first are zero.
+#[derive(Element, Clone, Copy)]
+pub struct Tree {
+    // These are constants in a compiled kernel.
+    pub rank: u32,
+    /// 1 if the root is a hash table, and 0 if it is an array.
+    pub hashed: u32,
+    /// The number of pools.
+    pub depth: usize,
+    /// The base-2 logarithm of the side of each pool's blocks, in cells.
+    pub spans: [u32; 3],
+    /// The same for a *unit*: the cells that are active together.
+    pub unit: u32,
+
+    // These are arguments.
+    pub capacity: u32,
+    /// The extents of the root. A hash table has a power of two of slots along the last.
+    pub root: UVec3,
+    /// An index times these numbers its iteration, for random numbers.
+    pub weights: UVec3,
+    pub pools: [Pool; 3],
+}
+
+#[derive(Element, Clone, Copy, Default)]
+pub struct Pool {
+    /// Where block 0 has its record and its slots.
+    pub records: u32,
+    pub slots: u32,
+    /// The blocks after block 0. There are more than the capacity, which keeps probes short.
+    pub blocks: u32,
+}
+
+/// `words[index]`, which compiled code does not check: only the tree writes the words that lead here.
+fn word(words: &Field<u32>, index: u32) -> &u32 {
+    &words[index as i32]
+}
+companion!(word);
+
+fn word_mut(words: &mut Field<u32>, index: u32) -> &mut u32 {
+    &mut words[index as i32]
+}
+companion!(word_mut);
+
+/// Which of the `2^bits` children along each axis this is.
+#[func]
+fn child(index: UVec3, bits: u32) -> u32 {
+    let inside = index & ((1 << bits) - 1);
+    (((inside.x << bits) + inside.y) << bits) + inside.z
+}
+
+#[func]
+fn hash(key: UVec3) -> u32 {
+    let mixed = key.wrapping_mul(uvec3(0x9E37_79B1, 0x85EB_CA77, 0xC2B2_AE3D));
+    let h = mixed.x.wrapping_add(mixed.y).wrapping_add(mixed.z);
+    let h = (h ^ (h >> 15)).wrapping_mul(0x2C1B_3C6D);
+    h ^ (h >> 14)
+}
+
+#[func]
+fn key_at(words: &Field<u32>, first: u32) -> UVec3 {
+    uvec3(*word(words, first), *word(words, first + 1), *word(words, first + 2))
+}
+
+/// Sizes and places.
+#[func]
+impl Tree {
+    pub fn leaf_span(&self) -> u32 {
+        self.spans[self.depth - 1]
+    }
+
+    /// The base-2 logarithm of the cells in a block.
+    pub fn leaf_bits(&self) -> u32 {
+        self.leaf_span() * self.rank
+    }
+
+    pub fn is_masked(&self) -> bool {
+        self.unit < self.leaf_span()
+    }
+
+    pub fn mask_words(&self) -> u32 {
+        (1_u32 << ((self.leaf_span() - self.unit) * self.rank)).div_ceil(32)
+    }
+
+    pub fn record_words(&self, level: usize) -> u32 {
+        if level + 1 == self.depth { RECORD + 2 * self.mask_words() } else { RECORD }
+    }
+
+    pub fn record(&self, level: usize, block: u32) -> u32 {
+        self.pools[level].records + block * self.record_words(level)
+    }
+
+    fn marks(&self, block: u32) -> u32 {
+        self.record(self.depth - 1, block) + RECORD
+    }
+
+    pub fn mask(&self, block: u32) -> u32 {
+        self.marks(block) + self.mask_words()
+    }
+
+    /// The word of a mask that has a cell's unit, and its bit there.
+    pub fn unit_bit(&self, index: UVec3) -> (u32, u32) {
+        let unit = child(index >> self.unit, self.leaf_span() - self.unit);
+        (unit >> 5, 1 << (unit & 31))
+    }
+
+    /// The index of a block's cell.
+    pub fn index_of(&self, key: UVec3, cell: u32) -> UVec3 {
+        let span = self.leaf_span();
+        let index = ((key - 1) << span) + (uvec3(cell >> (2 * span), cell >> span, cell) & ((1 << span) - 1));
+        uvec3(if self.rank > 2 { index.x } else { 0 }, if self.rank > 1 { index.y } else { 0 }, index.z)
+    }
+
+    pub fn iteration(&self, index: UVec3) -> u32 {
+        let parts = index.wrapping_mul(self.weights);
+        parts.x.wrapping_add(parts.y).wrapping_add(parts.z)
+    }
+
+    /// The slot that leads to the block of `level` around `index`. A hashed root has none.
+    fn slot(&self, level: usize, parent: u32, index: UVec3) -> u32 {
+        let at = index >> self.spans[level];
+        if level == 0 {
+            return ROOT + (at.x * self.root.y + at.y) * self.root.z + at.z;
+        }
+        let bits = self.spans[level - 1] - self.spans[level];
+        self.pools[level - 1].slots + (parent << (bits * self.rank)) + child(at, bits)
+    }
+}
+
+/// Reading.
+#[func]
+impl Tree {
+    fn step(&self, words: &Field<u32>, level: usize, parent: u32, index: UVec3) -> u32 {
+        if level > 0 || self.hashed == 0 {
+            *word(words, self.slot(level, parent, index))
+        } else {
+            self.look_up(words, index)
+        }
+    }
+
+    /// The table is never more than half full, so this ends.
+    fn look_up(&self, words: &Field<u32>, index: UVec3) -> u32 {
+        let key = (index >> self.spans[0]) + 1;
+        let mut at = hash(key) & (self.root.z - 1);
+        let mut block = *word(words, ROOT + at);
+        while (block != 0) & key_at(words, self.record(0, block)).cmpne(key).any() {
+            at = (at + 1) & (self.root.z - 1);
+            block = *word(words, ROOT + at);
+        }
+        block
+    }
+
+    /// The block around `index` after this many steps down, or 0.
+    pub fn block(&self, words: &Field<u32>, steps: usize, index: UVec3) -> u32 {
+        let block = if steps > 0 { self.step(words, 0, 0, index) } else { 0 };
+        let block = if steps > 1 { self.step(words, 1, block, index) } else { block };
+        if steps > 2 { self.step(words, 2, block, index) } else { block }
+    }
+
+    /// The cell's place in the pool. What lies there is zero if the cell is inactive.
+    pub fn find(&self, words: &Field<u32>, index: UVec3) -> u32 {
+        (self.block(words, self.depth, index) << self.leaf_bits()) + child(index, self.leaf_span())
+    }
+
+    pub fn is_active(&self, words: &Field<u32>, index: UVec3) -> bool {
+        let (block, (offset, bit)) = (self.block(words, self.depth, index), self.unit_bit(index));
+        if self.is_masked() { *word(words, self.mask(block) + offset) & bit != 0 } else { block != 0 }
+    }
+
+    pub fn is_marked(&self, words: &Field<u32>, index: UVec3) -> bool {
+        let (block, (offset, bit)) = (self.block(words, self.depth, index), self.unit_bit(index));
+        *word(words, self.marks(block) + offset) & bit != 0
+    }
+}
+
+/// Activating.
+#[func]
+impl Tree {
+    /// As [`Self::find`], and makes the cell active.
+    #[track_caller]
+    pub fn activate(&self, words: &mut Field<u32>, index: UVec3) -> u32 {
+        let mut block = self.block(words, self.depth, index);
+        if block == 0 {
+            block = self.grow(words, index);
+            self.require_room(block != 0);
+        }
+        let (offset, bit) = self.unit_bit(index);
+        if self.is_masked() && *word(words, self.mask(block) + offset) & bit == 0 {
+            atomic_or(word_mut(words, self.mask(block) + offset), bit);
+        }
+        (block << self.leaf_bits()) + child(index, self.leaf_span())
+    }
+
+    #[track_caller]
+    pub fn require_room(&self, has_room: bool) {
+        assert!(has_room, "the sparse field is full, at {} blocks; raise that with `set_capacity`", self.capacity);
+    }
+
+    /// Adds what is missing of the path to `index`, and gives the last block, or 0 if a pool is full.
+    pub fn grow(&self, words: &mut Field<u32>, index: UVec3) -> u32 {
+        let block = self.claim(words, 0, 0, index);
+        let block = if self.depth > 1 && block != 0 { self.claim(words, 1, block, index) } else { block };
+        if self.depth > 2 && block != 0 { self.claim(words, 2, block, index) } else { block }
+    }
+
+    fn claim(&self, words: &mut Field<u32>, level: usize, parent: u32, index: UVec3) -> u32 {
+        let found = self.step(words, level, parent, index);
+        if found != 0 {
+            return found;
+        }
+        let (key, blocks) = ((index >> self.spans[level]) + 1, self.pools[level].blocks);
+        let (mut block, mut axis, mut tries, mut is_first) = (1 + hash(key) % blocks, 0_u32, 0_u32, false);
+        // A record that is begun is always finished, by this thread or by one that took its next word.
+        while (axis < 3) & ((axis > 0) | (tries < blocks) & (*word(words, level as u32) <= self.capacity)) {
+            let wanted = if axis == 0 {
+                key.x
+            } else if axis == 1 {
+                key.y
+            } else {
+                key.z
+            };
+            let old = atomic_compare_exchange(word_mut(words, self.record(level, block) + axis), 0, wanted);
+            is_first = old == 0;
+            let next = if block == blocks { 1 } else { block + 1 };
+            (block, axis, tries) =
+                if is_first | (old == wanted) { (block, axis + 1, tries) } else { (next, 0, tries + 1) };
+        }
+        let mut fits = axis == 3;
+        if fits {
+            self.link(words, level, parent, index, block);
+            if is_first {
+                fits = atomic_add(word_mut(words, level as u32), 1) < self.capacity;
+                if level > 0 {
+                    atomic_add(word_mut(words, self.record(level - 1, parent) + CHILDREN), 1);
+                }
+            }
+        }
+        if fits { block } else { 0 }
+    }
+
+    /// Any number of threads may do this for one block.
+    fn link(&self, words: &mut Field<u32>, level: usize, parent: u32, index: UVec3, block: u32) {
+        if level > 0 || self.hashed == 0 {
+            *word_mut(words, self.slot(level, parent, index)) = block;
+        } else {
+            let (mut at, mut old) = (hash((index >> self.spans[0]) + 1), u32::MAX);
+            while (old != 0) & (old != block) {
+                old = atomic_compare_exchange(word_mut(words, ROOT + (at & (self.root.z - 1))), 0, block);
+                at = at.wrapping_add(1);
+            }
+        }
+    }
+}
+
+/// Deactivating. The caller zeroes the cells first.
+#[func]
+impl Tree {
+    pub fn mark(&self, words: &mut Field<u32>, index: UVec3) {
+        if self.is_active(words, index) {
+            let (block, (offset, bit)) = (self.block(words, self.depth, index), self.unit_bit(index));
+            atomic_or(word_mut(words, self.marks(block) + offset), bit);
+        }
+    }
+
+    /// Deactivates a block's marked units, or all, and frees it if none is left.
+    pub fn release_leaf(&self, words: &mut Field<u32>, block: u32, marked: bool) {
+        let mut left = 0;
+        for offset in 0..self.mask_words() {
+            let kept = self.units(words, block, offset, false) & !self.units(words, block, offset, marked);
+            *word_mut(words, self.marks(block) + offset) = 0;
+            *word_mut(words, self.mask(block) + offset) = if self.is_masked() { kept } else { 0 };
+            left |= kept;
+        }
+        if left == 0 {
+            self.free(words, self.depth - 1, block);
+        }
+    }
+
+    /// A word of the active units of a block that is in use, or of its marked ones.
+    pub fn units(&self, words: &Field<u32>, block: u32, offset: u32, marked: bool) -> u32 {
+        if marked {
+            *word(words, self.marks(block) + offset)
+        } else if self.is_masked() {
+            *word(words, self.mask(block) + offset)
+        } else {
+            1
+        }
+    }
+
+    /// Frees a block of pointers if it has no children.
+    pub fn release_branch(&self, words: &mut Field<u32>, level: usize, block: u32) {
+        let record = self.record(level, block);
+        if (*word(words, record + 2) != 0) & (*word(words, record + CHILDREN) == 0) {
+            self.free(words, level, block);
+        }
+    }
+
+    /// A hashed root must be rebuilt after this.
+    fn free(&self, words: &mut Field<u32>, level: usize, block: u32) {
+        let record = self.record(level, block);
+        let index = (key_at(words, record) - 1) << self.spans[level];
+        let parent = self.block(words, level, index);
+        if level > 0 {
+            atomic_sub(word_mut(words, self.record(level - 1, parent) + CHILDREN), 1);
+        }
+        if level > 0 || self.hashed == 0 {
+            *word_mut(words, self.slot(level, parent, index)) = 0;
+        }
+        for axis in 0..3 {
+            *word_mut(words, record + axis) = 0;
+        }
+        atomic_sub(word_mut(words, level as u32), 1);
+    }
+
+    pub fn relink(&self, words: &mut Field<u32>, block: u32) {
+        let key = key_at(words, self.record(0, block));
+        if key.z != 0 {
+            self.link(words, 0, 0, (key - 1) << self.spans[0], block);
+        }
+    }
+}
+
+/// Whole loops, for compiled kernels. The host goes block by block.
+#[func]
+#[allow(dead_code, reason = "the compiler calls these by name")]
+impl Tree {
+    /// Lists the blocks that have active units, or marked ones, and gives their number and the cells in each.
+    fn list(&self, words: &Field<u32>, listing: &mut Field<u32>, marked: bool) -> [u32; 2] {
+        let mut count = 0_u32;
+        for block in par(1..self.pools[self.depth - 1].blocks + 1) {
+            let key = key_at(words, self.record(self.depth - 1, block));
+            let mut any = u32::from(!marked);
+            if marked {
+                for offset in 0..self.mask_words() {
+                    any |= self.units(words, block, offset, true);
+                }
+            }
+            if (key.z != 0) & (any != 0) {
+                let entry = atomic_add(&mut count, 1) * (ENTRY + self.mask_words());
+                *word_mut(listing, entry) = block;
+                *word_mut(listing, entry + 1) = key.x;
+                *word_mut(listing, entry + 2) = key.y;
+                *word_mut(listing, entry + 3) = key.z;
+                for offset in 0..self.mask_words() {
+                    *word_mut(listing, entry + ENTRY + offset) = self.units(words, block, offset, marked);
+                }
+            }
+        }
+        [count, 1 << self.leaf_bits()]
+    }
+
+    /// A cell of a listed block: the block, its iteration, whether its unit is listed, and its index.
+    fn listed(&self, listing: &Field<u32>, place: u32, cell: u32) -> (u32, u32, bool, UVec3) {
+        let entry = place * (ENTRY + self.mask_words());
+        let index = self.index_of(key_at(listing, entry + 1), cell);
+        let (offset, bit) = self.unit_bit(index);
+        let is_listed = !self.is_masked() || *word(listing, entry + ENTRY + offset) & bit != 0;
+        (*word(listing, entry), self.iteration(index), is_listed, index)
+    }
+
+    fn unmark(&self, words: &mut Field<u32>) {
+        for block in par(1..self.pools[self.depth - 1].blocks + 1) {
+            for offset in 0..self.mask_words() {
+                *word_mut(words, self.marks(block) + offset) = 0;
+            }
+        }
+    }
+
+    /// Deactivates what is listed, and frees the blocks above that this leaves empty.
+    fn release(&self, words: &mut Field<u32>, listing: &Field<u32>, count: u32, marked: bool) {
+        for place in par(0..count) {
+            self.release_leaf(words, *word(listing, place * (ENTRY + self.mask_words())), marked);
+        }
+        self.release_branches(words, 1);
+        self.release_branches(words, 0);
+        if self.hashed != 0 {
+            for at in par(0..self.root.z) {
+                *word_mut(words, ROOT + at) = 0;
+            }
+            for block in par(1..self.pools[0].blocks + 1) {
+                self.relink(words, block);
+            }
+        }
+    }
+
+    fn release_branches(&self, words: &mut Field<u32>, level: usize) {
+        if level + 1 < self.depth {
+            for block in par(1..self.pools[level].blocks + 1) {
+                self.release_branch(words, level, block);
+            }
+        }
+    }
+}
