@@ -113,6 +113,34 @@ fn fields_know_their_shapes() {
     });
 }
 
+#[kernel]
+fn activity(line: &mut Field<f32>, grid: &mut Field2<f32>, volume: &mut Field3<f32>) -> [[bool; 3]; 3] {
+    let (a, b, c) = (line.origin() + 1, grid.origin() + 1, volume.origin() + 1);
+    let mut seen = [[false; 3]; 3];
+    for (step, seen) in seen.iter_mut().enumerate() {
+        let _ = (line.activate(a), grid.activate(b), volume.activate(c));
+        let _ = match step {
+            0 => ((), (), ()),
+            1 => (line.deactivate(a), grid.deactivate(b), volume.deactivate(c)),
+            _ => (line.deactivate_all(), grid.deactivate_all(), volume.deactivate_all()),
+        };
+        *seen = [line.is_active(a), grid.is_active(b), volume.is_active(c)];
+    }
+    seen
+}
+inventory::submit!(Compared(<activity as Callee>::link));
+
+#[test]
+fn fields_know_what_is_active() {
+    let layout = Layout::new().pointer(2).dense(2);
+    everywhere(|device| {
+        let mut line = Field::with_layout(device, 4, &layout.clone().origin([-9])).unwrap();
+        let mut grid = Field2::with_layout(device, [4; 2], &layout.clone().origin([5, -9])).unwrap();
+        let mut volume = Field3::with_layout(device, [4; 3], &layout.clone().origin([5, 7, -9])).unwrap();
+        assert_eq!(activity(&mut line, &mut grid, &mut volume), [[true; 3], [false; 3], [false; 3]]);
+    });
+}
+
 #[test]
 fn a_conversion_of_the_user_is_not_taken_for_a_cast() {
     #[derive(Element, Clone, Copy)]
