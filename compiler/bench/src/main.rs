@@ -3,6 +3,7 @@
 mod advect;
 mod histogram;
 mod jacobi;
+mod layouts;
 mod mandelbrot;
 mod measure;
 mod mpm;
@@ -11,6 +12,7 @@ mod neighbours;
 mod particles;
 mod reduce;
 mod saxpy;
+mod sparse;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,7 @@ const WORKLOADS: &[(&str, Load, f64)] = &[
     ("mandelbrot", mandelbrot::load, 3_409_489_900.0),
     ("particles", particles::load, 196_319_510.0),
     ("neighbours", neighbours::load, 57_695_499.0),
+    ("sparse", sparse::load, 3_394_095.0),
     ("mpm2d", mpm::plane::solver::load, 366_436.56),
     ("mpm3d", mpm::space::solver::load, 418_287.7),
 ];
@@ -38,7 +41,7 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--layouts | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
@@ -58,6 +61,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                     .find(|b| b.to_string().eq_ignore_ascii_case(&name));
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
+            "--layouts" => return Ok(layouts::run(&Device::new(backend)?, steps)?),
             "--steps" => {
                 let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
                 steps = count.ok_or("--steps takes a whole number above 0")?;

@@ -6,7 +6,7 @@ pub mod plane {
     use eddy_runtime::prelude::{Field2 as Grid, IVec2 as Cell, Mat2 as Matrix, Vec2 as Vector, func};
 
     const AXES: usize = 2;
-    const SIDE: i32 = 256;
+    pub const SIDE: i32 = 256;
 
     #[func]
     fn truncate(position: Vector) -> Cell {
@@ -26,7 +26,7 @@ pub mod space {
     use eddy_runtime::prelude::{Field3 as Grid, IVec3 as Cell, Mat3 as Matrix, Vec3 as Vector, func};
 
     const AXES: usize = 3;
-    const SIDE: i32 = 64;
+    pub const SIDE: i32 = 64;
 
     #[func]
     fn truncate(position: Vector) -> Cell {

@@ -19,8 +19,8 @@ struct Particle {
     volume: f32,
 }
 
-#[derive(Element, Clone, Copy, Default)]
-struct Node {
+#[derive(Element, Clone, Copy)]
+pub struct Node {
     momentum: Vector,
     mass: f32,
 }
@@ -54,9 +54,7 @@ fn weight(weights: [Vector; 3], node: Cell) -> f32 {
 fn step(mpm: &mut Mpm) {
     let Mpm { particles, grid } = mpm;
     let side = SIDE as f32;
-    for cell in par(&grid) {
-        grid[cell] = Node::default();
-    }
+    grid.deactivate_all();
     for i in par(&particles) {
         let p = particles[i];
         let (corner, local, weights) = stencil(p.position);
@@ -97,6 +95,11 @@ fn step(mpm: &mut Mpm) {
 }
 
 pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
+    on(device, &Layout::new(), Grid::zeros(device, [SIDE; AXES])?)
+}
+
+/// The workload with its particles in `layout`, on any grid that holds them.
+pub fn on(device: &Device, layout: &Layout, grid: Grid<Node>) -> Result<Box<dyn Workload>, Error> {
     let random = |i: usize, stream| Vector::from_array(std::array::from_fn(|axis| noise(AXES * i + axis, stream)));
     let particle = |i| Particle {
         position: random(i, 1) * 0.4 + 0.2,
@@ -104,8 +107,9 @@ pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
         affine: Matrix::ZERO,
         volume: 1.0,
     };
-    let particles = Field::from_slice(device, PARTICLES as i32, &Vec::from_iter((0..PARTICLES).map(particle)))?;
-    Ok(Box::new(Mpm { particles, grid: Grid::zeros(device, [SIDE; AXES])? }))
+    let mut particles = Field::with_layout(device, PARTICLES as i32, layout)?;
+    particles.write(&Vec::from_iter((0..PARTICLES).map(particle)))?;
+    Ok(Box::new(Mpm { particles, grid }))
 }
 
 impl Workload for Mpm {
