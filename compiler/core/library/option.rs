@@ -30,6 +30,13 @@ impl<T> Option<T> {
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { Some((self?, other?)) }
     fn take(&mut self) -> Self { replace(self, None) }
     fn replace(&mut self, value: T) -> Self { replace(self, Some(value)) }
+    fn as_ref(&self) -> Option<&T> { if let Some(value) = self { Some(value) } else { None } }
+    fn as_mut(&mut self) -> Option<&mut T> { self.as_ref() }
+}
+
+impl<T> Option<&T> {
+    fn copied(self) -> Option<T> { Some(*self?) }
+    fn cloned(self) -> Option<T> { Some(T::clone(self?)) }
 }
 
 impl bool {
@@ -45,4 +52,6 @@ fn from_fn<T, const N: usize>(element: impl FnMut(usize) -> T) -> [T; N] {
 
 impl<T, const N: usize> [T; N] {
     fn map<U>(self, change: impl FnMut(T) -> U) -> [U; N] { from_fn(|i| change(self[i])) }
+    fn get(&self, index: usize) -> Option<&T> { if index < N { Some(&self[index]) } else { None } }
+    fn get_mut(&mut self, index: usize) -> Option<&mut T> { self.get(index) }
 }

@@ -25,3 +25,13 @@ impl Ordering {
     fn then(self, other: Self) -> Self { if self.is_eq() { other } else { self } }
     fn then_with(self, other: impl FnOnce() -> Self) -> Self { if self.is_eq() { other() } else { self } }
 }
+
+// What `Ord` provides, for all but numbers. The checker chooses these itself.
+
+fn ordered_min<T>(a: T, b: T) -> T { if b < a { b } else { a } }
+fn ordered_max<T>(a: T, b: T) -> T { if b < a { a } else { b } }
+
+fn ordered_clamp<T>(value: T, min: T, max: T) -> T {
+    assert!(min <= max, "assertion failed: min <= max");
+    if value < min { min } else if value > max { max } else { value }
+}

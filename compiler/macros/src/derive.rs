@@ -123,14 +123,20 @@ fn argument(
     });
     let generics: Vec<_> = generics.collect();
     let describe = |name, types| quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], ::core::option::Option::None));
-    let (name, template) = if generics.is_empty() {
-        (quote!(::core::any::type_name::<Self>()), quote!())
+    let types = quote!(#(#traits::ty(),)* #(#generics),*);
+    let (ty, template) = if generics.is_empty() {
+        (describe(quote!(::core::any::type_name::<Self>()), types), quote!())
     } else {
-        let name = quote!(::core::concat!(::core::module_path!(), "::", #label));
-        (name.clone(), template(rt, input, fields, describe(name, quote!()))?)
+        // In generic code rustc cannot be asked which traits the struct has.
+        let derives = crate::source::derives();
+        let has_options = fields.iter().flat_map(|field| &field.attrs).any(|attr| attr.path().is_ident("default"));
+        let [default, equality] = ["Default", "PartialEq"].map(|name| derives.iter().any(|other| other == name));
+        let (name, default) = (quote!(::core::concat!(::core::module_path!(), "::", #label)), default && !has_options);
+        let [ty, bare] = [types, quote!()].map(|types| describe(name.clone(), types));
+        let [ty, bare] = [ty, bare].map(|ty| quote!(#ty.deriving(#default, #equality)));
+        (ty, template(rt, input, fields, bare)?)
     };
-    let (ty, header) =
-        (describe(name, quote!(#(#traits::ty(),)* #(#generics),*)), header(input, quote!(#rt::KernelArg), bound));
+    let header = header(input, quote!(#rt::KernelArg), bound);
     Ok(quote! {
         #template
 
@@ -152,6 +158,7 @@ fn argument(
 
 /// Registers a generic struct, so that a generic `#[func]` can name it with arguments that rustc
 /// does not know. It is a function from the members, and its last link is the bare struct.
+/// A macro of its name tells the link table that it is generic.
 fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: TokenStream) -> Result<TokenStream> {
     let (name, generics, types) = (&input.ident, &input.generics, fields.iter().map(|field| &field.ty));
     let function: syn::ItemFn = parse_quote!(fn #name #generics (#(_: #types),*) {});
@@ -160,5 +167,13 @@ fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: T
         .links
         .push(LinkSource { target: LinkTarget::Entry(parse_quote!(#rt::Link::Type(#bare))), scopes: Vec::new() });
     let item = links::item(rt, &parsed, &links::Surroundings::default());
-    Ok(links::register(rt, &[], &Associated::Struct.key(&name_of(name)), &quote!(User), item))
+    let (registration, vis) =
+        (links::register(rt, &[], &Associated::Struct.key(&name_of(name)), &quote!(User), item), &input.vis);
+    Ok(quote! {
+        #registration
+
+        #[doc(hidden)]
+        #[allow(unused_imports)]
+        #vis use #rt::generic_type as #name;
+    })
 }

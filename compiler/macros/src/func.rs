@@ -90,7 +90,12 @@ pub fn expand_trait(declaration: &syn::ItemTrait) -> syn::Result<TokenStream> {
         }
         _ => None,
     }));
-    let mut registrations = Vec::new();
+    let marker: syn::ItemFn = parse_quote!(fn #name() {});
+    let mut marker = parse::function(Role::Func, None, &[], &marker.sig, &marker.block)?;
+    marker.function.bounds = parse::declared_bounds(declaration);
+    let marker = links::item(&rt, &marker, &Surroundings::default());
+    let key = Associated::Trait.key(&name_of(name));
+    let mut registrations = vec![links::register(&rt, &[], &key, &quote!(Provided), marker)];
     for (key, function) in block.items.iter().filter_map(|item| member(&block, item)) {
         let mut parsed = parse::function(Role::Func, Some(&block), &function.attrs, &function.sig, &function.block)?;
         let Generic { bounds, .. } = &mut parsed.function.generics[parsed.function.owner_generics - 1];

@@ -5,6 +5,7 @@ mod func;
 mod kernel;
 mod links;
 mod native;
+mod source;
 
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};

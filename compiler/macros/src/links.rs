@@ -1,7 +1,9 @@
 //! The stored form of a function: its tree as bytes, and the table through which rustc resolves
 //! the names in it.
 
-use eddy_syntax::parse::{LinkSource, LinkTarget, Parsed};
+use std::collections::BTreeSet;
+
+use eddy_syntax::parse::{LinkSource, LinkTarget, Parsed, name_of};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -42,14 +44,12 @@ pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> T
 
 /// The lines that the function's nodes start on, for errors to show.
 fn source_lines(function: &eddy_syntax::Function) -> Vec<(u32, String)> {
-    let text = Span::call_site().local_file().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
     let spans = function.exprs.iter().map(|expr| expr.span).chain(function.pats.iter().map(|pat| pat.span));
-    let wanted: std::collections::HashSet<u32> = spans.chain([function.span]).map(|span| span.line).collect();
-    (1..)
-        .zip(text.lines())
-        .filter(|(number, _)| wanted.contains(number))
-        .map(|(number, line)| (number, line.to_owned()))
-        .collect()
+    let wanted: BTreeSet<u32> = spans.chain([function.span]).map(|span| span.line).collect();
+    crate::source::with_lines(|lines| {
+        let line = |number: u32| Some((number, lines.get(number.checked_sub(1)? as usize)?.clone()));
+        wanted.into_iter().filter_map(line).collect()
+    })
 }
 
 /// Puts `inner` where it sees the `const`, `use` and `type` items that the link's source sees.
@@ -99,9 +99,42 @@ pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
 fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> TokenStream {
     match target {
         LinkTarget::Type(ty) => quote!(#rt::type_link::<#ty>()),
+        LinkTarget::AnyType(ty) => quote!({
+            use #rt::{HasType as _, NoType as _};
+            (&::core::marker::PhantomData::<#ty>).type_link()
+        }),
+        // A generic struct has a macro of its name, which `use` imports too. Any other type leaves the
+        // outer one visible. The item keeps the macro's call from holding up that import.
+        LinkTarget::Bare(path) => {
+            let name = name_of(&path.segments[path.segments.len() - 1].ident);
+            quote!({
+                use #rt::concrete_type as __eddy_type;
+                {
+                    use #path as __eddy_type;
+                    {
+                        struct __Eddy;
+                        __eddy_type!(#name, #rt::type_link::<#path>())
+                    }
+                }
+            })
+        }
         LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
         LinkTarget::Entry(entry) => quote!(#entry),
         LinkTarget::Glam(path) => quote!(#rt::glam_link(#path)),
+        // The module is the standard library's if it has a type that only that one has.
+        LinkTarget::Callee(path) if let Some((module, witness, args)) = standard_module(path) => {
+            let name = name_of(&path.segments[path.segments.len() - 1].ident);
+            quote_spanned!(path.span()=> {
+                use #rt::{Unmarked as ThisFunction, witnesses::#witness};
+                {
+                    use #path as ThisFunction;
+                    {
+                        use #module::*;
+                        <(ThisFunction, #witness #args) as #rt::InModule>::link(#name)
+                    }
+                }
+            })
+        }
         // To `use`, a name that is also a crate's is ambiguous.
         LinkTarget::Callee(path) if path.get_ident().is_some_and(is_crate) => quote!(<#path as #rt::Callee>::link()),
         // A function that has no companion type leaves the outer `ThisFunction` visible, and
@@ -124,6 +157,20 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
     }
+}
+
+/// The module of a function such as `mem::swap`, with a type of the standard module of that name.
+fn standard_module(path: &syn::Path) -> Option<(syn::Path, TokenStream, TokenStream)> {
+    let mut module = path.clone();
+    module.segments.pop();
+    module.segments.pop_punct();
+    let (witness, args) = match &*name_of(&module.segments.last()?.ident) {
+        "mem" => (quote!(Discriminant), quote!(<()>)),
+        "cmp" => (quote!(Reverse), quote!(<()>)),
+        "array" => (quote!(TryFromSliceError), quote!()),
+        _ => return None,
+    };
+    Some((module, witness, args))
 }
 
 fn is_crate(name: &syn::Ident) -> bool {

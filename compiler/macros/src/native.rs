@@ -1,6 +1,6 @@
 //! The changes that make kernel code compile as the native body.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::format_ident;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -32,32 +32,41 @@ struct Hosts<'a> {
 
 impl Hosts<'_> {
     /// The parser reads an assignment's sides in another order, so calls are matched by content.
-    fn variable(&mut self, call: &syn::Macro) -> Option<syn::Ident> {
+    fn variable(&mut self, argument: TokenStream) -> Option<syn::Ident> {
         let key = |expr: &Expr| (expr.span().start(), quote::quote!(#expr).to_string());
-        let wanted = key(&call.parse_body().ok().filter(|_| is_host(call))?);
+        let wanted = key(&syn::parse2(argument).ok()?);
         let index = (0..self.hosts.len()).find(|&i| !self.taken[i] && key(self.hosts[i]) == wanted)?;
         self.taken[index] = true;
         Some(host_variable(index))
     }
-}
 
-fn is_host(call: &syn::Macro) -> bool {
-    call.path.segments.last().is_some_and(|last| last.ident == "host")
+    /// Rewrites what stands between delimiters, in any syntax. A call of `host!` itself stays, so
+    /// that the user's import of it is used.
+    fn contents(&mut self, tokens: TokenStream, is_host: bool) -> TokenStream {
+        if is_host && let Some(variable) = self.variable(tokens.clone()) {
+            return quote::quote!(#variable);
+        }
+        let mut tokens = Vec::from_iter(tokens);
+        for index in 0..tokens.len() {
+            let TokenTree::Group(old) = &tokens[index] else { continue };
+            let is_host = matches!(&tokens[..index], [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
+                if name == "host" && bang.as_char() == '!');
+            let mut new = Group::new(old.delimiter(), self.contents(old.stream(), is_host));
+            new.set_span(old.span());
+            tokens[index] = new.into();
+        }
+        tokens.into_iter().collect()
+    }
 }
 
 impl VisitMut for Hosts<'_> {
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if let Some(variable) = self.variable(call) {
-            // The call itself stays, so that the user's import of `host` is used.
-            call.tokens = quote::quote!(#variable);
-        } else if let Ok(mut args) = call.parse_body_with(Arguments::parse_terminated) {
-            args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
-            call.tokens = quote::quote!(#args);
+        let is_host = call.path.segments.last().is_some_and(|last| last.ident == "host");
+        if !self.hosts.is_empty() {
+            call.tokens = self.contents(std::mem::take(&mut call.tokens), is_host);
         }
     }
 }
-
-type Arguments = syn::punctuated::Punctuated<Expr, syn::Token![,]>;
 
 /// Sends `println!` through the runtime, which caps it as it does on the other backends.
 struct Prints<'a>(&'a TokenStream);

@@ -124,7 +124,6 @@ pub mod __private {
     pub use eddy_compiler::front::{Entry, Item, Link, Method, Origin, Ty};
     pub use inventory::submit;
 
-    pub use crate::__kernel_println as kernel_println;
     pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};
     pub use crate::element::Element;
     pub use crate::field::Share;
@@ -134,6 +133,9 @@ pub mod __private {
     pub use crate::links::*;
     pub use crate::output::print_line;
     pub use crate::storage::{Contents, Storage};
+    pub use crate::{
+        __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,
+    };
 }
 
 /// Locks a mutex. What ours guard stays usable after a panic.

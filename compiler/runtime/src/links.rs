@@ -35,6 +35,88 @@ macro_rules! companion {
 }
 pub(crate) use companion;
 
+/// Stands for a function that has no companion type.
+pub struct Unmarked;
+
+/// What the [`InModule`] types are called, for a module that lacks them.
+#[allow(missing_docs, reason = "they mean nothing")]
+pub mod witnesses {
+    pub struct Discriminant<T>(pub T);
+    pub struct Reverse<T>(pub T);
+    pub struct TryFromSliceError;
+}
+
+/// A function in a module named `mem`, `cmp` or `array`, with a type from that module.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call this function",
+    label = "not a `#[func]`",
+    note = "put `#[func]` on its definition, or call it on the host with `host!(..)`"
+)]
+pub trait InModule {
+    /// The function.
+    fn link(name: &'static str) -> Link;
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: Callee, W> InModule for (F, W) {
+    fn link(_: &'static str) -> Link {
+        F::link()
+    }
+}
+
+macro_rules! standard_modules {
+    ($($witness:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl InModule for (Unmarked, $witness) {
+            fn link(name: &'static str) -> Link {
+                Link::Library(name)
+            }
+        }
+    )*};
+}
+
+standard_modules!(std::mem::Discriminant<()>, std::cmp::Reverse<()>, std::array::TryFromSliceError);
+
+/// The link of a type that takes no generic arguments.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __concrete_type {
+    ($name:literal, $link:expr) => {
+        $link
+    };
+}
+
+/// The link of a generic struct that is written without its arguments.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __generic_type {
+    ($name:literal, $link:expr) => {
+        $crate::__private::Link::Template($name)
+    };
+}
+
+/// Method lookup tries this before [`NoType`].
+pub trait HasType {
+    /// The type.
+    fn type_link(&self) -> Link;
+}
+
+impl<T: KernelArg> HasType for PhantomData<T> {
+    fn type_link(&self) -> Link {
+        type_link::<T>()
+    }
+}
+
+/// For every type that kernels lack.
+pub trait NoType {
+    /// [`Link::Foreign`].
+    fn type_link(&self) -> Link {
+        Link::Foreign
+    }
+}
+
+impl<T: ?Sized> NoType for &PhantomData<T> {}
+
 /// A type.
 pub fn type_link<T: KernelArg>() -> Link {
     Link::Type(T::ty())

@@ -1,6 +1,6 @@
 //! glam's rotations, affine transforms and aligned types, and the enums that numbers give, as plain data.
 //!
-//! An aligned type is stored as its plain twin, with no padding, and is that type in a kernel.
+//! An aligned type is stored as its plain twin, with no padding, and shares its methods in a kernel.
 
 use std::cmp::Ordering;
 use std::num::FpCategory;
@@ -28,11 +28,11 @@ stored_as! {
     Quat => [f32; 4], named("Quat"), Quat::to_array, Quat::from_array;
     Affine2 => [f32; 6], named("Affine2"), |a| a.to_cols_array(), |words| Affine2::from_cols_array(&words);
     Affine3 => [f32; 12], named("Affine3"), |a| a.to_cols_array(), |words| Affine3::from_cols_array(&words);
-    Affine3A => Affine3, Affine3::ty(), Into::into, Into::into;
-    Mat3A => Mat3, Mat3::ty(), Into::into, Into::into;
-    Vec3A => Vec3, Vec3::ty(), Into::into, Into::into;
-    BVec3A => [bool; 3], BVec3::ty(), Into::into, Into::into;
-    BVec4A => [bool; 4], BVec4::ty(), Into::into, Into::into;
+    Affine3A => Affine3, Affine3::ty().aligned(), Into::into, Into::into;
+    Mat3A => Mat3, Mat3::ty().aligned(), Into::into, Into::into;
+    Vec3A => Vec3, Vec3::ty().aligned(), Into::into, Into::into;
+    BVec3A => [bool; 3], BVec3::ty().aligned(), Into::into, Into::into;
+    BVec4A => [bool; 4], BVec4::ty().aligned(), Into::into, Into::into;
     Ordering => i32, named("Ordering"), |order| order as i32 + 1, |position| position.cmp(&1);
     FpCategory => usize, named("FpCategory"), |class| CLASSES.iter().take_while(|&&other| other != class).count(),
         |position| CLASSES.get(position).copied().unwrap_or(FpCategory::Nan);

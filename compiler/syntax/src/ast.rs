@@ -48,16 +48,18 @@ pub struct Function {
     pub is_method: bool,
     /// The trait that it belongs to.
     pub implements: Option<String>,
-    /// The traits that its signature and its `impl` name. They tell apart members of the same name.
-    pub traits: Vec<String>,
+    /// Whether that trait has generic arguments, so that a type may implement it several times.
+    pub has_trait_args: bool,
+    pub bounds: Bounds,
     /// Set for a `#[kernel(f64)]`.
     pub allows_f64: bool,
     /// Whether it has `#[track_caller]`, so that its faults point at its call.
     pub tracks_caller: bool,
     /// A kernel has those that its body uses, then one for each `host!`.
     pub params: Vec<Param>,
-    /// Whether those are the parameters in the source, so that kernel code can call it.
-    pub is_callable: bool,
+    /// The positions and the types of a kernel's other parameters.
+    pub ignored: Vec<(usize, Type)>,
+    pub uses_host: bool,
     pub result: Type,
     pub body: Body,
     pub exprs: Vec<Expr>,
@@ -65,6 +67,19 @@ pub struct Function {
     pub variables: Vec<Variable>,
     /// The calls that are assigned to one of their own operands, word for word, as in `x = x.min(v)`.
     pub updates: Vec<ExprId>,
+    /// The whole patterns that have a `ref mut`.
+    pub borrowing: Vec<PatId>,
+}
+
+/// What a function's signature and its `impl`, or a trait's declaration, say about generic types.
+/// It tells apart members of the same name.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Bounds {
+    pub traits: Vec<String>,
+    /// The associated types that are given a concrete type, as in `Mul<Output = f32>`. `Index` does not count.
+    pub fixed: Vec<String>,
+    /// A trait's members that give `Self`, or with the name of one of its associated types.
+    pub generic_members: Vec<(String, Option<String>)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,6 +120,8 @@ pub enum Associated {
     Const,
     /// The fact that the `Self` type implements a trait.
     Impl,
+    /// A trait's declaration, for its bounds.
+    Trait,
     /// A generic struct, whose members are its function's parameters.
     Struct,
 }
@@ -197,13 +214,14 @@ pub enum ExprKind {
     },
     /// `let` in a condition.
     Matches(PatId, ExprId),
-    /// `moved` has the outer variables that a `move` closure uses. `exit` is set when it has a `return`.
+    /// `captures` has the outer variables that it uses. `exit` is set when it has a `return`.
     Closure {
         params: Vec<Param>,
         result: Type,
         body: ExprId,
         exit: Option<LabelId>,
-        moved: Vec<VarId>,
+        captures: Vec<VarId>,
+        is_move: bool,
     },
     Match(ExprId, Vec<Arm>),
     /// `exit` is set when a `break` leaves the loop, and `next` when a `continue` repeats it.

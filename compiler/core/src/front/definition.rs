@@ -24,6 +24,10 @@ pub struct Item {
 pub enum Link {
     /// A type.
     Type(Ty),
+    /// A generic struct, by its name, whose arguments are to be inferred.
+    Template(&'static str),
+    /// A type that kernels lack, of a parameter that is ignored.
+    Foreign,
     /// A constant and its words. A 64-bit number has two, the low one first.
     Constant(Ty, Vec<u32>),
     /// A `#[func]` or a kernel.

@@ -4,6 +4,7 @@ mod check;
 mod definition;
 mod glam;
 mod lower;
+mod marks;
 mod ty;
 
 pub use check::Entry;

@@ -3,13 +3,31 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::marks::{Twin, View};
 use crate::ir::Type;
 
 /// A type, or a number in a type's place.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Ty {
     pub(super) kind: Kind,
     pub(super) args: Arc<[Ty]>,
+    pub(super) twin: Twin,
+    /// It holds within one function, so it does not count in `==`.
+    pub(super) view: View,
+}
+
+impl PartialEq for Ty {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.args) == (other.kind, &other.args) && (self.twin == other.twin || !self.has_twin())
+    }
+}
+
+impl Eq for Ty {}
+
+impl std::hash::Hash for Ty {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.kind, &self.args).hash(state);
+    }
 }
 
 /// What the arguments of a [`Ty`] mean.
@@ -98,10 +116,30 @@ pub(super) struct Struct {
     pub default: Option<fn() -> Vec<u32>>,
     /// Its `==` on words, if it has one.
     pub equality: Option<Equality>,
+    /// Whether a generic struct derives `Default`.
+    pub derives_default: bool,
+    /// Whether a generic struct derives `PartialEq`.
+    pub derives_equality: bool,
     /// Whether `<` follows the positions of an enum's variants, given their number.
     pub is_ordered: fn(usize) -> bool,
     /// An enum's names and discriminants.
     pub variants: &'static [(&'static str, i64)],
+}
+
+impl Struct {
+    fn new(name: &'static str, members: &'static [&'static str]) -> Self {
+        let (default, equality, derives_default, derives_equality) = Default::default();
+        Self {
+            name,
+            members,
+            default,
+            equality,
+            derives_default,
+            derives_equality,
+            is_ordered: |_| false,
+            variants: &[],
+        }
+    }
 }
 
 impl PartialEq for Struct {
@@ -126,7 +164,12 @@ impl From<Scalar> for Ty {
 
 impl Ty {
     pub(super) fn new(kind: Kind, args: impl Into<Arc<[Ty]>>) -> Self {
-        Self { kind, args: args.into() }
+        Self { kind, args: args.into(), twin: Twin::Plain, view: View::Concrete }
+    }
+
+    /// The same type of other arguments.
+    pub(super) fn map(&self, change: impl FnMut(&Ty) -> Ty) -> Self {
+        Self { args: self.args.iter().map(change).collect(), ..*self }
     }
 
     /// A const generic argument.
@@ -161,10 +204,7 @@ impl Ty {
         types: Vec<Ty>,
         default: Option<fn() -> Vec<u32>>,
     ) -> Self {
-        Self::new(
-            Kind::Struct(Struct { name, members, default, equality: None, is_ordered: |_| false, variants: &[] }),
-            types,
-        )
+        Self::new(Kind::Struct(Struct { default, ..Struct::new(name, members) }), types)
     }
 
     /// An enum with no fields. `is_ordered` tells whether `<` follows the positions of that many variants.
@@ -173,16 +213,21 @@ impl Ty {
         variants: &'static [(&'static str, i64)],
         is_ordered: fn(usize) -> bool,
     ) -> Self {
-        Self::new(
-            Kind::Struct(Struct { name, members: &["#"], default: None, equality: None, is_ordered, variants }),
-            [Scalar::U32.into()],
-        )
+        Self::new(Kind::Struct(Struct { is_ordered, variants, ..Struct::new(name, &["#"]) }), [Scalar::U32.into()])
     }
 
     /// A struct or an enum, with its `Default` and its `PartialEq`.
     pub fn behaving(mut self, traits: impl FnOnce() -> (Option<fn() -> Vec<u32>>, Option<Equality>)) -> Self {
         if let Kind::Struct(info) = &mut self.kind {
             (info.default, info.equality) = traits();
+        }
+        self
+    }
+
+    /// A generic struct, with whether it derives `Default` and `PartialEq`.
+    pub fn deriving(mut self, default: bool, equality: bool) -> Self {
+        if let Kind::Struct(info) = &mut self.kind {
+            (info.derives_default, info.derives_equality) = (default, equality);
         }
         self
     }
@@ -194,7 +239,7 @@ impl Ty {
 
     /// Whether `==` compares every word, as a derived one does. Only trying it can tell.
     pub(super) fn compares_by_words(&self) -> bool {
-        let Kind::Struct(Struct { name, equality, variants, .. }) = self.kind else {
+        let Kind::Struct(Struct { name, equality, variants, derives_equality: false, .. }) = self.kind else {
             return self.is_plain() && self.args.iter().all(Self::compares_by_words);
         };
         let Some(equal) = equality else { return name.starts_with("glam::") };
@@ -367,6 +412,9 @@ impl Ty {
 
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.twin == Twin::Aligned && self.has_twin() {
+            return write!(f, "{}A", self.as_twin(Twin::Plain));
+        }
         match (self.kind, &*self.args) {
             (Kind::Scalar(scalar), _) => f.write_str(&format!("{scalar:?}").to_lowercase()),
             (Kind::Vector, [scalar, length]) => {

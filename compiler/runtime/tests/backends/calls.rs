@@ -289,3 +289,31 @@ fn conversions_take_literals() {
         assert_eq!(found, [[vec2(3.0, 4.0), vec2(1.0, 2.0), vec2(3.0, 0.5)]]);
     });
 }
+
+#[test]
+fn host_expressions_can_stand_in_a_macro() {
+    #[kernel]
+    fn classify(out: &mut Field<bool>, mut names: Vec<&str>) {
+        for i in par(&out) {
+            out[i] = matches!((i, host!(names.pop().unwrap().len())), (n @ 1.., 3) if n > host!(names.len() as i32));
+        }
+    }
+    everywhere(|device| {
+        assert_eq!(output(device, 4, |out| classify(out, vec!["a", "one"])), [false, false, true, true]);
+    });
+}
+
+#[test]
+fn a_kernel_that_is_called_may_ignore_parameters() {
+    #[kernel]
+    fn bump(_: u8, values: &mut Field<i32>, _note: Option<String>, step: i32, _spare: i32) {
+        values[0] += step;
+    }
+    #[kernel]
+    fn run(values: &mut Field<i32>) {
+        let (small, mut count) = (200, 0);
+        bump(small, values, None, 5, atomic_add(&mut count, 1000));
+        values[1] = (small << 1) as i32 + count;
+    }
+    everywhere(|device| assert_eq!(output(device, 2, run), [5, 1144]));
+}

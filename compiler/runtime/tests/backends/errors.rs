@@ -87,7 +87,159 @@ fn hosted(cells: &mut Field<i32>, step: i32) {
 
 #[kernel]
 fn call_hosted(cells: &mut Field<i32>) {
-    hosted(cells, 1); // error: a kernel that uses `host!`
+    hosted(cells, 1); // error: `hosted` uses `host!`, which runs only at a launch
+}
+
+trait Odd: Copy {
+    fn signum(self) -> Self;
+    fn swap_bytes(&self) -> Self;
+    fn narrowed(self) -> i8;
+}
+
+#[func]
+impl Odd for i8 {
+    fn signum(self) -> Self {
+        5
+    }
+
+    fn swap_bytes(&self) -> Self {
+        6
+    }
+
+    fn narrowed(self) -> i8 {
+        self
+    }
+}
+
+#[kernel]
+fn open_number(cells: &mut Field<i8>) {
+    let number = -3;
+    cells[0] = number.signum(); // error: the type of this number is still open, so `signum` may be a trait's
+}
+
+#[kernel]
+fn borrowed_namesake(cells: &mut Field<i8>) {
+    let number = &cells[1];
+    cells[0] = number.swap_bytes(); // error: cannot tell `i8::swap_bytes` from `Odd::swap_bytes`
+}
+
+#[func]
+fn sign_of(value: impl Odd) -> i8 {
+    value.narrowed().signum() // error: write `Type::signum(..)` or `<Type as Odd>::signum(..)`
+}
+
+#[kernel]
+fn generic_or_not(cells: &mut Field<i8>) {
+    cells[0] = sign_of(cells[1]);
+}
+
+mod unmarked {
+    use super::*;
+
+    trait Hidden {
+        fn isqrt(self) -> Self;
+    }
+
+    impl Hidden for i32 {
+        fn isqrt(self) -> Self {
+            -1
+        }
+    }
+
+    #[kernel]
+    fn open_number(cells: &mut Field<i32>) {
+        cells[0] = 9.isqrt(); // error: the type of this number is still open
+    }
+
+    #[func]
+    fn root<T: Hidden>(value: T) -> T {
+        value.isqrt() // error: put `#[func]` on that trait's `impl` for `i32`
+    }
+
+    #[kernel]
+    fn generic(cells: &mut Field<i32>) {
+        cells[0] = root(cells[1]);
+    }
+}
+
+trait Lanes {
+    fn lanes(self) -> i32;
+}
+
+#[func]
+impl Lanes for Vec3 {
+    fn lanes(self) -> i32 {
+        3
+    }
+}
+
+impl Lanes for Vec3A {
+    fn lanes(self) -> i32 {
+        4
+    }
+}
+
+#[kernel]
+fn unmarked_twin(cells: &Field<Vec3A>) -> i32 {
+    cells[0].lanes() // error: put `#[func]` on its `impl` for `Vec3A`
+}
+
+#[kernel]
+fn either_twin(cells: &Field<Vec3A>) -> i32 {
+    (Quat::IDENTITY * cells[0]).lanes() // error: or for its aligned twin; give the value a `let` with its type
+}
+
+#[derive(Element, Clone, Copy)]
+struct Component(f32);
+
+#[func]
+impl From<Vec3> for Component {
+    fn from(vector: Vec3) -> Self {
+        Self(vector.x)
+    }
+}
+
+impl From<Vec3A> for Component {
+    fn from(vector: Vec3A) -> Self {
+        Self(vector.y)
+    }
+}
+
+#[kernel]
+fn twin_as_argument(cells: &Field<Vec3A>) -> Component {
+    Component::from(cells[0]) // error: put `#[func]` on the one for `Vec3A`
+}
+
+#[kernel]
+fn nearest(cells: &Field<i32>, best: &mut Global<(i32, i32)>) {
+    for i in par(cells) {
+        **best = (**best).min((cells[i], i)); // error: `min` and `max` of a `(i32, i32)` are not atomic
+    }
+}
+
+#[kernel]
+fn last_positive(cells: &Field<i32>) -> i32 {
+    let mut found = None;
+    for i in 0..cells.len() {
+        if cells[i] > 0 {
+            found = Some(&cells[i]); // error: cannot reassign what holds a reference
+        }
+    }
+    *found.unwrap_or(&0)
+}
+
+#[derive(Element, Clone, Copy)]
+struct Filled<T>(T);
+
+impl Default for Filled<i32> {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+#[kernel]
+fn unmarked_default(cells: &mut Field<Filled<i32>>) {
+    cells[0] = Filled::default(); // error: put `#[func]` on its `impl Default`
 }
 
 #[func]

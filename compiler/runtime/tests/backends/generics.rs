@@ -85,7 +85,7 @@ struct Particle<V: Space> {
     affine: V::Matrix,
 }
 
-#[derive(Element, Clone, Copy)]
+#[derive(Element, Clone, Copy, Default)]
 struct Node<V> {
     momentum: V,
     mass: f32,
@@ -115,7 +115,7 @@ where
     fn step(&mut self) {
         let Self { particles, grid } = self;
         for cell in par(V::cells(0, SIDE)) {
-            grid[cell] = Node::<V> { momentum: V::default(), mass: 0.0 };
+            grid[cell] = Node::default();
         }
         for i in par(&particles) {
             let p = particles[i];
@@ -131,7 +131,7 @@ where
                 velocity += share;
                 affine += share.outer(way);
             });
-            particles[i] = Particle::<V> { position: particles[i].position + velocity * DT, velocity, affine };
+            particles[i] = Particle { position: particles[i].position + velocity * DT, velocity, affine };
         }
     }
 }
@@ -220,4 +220,57 @@ fn a_qualified_path_means_the_member_of_its_trait() {
         });
         assert_eq!(found, [[3, 30]]);
     });
+}
+
+mod shapes {
+    use eddy_runtime::prelude::*;
+
+    #[derive(Clone, Copy, Debug, Default, Element, PartialEq)]
+    pub struct Span<T> {
+        pub ends: [T; 2],
+        pub turn: Mat2,
+    }
+
+    #[func]
+    impl<T: Copy> Span<T> {
+        pub fn at(point: T) -> Self {
+            Span { ends: [point; 2], turn: Mat2::ZERO }
+        }
+    }
+
+    #[derive(Element, Clone, Copy, Debug, PartialEq)]
+    pub struct Counted<T>(pub T, pub i32);
+
+    #[func]
+    impl<T: Default> Default for Counted<T> {
+        fn default() -> Self {
+            Counted(T::default(), 1)
+        }
+    }
+}
+
+use shapes::{Counted, Span};
+
+#[test]
+fn a_generic_structs_arguments_are_inferred() {
+    everywhere(|device| {
+        let found = mapped!(device, [2], |n, u8| -> (u8, f32, bool) {
+            let Span { ends: [low, high], turn } = shapes::Span { ends: [n, 255], ..Span::at(0) };
+            let Counted(half, _) = Counted(0.5, 2);
+            (low ^ high, half + turn.x_axis.x, Span::at(n) == Span::at(2))
+        });
+        assert_eq!(found, [(253, 0.5, true)]);
+    });
+}
+
+#[test]
+fn a_generic_struct_has_its_default() {
+    let found = as_native(|device| {
+        mapped!(device, [5], |n, i32| -> (Span<Counted<Quat>>, Counted<i32>, Counted<i32>) {
+            let mut taken = Counted(n, n);
+            _ = std::mem::take(&mut taken);
+            (Span::default(), Counted::<i32>::default(), taken)
+        })
+    });
+    assert_eq!(found[0].0, Span { ends: [Counted(Quat::IDENTITY, 1); 2], turn: Mat2::IDENTITY });
 }

@@ -13,6 +13,7 @@ mod fields;
 mod generics;
 mod library;
 mod memory;
+mod namesakes;
 mod narrow;
 mod options;
 mod printing;

@@ -157,3 +157,72 @@ fn enums_tuples_and_options_are_ordered() {
         assert_eq!(found, expected.map(|row| row.map(|bit| bit == 1)));
     });
 }
+
+#[derive(Element, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Low,
+    Middle,
+    High,
+}
+
+#[test]
+fn whatever_is_ordered_has_min_and_max() {
+    use Level::*;
+    let found = as_native(|device| {
+        mapped!(device, pairs(&[Low, Middle, High]), |(a, b), (Level, Level)| -> ([Level; 4], [i32; 3], bool) {
+            let (x, y) = (&(a as i32), &(b as i32));
+            let levels = [a.max(b), std::cmp::min(a, b), a.clamp(Middle, High), *(&a).min(&b)];
+            (levels, [*x.max(y), *std::cmp::min(x, y), (b, *x).max((a, 7)).1], (a == b).max(a == Low))
+        })
+    });
+    assert_eq!(found[2], ([High, Low, Middle, Low], [2, 0, 0], true));
+}
+
+#[test]
+fn the_maximum_of_an_enum_is_a_reduction() {
+    #[kernel]
+    fn highest(levels: &Field<Level>, least: &mut Global<Level>) -> Level {
+        let mut most = Level::Low;
+        for i in par(levels) {
+            most = most.max(levels[i]);
+            **least = std::cmp::min(**least, levels[i]);
+        }
+        most
+    }
+    everywhere(|device| {
+        let levels = Vec::from_iter((0..999).map(|i| if i == 500 { Level::Middle } else { Level::Low }));
+        let mut least = Global::new(device, Level::High).unwrap();
+        assert_eq!((highest(&field(device, &levels), &mut least), *least), (Level::Middle, Level::Low));
+    });
+}
+
+#[test]
+fn a_function_can_return_a_closure() {
+    #[func]
+    fn counter(mut count: i32, step: i32) -> impl FnMut() -> i32 + Copy {
+        move || {
+            count += step;
+            count
+        }
+    }
+    #[func]
+    fn scaled(cells: &Field<i32>, factor: i32) -> impl Fn(i32) -> i32 {
+        let table = [factor, -factor];
+        move |i| cells[i] * table[i as usize % 2]
+    }
+    #[kernel]
+    fn run(cells: &Field<i32>, out: &mut Field<[i32; 4]>) {
+        let lookup = scaled(cells, cells[0]);
+        for i in par(&out) {
+            let mut next = counter(i, 10);
+            next();
+            let mut copy = next;
+            let chosen: &dyn Fn(i32) -> i32 = if i > 0 { &lookup } else { &move |n| n + i - 1 };
+            out[i] = [next() + next(), copy(), lookup(i), chosen(0)];
+        }
+    }
+    everywhere(|device| {
+        let found = output(device, 2, |out| run(&field(device, &[2, 3]), out));
+        assert_eq!(found, [[50, 20, 4, -1], [52, 21, -6, 4]]);
+    });
+}

@@ -23,4 +23,15 @@ struct Precise {
     value: u128,
 }
 
+mod mem {
+    pub fn take(x: &mut f32) -> f32 {
+        *x
+    }
+}
+
+#[kernel]
+fn lookalike(cells: &mut Field<f32>) {
+    cells[0] = mem::take(&mut 1.0);
+}
+
 fn main() {}

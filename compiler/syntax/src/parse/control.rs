@@ -42,15 +42,15 @@ impl Parser {
             let params = closure.inputs.iter().map(|input| p.typed_pattern(input, false)).collect::<Result<_>>()?;
             Ok((params, p.expr(&closure.body)?))
         })?;
-        let mut moved = Vec::new();
-        for expr in self.exprs[first..].iter().filter(|_| closure.capture.is_some()) {
+        let mut captures = Vec::new();
+        for expr in &self.exprs[first..] {
             match expr.kind {
-                ExprKind::Var(var) if var.index() < outer_variables && !moved.contains(&var) => moved.push(var),
+                ExprKind::Var(var) if var.index() < outer_variables && !captures.contains(&var) => captures.push(var),
                 _ => {}
             }
         }
         let result = if let syn::ReturnType::Type(_, ty) = &closure.output { self.ty(ty)? } else { Type::Infer };
-        Ok(ExprKind::Closure { params, result, body, exit: target.exit, moved })
+        Ok(ExprKind::Closure { params, result, body, exit: target.exit, captures, is_move: closure.capture.is_some() })
     }
 
     /// `value?`

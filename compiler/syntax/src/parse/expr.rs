@@ -62,7 +62,7 @@ impl Parser {
                 let members = literal.fields.iter().map(|f| Ok((member_name(&f.member), self.expr(&f.expr)?)));
                 let members = members.collect::<Result<_>>()?;
                 let rest = self.optional(literal.rest.as_deref())?;
-                ExprKind::Struct { ty: self.path_type(&literal.path)?, members, rest }
+                ExprKind::Struct { ty: self.bare_type(&literal.path)?, members, rest }
             }
             E::Call(call) => self.call(call)?,
             E::MethodCall(call)

@@ -1,6 +1,6 @@
 //! Generic parameters, and the items that only generic code refers to.
 
-use syn::visit::Visit;
+use syn::visit::{self, Visit};
 
 use super::*;
 
@@ -46,7 +46,10 @@ impl Parser {
         Ok(Type::Generic(self.generics.len() - 1))
     }
 
-    fn signature<'a>(&mut self, bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> Result<Option<Type>> {
+    pub(super) fn signature<'a>(
+        &mut self,
+        bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>,
+    ) -> Result<Option<Type>> {
         let call = traits(bounds).find_map(|path| match &path.segments.last()?.arguments {
             syn::PathArguments::Parenthesized(call) => Some(call),
             _ => None,
@@ -71,19 +74,76 @@ fn traits<'a>(bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> impl
         .filter_map(|bound| if let syn::TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None })
 }
 
-/// The trait that `owner` implements, and that one with all those in the bounds.
-pub(super) fn named_traits(owner: Option<&syn::ItemImpl>, sig: &syn::Signature) -> (Option<String>, Vec<String>) {
-    struct Bounds(Vec<String>);
-    impl Visit<'_> for Bounds {
-        fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
-            self.0.extend(last_name(&bound.path));
+/// Gathers [`Bounds`].
+#[derive(Default)]
+struct Collector {
+    bounds: Bounds,
+    parameters: Vec<syn::Ident>,
+    /// Each associated type that a bound sets, and the first name in what it is set to.
+    bindings: Vec<(String, Option<syn::Ident>)>,
+}
+
+impl Visit<'_> for Collector {
+    fn visit_type_param(&mut self, param: &syn::TypeParam) {
+        self.parameters.push(param.ident.clone());
+        visit::visit_type_param(self, param);
+    }
+
+    fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
+        let name = last_name(&bound.path).expect("a path has a segment");
+        if name != "Index" && name != "IndexMut" {
+            visit::visit_trait_bound(self, bound);
+        }
+        self.bounds.traits.push(name);
+    }
+
+    fn visit_assoc_type(&mut self, binding: &syn::AssocType) {
+        self.bindings.push((name_of(&binding.ident), segments(&binding.ty).first().copied().cloned()));
+    }
+}
+
+impl Collector {
+    fn finish(self) -> Bounds {
+        let is_generic = |first: &syn::Ident| first == "Self" || self.parameters.contains(first);
+        let fixed = self.bindings.iter().filter(|(_, first)| !first.as_ref().is_some_and(is_generic));
+        Bounds { fixed: fixed.map(|(name, _)| name.clone()).collect(), ..self.bounds }
+    }
+}
+
+/// The bounds on a function and on its `impl`. The trait that it implements counts as one.
+pub(super) fn bounds(owner: Option<&syn::ItemImpl>, sig: &syn::Signature) -> Bounds {
+    let mut collector = Collector::default();
+    collector.bounds.traits.extend(owner.and_then(|owner| last_name(&owner.trait_.as_ref()?.1)));
+    owner.iter().for_each(|owner| collector.visit_generics(&owner.generics));
+    collector.visit_signature(sig);
+    collector.finish()
+}
+
+/// The bounds in a trait's declaration.
+pub fn declared_bounds(declaration: &syn::ItemTrait) -> Bounds {
+    let mut collector = Collector::default();
+    collector.visit_item_trait(declaration);
+    for item in &declaration.items {
+        let (name, ty) = match item {
+            syn::TraitItem::Const(constant) => (&constant.ident, &constant.ty),
+            syn::TraitItem::Fn(f) if let syn::ReturnType::Type(_, ty) = &f.sig.output => (&f.sig.ident, &**ty),
+            _ => continue,
+        };
+        if let [first, rest @ ..] = &*segments(ty)
+            && *first == "Self"
+        {
+            collector.bounds.generic_members.push((name_of(name), rest.last().copied().map(name_of)));
         }
     }
-    let implements = owner.and_then(|owner| last_name(&owner.trait_.as_ref()?.1));
-    let mut bounds = Bounds(implements.iter().cloned().collect());
-    owner.iter().for_each(|owner| bounds.visit_generics(&owner.generics));
-    bounds.visit_signature(sig);
-    (implements, bounds.0)
+    collector.finish()
+}
+
+/// The names in a type that is a plain path.
+fn segments(ty: &syn::Type) -> Vec<&syn::Ident> {
+    match ty {
+        syn::Type::Path(syn::TypePath { qself: None, path }) => path.segments.iter().map(|it| &it.ident).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn last_name(path: &syn::Path) -> Option<String> {

@@ -13,6 +13,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Result};
 
 use crate::*;
+pub use generics::declared_bounds;
 pub use library::library;
 
 /// What kind of function is being read.
@@ -38,6 +39,10 @@ pub struct LinkSource {
 pub enum LinkTarget {
     /// A type.
     Type(syn::Type),
+    /// A type that kernels may lack.
+    AnyType(syn::Type),
+    /// A type where its generic arguments, if it has any, may be left out.
+    Bare(syn::Path),
     /// The value of a constant expression.
     Constant(syn::Expr),
     /// A `#[func]`, a kernel or one of Eddy's own functions.
@@ -74,7 +79,8 @@ pub fn function(
     if let Some(token) = &sig.unsafety {
         return Err(Error::new(token.span, "kernel code cannot be `unsafe`"));
     }
-    let (implements, traits) = generics::named_traits(owner, sig);
+    let implemented = owner.and_then(|owner| owner.trait_.as_ref()?.1.segments.last());
+    let bounds = generics::bounds(owner, sig);
     let mut parser = Parser::new(role);
     if let Some(owner) = owner {
         parser.declare_generics(&owner.generics);
@@ -97,16 +103,19 @@ pub fn function(
     };
 
     let kept: Vec<bool> = pats.iter().map(|&pat| role != Role::Kernel || parser.is_used(pat)).collect();
-    let mut params = Vec::new();
+    let (mut params, mut ignored) = (Vec::new(), Vec::new());
     parser.in_params = role != Role::Kernel;
-    for ((input, pat), _) in sig.inputs.iter().zip(pats).zip(&kept).filter(|(_, kept)| **kept) {
+    for (position, (input, pat)) in sig.inputs.iter().zip(pats).enumerate() {
         let ty = match input {
             syn::FnArg::Receiver(receiver) => &receiver.ty,
             syn::FnArg::Typed(typed) => &typed.ty,
         };
-        params.push(Param { pat, ty: parser.ty(ty)? });
+        match kept[position] {
+            true => params.push(Param { pat, ty: parser.ty(ty)? }),
+            false => ignored.push((position, parser.any_type(ty))),
+        }
     }
-    let is_callable = parser.host_params.is_empty() && !kept.contains(&false);
+    let uses_host = !parser.host_params.is_empty();
     params.append(&mut parser.host_params);
     parser.in_params = false;
     let result = parser.result_type(&sig.output)?;
@@ -117,18 +126,21 @@ pub fn function(
         owner_generics,
         owner,
         is_method: sig.receiver().is_some(),
-        implements,
-        traits,
+        implements: implemented.map(|last| name_of(&last.ident)),
+        has_trait_args: implemented.is_some_and(|last| !last.arguments.is_none()),
+        bounds,
         allows_f64: false,
         tracks_caller: attrs.iter().any(|attr| attr.path().is_ident("track_caller")),
         params,
-        is_callable,
+        ignored,
+        uses_host,
         result,
         body,
         exprs: parser.exprs,
         pats: parser.pats,
         variables: parser.variables,
         updates: parser.updates,
+        borrowing: parser.borrowing,
     };
     Ok(Parsed { function, links: parser.links, kept })
 }
@@ -188,6 +200,7 @@ struct Parser {
     variables: Vec<Variable>,
     used: Vec<bool>,
     updates: Vec<ExprId>,
+    borrowing: Vec<PatId>,
     /// The variables below this number are the function's parameters.
     param_variables: usize,
     /// The variables in scope, innermost last.
@@ -212,6 +225,7 @@ impl Parser {
             variables: Vec::new(),
             used: Vec::new(),
             updates: Vec::new(),
+            borrowing: Vec::new(),
             param_variables: 0,
             visible: Vec::new(),
             items: Vec::new(),

@@ -1,5 +1,7 @@
 //! Patterns.
 
+use syn::visit::{self, Visit};
+
 use super::*;
 
 /// Facts about the whole pattern that each of its parts needs.
@@ -23,7 +25,17 @@ impl Parser {
     }
 
     pub(super) fn pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<PatId> {
-        self.pat(pat, Context { refutable, in_alternative: false })
+        struct Finder(bool);
+        impl Visit<'_> for Finder {
+            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+                self.0 |= binding.by_ref.is_some() && binding.mutability.is_some();
+                visit::visit_pat_ident(self, binding);
+            }
+        }
+        let (id, mut finder) = (self.pat(pat, Context { refutable, in_alternative: false })?, Finder(false));
+        finder.visit_pat(pat);
+        self.borrowing.extend(finder.0.then_some(id));
+        Ok(id)
     }
 
     fn bind(&mut self, ident: &syn::Ident, mutable: bool) -> VarId {
@@ -58,13 +70,13 @@ impl Parser {
             P::TupleStruct(tuple) => {
                 let (parts, rest) = self.parts(&tuple.elems, context)?;
                 // The link makes rustc refuse an enum's variant here.
-                self.path_type(&tuple.path)?;
+                self.bare_type(&tuple.path)?;
                 PatKind::Tuple { parts, rest }
             }
             P::Struct(record) => {
                 let members = record.fields.iter().map(|f| Ok((member_name(&f.member), self.pat(&f.pat, context)?)));
                 let members = members.collect::<Result<_>>()?;
-                PatKind::Struct(self.path_type(&record.path)?, members)
+                PatKind::Struct(self.bare_type(&record.path)?, members)
             }
             P::Lit(lit) => PatKind::Equals(self.bound(&lit.clone().into())?),
             P::Path(path) => PatKind::Equals(self.expr(&path.clone().into())?),

@@ -55,6 +55,10 @@ impl Visit<'_> for Unlinkable<'_> {
     fn visit_type_infer(&mut self, _: &syn::TypeInfer) {
         self.found = true;
     }
+
+    fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
+        self.found = true;
+    }
 }
 
 impl Parser {
@@ -86,15 +90,39 @@ impl Parser {
             }
             T::ImplTrait(ty) if self.in_params => self.anonymous(&ty.bounds)?,
             T::TraitObject(ty) if self.in_params => self.anonymous(&ty.bounds)?,
+            T::ImplTrait(syn::TypeImplTrait { bounds, .. }) | T::TraitObject(syn::TypeTraitObject { bounds, .. })
+                if let Some(closure) = self.signature(bounds)? =>
+            {
+                closure
+            }
             T::Slice(_) => return Err(Error::new_spanned(ty, "kernels have no slices; use an array or a `Field`")),
             T::ImplTrait(_) => {
                 return Err(Error::new_spanned(
                     ty,
-                    "in kernel code only a `#[func]`'s parameter can be `impl Trait`; name the type",
+                    "in kernel code only a `#[func]`'s parameter, or a closure, can be `impl Trait`; name the type",
                 ));
             }
             _ => return Err(Error::new_spanned(ty, "this type is not supported in kernels")),
         })
+    }
+
+    /// The type of a parameter that a kernel ignores.
+    pub(super) fn any_type(&mut self, ty: &syn::Type) -> Type {
+        match self.is_linkable(|finder| finder.visit_type(ty)) {
+            true => Type::Link(self.link(LinkTarget::AnyType(ty.clone()))),
+            false => Type::Infer,
+        }
+    }
+
+    /// A type in an expression or a pattern, where its generic arguments can be inferred.
+    pub(super) fn bare_type(&mut self, path: &syn::Path) -> Result<Type> {
+        let is_importable = path.segments.iter().rev().enumerate().all(|(position, segment)| {
+            segment.arguments.is_none() && segment.ident != "Self" && is_capitalised(&segment.ident) == (position == 0)
+        });
+        match is_importable && self.is_linkable(|finder| finder.visit_path(path)) {
+            true => Ok(Type::Link(self.link(LinkTarget::Bare(path.clone())))),
+            false => self.path_type(path),
+        }
     }
 
     pub(super) fn path_type(&mut self, path: &syn::Path) -> Result<Type> {
@@ -108,7 +136,8 @@ impl Parser {
         if let Some((owner, name)) = split_last(path).filter(|_| first == "Self" || self.generic(first).is_some()) {
             return Ok(Type::Projection(Box::new(self.path_type(&owner)?), name));
         }
-        if self.is_linkable(|finder| finder.visit_path(path)) {
+        // To rustc only an `Option` of plain data is a kernel's type.
+        if !ends_in(path, "Option") && self.is_linkable(|finder| finder.visit_path(path)) {
             let ty = syn::TypePath { qself: None, path: path.clone() };
             return Ok(Type::Link(self.link(LinkTarget::Type(ty.into()))));
         }
@@ -191,7 +220,7 @@ impl Parser {
         let last = path.segments.last().expect("a path has a segment");
         if is_capitalised(&last.ident) && last.ident != "Some" {
             let members = args.into_iter().enumerate().map(|(index, arg)| (index.to_string(), arg)).collect();
-            return Ok(ExprKind::Struct { ty: self.path_type(path)?, members, rest: None });
+            return Ok(ExprKind::Struct { ty: self.bare_type(path)?, members, rest: None });
         }
         let callee = match qself {
             Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident), qualifying_trait(qself, path)),
@@ -208,12 +237,11 @@ impl Parser {
         match prefix.segments.last().map(|segment| &segment.ident) {
             _ if name == "Some" => return Ok(Callee::Library(name)),
             Some(owner) if owner == "Default" => return Ok(Callee::Library(name)),
-            Some(owner) if owner == "mem" || owner == "cmp" || owner == "array" => return Ok(Callee::Library(name)),
             Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
                 prefix.segments.pop_punct();
-                return Ok(Callee::Associated(self.path_type(&prefix)?, name, None));
+                return Ok(Callee::Associated(self.bare_type(&prefix)?, name, None));
             }
-            None if self.role == Role::Library || name == "default" => return Ok(Callee::Library(name)),
+            None if self.role == Role::Library => return Ok(Callee::Library(name)),
             _ => prefix.segments.push(last),
         }
         let target = if is_glam_function(&name) { LinkTarget::Glam(prefix) } else { LinkTarget::Callee(prefix) };

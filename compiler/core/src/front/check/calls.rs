@@ -4,20 +4,19 @@ use eddy_syntax::{Callee, ExprKind, Type};
 
 use super::*;
 use crate::front::Link;
-use crate::front::definition::Origin;
 
 /// A call, as its candidates are matched against it.
-struct Request<'a> {
-    id: ExprId,
+pub(super) struct Request<'a> {
+    pub id: ExprId,
     /// The `Self` type.
-    owner: Option<&'a Ty>,
-    generics: &'a [Ty],
-    args: &'a [ExprId],
-    style: Style,
+    pub owner: Option<&'a Ty>,
+    pub generics: &'a [Ty],
+    pub args: &'a [ExprId],
+    pub style: Style,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Style {
+pub(super) enum Style {
     Function,
     /// The first argument is `owner`, after this many dereferences, and is borrowed as needed.
     Method(usize),
@@ -54,8 +53,14 @@ impl Checker<'_, '_> {
             Callee::Library(name) => (name, free(name)),
             Callee::Link(link) => match self.definition.links[link.index()] {
                 Link::Function(item) => ("this function", vec![self.definitions.item(item, Origin::User)]),
+                Link::Library(name @ ("min" | "max"))
+                    if let Some(ty) = args.first().map(|&arg| self.known(arg))
+                        && self.table.class(&ty) != Class::Integer =>
+                {
+                    return Ok(!self.table.is_unknown(&ty) && self.by_order(id, name, &ty, args, Style::Function)?);
+                }
                 Link::Library(name) => (name, free(name)),
-                Link::Type(_) | Link::Constant(..) => unreachable!("a link's position gives its kind"),
+                _ => unreachable!("a link's position gives its kind"),
             },
         };
         match self.choose(candidates, &Request { id, owner, generics, args, style: Style::Function })? {
@@ -100,20 +105,53 @@ impl Checker<'_, '_> {
         let (mut ty, mut derefs) = (self.known(args[0]), 0);
         while !self.table.is_unknown(&ty) {
             let request = Request { id, owner: Some(&ty), generics, args, style: Style::Method(derefs) };
+            if self.awaits_its_type(name, &request)? {
+                break;
+            }
             match self.choose(candidates.clone(), &request)? {
                 Choice::Made => return Ok(true),
                 Choice::Ambiguous => break,
+                Choice::NoCandidate if self.may_be_by_order(id, name, &ty) => {
+                    // `Ord` is for two references, and what takes one reference is a method of the target.
+                    match args.get(1).map(|&other| self.known(other)) {
+                        Some(other) if ty.kind == Kind::Ref && self.table.is_unknown(&other) => break,
+                        Some(other) if ty.kind == Kind::Ref && other.kind != Kind::Ref => {
+                            (ty, derefs) = (ty.inner().clone(), derefs + 1);
+                        }
+                        _ => return self.by_order(id, name, &ty, args, request.style),
+                    }
+                }
                 Choice::NoCandidate if ty.is_pointer() => (ty, derefs) = (ty.inner().clone(), derefs + 1),
                 Choice::NoCandidate if matches!(ty.kind, Kind::Var(_)) => break,
                 Choice::NoCandidate => {
                     let lanes = swizzle(&ty, name).ok_or_else(|| self.missing(id, Some(&ty), name))?;
-                    self.set(id, &Ty::vector(ty.inner().clone(), lanes.len()))?;
+                    let picked = Ty::vector(ty.inner().clone(), lanes.len());
+                    let picked = if ty.has_twin() { picked.as_twin(ty.twin) } else { picked };
+                    self.set(id, &if ty.view == View::Concrete { picked } else { picked.seen_as(View::Unsure) })?;
                     self.calls.insert(id, Call { target: Target::Swizzle(lanes), derefs });
                     return Ok(true);
                 }
             }
         }
         Ok(false)
+    }
+
+    /// Whether a method is, or may be, one that `Ord` provides.
+    fn may_be_by_order(&mut self, id: ExprId, name: &str, ty: &Ty) -> bool {
+        let is_users = |found: &Arc<Definition>| found.origin != Origin::Library;
+        ["min", "max", "clamp"].contains(&name)
+            && is_ordered(ty)
+            && !self.serving(ty.autoderef(), name, self.ast[id].span).iter().any(is_users)
+    }
+
+    /// `min`, `max` or `clamp` of anything but numbers.
+    fn by_order(&mut self, id: ExprId, name: &str, ty: &Ty, args: &[ExprId], style: Style) -> Result<bool> {
+        if !is_ordered(ty) {
+            let message = format!("a kernel cannot take the `{name}` of a `{ty}`; compare its parts in an `if`");
+            return Err(self.error(self.ast[id].span, message));
+        }
+        let request = Request { id, owner: None, generics: std::slice::from_ref(ty), args, style };
+        self.choose(Definitions::library(&format!("ordered_{name}")).collect(), &request).map(|_| true)
     }
 
     pub(super) fn overloaded(&mut self, id: ExprId, name: &str, args: &[ExprId]) -> Result<bool> {
@@ -165,6 +203,12 @@ impl Checker<'_, '_> {
         let name = name.rsplit(' ').next().unwrap_or(name);
         let owner = owner.map(|owner| self.table.resolve(owner));
         let message = match &owner {
+            Some(ty @ Ty { view: View::Generic, .. }) => {
+                format!("in generic code `{name}` is a trait's; put `#[func]` on that trait's `impl` for `{ty}`")
+            }
+            Some(ty) if ty.has_twin() && self.definition.origin != Origin::Library => format!(
+                "`{ty}::{name}` is not available in kernels; if it is a trait's, put `#[func]` on its `impl` for `{ty}`"
+            ),
             Some(ty @ Ty { kind: Kind::Struct(_), .. }) => {
                 format!("a kernel cannot use `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
             }
@@ -186,33 +230,11 @@ impl Checker<'_, '_> {
         if candidates.len() > 1 {
             candidates.retain(|candidate| self.trial(candidate, request, true));
         }
-        let owner = request.owner.map(|owner| self.table.resolve(owner));
-        let is_abstract = self.definition.origin != Origin::Library
-            && self.abstract_types.iter().any(|ty| Some(self.table.resolve(ty)) == owner);
-        let named = match &self.ast[request.id].kind {
-            ExprKind::Call { callee: Callee::Associated(.., Some(named)), .. } => Some(std::slice::from_ref(named)),
-            _ => None,
-        };
-        let traits = named.or(is_abstract.then_some(&self.ast.traits));
-        // On a type that it knows through traits, the source means a trait's member, most likely one that it names.
-        let rank = |candidate: &Definition| {
-            let is_inherent = candidate.ast.implements.is_none();
-            (traits.map(|traits| (is_inherent, !candidate.is_in(traits))), candidate.origin)
-        };
-        let best = candidates.iter().map(|candidate| rank(candidate)).min();
-        candidates.retain(|candidate| Some(rank(candidate)) == best);
-        if let [a, b, ..] = &*candidates
-            && let (Some(first), Some(second)) = (&a.ast.implements, &b.ast.implements)
-            && first != second
-            && owner.is_some_and(|owner| !owner.any(&|kind| matches!(kind, Kind::Var(_))))
-        {
-            let message =
-                format!("a kernel cannot tell `{first}::{0}` from `{second}::{0}`; rename one of them", a.ast.name);
-            return Err(self.error(self.ast[request.id].span, message));
-        }
+        let candidates = self.preferred(candidates, request)?;
         let [chosen] = &*candidates else {
             return Ok(if candidates.is_empty() { Choice::NoCandidate } else { Choice::Ambiguous });
         };
+        self.require_known_twins(chosen, request)?;
         let generics = self
             .instantiate(chosen, request.owner, request.generics, self.ast[request.id].span)
             .expect("it passed its trial");
@@ -250,6 +272,7 @@ impl Checker<'_, '_> {
         if let Some(owner) = owner {
             let declared = self.written(candidate, &generics, &Type::Owner, span).ok()?;
             self.table.unify(&declared, owner).then_some(())?;
+            provenance::may_serve(candidate, &declared, &self.table.resolve(owner)).then_some(())?;
         }
         let mut traits = ast
             .generics
@@ -266,20 +289,25 @@ impl Checker<'_, '_> {
     /// Unifies the arguments and the result with the candidate's signature.
     fn apply(&mut self, candidate: &Definition, generics: &[Ty], request: &Request) -> Result {
         let ast = &candidate.ast;
-        if !ast.is_callable || ast.params.len() != request.args.len() {
-            let message = match ast.is_callable {
-                false => {
-                    "a kernel that uses `host!`, or ignores a parameter, cannot be called from kernel code".to_owned()
-                }
-                true => format!("in a kernel `{}` takes {} arguments", ast.name, ast.params.len()),
-            };
-            return Err(self.error(self.ast[request.id].span, message));
+        let (span, count) = (self.ast[request.id].span, ast.params.len() + ast.ignored.len());
+        if ast.uses_host {
+            let message = format!(
+                "`{}` uses `host!`, which runs only at a launch; move the rest of it into a `#[func]` that takes those \
+                 values, and call that from both kernels",
+                ast.name
+            );
+            return Err(self.error(span, message));
+        } else if count != request.args.len() {
+            return Err(self.error(span, format!("in a kernel `{}` takes {count} arguments", ast.name)));
         }
-        let span = self.ast[request.id].span;
+        let mut params: Vec<&Type> = ast.params.iter().map(|param| &param.ty).collect();
+        ast.ignored.iter().for_each(|(position, ty)| params.insert(*position, ty));
         let mut written = |ty| self.written(candidate, generics, ty, span);
-        let params = ast.params.iter().map(|param| written(&param.ty)).collect::<Result<Vec<_>>>()?;
+        let params = params.into_iter().map(&mut written).collect::<Result<Vec<_>>>()?;
         let result = written(&ast.result)?;
         for (&arg, param) in request.args.iter().zip(&params).skip(usize::from(request.style != Style::Function)) {
+            self.require_same_twins(candidate, param, arg)?;
+            let param = &self.parameter(candidate, param, request);
             if request.style == Style::Operator && candidate.origin == Origin::Library {
                 self.unify(self.ast[arg].span, self.known(arg).autoderef(), param.autoderef())?;
                 continue;
@@ -291,10 +319,19 @@ impl Checker<'_, '_> {
             ast.generics.iter().zip(generics).filter_map(|(generic, ty)| Some((generic.signature.as_ref()?, ty)))
         {
             let (signature, ty) = (self.written(candidate, generics, signature, span)?, self.table.resolve(ty));
-            self.unify(span, ty.autoderef(), &signature)?;
+            self.unify(span, ty.autoderef(), &self.parameter(candidate, &signature, request))?;
         }
+        let result = self.result(candidate, &result, request);
         self.set(request.id, if request.style == Style::Index { result.inner() } else { &result })
     }
+}
+
+/// Whether a type is `Ord`, by an order that kernels know.
+fn is_ordered(ty: &Ty) -> bool {
+    if ty.kind == Kind::Ref {
+        return is_ordered(ty.inner());
+    }
+    ty.orders_by_words() && !ty.any(&|kind| matches!(kind, Kind::Scalar(scalar) if scalar.ir().is_float()))
 }
 
 /// The components that a method such as `yx` picks.

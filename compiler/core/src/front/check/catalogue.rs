@@ -4,7 +4,6 @@ use eddy_syntax::Type;
 
 use super::*;
 use crate::front::Item;
-use crate::front::definition::Origin;
 
 /// A method or an associated function of the built-in library.
 #[derive(Clone)]
@@ -29,7 +28,7 @@ impl Entry {
         let calls = check(&mut definitions, definition, Vec::new())?.calls;
         let entries = calls.into_values().filter_map(|call| {
             let Target::Function(callee, generics) = call.target else { return None };
-            let owner = owner(&callee, &generics).ok()?;
+            let owner = owner(&callee, &generics).ok()?.as_twin(Twin::Plain);
             Some((Self(callee), owner))
         });
         Ok(entries.collect())

@@ -54,7 +54,9 @@ impl Checker<'_, '_> {
             ExprKind::Tuple(members) => Ty::tuple(members.iter().map(|&id| self.expr(id)).collect::<Result<_>>()?),
             ExprKind::Array(elements) => {
                 let element = self.table.fresh(Class::Any);
-                self.expect_all(elements, &element)?;
+                let mut references = Vec::new();
+                elements.iter().try_for_each(|&id| self.alternative(id, &element, &mut references))?;
+                self.join(&references, &element)?;
                 Ty::array(element, elements.len())
             }
             ExprKind::Repeat(element, length) => Ty::new(Kind::Array, [self.expr(*element)?, self.ty(length, span)?]),
@@ -76,7 +78,9 @@ impl Checker<'_, '_> {
             }
             ExprKind::If { condition, then, otherwise } => {
                 self.expect(*condition, &boolean)?;
-                self.expect_all([then].into_iter().chain(otherwise), &own)?;
+                let mut references = Vec::new();
+                [then].into_iter().chain(otherwise).try_for_each(|&id| self.alternative(id, &own, &mut references))?;
+                self.join(&references, &own)?;
                 if otherwise.is_some() { own } else { Ty::unit() }
             }
             ExprKind::Closure { params, result, .. } => {
@@ -91,12 +95,13 @@ impl Checker<'_, '_> {
                 boolean
             }
             ExprKind::Match(value, arms) => {
-                let ty = self.expr(*value)?;
+                let (ty, mut references) = (self.expr(*value)?, Vec::new());
                 for arm in arms {
                     self.pat(arm.pat, ty.clone(), false)?;
                     self.expect_all(&arm.guard, &boolean)?;
-                    self.expect(arm.body, &own)?;
+                    self.alternative(arm.body, &own, &mut references)?;
                 }
+                self.join(&references, &own)?;
                 own
             }
             ExprKind::Loop { header, body, exit, next } => {
@@ -142,6 +147,30 @@ impl Checker<'_, '_> {
         self.labels.extend(exit.map(|exit| (exit, result.clone())));
         params.iter().zip(&*ty.args).try_for_each(|(param, ty)| self.pat(param.pat, ty.clone(), false))?;
         self.expect(*body, result)
+    }
+
+    /// Checks one of several expressions that have the type `common`. References wait for [`Self::join`].
+    fn alternative(&mut self, id: ExprId, common: &Ty, references: &mut Vec<ExprId>) -> Result {
+        self.expr(id)?;
+        match self.known(id).kind {
+            Kind::Ref => references.push(id),
+            _ => self.coerce(id, common)?,
+        }
+        Ok(())
+    }
+
+    /// Follows each reference until they all have one type.
+    fn join(&mut self, references: &[ExprId], common: &Ty) -> Result {
+        let Some(&first) = references.first() else { return Ok(()) };
+        let follow = |ty: &Ty| ty.inner().is_pointer().then(|| Ty::reference(ty.inner().inner().clone()));
+        let suits_all = |s: &mut Self, ty: &Ty| {
+            s.table.unify(ty, common) && references.iter().all(|&id| s.table.coerce(&s.known(id), ty).is_some())
+        };
+        let mut types = std::iter::successors(Some(self.known(first)), follow);
+        if let Some(ty) = types.find(|ty| self.tentatively(|s| suits_all(s, ty))) {
+            self.table.unify(&ty, common);
+        }
+        references.iter().try_for_each(|&id| self.coerce(id, common))
     }
 
     fn expect_all<'e>(&mut self, ids: impl IntoIterator<Item = &'e ExprId>, expected: &Ty) -> Result {

@@ -7,8 +7,10 @@
 mod calls;
 mod catalogue;
 mod expr;
+mod namesakes;
 mod operators;
 mod pat;
+mod provenance;
 mod table;
 mod types;
 
@@ -17,7 +19,8 @@ use std::sync::Arc;
 use eddy_syntax::{Body, ExprId, Function, LabelId, PatId, Span};
 use rustc_hash::FxHashMap;
 
-use super::definition::{Definition, Definitions};
+use super::definition::{Definition, Definitions, Origin};
+use super::marks::{Twin, View};
 use super::ty::{Kind, Scalar, Ty};
 use crate::Error;
 pub use catalogue::Entry;
@@ -107,13 +110,21 @@ pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generic
     checker.finish(definition.clone(), params, result)
 }
 
+/// The `default` of a `#[func] impl Default` for `ty`.
+pub fn written_default(definitions: &mut Definitions, user: &Definition, ty: &Ty) -> Option<Target> {
+    let (mut checker, span) = (Checker::new(definitions, user, Vec::new()), user.ast.span);
+    let (ty, traits) = (ty.seen_as(View::Concrete), ["Default".to_owned()]);
+    let found = checker.serving(&ty, "default", span).into_iter().find(|found| found.is_in(&traits))?;
+    let generics = checker.instantiate(&found, Some(&ty), &[], span)?;
+    Some(Target::Function(found, generics.iter().map(|ty| checker.table.resolve(ty)).collect()))
+}
+
 struct Checker<'a, 'd> {
     definitions: &'a mut Definitions<'d>,
     definition: &'a Definition,
     ast: &'a Function,
     generics: Vec<Ty>,
-    /// The types that the source knows only through traits, so that it means their traits' methods.
-    abstract_types: Vec<Ty>,
+    scope: provenance::Scope,
     table: Table,
     exprs: Vec<Ty>,
     variables: Vec<Ty>,
@@ -127,7 +138,11 @@ struct Checker<'a, 'd> {
 
 impl<'a, 'd> Checker<'a, 'd> {
     fn new(definitions: &'a mut Definitions<'d>, definition: &'a Definition, generics: Vec<Ty>) -> Self {
-        let (ast, mut table, abstract_types) = (&definition.ast, Table::default(), generics.clone());
+        let (ast, mut table) = (&definition.ast, Table::default());
+        // The library is checked with its parameters chosen, so it has their own methods.
+        let view = if definition.origin == Origin::Library { View::Concrete } else { View::Generic };
+        let generics = generics.iter().map(|ty| ty.seen_as(view)).collect();
+        let scope = provenance::Scope::of(definitions, ast);
         let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
         let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
         let (labels, goals, calls, mutable_indices, coercions) = Default::default();
@@ -136,7 +151,7 @@ impl<'a, 'd> Checker<'a, 'd> {
             definition,
             ast,
             generics,
-            abstract_types,
+            scope,
             table,
             exprs,
             variables,
@@ -162,7 +177,9 @@ impl<'a, 'd> Checker<'a, 'd> {
             return Ok(());
         }
         let (found, expected) = (self.table.resolve(found), self.table.resolve(expected));
-        Err(self.error(span, format!("in a kernel this must be `{expected}`, but it is `{found}`")))
+        let has_reference = [&found, &expected].iter().all(|ty| ty.any(&|kind| kind == Kind::Ref));
+        let advice = if has_reference { "; follow the reference by hand, as in `&*x`" } else { "" };
+        Err(self.error(span, format!("in a kernel this must be `{expected}`, but it is `{found}`{advice}")))
     }
 
     fn set(&mut self, id: ExprId, ty: &Ty) -> Result {
@@ -204,11 +221,10 @@ impl<'a, 'd> Checker<'a, 'd> {
 
     /// Runs `attempt`, and then forgets all that it learnt.
     fn tentatively(&mut self, attempt: impl FnOnce(&mut Self) -> bool) -> bool {
-        let (progress, goals, abstract_types) = (self.table.progress(), self.goals.len(), self.abstract_types.len());
+        let (progress, goals) = (self.table.progress(), self.goals.len());
         let succeeded = attempt(self);
         self.table.undo(progress);
         self.goals.truncate(goals);
-        self.abstract_types.truncate(abstract_types);
         succeeded
     }
 
@@ -227,6 +243,7 @@ impl<'a, 'd> Checker<'a, 'd> {
     /// Ends inference: what nothing constrains becomes `i32`, `f64` or `()`.
     fn settle(&mut self) -> Result {
         self.retry()?;
+        self.refuse_open_receivers()?;
         self.table.fall_back(Class::Integer, &Scalar::I32.into());
         self.table.fall_back(Class::Float, &Scalar::F64.into());
         self.retry()?;

@@ -22,7 +22,7 @@ impl Checker<'_, '_> {
                 Some(Ty { kind: Kind::Struct(_), .. }) => {
                     return self.overloaded(id, if *op == UnaryOp::Neg { "neg" } else { "not" }, &[*x]);
                 }
-                ty => ty,
+                ty => ty.map(|ty| self.operator_result(&ty, &[*x])),
             },
             ExprKind::Binary(op, a, b) => return self.binary(id, *op, [*a, *b], false),
             ExprKind::Assign { op: Some(op), place, value } => return self.binary(id, *op, [*place, *value], true),
@@ -101,7 +101,9 @@ impl Checker<'_, '_> {
         } else if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
             self.unify(span, component(&b), component(&a))?;
         }
-        fixed.map_or_else(|| self.set(id, if is_scalar(&a) && !is_scalar(&b) { &b } else { &a }), |_| Ok(()))?;
+        if fixed.is_none() {
+            self.set(id, &self.operator_result(if is_scalar(&a) && !is_scalar(&b) { &b } else { &a }, &operands))?;
+        }
         Ok(true)
     }
 }

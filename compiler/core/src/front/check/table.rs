@@ -1,6 +1,6 @@
 //! Inference variables and unification.
 
-use super::{Kind, Ty};
+use super::{Kind, Ty, View};
 
 /// What a variable may become.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +48,7 @@ impl Table {
     pub fn resolve(&self, ty: &Ty) -> Ty {
         let ty = self.shallow(ty);
         match ty.any(&|kind| matches!(kind, Kind::Var(_))) {
-            true => Ty::new(ty.kind, ty.args.iter().map(|arg| self.resolve(arg)).collect::<Vec<_>>()),
+            true => ty.map(|arg| self.resolve(arg)),
             false => ty,
         }
     }
@@ -94,7 +94,9 @@ impl Table {
         if !fits || self.resolve(ty).any(&|kind| kind == var.kind) {
             return false;
         }
-        self.vars[index as usize].1 = Some(ty.clone());
+        // A literal is never generic.
+        let is_literal = self.class(var) != Class::Any;
+        self.vars[index as usize].1 = Some(if is_literal { ty.seen_as(View::Concrete) } else { ty.clone() });
         self.trail.push(index as usize);
         true
     }

@@ -29,16 +29,17 @@ impl Checker<'_, '_> {
             Type::Array(element, length) => Ty::new(Kind::Array, [inner(element)?, inner(length)?]),
             Type::Link(link) => match &definition.links[link.index()] {
                 Link::Type(ty) => ty.clone(),
+                Link::Foreign => self.table.fresh(Class::Any),
+                Link::Template(name) => self.generic_struct(definition, name, None, span)?,
                 Link::Constant(_, words) if let [length] = **words => Ty::number(length as usize),
                 _ => return Err(self.error(span, "expected a type or a length")),
             },
             Type::Projection(owner, name) => {
                 let (owner, result) = (inner(owner)?, self.table.fresh(Class::Any));
-                self.abstract_types.push(result.clone());
                 self.pursue(Goal::Projection {
                     owner,
                     name: name.clone(),
-                    traits: definition.ast.traits.clone(),
+                    traits: definition.ast.bounds.traits.clone(),
                     result: result.clone(),
                     span,
                 })?;
@@ -46,15 +47,15 @@ impl Checker<'_, '_> {
             }
             Type::Named(name, args) => {
                 let args = all(args)?;
-                named(name, &args).map_or_else(|| self.generic_struct(definition, name, args, span), Ok)?
+                named(name, &args).map_or_else(|| self.generic_struct(definition, name, Some(args), span), Ok)?
             }
         })
     }
 
     /// rustc cannot resolve a name whose arguments are generic, so this goes by its last segment.
-    fn generic_struct(&mut self, user: &Definition, name: &str, generics: Vec<Ty>, span: Span) -> Result<Ty> {
+    fn generic_struct(&mut self, user: &Definition, name: &str, generics: Option<Vec<Ty>>, span: Span) -> Result<Ty> {
         let mut templates = self.definitions.associated(&Associated::Struct.key(name));
-        templates.retain(|template| template.ast.generics.len() == generics.len());
+        templates.retain(|template| generics.as_ref().is_none_or(|given| given.len() == template.ast.generics.len()));
         if templates.len() > 1 {
             templates.retain(|template| template.location(span).file == user.location(span).file);
         }
@@ -65,6 +66,8 @@ impl Checker<'_, '_> {
             );
             return Err(self.error(span, message));
         };
+        let generics =
+            generics.unwrap_or_else(|| template.ast.generics.iter().map(|_| self.table.fresh(Class::Any)).collect());
         let Some(Link::Type(bare)) = template.links.last() else { unreachable!("the derives end with this link") };
         let members = template.ast.params.iter().map(|member| self.written(template, &generics, &member.ty, span));
         Ok(Ty::new(bare.kind, [members.collect::<Result<_>>()?, generics].concat()))
@@ -97,6 +100,12 @@ impl Checker<'_, '_> {
         };
         let generics = self.instantiate(&found, Some(&owner), &[], span).expect("it serves");
         let ty = self.written(&found, &generics, &found.ast.result, span)?;
+        let ty = match owner.view {
+            View::Concrete => ty,
+            // That of `Index` is not recorded.
+            _ if name == "Output" => self.table.resolve(&ty).seen_as(View::Unsure),
+            _ => self.table.resolve(&ty).seen_as(self.scope.associated(&owner, name)),
+        };
         self.unify(span, &ty, result).map(|()| true)
     }
 

@@ -1,6 +1,6 @@
 //! Assignments, and which of them are atomic.
 
-use eddy_syntax::{BinaryOp, Callee, ExprKind};
+use eddy_syntax::{BinaryOp, ExprKind};
 
 use super::*;
 use crate::front::check::Target;
@@ -49,11 +49,11 @@ impl Lowerer<'_> {
     /// The operands of the library's `min` or `max`, inside a `par` loop.
     fn as_extremum(&mut self, id: ExprId) -> Option<(Atomic, [ExprId; 2])> {
         let instance = self.instance();
-        let ExprKind::Call { callee, args, .. } = &instance.definition.ast[id].kind else { return None };
+        let ExprKind::Call { args, .. } = &instance.definition.ast[id].kind else { return None };
         let (Target::Function(definition, _), &[a, b]) = (&instance.calls[&id].target, &**args) else { return None };
-        let op = Atomic::named(&format!("atomic_{}", definition.ast.name))
+        let op = Atomic::named(&format!("atomic_{}", definition.ast.name.trim_start_matches("ordered_")))
             .filter(|op| matches!(op, Atomic::Min | Atomic::Max))?;
-        let is_builtin = definition.origin == Origin::Library && !matches!(callee, Callee::Link(_));
+        let is_builtin = definition.origin == Origin::Library;
         (is_builtin && self.par.is_some() && instance.ty(id).is_plain()).then_some((op, [a, b]))
     }
 
@@ -73,6 +73,17 @@ impl Lowerer<'_> {
             let value = s.invoke(&instance.calls[&call].target, args)?;
             s.write(&target, &value)
         };
+        // Two tuples are compared whole, which no atomic does.
+        if ty.kind != Kind::Vector && ty.leaves() != 1 {
+            let is_shared = matches!(&target, Place::Memory(address) if self.is_shared(address));
+            if is_shared && instance.definition.ast.updates.contains(&call) {
+                return self.fail(format!(
+                    "race: `min` and `max` of a `{ty}` are not atomic; pack it into one integer, or if no other \
+                     iteration touches this place, give the result a `let` first"
+                ));
+            }
+            return plain(self);
+        }
         let same = [self.is_same(&target, &first), self.is_same(&target, &second)];
         let mut either = self.b.binary(Binary::Or, same[0], same[1]);
         // Anything else would be a race on an outer variable, and indices that read the same seldom differ.

@@ -29,6 +29,9 @@ impl Lowerer<'_> {
         for &arg in &args[values.len()..] {
             values.push(self.expr(arg)?);
         }
+        if let Target::Function(definition, _) = &call.target {
+            definition.ast.ignored.iter().rev().for_each(|&(position, _)| drop(values.remove(position)));
+        }
         self.invoke(&call.target, values)
     }
 
@@ -78,7 +81,7 @@ impl Lowerer<'_> {
         self.frames.push(frame);
         let result = self.labelled(exit, result, |s| {
             for ((param, ty), arg) in args {
-                s.pat(param.pat, Place::value(arg), ty, false)?;
+                s.bind(param.pat, arg, ty)?;
             }
             s.expr(body)
         });

@@ -13,31 +13,65 @@ pub struct Closure {
 
 impl PartialEq for Closure {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+        Rc::ptr_eq(&self.instance, &other.instance) && (self.expr, &self.variables) == (other.expr, &other.variables)
+    }
+}
+
+impl Closure {
+    /// The same closure, with its variables in other places.
+    pub(super) fn map(&self, mut change: impl FnMut(&Place) -> Place) -> Leaf {
+        let variables = self.variables.iter().map(|place| place.as_ref().map(&mut change)).collect();
+        Leaf::Closure(Rc::new(Self { instance: self.instance.clone(), expr: self.expr, variables }))
+    }
+}
+
+/// The outer variables that a closure uses, and whether it is `move`.
+fn captures(instance: &Instance, closure: ExprId) -> (&[VarId], bool) {
+    match &instance.definition.ast[closure].kind {
+        ExprKind::Closure { captures, is_move, .. } => (captures, *is_move),
+        _ => unreachable!("a closure is made from one"),
     }
 }
 
 impl Lowerer<'_> {
-    /// `moved` lists the variables of which it gets its own copies.
-    pub(super) fn closure(&mut self, expr: ExprId, moved: &[VarId]) -> Flow<Leaves> {
-        let (instance, mut variables) = (self.instance(), self.frame().variables.clone());
-        for var in moved {
-            // What is not in memory never changes.
-            if let Some(place @ Place::Memory(_)) = &mut variables[var.index()] {
-                let ty = &instance.variables[var.index()];
-                let value = self.read(place, ty)?;
-                *place = self.hold(value, ty, true)?;
-            }
+    /// Makes a closure. If it is `move`, it gets its own copies of the variables that it uses.
+    pub(super) fn closure(&mut self, instance: Rc<Instance>, expr: ExprId, outer: &[Option<Place>]) -> Flow<Leaf> {
+        let ((captures, is_move), mut variables) = (captures(&instance, expr), vec![None; outer.len()]);
+        for var in captures {
+            variables[var.index()].clone_from(&outer[var.index()]);
+            let Some(place) = variables[var.index()].as_mut().filter(|_| is_move) else { continue };
+            let (ty, is_mutable) = (&instance.variables[var.index()], !matches!(place, Place::Value { .. }));
+            let value = self.read(place, ty)?;
+            *place = self.hold(value, ty, is_mutable)?;
         }
-        Ok(vec![Leaf::Closure(Rc::new(Closure { instance, expr, variables }))])
+        Ok(Leaf::Closure(Rc::new(Closure { instance, expr, variables })))
+    }
+
+    /// A copy of a leaf. That of a `move` closure counts on from where the original stands.
+    pub(super) fn copy(&mut self, leaf: &Leaf) -> Flow<Leaf> {
+        match leaf {
+            Leaf::Closure(it) => self.closure(it.instance.clone(), it.expr, &it.variables),
+            _ => Ok(leaf.clone()),
+        }
     }
 
     /// Calls the closure that the first of `args` is, or refers to.
     pub(super) fn call_closure(&mut self, args: &[ExprId]) -> Flow<Leaves> {
         let caller = self.instance();
         let (place, ty) = self.place(args[0], false)?.autoderef(caller.ty(args[0]));
-        let [Leaf::Closure(closure)] = &*self.read(&place, ty)? else { unreachable!("the checker found a closure") };
         let args = args[1..].iter().map(|&arg| self.expr(arg)).collect::<Flow<Vec<_>>>()?;
+        self.call_at(&place, &ty.args[ty.args.len() - 1], args)
+    }
+
+    fn call_at(&mut self, place: &Place, result: &Ty, args: Vec<Leaves>) -> Flow<Leaves> {
+        let closure = match place {
+            Place::Value { leaves, start } if let Leaf::Closure(closure) = &leaves[*start] => closure,
+            Place::Either(condition, a, b) => {
+                let copy = args.clone();
+                return self.choose(*condition, result, |s| s.call_at(a, result, copy), |s| s.call_at(b, result, args));
+            }
+            _ => unreachable!("the checker found a closure"),
+        };
         let Closure { instance, expr, variables } = &**closure;
         let ExprKind::Closure { params, body, exit, .. } = &instance.definition.ast[*expr].kind else {
             unreachable!("a closure is made from one")

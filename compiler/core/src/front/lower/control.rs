@@ -80,7 +80,10 @@ impl Lowerer<'_> {
     fn give(&mut self, outcome: &mut Outcome, value: Leaves) -> Flow {
         match outcome {
             Outcome::Plain(place) => self.write(place, &value),
-            Outcome::References(exits) => self.add_exit(exits, value),
+            Outcome::References(exits) => {
+                self.add_exit(exits, value);
+                Ok(())
+            }
         }
     }
 
@@ -224,7 +227,7 @@ impl Lowerer<'_> {
             }
             matches =
                 words(&self.choose(matches, instance.ty(guard), |s| s.expr(guard), |_| Ok(leaves([false.into()])))?)[0];
-        } else if rest.is_empty() {
+        } else if rest.is_empty() && matches != false.into() {
             // rustc has checked that the arms cover everything.
             matches = true.into();
         }

@@ -28,8 +28,8 @@ impl Lowerer<'_> {
         let (depth, outer_locals, mut a, mut b) = (self.b.depth(), self.b.locals().len(), None, None);
         self.branch(
             condition,
-            |s| then(s).and_then(|value| s.export(value, depth, outer_locals)).map(|side| a = Some(side)),
-            |s| otherwise(s).and_then(|value| s.export(value, depth, outer_locals)).map(|side| b = Some(side)),
+            |s| then(s).map(|value| a = Some(s.export(value, depth, outer_locals))),
+            |s| otherwise(s).map(|value| b = Some(s.export(value, depth, outer_locals))),
         )?;
         match (a.map(|side| self.import(side)), b.map(|side| self.import(side))) {
             (Some(a), Some(b)) => self.merge(condition, a, b),
@@ -42,10 +42,9 @@ impl Lowerer<'_> {
         Exits { taken, depth: self.b.depth(), outer_locals: self.b.locals().len(), values: Vec::new() }
     }
 
-    pub(super) fn add_exit(&mut self, exits: &mut Exits, value: Leaves) -> Flow {
+    pub(super) fn add_exit(&mut self, exits: &mut Exits, value: Leaves) {
         self.set(exits.taken, (exits.values.len() as u32).into());
-        exits.values.push(self.export(value, exits.depth, exits.outer_locals)?);
-        Ok(())
+        exits.values.push(self.export(value, exits.depth, exits.outer_locals));
     }
 
     /// The value of the exit that was taken.
@@ -58,16 +57,18 @@ impl Lowerer<'_> {
     }
 
     fn import(&mut self, (value, carriers): Exported) -> Leaves {
-        map(&value, &mut |old| {
+        let mut load = |old: Value| {
             carriers
                 .get(&old)
                 .map_or(old, |&local| self.b.load(Memory::Local(local), 0_u32.into(), 0_u32.into(), old.ty()))
-        })
+        };
+        map(&value, &mut load, &mut |local| local)
     }
 
     fn merge(&mut self, condition: Value, a: Leaves, b: Leaves) -> Flow<Leaves> {
         let merge = |pair| match pair {
             (a, b) if a == b => Ok(a),
+            (Leaf::Unset, leaf) | (leaf, Leaf::Unset) => Ok(leaf),
             (Leaf::Word(a), Leaf::Word(b)) => self.pure(Op::Select, a.ty(), &[condition, a, b]).map(Leaf::Word),
             (Leaf::Pointer(a), Leaf::Pointer(b)) => Ok(Place::Either(condition, a, b).borrow()),
             _ => self
@@ -76,54 +77,62 @@ impl Lowerer<'_> {
         a.into_iter().zip(b).map(merge).collect()
     }
 
-    fn export(&mut self, value: Leaves, depth: usize, outer_locals: usize) -> Flow<Exported> {
-        let is_inner =
-            |local: LocalId| local.index() >= outer_locals && !self.tables.values().any(|&table| table == local);
-        if value.iter().any(|leaf| depends_on(leaf, &is_inner)) {
-            return self.fail("this cannot leave its branch in a kernel; choose an index or a value instead");
-        }
+    fn export(&mut self, value: Leaves, depth: usize, outer_locals: usize) -> Exported {
+        let mut moves = FxHashMap::default();
+        let value = map(&value, &mut |word| word, &mut |local| {
+            if local.index() < outer_locals || self.tables.values().any(|&table| table == local) {
+                return local;
+            }
+            *moves.entry(local).or_insert_with(|| self.move_out(local, depth))
+        });
         let mut carriers = FxHashMap::default();
-        map(&value, &mut |word| {
+        let mut carry = |word: Value| {
             if word.reg().is_some() && !carriers.contains_key(&word) {
                 let carrier = self.b.outside(depth, |b| b.local(vec![word.ty()]));
                 self.set(carrier, word);
                 carriers.insert(word, carrier);
             }
             word
-        });
-        Ok((value, carriers))
+        };
+        (map(&value, &mut carry, &mut |local| local), carriers)
+    }
+
+    /// Copies a variable that ends with its block, such as a temporary, to one that outlives it.
+    fn move_out(&mut self, old: LocalId, depth: usize) -> LocalId {
+        let types = self.b.locals()[old.index()].clone();
+        let new = self.b.outside(depth, |b| b.local(types.clone()));
+        for (word, ty) in (0_u32..).zip(types) {
+            let value = self.b.load(Memory::Local(old), 0_u32.into(), word.into(), ty);
+            self.b.store(Memory::Local(new), 0_u32.into(), word.into(), value);
+        }
+        new
     }
 }
 
-/// Whether a leaf may use a variable that passes `test`. A closure may use any.
-fn depends_on(leaf: &Leaf, test: &impl Fn(LocalId) -> bool) -> bool {
-    match leaf {
-        Leaf::Word(_) | Leaf::Buffer(_) => false,
-        Leaf::Closure(_) => true,
-        Leaf::Pointer(place) => match &**place {
-            Place::Value { leaves, .. } => leaves.iter().any(|leaf| depends_on(leaf, test)),
-            Place::Memory(address) => matches!(address.memory, Memory::Local(local) if test(local)),
-            Place::Either(_, a, b) => [a, b].into_iter().any(|side| depends_on(&Leaf::Pointer(side.clone()), test)),
-        },
-    }
-}
+type Change<'a, T> = &'a mut dyn FnMut(T) -> T;
 
-/// Replaces every IR value in `leaves`, and in the places that they point to.
-fn map(leaves: &[Leaf], change: &mut dyn FnMut(Value) -> Value) -> Leaves {
+/// Replaces every IR value and variable in `leaves`, and in the places and closures that they hold.
+fn map(leaves: &[Leaf], value: Change<Value>, local: Change<LocalId>) -> Leaves {
     let leaf = |leaf: &Leaf| match leaf {
-        Leaf::Word(word) => Leaf::Word(change(*word)),
-        Leaf::Pointer(place) => Leaf::Pointer(map_place(place, change)),
-        Leaf::Buffer(_) | Leaf::Closure(_) => leaf.clone(),
+        Leaf::Word(word) => Leaf::Word(value(*word)),
+        Leaf::Pointer(place) => map_place(place, value, local).borrow(),
+        Leaf::Closure(closure) => closure.map(|place| map_place(place, value, local)),
+        Leaf::Buffer(_) | Leaf::Unset => leaf.clone(),
     };
     leaves.iter().map(leaf).collect()
 }
 
-fn map_place(place: &Place, change: &mut dyn FnMut(Value) -> Value) -> Rc<Place> {
-    Rc::new(match place {
-        Place::Value { leaves, start } => Place::Value { leaves: map(leaves, change).into(), start: *start },
+fn map_place(place: &Place, value: Change<Value>, local: Change<LocalId>) -> Place {
+    match place {
+        Place::Value { leaves, start } => Place::Value { leaves: map(leaves, value, local).into(), start: *start },
         Place::Memory(address) => {
-            Place::Memory(Address { element: change(address.element), shift: change(address.shift), ..*address })
+            let memory =
+                if let Memory::Local(old) = address.memory { Memory::Local(local(old)) } else { address.memory };
+            Place::Memory(Address { memory, element: value(address.element), shift: value(address.shift), ..*address })
         }
-        Place::Either(condition, a, b) => Place::Either(change(*condition), map_place(a, change), map_place(b, change)),
-    })
+        Place::Parts(parts) => Place::Parts(parts.iter().map(|part| map_place(part, value, local)).collect()),
+        Place::Either(condition, a, b) => {
+            Place::Either(value(*condition), map_place(a, value, local).into(), map_place(b, value, local).into())
+        }
+    }
 }

@@ -69,7 +69,10 @@ impl Lowerer<'_> {
             ExprKind::Repeat(element, _) => Ok(vec![self.expr(*element)?; ty.length()].concat()),
             ExprKind::Struct { members, rest, .. } => self.structure(ty, members, *rest),
             ExprKind::Call { .. } => self.call(id),
-            ExprKind::Closure { moved, .. } => self.closure(id, moved),
+            ExprKind::Closure { .. } => {
+                let variables = self.frame().variables.clone();
+                Ok(vec![self.closure(instance.clone(), id, &variables)?])
+            }
             ExprKind::Block { statements, value, exit } => self.labelled(*exit, ty, |s| {
                 statements.iter().try_for_each(|statement| s.statement(statement))?;
                 match value {
@@ -81,11 +84,11 @@ impl Lowerer<'_> {
             }),
             ExprKind::If { condition, then, otherwise } => self.conditional(*condition, *then, *otherwise, ty),
             ExprKind::Matches(pat, value) => {
-                let place = self.place(*value, false)?;
+                let place = self.scrutinee(*value, [*pat])?;
                 self.pat(*pat, place, instance.ty(*value), false).map(|matches| leaves([matches]))
             }
             ExprKind::Match(value, arms) => {
-                let place = self.place(*value, false)?;
+                let place = self.scrutinee(*value, arms.iter().map(|arm| arm.pat))?;
                 self.arms(arms, &place, instance.ty(*value), ty)
             }
             ExprKind::Loop { header, body, exit, next } => {
@@ -145,7 +148,7 @@ impl Lowerer<'_> {
             Statement::Expr(id) => self.expr(id).map(drop),
             Statement::Let { pat, value: None, .. } => self.declare_unset(pat),
             Statement::Let { pat, value: Some(value), otherwise, .. } => {
-                let place = self.place(value, false)?;
+                let place = self.scrutinee(value, [pat])?;
                 let matches = self.pat(pat, place, &instance.coerced_ty(value), false)?;
                 otherwise.map_or(Ok(()), |otherwise| self.branch(matches, |_| Ok(()), |s| s.expr(otherwise).map(drop)))
             }

@@ -15,11 +15,7 @@ impl Lowerer<'_> {
         let op = match name {
             "concat" => return Ok(args.concat().into_iter().cycle().take(result.leaves()).collect()),
             "default" => return self.default(result),
-            "zeros" if result.is_plain() => return Ok(leaves(result.words().into_iter().map(Type::zero))),
-            "zeros" => {
-                return self
-                    .fail(format!("in a kernel a `{result}` cannot hold a reference; hold an index or a value"));
-            }
+            "zeros" => return Ok(user_types::zeros(result)),
             "draw" => return Ok(self.draw()),
             "swap" => {
                 let other = Place::value(args[1].clone()).deref();
@@ -61,22 +57,5 @@ impl Lowerer<'_> {
             self.pure(op, ty, &args).map(Leaf::Word)
         };
         result.words().into_iter().enumerate().map(component).collect()
-    }
-
-    fn default(&mut self, ty: &Ty) -> Flow<Leaves> {
-        match ty.kind {
-            Kind::Scalar(scalar) => Ok(leaves([scalar.ir().zero()])),
-            Kind::Option if ty.is_plain() => Ok(leaves(ty.words().into_iter().map(Type::zero))),
-            Kind::Matrix => {
-                let identity = (0..ty.leaves()).map(|index| f32::from(index % (ty.length() + 1) == 0).into());
-                Ok(leaves(identity))
-            }
-            Kind::Struct(info) if let Some(words) = info.default => Ok(self.constant(ty, &words())),
-            Kind::Vector | Kind::Array | Kind::Tuple => (0..ty.parts())
-                .map(|index| self.default(ty.part(index)))
-                .collect::<Flow<Vec<_>>>()
-                .map(|parts| parts.concat()),
-            _ => self.fail(format!("a kernel cannot call `{ty}::default`; write the value out, or make it a constant")),
-        }
     }
 }

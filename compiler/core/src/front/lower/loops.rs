@@ -141,7 +141,7 @@ impl Lowerer<'_> {
 
     fn bind_item(&mut self, pat: PatId, counted: &Counted, counts: &[Value]) -> Flow {
         let item = self.item(&counted.item, counts)?;
-        self.pat(pat, Place::value(item), &counted.item_ty, false).map(drop)
+        self.bind(pat, item, &counted.item_ty)
     }
 
     fn item(&mut self, item: &Item, counts: &[Value]) -> Flow<Leaves> {

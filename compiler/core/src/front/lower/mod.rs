@@ -97,6 +97,8 @@ enum Leaf {
     /// A field.
     Buffer(BufferId),
     Closure(Rc<closures::Closure>),
+    /// Any but a word, in an `Option` that is known to be `None`.
+    Unset,
 }
 
 type Leaves = Vec<Leaf>;

@@ -6,6 +6,19 @@ use super::*;
 use crate::front::check::part_index;
 
 impl Lowerer<'_> {
+    /// The place of an expression that `pats` are matched against.
+    pub(super) fn scrutinee(&mut self, value: ExprId, pats: impl IntoIterator<Item = PatId>) -> Flow<Place> {
+        let instance = self.instance();
+        self.place(value, pats.into_iter().any(|pat| instance.definition.ast.borrowing.contains(&pat)))
+    }
+
+    /// Binds a pattern that cannot fail to a value.
+    pub(super) fn bind(&mut self, pat: PatId, value: Leaves, ty: &Ty) -> Flow {
+        let is_borrowed = self.instance().definition.ast.borrowing.contains(&pat);
+        let place = self.hold(value, ty, is_borrowed)?;
+        self.pat(pat, place, ty, false).map(drop)
+    }
+
     /// Binds a pattern's variables, whether it matches or not, and gives whether it does.
     /// `borrowed` means what it means to the checker.
     pub(super) fn pat(&mut self, id: PatId, mut place: Place, mut ty: &Ty, mut borrowed: bool) -> Flow<Value> {
@@ -39,9 +52,14 @@ impl Lowerer<'_> {
                     }
                 }
                 PatKind::Option(inner) => {
+                    // Reading it merges the sides of a choice, so that only a known `None` has unset leaves.
+                    let place = if ty.is_plain() { place } else { Place::value(s.read(&place, ty)?) };
                     let is_some = words(&s.read(&place, ty.part(0))?)[0];
+                    let is_unset = !ty.is_plain() && is_some == false.into();
                     tests.push(if inner.is_some() { is_some } else { s.b.unary(Unary::Not, is_some) });
-                    tests.extend(inner.map(|inner| s.pat(inner, place.part(ty, 1), ty.part(1), borrowed)).transpose()?);
+                    if let Some(inner) = inner.filter(|_| !is_unset) {
+                        tests.push(s.pat(inner, place.part(ty, 1), ty.part(1), borrowed)?);
+                    }
                 }
                 PatKind::Equals(constant) => {
                     let (value, constant) = (words(&s.read(&place, ty)?), s.operand(*constant)?);
@@ -63,6 +81,9 @@ impl Lowerer<'_> {
                         cases.iter().map(|&case| s.pat(case, place.clone(), ty, borrowed)).collect::<Flow<Vec<_>>>()?;
                     tests.push(cases.into_iter().fold(false.into(), |any, case| s.b.binary(Binary::Or, any, case)));
                 }
+            }
+            if tests.contains(&false.into()) {
+                return Ok(false.into());
             }
             Ok(tests.into_iter().fold(true.into(), |all, test| s.b.binary(Binary::And, all, test)))
         })

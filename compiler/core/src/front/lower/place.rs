@@ -17,6 +17,8 @@ pub enum Place {
         start: usize,
     },
     Memory(Address),
+    /// The members of a variable that holds both references and data that may change.
+    Parts(Rc<[Place]>),
     /// The first if the condition holds, and otherwise the second.
     Either(Value, Rc<Place>, Rc<Place>),
 }
@@ -53,6 +55,7 @@ impl Place {
         match &mut part {
             Self::Value { start, .. } => *start += ty.offset(index),
             Self::Memory(address) => address.start += ty.size_of_first(ty.offset(index)),
+            Self::Parts(parts) => return parts[index].clone(),
             Self::Either(_, a, b) => (*a, *b) = (a.part(ty, index).into(), b.part(ty, index).into()),
         }
         part
@@ -129,7 +132,13 @@ impl Lowerer<'_> {
 
     /// A new place that holds `value`.
     pub(super) fn hold(&mut self, value: Leaves, ty: &Ty, mutable: bool) -> Flow<Place> {
-        if !mutable || !ty.is_plain() {
+        if mutable && !ty.is_plain() && matches!(ty.kind, Kind::Tuple | Kind::Array | Kind::Struct(_)) {
+            let part = |index| {
+                let (start, ty) = (ty.offset(index), ty.part(index));
+                self.hold(value[start..][..ty.leaves()].to_vec(), ty, true)
+            };
+            return (0..ty.parts()).map(part).collect::<Flow<_>>().map(Place::Parts);
+        } else if !mutable || !ty.is_plain() {
             return Ok(Place::value(value));
         }
         let place = self.local(ty)?;
@@ -154,8 +163,8 @@ impl Lowerer<'_> {
         }
         let mut address = match array {
             Place::Memory(address) => *address,
-            Place::Value { .. } if !ty.is_plain() => return self.element_among(array, ty, index, 0..ty.length()),
-            Place::Value { .. } => self.copy_to_memory(array, ty)?,
+            Place::Value { .. } if ty.is_plain() => self.copy_to_memory(array, ty)?,
+            Place::Value { .. } | Place::Parts(_) => return self.element_among(array, ty, index, 0..ty.length()),
             Place::Either(condition, a, b) => {
                 return Ok(Place::Either(
                     *condition,
@@ -212,7 +221,13 @@ impl Lowerer<'_> {
 
     pub(super) fn read(&mut self, place: &Place, ty: &Ty) -> Flow<Leaves> {
         let address = match place {
-            Place::Value { leaves, start } => return Ok(leaves[*start..][..ty.leaves()].to_vec()),
+            Place::Value { leaves, start } => {
+                return leaves[*start..][..ty.leaves()].iter().map(|leaf| self.copy(leaf)).collect();
+            }
+            Place::Parts(parts) => {
+                let parts = parts.iter().enumerate().map(|(index, part)| self.read(part, ty.part(index)));
+                return parts.collect::<Flow<Vec<_>>>().map(|parts| parts.concat());
+            }
             Place::Memory(address) => address,
             Place::Either(condition, a, b) => return self.choose(*condition, ty, |s| s.read(a, ty), |s| s.read(b, ty)),
         };
@@ -229,10 +244,14 @@ impl Lowerer<'_> {
     pub(super) fn writable(&self, place: &Place, value: &[Leaf]) -> Flow<Address> {
         match place {
             Place::Memory(address) if !address.is_copy => Ok(*address),
-            _ if words(value).len() < value.len() => {
-                self.fail("a kernel cannot reassign a reference, a field or a `Global`; bind a new variable")
-            }
-            _ => self.fail("a kernel cannot change the plain data in its arguments; keep this value in a `Global`"),
+            _ if words(value).len() < value.len() => self.fail(
+                "a kernel cannot reassign what holds a reference, a field or a closure; keep an index, or give the \
+                 reference by `if` or `match`",
+            ),
+            _ => self.fail(
+                "a kernel cannot change the plain data in its arguments, or beside a reference in an `Option`; keep \
+                 this value in a `Global`, or in a variable of its own",
+            ),
         }
     }
 

@@ -1,10 +1,43 @@
 //! What the user's structs and enums get from Rust without any code that kernels could read.
 
 use super::*;
+use crate::front::check::written_default;
 use crate::front::ty::Struct;
 use crate::ir::Const;
 
+/// The value of zero bits.
+pub fn zeros(ty: &Ty) -> Leaves {
+    match ty.kind {
+        Kind::Scalar(scalar) => leaves([scalar.ir().zero()]),
+        Kind::Ref | Kind::Global | Kind::Field | Kind::Closure => vec![Leaf::Unset],
+        _ => (0..ty.parts()).flat_map(|index| zeros(ty.part(index))).collect(),
+    }
+}
+
 impl Lowerer<'_> {
+    pub(super) fn default(&mut self, ty: &Ty) -> Flow<Leaves> {
+        let of_parts = |s: &mut Self| {
+            (0..ty.parts()).map(|index| s.default(ty.part(index))).collect::<Flow<Vec<_>>>().map(|parts| parts.concat())
+        };
+        let user = self.instance().definition.clone();
+        match ty.kind {
+            Kind::Scalar(_) | Kind::Option => Ok(zeros(ty)),
+            Kind::Matrix => {
+                let (size, scalar) = (ty.length(), ty.words()[0]);
+                let entry = |index| self.cast(f32::from(index % (size + 1) == 0).into(), scalar).map(Leaf::Word);
+                (0..ty.leaves()).map(entry).collect()
+            }
+            Kind::Vector | Kind::Array | Kind::Tuple => of_parts(self),
+            Kind::Struct(info) if let Some(words) = info.default => Ok(self.constant(ty, &words())),
+            Kind::Struct(info) if info.derives_default => of_parts(self),
+            _ if let Some(written) = written_default(&mut self.definitions, &user, ty) => self.invoke(&written, vec![]),
+            _ => self.fail(format!(
+                "a kernel cannot call `{ty}::default`; put `#[func]` on its `impl Default`, or derive `Default` in the \
+                 same list as `Element`"
+            )),
+        }
+    }
+
     /// `variant as i32`. A value holds the variant's position, which may differ from its discriminant.
     pub(super) fn discriminant(&mut self, info: Struct, position: Value, to: Type) -> Value {
         let discriminants = info.variants.iter().map(|&(_, discriminant)| discriminant);

@@ -53,6 +53,10 @@ compare! {
         let (a, b) = ((x > 0).then_some(x), (y != 0).then(|| 12 / y));
         let (mut taken, mut replaced) = (a, a);
         let olds = (taken.take(), replaced.replace(y));
+        let (mut raised, mut row) = (a, [x, y, 1, 2, 3]);
+        if let (Some(value), Some(element)) = (raised.as_mut(), row.get_mut(y as usize)) {
+            (*value, *element) = (*value + 1, 9);
+        }
     }
     bits bool = [a.is_some(), a.is_none(), a.is_some_and(|n| n > y), a.is_none_or(|n| n > y)];
     bits i32 = [
@@ -61,7 +65,7 @@ compare! {
     ];
     bits Option<i32> = [
         a.map(|n| n + y), a.and_then(|n| n.checked_div(y)), a.filter(|n| *n > y), a.or(b), a.or_else(|| y.checked_isqrt()),
-        taken, replaced, olds.0, olds.1,
+        taken, replaced, olds.0, olds.1, raised, row.get(x as usize).copied(), b.as_ref().cloned(),
     ];
     bits Option<(i32, i32)> = [a.zip(b)];
     bits [bool; 2] = [[x, y].map(|n| n > 0)];

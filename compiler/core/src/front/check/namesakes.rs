@@ -1,0 +1,182 @@
+//! Choosing among members of one name. The checker does not know which traits are in scope, so
+//! where that could matter it refuses.
+
+use eddy_syntax::{Callee, ExprKind, PatKind, Type};
+
+use super::calls::{Request, Style};
+use super::*;
+use crate::front::Link;
+
+type Candidates = Vec<Arc<Definition>>;
+
+impl Checker<'_, '_> {
+    /// Those of the candidates, which all fit, that rustc would take first.
+    pub(super) fn preferred(&mut self, mut candidates: Candidates, request: &Request) -> Result<Candidates> {
+        let (span, owner) = (self.ast[request.id].span, request.owner.map(|owner| self.table.resolve(owner)));
+        let Some(owner) = owner else { return Ok(candidates) };
+        // What the library has for every type yields to the user's own `impl` of that trait.
+        if candidates.iter().any(|it| matches!(it.ast.implements.as_deref(), Some("Clone" | "Default" | "Ord"))) {
+            candidates.retain(|candidate| candidate.origin != Origin::Library);
+        }
+        let is_operator = matches!(request.style, Style::Operator | Style::Index);
+        let generic = || {
+            let of_traits = candidates.iter().filter(|it| is_operator || trait_of(it, &owner).is_some());
+            let of_traits = of_traits.cloned().collect();
+            // A trait that the signature names itself comes before those that it implies.
+            best(&of_traits, |it| {
+                let lacks = |traits: &[String]| !traits.iter().any(|name| Some(&**name) == trait_of(it, &owner));
+                (lacks(&self.ast.bounds.traits), lacks(&self.scope.traits), it.origin)
+            })
+        };
+        let concrete = best(&candidates, |candidate| candidate.origin);
+        let preferred = match &self.ast[request.id].kind {
+            ExprKind::Call { callee: Callee::Associated(.., Some(named)), .. } => {
+                let of_it = candidates.iter().filter(|it| trait_of(it, &owner) == Some(named));
+                best(&of_it.cloned().collect(), |candidate| candidate.origin)
+            }
+            _ if owner.view == View::Generic => generic(),
+            _ if is_operator || self.definition.origin == Origin::Library => concrete,
+            _ => {
+                if let [own, ..] = &*concrete {
+                    let is_rival = |other: &&Arc<Definition>| {
+                        other.ast.implements.is_some() && other.ast.implements != own.ast.implements && !forwards(other)
+                    };
+                    let in_generic_code = if owner.view == View::Unsure { generic() } else { Vec::new() };
+                    let comes_first = |other: &&Arc<Definition>| may_come_first(other, own, &owner, request.style);
+                    let mut rivals = in_generic_code.iter().chain(candidates.iter().filter(comes_first));
+                    if let Some(rival) = rivals.find(is_rival) {
+                        let (name, rival) = (&own.ast.name, rival.ast.implements.as_deref().unwrap_or_default());
+                        let message = format!(
+                            "a kernel cannot tell `{owner}::{name}` from `{rival}::{name}` here; write \
+                             `Type::{name}(..)` or `<Type as {rival}>::{name}(..)`"
+                        );
+                        return Err(self.error(span, message));
+                    }
+                }
+                concrete
+            }
+        };
+        if let [a, b, ..] = &*preferred
+            && !owner.any(&|kind| matches!(kind, Kind::Var(_)))
+        {
+            match (&a.ast.implements, &b.ast.implements) {
+                (Some(first), Some(second)) if first != second => {
+                    let name = &a.ast.name;
+                    let message =
+                        format!("a kernel cannot tell `{first}::{name}` from `{second}::{name}`; rename one of them");
+                    return Err(self.error(span, message));
+                }
+                _ if !a.ast.has_trait_args => self.require_known_twins(a, request)?,
+                _ => {}
+            }
+        }
+        Ok(preferred)
+    }
+
+    /// On a number whose type is open, rustc finds only the methods of traits. So one of the number's
+    /// own must wait: rustc may know the type already, from what the checker has yet to see.
+    pub(super) fn awaits_its_type(&mut self, name: &str, request: &Request) -> Result<bool> {
+        let span = self.ast[request.id].span;
+        let Some(owner @ Ty { kind: Kind::Var(_), .. }) = request.owner else { return Ok(false) };
+        if self.definition.origin == Origin::Library {
+            return Ok(false);
+        }
+        let found = self.serving(owner, name, span);
+        let example = if self.table.class(owner) == Class::Integer { Scalar::I32 } else { Scalar::F32 };
+        let is_own = |it: &Arc<Definition>| it.origin == Origin::Library && trait_of(it, &example.into()).is_none();
+        match found.iter().any(is_own) {
+            true if found.iter().any(|it| it.origin >= Origin::UserTrait) => Err(self.open_receiver(name, span)),
+            is_own => Ok(is_own),
+        }
+    }
+
+    /// Refuses the calls that still wait, before their receivers fall back to a type.
+    pub(super) fn refuse_open_receivers(&mut self) -> Result {
+        for goal in self.goals.clone() {
+            if let Goal::Call(id, ..) = goal
+                && let ExprKind::Call { callee: Callee::Method(name), args, .. } = &self.ast[id].kind
+                && let owner = self.known(args[0]).autoderef()
+                && !self.table.is_unknown(owner)
+                && let request = (Request { id, owner: Some(owner), generics: &[], args, style: Style::Method(0) })
+                && self.awaits_its_type(name, &request)?
+            {
+                return Err(self.open_receiver(name, self.ast[id].span));
+            }
+        }
+        Ok(())
+    }
+
+    fn open_receiver(&self, name: &str, span: Span) -> Error {
+        let message = format!(
+            "the type of this number is still open, so `{name}` may be a trait's; give the number a type, as in \
+             `2_i32`, or write `<i32 as Trait>::{name}(..)`"
+        );
+        self.error(span, message)
+    }
+}
+
+fn best<K: Ord>(candidates: &Candidates, rank: impl Fn(&Definition) -> K) -> Candidates {
+    let best = candidates.iter().map(|candidate| rank(candidate)).min();
+    candidates.iter().filter(|candidate| Some(rank(candidate)) == best).cloned().collect()
+}
+
+/// The trait that has a member of `owner`. The library does not say, so for it this goes by name.
+fn trait_of<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
+    let is_float = matches!(owner.kind, Kind::Scalar(scalar) if scalar.ir().is_float());
+    Some(match &*member.ast.name {
+        _ if member.origin != Origin::Library => return member.ast.implements.as_deref(),
+        "clone" => "Clone",
+        "default" => "Default",
+        "from" => "From",
+        "into" => "Into",
+        "cmp" => "Ord",
+        "partial_cmp" => "PartialOrd",
+        "add" => "Add",
+        "sub" => "Sub",
+        "mul" => "Mul",
+        "div" => "Div",
+        "neg" => "Neg",
+        "min" | "max" | "clamp" if !is_float && owner.orders_by_words() => "Ord",
+        "lerp" | "inverse_lerp" | "remap" | "fract_gl" | "step" | "saturate" if is_float => "FloatExt",
+        _ => return None,
+    })
+}
+
+/// Whether rustc may find a trait's method before `own`. It tries the receiver by value, then
+/// borrowed, then borrowed mutably, and last as a slice.
+fn may_come_first(other: &Definition, own: &Definition, owner: &Ty, style: Style) -> bool {
+    let Style::Method(derefs) = style else { return false };
+    let [other_borrow, own_borrow] = [other, own].map(|method| match method.ast.params[0].ty {
+        Type::Ref { mutable, .. } => Some(mutable),
+        _ => None,
+    });
+    let is_of_slice = owner.kind == Kind::Array && own.origin == Origin::Library && own_borrow.is_some();
+    other.origin >= Origin::UserTrait
+        && (other_borrow < own_borrow || (derefs > 0 && other_borrow != own_borrow) || is_of_slice)
+}
+
+/// Whether all that a trait's member does is to pass its parameters to the type's own of that name.
+fn forwards(member: &Definition) -> bool {
+    let ast = &member.ast;
+    let Body::Expr { value, .. } = ast.body else { return false };
+    let ExprKind::Block { statements, value: Some(value), .. } = &ast[value].kind else { return false };
+    let ExprKind::Call { callee, args, .. } = &ast[*value].kind else { return false };
+    let is_own = match callee {
+        Callee::Method(name) | Callee::Associated(Type::Owner, name, None) => *name == ast.name,
+        Callee::Associated(Type::Link(link), name, None) if let Some(Type::Link(owner)) = ast.owner => {
+            let types = [link.index(), owner.index()].map(|link| &member.links[link]);
+            *name == ast.name && matches!(types, [Link::Type(a), Link::Type(b)] if a == b)
+        }
+        _ => false,
+    };
+    let is_passed = |(&arg, param): (&ExprId, &eddy_syntax::Param)| {
+        let arg =
+            if let ExprKind::Deref(arg) | ExprKind::Borrow { place: arg, .. } = ast[arg].kind { arg } else { arg };
+        matches!((&ast[arg].kind, &ast[param.pat].kind), (ExprKind::Var(a), PatKind::Bind { var, .. }) if a == var)
+    };
+    member.origin != Origin::Provided
+        && is_own
+        && statements.is_empty()
+        && args.len() == ast.params.len()
+        && args.iter().zip(&ast.params).all(is_passed)
+}

@@ -1,0 +1,178 @@
+//! Functions and methods that share a name with another. `errors.rs` has the calls that are refused.
+
+use super::*;
+
+#[func]
+trait Ranked: Copy + std::ops::Add<Output = Self> {
+    fn count_ones(self) -> u32;
+    fn doubled(self) -> Self;
+}
+
+#[func]
+impl Ranked for u16 {
+    fn count_ones(self) -> u32 {
+        100 + self as u32
+    }
+
+    fn doubled(self) -> u16 {
+        2 * self
+    }
+}
+
+#[test]
+fn a_generic_type_has_the_traits_method_and_a_concrete_one_its_own() {
+    #[derive(Element, Clone, Copy)]
+    struct Boxed<T>(T);
+    #[func]
+    fn same<T>(value: T) -> T {
+        value
+    }
+    #[func]
+    fn counts<T: Ranked>(generic: T, concrete: u16) -> [u32; 10] {
+        let (both, literal) = ((generic, concrete), 7_u16);
+        [
+            generic.count_ones(),
+            (generic + generic).count_ones(),
+            generic.doubled().count_ones(),
+            same(both.0).count_ones(),
+            Boxed(generic).0.count_ones(),
+            concrete.count_ones(),
+            (concrete + literal).count_ones(),
+            same(both.1).count_ones(),
+            u16::count_ones(concrete.doubled()),
+            <u16 as Ranked>::count_ones(concrete),
+        ]
+    }
+    let found = as_native(|device| mapped!(device, [3], |n, u16| -> [u32; 10] { counts(n, n) }));
+    assert_eq!(found, [[103, 106, 106, 103, 103, 2, 2, 2, 2, 103]]);
+}
+
+#[test]
+fn a_member_that_only_calls_the_types_own_is_never_ambiguous() {
+    trait Directed: Copy {
+        fn turned(self) -> Self;
+        fn perp_dot(self, other: Self) -> f32;
+    }
+    #[func]
+    impl Directed for Vec2 {
+        fn turned(self) -> Self {
+            self.perp()
+        }
+
+        fn perp_dot(self, other: Self) -> f32 {
+            Vec2::perp_dot(self, other)
+        }
+    }
+    #[func]
+    fn area<V: Directed>(side: V) -> f32 {
+        side.turned().perp_dot(side)
+    }
+    everywhere(|device| assert_eq!(mapped!(device, [vec2(1.0, 2.0)], |v, Vec2| -> f32 { area(v) }), [-5.0]));
+}
+
+#[test]
+fn a_literal_may_get_its_type_from_the_call_that_it_stands_in() {
+    #[func]
+    fn twice<T>(start: T, step: impl Fn(T) -> T) -> T {
+        step(step(start))
+    }
+    everywhere(|device| {
+        let found = mapped!(device, [1.0], |x, f32| -> Vec3 {
+            let four = 4.0;
+            let two: f32 = twice(16.0, |value| value.sqrt());
+            vec3(four, four.sqrt(), two + x)
+        });
+        assert_eq!(found, [vec3(4.0, 2.0, 3.0)]);
+    });
+}
+
+#[test]
+fn an_aligned_type_has_its_own_impl() {
+    #[func]
+    trait Padded {
+        fn padding(self) -> i32;
+    }
+    #[func]
+    impl Padded for Vec3 {
+        fn padding(self) -> i32 {
+            0
+        }
+    }
+    #[func]
+    impl Padded for Vec3A {
+        fn padding(self) -> i32 {
+            4
+        }
+    }
+    #[func]
+    fn padding_of(value: impl Padded) -> i32 {
+        value.padding()
+    }
+    let found = as_native(|device| {
+        mapped!(device, [(Vec3::X, Vec3A::Y)], |(plain, aligned), (Vec3, Vec3A)| -> [[i32; 6]; 2] {
+            let (to_plain, to_aligned): (Vec3, Vec3A) = (aligned.into(), plain.into());
+            [
+                [
+                    plain.padding(),
+                    (2.0 * plain).normalize().padding(),
+                    to_plain.padding(),
+                    Mat3::IDENTITY.x_axis.padding(),
+                    Vec3::from(aligned).zyx().padding(),
+                    padding_of(plain),
+                ],
+                [
+                    plain.to_vec3a().padding(),
+                    (2.0 * aligned).normalize().padding(),
+                    to_aligned.padding(),
+                    Affine3A::IDENTITY.matrix3.x_axis.padding(),
+                    Vec3A::from(plain).zyx().padding(),
+                    padding_of(aligned),
+                ],
+            ]
+        })
+    });
+    assert_eq!(found, [[[0; 6], [4; 6]]]);
+}
+
+mod mem {
+    #[eddy_runtime::func]
+    pub fn swap(a: &mut i32, b: &mut i32) {
+        *a += *b;
+    }
+}
+
+mod cmp {
+    #[eddy_runtime::func]
+    pub fn max(a: i32, b: i32) -> i32 {
+        a * b
+    }
+}
+
+mod array {
+    pub use std::array::*;
+
+    #[eddy_runtime::func]
+    pub fn pair(value: i32) -> [i32; 2] {
+        [value, -value]
+    }
+}
+
+#[test]
+fn the_users_functions_may_be_named_like_the_standard_librarys() {
+    #[func]
+    fn default() -> i32 {
+        7
+    }
+    let found = as_native(|device| {
+        mapped!(device, [3], |mut a, i32| -> ([i32; 4], [[i32; 2]; 2]) {
+            let mut b = default();
+            mem::swap(&mut a, &mut b);
+            {
+                use std::mem;
+                mem::swap(&mut a, &mut b);
+            }
+            ([a, b, cmp::max(a, b), std::cmp::max(a, b)], [array::pair(a), array::from_fn(|i| i as i32)])
+        })
+    });
+    assert_eq!(found, [([7, 10, 70, 10], [[7, -7], [0, 1]])]);
+}
