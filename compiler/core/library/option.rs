@@ -54,4 +54,6 @@ impl<T, const N: usize> [T; N] {
     fn map<U>(self, change: impl FnMut(T) -> U) -> [U; N] { from_fn(|i| change(self[i])) }
     fn get(&self, index: usize) -> Option<&T> { if index < N { Some(&self[index]) } else { None } }
     fn get_mut(&mut self, index: usize) -> Option<&mut T> { self.get(index) }
+    fn first(&self) -> Option<&T> { self.get(0) }
+    fn last(&self) -> Option<&T> { self.get(N - 1) }
 }

@@ -122,19 +122,19 @@ fn argument(
         syn::GenericParam::Lifetime(_) => None,
     });
     let generics: Vec<_> = generics.collect();
-    let describe = |name, types| quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], ::core::option::Option::None));
+    // Another crate's `Default` may take options.
+    let has_options = fields.iter().flat_map(|field| &field.attrs).any(|attr| attr.path().is_ident("default"));
+    let derives = Vec::from_iter(crate::source::derives().into_iter().filter(|name| name != "Default" || !has_options));
+    let describe = |name, types| {
+        let ty = quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], ::core::option::Option::None));
+        quote!(#ty.deriving(&[#(#derives),*]))
+    };
     let types = quote!(#(#traits::ty(),)* #(#generics),*);
     let (ty, template) = if generics.is_empty() {
         (describe(quote!(::core::any::type_name::<Self>()), types), quote!())
     } else {
-        // In generic code rustc cannot be asked which traits the struct has.
-        let derives = crate::source::derives();
-        let has_options = fields.iter().flat_map(|field| &field.attrs).any(|attr| attr.path().is_ident("default"));
-        let [default, equality] = ["Default", "PartialEq"].map(|name| derives.iter().any(|other| other == name));
-        let (name, default) = (quote!(::core::concat!(::core::module_path!(), "::", #label)), default && !has_options);
-        let [ty, bare] = [types, quote!()].map(|types| describe(name.clone(), types));
-        let [ty, bare] = [ty, bare].map(|ty| quote!(#ty.deriving(#default, #equality)));
-        (ty, template(rt, input, fields, bare)?)
+        let name = quote!(::core::concat!(::core::module_path!(), "::", #label));
+        (describe(name.clone(), types), template(rt, input, fields, describe(name, quote!()))?)
     };
     let header = header(input, quote!(#rt::KernelArg), bound);
     Ok(quote! {

@@ -106,7 +106,7 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
         // A generic struct has a macro of its name, which `use` imports too. Any other type leaves the
         // outer one visible. The item keeps the macro's call from holding up that import.
         LinkTarget::Bare(path) => {
-            let name = name_of(&path.segments[path.segments.len() - 1].ident);
+            let name = Vec::from_iter(path.segments.iter().map(|segment| name_of(&segment.ident))).join("::");
             quote!({
                 use #rt::concrete_type as __eddy_type;
                 {
@@ -121,6 +121,13 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
         LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
         LinkTarget::Entry(entry) => quote!(#entry),
         LinkTarget::Glam(path) => quote!(#rt::glam_link(#path)),
+        LinkTarget::Default(path) => quote!({
+            use #rt::{GivesAnything as _, GivesOneType as _, Unmarked as ThisFunction};
+            {
+                use #path as ThisFunction;
+                <(ThisFunction, ()) as #rt::InModule>::link((&#rt::Nullary(#path)).name())
+            }
+        }),
         // The module is the standard library's if it has a type that only that one has.
         LinkTarget::Callee(path) if let Some((module, witness, args)) = standard_module(path) => {
             let name = name_of(&path.segments[path.segments.len() - 1].ident);

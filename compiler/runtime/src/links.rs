@@ -46,7 +46,7 @@ pub mod witnesses {
     pub struct TryFromSliceError;
 }
 
-/// A function in a module named `mem`, `cmp` or `array`, with a type from that module.
+/// A function in a module named `mem`, `cmp` or `array`, with a type from that module; or a `default`, with `()`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot call this function",
     label = "not a `#[func]`",
@@ -75,7 +75,35 @@ macro_rules! standard_modules {
     )*};
 }
 
-standard_modules!(std::mem::Discriminant<()>, std::cmp::Reverse<()>, std::array::TryFromSliceError);
+standard_modules!(std::mem::Discriminant<()>, std::cmp::Reverse<()>, std::array::TryFromSliceError, ());
+
+/// A function named `default`.
+pub struct Nullary<F>(pub F);
+
+/// Method lookup tries this before [`GivesOneType`], and so gives a generic function its argument.
+pub trait GivesAnything {
+    /// `default` for Bevy's function, and for any other a name that the library lacks.
+    fn name(&self) -> &'static str;
+}
+
+impl<F: FnOnce() -> u8> GivesAnything for Nullary<F> {
+    fn name(&self) -> &'static str {
+        let name = std::any::type_name::<F>().trim_end_matches("<u8>");
+        if name.ends_with("bevy_utils::default::default") { "default" } else { name }
+    }
+}
+
+/// For every function that cannot give a `u8`.
+pub trait GivesOneType {
+    /// A name that the library lacks.
+    fn name(&self) -> &'static str;
+}
+
+impl<F> GivesOneType for &Nullary<F> {
+    fn name(&self) -> &'static str {
+        std::any::type_name::<F>()
+    }
+}
 
 /// The link of a type that takes no generic arguments.
 #[doc(hidden)]

@@ -97,6 +97,8 @@ pub struct Generic {
     pub bounds: Vec<String>,
     /// From a bound such as `Fn(f32) -> f32`.
     pub signature: Option<Type>,
+    /// The type of a const parameter.
+    pub ty: Option<Type>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

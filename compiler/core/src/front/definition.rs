@@ -24,7 +24,7 @@ pub struct Item {
 pub enum Link {
     /// A type.
     Type(Ty),
-    /// A generic struct, by its name, whose arguments are to be inferred.
+    /// A generic struct, by its path as written, whose arguments are to be inferred.
     Template(&'static str),
     /// A type that kernels lack, of a parameter that is ignored.
     Foreign,

@@ -116,10 +116,8 @@ pub(super) struct Struct {
     pub default: Option<fn() -> Vec<u32>>,
     /// Its `==` on words, if it has one.
     pub equality: Option<Equality>,
-    /// Whether a generic struct derives `Default`.
-    pub derives_default: bool,
-    /// Whether a generic struct derives `PartialEq`.
-    pub derives_equality: bool,
+    /// The traits that a struct is known to derive.
+    pub derives: &'static [&'static str],
     /// Whether `<` follows the positions of an enum's variants, given their number.
     pub is_ordered: fn(usize) -> bool,
     /// An enum's names and discriminants.
@@ -128,17 +126,7 @@ pub(super) struct Struct {
 
 impl Struct {
     fn new(name: &'static str, members: &'static [&'static str]) -> Self {
-        let (default, equality, derives_default, derives_equality) = Default::default();
-        Self {
-            name,
-            members,
-            default,
-            equality,
-            derives_default,
-            derives_equality,
-            is_ordered: |_| false,
-            variants: &[],
-        }
+        Self { name, members, default: None, equality: None, derives: &[], is_ordered: |_| false, variants: &[] }
     }
 }
 
@@ -224,10 +212,10 @@ impl Ty {
         self
     }
 
-    /// A generic struct, with whether it derives `Default` and `PartialEq`.
-    pub fn deriving(mut self, default: bool, equality: bool) -> Self {
+    /// A struct, with the traits that it is known to derive.
+    pub fn deriving(mut self, traits: &'static [&'static str]) -> Self {
         if let Kind::Struct(info) = &mut self.kind {
-            (info.derives_default, info.derives_equality) = (default, equality);
+            info.derives = traits;
         }
         self
     }
@@ -239,10 +227,11 @@ impl Ty {
 
     /// Whether `==` compares every word, as a derived one does. Only trying it can tell.
     pub(super) fn compares_by_words(&self) -> bool {
-        let Kind::Struct(Struct { name, equality, variants, derives_equality: false, .. }) = self.kind else {
-            return self.is_plain() && self.args.iter().all(Self::compares_by_words);
+        let by_parts = || self.is_plain() && self.args.iter().all(Self::compares_by_words);
+        let Kind::Struct(Struct { name, equality, variants, derives, .. }) = self.kind else { return by_parts() };
+        let Some(equal) = equality else {
+            return name.starts_with("glam::") || (derives.contains(&"PartialEq") && by_parts());
         };
-        let Some(equal) = equality else { return name.starts_with("glam::") };
         let positions = || 0..variants.len() as u32;
         if !variants.is_empty() {
             return positions().all(|a| positions().all(|b| equal(&[a], &[b]) == (a == b)));
@@ -262,6 +251,7 @@ impl Ty {
         match self.kind {
             Kind::Scalar(_) | Kind::Var(_) | Kind::Number(_) => true,
             Kind::Tuple | Kind::Array | Kind::Option => self.args.iter().all(Self::orders_by_words),
+            Kind::Struct(info) if info.derives.contains(&"PartialOrd") => self.args.iter().all(Self::orders_by_words),
             Kind::Struct(info) => (info.is_ordered)(info.variants.len()),
             _ => false,
         }

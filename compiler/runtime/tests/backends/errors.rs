@@ -151,6 +151,15 @@ mod unmarked {
         cells[0] = 9.isqrt(); // error: the type of this number is still open
     }
 
+    fn default() -> i32 {
+        1
+    }
+
+    #[kernel]
+    fn own_default(cells: &mut Field<i32>) {
+        cells[0] = default(); // error: unmarked::default` is not available in kernels
+    }
+
     #[func]
     fn root<T: Hidden>(value: T) -> T {
         value.isqrt() // error: put `#[func]` on that trait's `impl` for `i32`
@@ -301,6 +310,9 @@ fn a_refused_kernel_does_not_run_on_any_backend() {
         }
         write_an_argument(&mut Counted { cells: field(device, &[1]), count: 0 });
         [unknown_method, unmarked_method].iter().for_each(|kernel| kernel(&mut field(device, &[0.0; 2])));
+        assert!(matches!(device.sync(), Err(Error::Several(errors)) if errors.len() == 3));
+        [open_number, borrowed_namesake].iter().for_each(|kernel| kernel(&mut field(device, &[0; 2])));
+        assert_eq!(unmarked_twin(&field(device, &[Vec3A::ONE])), 0);
         assert!(matches!(device.sync(), Err(Error::Several(errors)) if errors.len() == 3));
     });
 }

@@ -274,3 +274,15 @@ fn a_generic_struct_has_its_default() {
     });
     assert_eq!(found[0].0, Span { ends: [Counted(Quat::IDENTITY, 1); 2], turn: Mat2::IDENTITY });
 }
+
+#[test]
+fn a_const_parameter_has_its_declared_type() {
+    #[func]
+    fn mask<const BITS: u8, const SHIFT: i8, const INVERTED: bool>() -> i32 {
+        if INVERTED { !BITS as i32 } else { BITS.pow(2) as i32 + SHIFT as i32 }
+    }
+    everywhere(|device| {
+        let found = mapped!(device, [0], |n, i32| -> [i32; 2] { [mask::<3, 0, true>(), n + mask::<3, -2, false>()] });
+        assert_eq!(found, [[252, 7]]);
+    });
+}

@@ -176,3 +176,20 @@ fn the_users_functions_may_be_named_like_the_standard_librarys() {
     });
     assert_eq!(found, [([7, 10, 70, 10], [[7, -7], [0, 1]])]);
 }
+
+/// Stands for Bevy's crate, which these tests do not link.
+mod bevy_utils {
+    pub mod default {
+        pub fn default<T: Default>() -> T {
+            T::default()
+        }
+    }
+}
+
+#[test]
+fn bevys_default_is_that_of_the_type() {
+    use bevy_utils::default::default;
+    everywhere(|device| {
+        assert_eq!(mapped!(device, [2.0], |x, f32| -> Vec2 { Vec2 { x, ..default() } }), [vec2(2.0, 0.0)]);
+    });
+}

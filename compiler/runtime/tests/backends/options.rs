@@ -170,8 +170,8 @@ fn whatever_is_ordered_has_min_and_max() {
     use Level::*;
     let found = as_native(|device| {
         mapped!(device, pairs(&[Low, Middle, High]), |(a, b), (Level, Level)| -> ([Level; 4], [i32; 3], bool) {
-            let (x, y) = (&(a as i32), &(b as i32));
-            let levels = [a.max(b), std::cmp::min(a, b), a.clamp(Middle, High), *(&a).min(&b)];
+            let (first, x, y) = (&a, &(a as i32), &(b as i32));
+            let levels = [a.max(b), std::cmp::min(a, b), a.clamp(Middle, High), *first.min(&b)];
             (levels, [*x.max(y), *std::cmp::min(x, y), (b, *x).max((a, 7)).1], (a == b).max(a == Low))
         })
     });
@@ -179,20 +179,32 @@ fn whatever_is_ordered_has_min_and_max() {
 }
 
 #[test]
+fn a_struct_that_derives_its_order_compares_its_members_in_turn() {
+    #[derive(Element, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    struct Task(Level, i8);
+    let tasks = [Task(Level::Low, 5), Task(Level::High, -1), Task(Level::High, 2)];
+    let found = as_native(|device| {
+        mapped!(device, pairs(&tasks), |(a, b), (Task, Task)| -> (bool, bool, Task) { (a < b, a >= b, a.max(b)) })
+    });
+    assert_eq!(found[5], (true, false, tasks[2]));
+}
+
+#[test]
 fn the_maximum_of_an_enum_is_a_reduction() {
     #[kernel]
-    fn highest(levels: &Field<Level>, least: &mut Global<Level>) -> Level {
-        let mut most = Level::Low;
+    fn highest(levels: &Field<Level>, least: &mut Global<Level>) -> (Level, bool) {
+        let (mut most, mut any) = (Level::Low, false);
         for i in par(levels) {
             most = most.max(levels[i]);
             **least = std::cmp::min(**least, levels[i]);
+            any = any.max(levels[i] > Level::Low);
         }
-        most
+        (most, any)
     }
     everywhere(|device| {
         let levels = Vec::from_iter((0..999).map(|i| if i == 500 { Level::Middle } else { Level::Low }));
         let mut least = Global::new(device, Level::High).unwrap();
-        assert_eq!((highest(&field(device, &levels), &mut least), *least), (Level::Middle, Level::Low));
+        assert_eq!((highest(&field(device, &levels), &mut least), *least), ((Level::Middle, true), Level::Low));
     });
 }
 
@@ -214,7 +226,7 @@ fn a_function_can_return_a_closure() {
     fn run(cells: &Field<i32>, out: &mut Field<[i32; 4]>) {
         let lookup = scaled(cells, cells[0]);
         for i in par(&out) {
-            let mut next = counter(i, 10);
+            let mut next = if i > 0 { counter(i, 10) } else { counter(0, 20) };
             next();
             let mut copy = next;
             let chosen: &dyn Fn(i32) -> i32 = if i > 0 { &lookup } else { &move |n| n + i - 1 };
@@ -223,6 +235,6 @@ fn a_function_can_return_a_closure() {
     }
     everywhere(|device| {
         let found = output(device, 2, |out| run(&field(device, &[2, 3]), out));
-        assert_eq!(found, [[50, 20, 4, -1], [52, 21, -6, 4]]);
+        assert_eq!(found, [[100, 40, 4, -1], [52, 21, -6, 4]]);
     });
 }

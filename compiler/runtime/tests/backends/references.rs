@@ -221,10 +221,11 @@ fn branches_follow_their_references_to_one_type() {
     #[kernel]
     fn spread(total: &mut Global<i32>, step: &Global<i32>, out: &mut Field<i32>) {
         for i in par(&out) {
+            let (hundred, _): (&i32, bool) = (&&100, true);
             let amount: &i32 = match i % 3 {
                 0 => step,
                 1 => &&i,
-                _ => &100,
+                _ => hundred,
             };
             add(if i < 3 { total } else { &mut out[i] }, amount);
         }

@@ -15,12 +15,18 @@ impl Parser {
                     (&param.ident, names.filter(|_| self.role == Role::Library).collect())
                 }
             };
-            self.generics.push(Generic { name: name_of(ident), bounds, signature: None });
+            self.generics.push(Generic { name: name_of(ident), bounds, signature: None, ty: None });
         }
     }
 
-    /// Reads the `Fn` bounds of parameters that have been declared.
+    /// Reads the `Fn` bounds and the types of parameters that have been declared.
     pub(super) fn read_signatures(&mut self, generics: &syn::Generics) -> Result<()> {
+        // The library lets a length be any integer.
+        let is_typed = self.role != Role::Library;
+        for param in generics.const_params().filter(|_| is_typed) {
+            let index = self.generic(&param.ident).expect("it has been declared");
+            self.generics[index].ty = Some(self.ty(&param.ty)?);
+        }
         let inline = generics.type_params().map(|param| (Some(&param.ident), &param.bounds));
         let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
         let trailing = predicates.filter_map(|predicate| match predicate {
@@ -42,7 +48,7 @@ impl Parser {
     /// A parameter of type `impl Trait` or `dyn Trait` gets a generic parameter of its own.
     pub(super) fn anonymous<'a>(&mut self, bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> Result<Type> {
         let signature = self.signature(bounds)?;
-        self.generics.push(Generic { name: "impl".into(), bounds: Vec::new(), signature });
+        self.generics.push(Generic { name: "impl".into(), bounds: Vec::new(), signature, ty: None });
         Ok(Type::Generic(self.generics.len() - 1))
     }
 

@@ -47,6 +47,8 @@ pub enum LinkTarget {
     Constant(syn::Expr),
     /// A `#[func]`, a kernel or one of Eddy's own functions.
     Callee(syn::Path),
+    /// A free function `default()`, which may be Bevy's.
+    Default(syn::Path),
     /// One of glam's free functions.
     Glam(syn::Path),
     /// The type of a `host!` expression. These come in source order.

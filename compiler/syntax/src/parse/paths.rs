@@ -116,6 +116,9 @@ impl Parser {
 
     /// A type in an expression or a pattern, where its generic arguments can be inferred.
     pub(super) fn bare_type(&mut self, path: &syn::Path) -> Result<Type> {
+        if path.is_ident("Option") {
+            return Ok(Type::Named("Option".into(), vec![Type::Infer]));
+        }
         let is_importable = path.segments.iter().rev().enumerate().all(|(position, segment)| {
             segment.arguments.is_none() && segment.ident != "Self" && is_capitalised(&segment.ident) == (position == 0)
         });
@@ -159,7 +162,9 @@ impl Parser {
     pub(super) fn length(&mut self, expr: &syn::Expr) -> Result<Type> {
         match expr {
             syn::Expr::Infer(_) => Ok(Type::Infer),
-            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(lit), .. }) => Ok(Type::Number(lit.base10_parse()?)),
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(lit), .. }) if !lit.base10_digits().starts_with('-') => {
+                Ok(Type::Number(lit.base10_parse()?))
+            }
             syn::Expr::Path(path) if let Some(index) = path.path.get_ident().and_then(|i| self.generic(i)) => {
                 Ok(Type::Generic(index))
             }
@@ -224,12 +229,12 @@ impl Parser {
         }
         let callee = match qself {
             Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident), qualifying_trait(qself, path)),
-            None => self.callee(path)?,
+            None => self.callee(path, args.len())?,
         };
         Ok(ExprKind::Call { callee, generics: self.generic_args(angle_bracketed(last))?, args })
     }
 
-    fn callee(&mut self, path: &syn::Path) -> Result<Callee> {
+    fn callee(&mut self, path: &syn::Path, args: usize) -> Result<Callee> {
         let mut prefix = path.clone();
         let mut last = prefix.segments.pop().expect("a path has a segment").into_value();
         last.arguments = syn::PathArguments::None;
@@ -244,7 +249,11 @@ impl Parser {
             None if self.role == Role::Library => return Ok(Callee::Library(name)),
             _ => prefix.segments.push(last),
         }
-        let target = if is_glam_function(&name) { LinkTarget::Glam(prefix) } else { LinkTarget::Callee(prefix) };
+        let target = match &*name {
+            "default" if args == 0 => LinkTarget::Default(prefix),
+            name if is_glam_function(name) => LinkTarget::Glam(prefix),
+            _ => LinkTarget::Callee(prefix),
+        };
         Ok(Callee::Link(self.link(target)))
     }
 }

@@ -1,6 +1,6 @@
 //! Choosing the function that a call or an overloaded operator means.
 
-use eddy_syntax::{Callee, ExprKind, Type};
+use eddy_syntax::{Callee, Type};
 
 use super::*;
 use crate::front::Link;
@@ -167,8 +167,15 @@ impl Checker<'_, '_> {
             Choice::Ambiguous => Ok(false),
 
             Choice::NoCandidate => {
-                let message =
-                    format!("kernels have no `{name}` operator for `{owner}`; put `#[func]` on its `impl` block");
+                let advice = match name {
+                    "lt" | "le" | "gt" | "ge" => {
+                        format!(
+                            "derive `PartialOrd` in the same list as `Element`, or write `{name}` in a `#[func] impl`"
+                        )
+                    }
+                    _ => "put `#[func]` on its `impl` block".into(),
+                };
+                let message = format!("kernels have no `{name}` operator for `{owner}`; {advice}");
                 Err(self.error(self.ast[id].span, message))
             }
         }

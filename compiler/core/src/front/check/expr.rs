@@ -1,6 +1,6 @@
 //! Expressions and statements.
 
-use eddy_syntax::{Callee, ExprKind, Header, Literal, Sequence, Statement, UnaryOp};
+use eddy_syntax::{Callee, Header, Literal, Sequence, Statement, UnaryOp};
 
 use super::*;
 use crate::front::Link;
@@ -12,7 +12,10 @@ impl Checker<'_, '_> {
         let ty = match &self.ast[id].kind {
             ExprKind::Literal(literal) => self.literal(literal, span)?,
             ExprKind::Var(var) => self.variables[var.index()].clone(),
-            ExprKind::Generic(_) => self.table.fresh(Class::Integer),
+            ExprKind::Generic(index) => match &self.ast.generics[*index].ty {
+                Some(ty) => self.ty(ty, span)?,
+                None => self.table.fresh(Class::Integer),
+            },
             ExprKind::Constant(link) => match &self.definition.links[link.index()] {
                 Link::Constant(ty, _) => ty.clone(),
                 _ => return Err(self.error(span, "a kernel's constants must be plain data")),

@@ -16,7 +16,7 @@ mod types;
 
 use std::sync::Arc;
 
-use eddy_syntax::{Body, ExprId, Function, LabelId, PatId, Span};
+use eddy_syntax::{Body, ExprId, ExprKind, Function, LabelId, PatId, Span};
 use rustc_hash::FxHashMap;
 
 use super::definition::{Definition, Definitions, Origin};
@@ -188,6 +188,13 @@ impl<'a, 'd> Checker<'a, 'd> {
 
     /// Checks an expression that stands where an `expected` is wanted.
     fn expect(&mut self, id: ExprId, expected: &Ty) -> Result {
+        let tuple = self.table.resolve(expected);
+        if let (ExprKind::Tuple(members), Kind::Tuple) = (&self.ast[id].kind, tuple.kind)
+            && members.len() == tuple.args.len()
+        {
+            members.iter().zip(&*tuple.args).try_for_each(|(&member, ty)| self.expect(member, ty))?;
+            return self.set(id, &tuple);
+        }
         self.expr(id)?;
         self.coerce(id, expected)
     }

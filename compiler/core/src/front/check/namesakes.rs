@@ -1,7 +1,7 @@
 //! Choosing among members of one name. The checker does not know which traits are in scope, so
 //! where that could matter it refuses.
 
-use eddy_syntax::{Callee, ExprKind, PatKind, Type};
+use eddy_syntax::{Callee, PatKind, Type};
 
 use super::calls::{Request, Style};
 use super::*;

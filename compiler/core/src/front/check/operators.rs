@@ -1,6 +1,6 @@
 //! Members, indices, dereferences and operators. Each gives `false` while it cannot be decided.
 
-use eddy_syntax::{BinaryOp, ExprKind, UnaryOp};
+use eddy_syntax::{BinaryOp, UnaryOp};
 
 use super::*;
 
@@ -94,7 +94,8 @@ impl Checker<'_, '_> {
             return self.overloaded(id, &name, &operands);
         }
         if op.is_comparison() && !(is_scalar(&a)) {
-            return Err(self.error(span, format!("a kernel cannot compare `{a}` this way; compare its parts")));
+            let advice = if a.is_plain() { "its parts" } else { "what it refers to, as with `copied()`" };
+            return Err(self.error(span, format!("a kernel cannot compare `{a}` this way; compare {advice}")));
         }
         if op.is_comparison() {
             self.unify(span, &b, &a)?;

@@ -54,15 +54,16 @@ impl Checker<'_, '_> {
 
     /// rustc cannot resolve a name whose arguments are generic, so this goes by its last segment.
     fn generic_struct(&mut self, user: &Definition, name: &str, generics: Option<Vec<Ty>>, span: Span) -> Result<Ty> {
-        let mut templates = self.definitions.associated(&Associated::Struct.key(name));
+        let last = name.rsplit("::").next().unwrap_or(name);
+        let mut templates = self.definitions.associated(&Associated::Struct.key(last));
         templates.retain(|template| generics.as_ref().is_none_or(|given| given.len() == template.ast.generics.len()));
-        if templates.len() > 1 {
+        if templates.len() > 1 && last == name {
             templates.retain(|template| template.location(span).file == user.location(span).file);
         }
         let [template] = &*templates else {
             let message = format!(
-                "cannot tell which struct `{name}` is; with generic arguments, a kernel needs a struct that derives \
-                 `Element` or `KernelArg`, under its own name, and no other of that name"
+                "cannot tell which struct `{name}` is; write its arguments as in `{name}::<f32>`, and if they are \
+                 generic, use a struct that derives `Element` or `KernelArg`, under a name that is its own and no other's"
             );
             return Err(self.error(span, message));
         };

@@ -84,6 +84,11 @@ impl Lowerer<'_> {
             }
             return plain(self);
         }
+        let op = match (op, ty.words()[0]) {
+            (Atomic::Min, Type::Bool) => Atomic::And,
+            (Atomic::Max, Type::Bool) => Atomic::Or,
+            _ => op,
+        };
         let same = [self.is_same(&target, &first), self.is_same(&target, &second)];
         let mut either = self.b.binary(Binary::Or, same[0], same[1]);
         // Anything else would be a race on an outer variable, and indices that read the same seldom differ.

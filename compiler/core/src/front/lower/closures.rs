@@ -18,6 +18,17 @@ impl PartialEq for Closure {
 }
 
 impl Closure {
+    /// One closure for two that were made from the same code, if they were.
+    pub(super) fn either(condition: Value, a: &Self, b: &Self) -> Option<Leaf> {
+        let choose = |(a, b): (&Option<Place>, &Option<Place>)| match (a.clone()?, b.clone()?) {
+            (a, b) if a == b => Some(a),
+            (a, b) => Some(Place::Either(condition, a.into(), b.into())),
+        };
+        let variables = a.variables.iter().zip(&b.variables).map(choose).collect();
+        let is_same = Rc::ptr_eq(&a.instance, &b.instance) && a.expr == b.expr;
+        is_same.then(|| Leaf::Closure(Rc::new(Self { instance: a.instance.clone(), expr: a.expr, variables })))
+    }
+
     /// The same closure, with its variables in other places.
     pub(super) fn map(&self, mut change: impl FnMut(&Place) -> Place) -> Leaf {
         let variables = self.variables.iter().map(|place| place.as_ref().map(&mut change)).collect();

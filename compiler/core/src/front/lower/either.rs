@@ -71,6 +71,9 @@ impl Lowerer<'_> {
             (Leaf::Unset, leaf) | (leaf, Leaf::Unset) => Ok(leaf),
             (Leaf::Word(a), Leaf::Word(b)) => self.pure(Op::Select, a.ty(), &[condition, a, b]).map(Leaf::Word),
             (Leaf::Pointer(a), Leaf::Pointer(b)) => Ok(Place::Either(condition, a, b).borrow()),
+            (Leaf::Closure(a), Leaf::Closure(b)) if let Some(either) = closures::Closure::either(condition, &a, &b) => {
+                Ok(either)
+            }
             _ => self
                 .fail("a kernel cannot choose this at run time; choose a reference to it, or branch where it is used"),
         };

@@ -30,9 +30,12 @@ impl Lowerer<'_> {
                 unreachable!("these are places")
             }
             ExprKind::Literal(literal) => self.literal(literal, ty.words()[0]).map(|value| leaves([value])),
-            ExprKind::Generic(index) => {
-                Ok(leaves([Value::word(ty.words()[0], instance.generics[*index].value() as u32)]))
-            }
+            ExprKind::Generic(index) => match (ty.words()[0], instance.generics[*index].value() as u32) {
+                (Type::I64, word) if word >> 31 == 1 => {
+                    self.fail("in a kernel an `i64` const parameter must be in `0..2^31`; pass it as an argument")
+                }
+                (ty, word) => Ok(leaves([Value::word(ty, word)])),
+            },
             ExprKind::Constant(link) => match &definition.links[link.index()] {
                 Link::Constant(_, words) => Ok(self.constant(ty, words)),
                 _ => unreachable!("the checker found a constant"),

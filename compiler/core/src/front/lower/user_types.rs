@@ -29,7 +29,7 @@ impl Lowerer<'_> {
             }
             Kind::Vector | Kind::Array | Kind::Tuple => of_parts(self),
             Kind::Struct(info) if let Some(words) = info.default => Ok(self.constant(ty, &words())),
-            Kind::Struct(info) if info.derives_default => of_parts(self),
+            Kind::Struct(info) if info.derives.contains(&"Default") => of_parts(self),
             _ if let Some(written) = written_default(&mut self.definitions, &user, ty) => self.invoke(&written, vec![]),
             _ => self.fail(format!(
                 "a kernel cannot call `{ty}::default`; put `#[func]` on its `impl Default`, or derive `Default` in the \
