@@ -3,6 +3,7 @@
 mod advect;
 mod histogram;
 mod jacobi;
+mod latency;
 mod layouts;
 mod mandelbrot;
 mod measure;
@@ -41,19 +42,23 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--layouts | NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
 fn run() -> Result<(), Box<dyn std::error::Error>> {
     let (mut backend, mut steps, mut chosen) = (Backend::Cpu, 30, Vec::new());
     let mut args = std::env::args().skip(1);
+    let mut times_latency = false;
+    eddy_runtime::set_cache_folder(None);
     while let Some(arg) = args.next() {
         match arg.as_str() {
             "--help" | "-h" => {
                 println!("{}", usage());
                 return Ok(());
             }
+            "--cache" => eddy_runtime::set_cache_folder(Some(args.next().ok_or("--cache takes a folder")?.into())),
+            "--latency" => times_latency = true,
             "--backend" => {
                 let name = args.next().unwrap_or_default();
                 let named = [Backend::Cpu, Backend::Gpu, Backend::Native]
@@ -71,6 +76,9 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                 chosen.push(workload.ok_or_else(|| format!("unknown workload `{name}`\n{}", usage()))?);
             }
         }
+    }
+    if times_latency {
+        return latency::run(backend, chosen.iter().map(|&(name, ..)| name).collect());
     }
     let device = Device::new(backend)?;
     eprintln!("backend: {device:?}");

@@ -4,7 +4,7 @@ use crate::ir::{Binary, Builder, Memory, Value};
 
 /// Where in the frame a task's size is, when only the device knows it: the number of iterations,
 /// three extents, and the workgroups along `x`, `y` and `z`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Grid(pub u32);
 
 impl Grid {

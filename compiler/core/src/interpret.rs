@@ -1,5 +1,7 @@
 //! Runs a program's host code: the serial control flow that decides what to launch.
 
+use std::cell::Cell;
+
 use crate::ir::{Block, Const, Inst, Op, Reg, Value, evaluate};
 use crate::{Grid, Program};
 
@@ -35,16 +37,25 @@ pub trait Executor {
     fn fault(&mut self, site: u32, values: &[u32]) -> Self::Error;
 }
 
+thread_local! {
+    /// The last run's `regs` and `words`. A register is set before it is read, so none needs clearing.
+    static SPARE: Cell<(Vec<u64>, Vec<u32>)> = const { Cell::new((Vec::new(), Vec::new())) };
+}
+
 /// Runs `program` on the words of its arguments, and gives the words of its result.
 pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) -> Result<Vec<u32>, E::Error> {
     let body = &program.host.body;
-    let mut machine = Machine { program, executor, regs: vec![0; program.host.regs as usize], words: Vec::new() };
+    let (mut regs, words) = SPARE.try_with(Cell::take).unwrap_or_default();
+    regs.resize(regs.len().max(program.host.regs as usize), 0);
+    let mut machine = Machine { program, executor, regs, words };
     for (param, &word) in body.params.iter().zip(arguments) {
         machine.regs[param.index()] = word.into();
     }
     machine.block(body)?;
     machine.read(&body.yields);
-    Ok(machine.words)
+    let result = machine.words.clone();
+    _ = SPARE.try_with(|spare| spare.set((machine.regs, machine.words)));
+    Ok(result)
 }
 
 struct Machine<'a, E> {

@@ -22,6 +22,9 @@ pub use options::{Observer, Options};
 pub use program::{Buffer, Program, Role, Task};
 pub use site::{Site, log};
 
+/// A hash of this crate's sources. Code that was generated under another may be stale.
+pub const FINGERPRINT: &str = env!("EDDY_FINGERPRINT");
+
 /// What one compilation of a kernel is for.
 #[derive(Clone, Copy, Default)]
 pub struct Instantiation<'a> {

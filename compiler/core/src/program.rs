@@ -38,7 +38,7 @@ impl Program {
 }
 
 /// One parallel loop, or one stretch of serial code, that runs on the device.
-#[derive(Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Task {
     /// The number of axes of the loop. Serial code has none, and runs once.
     pub rank: usize,
@@ -49,7 +49,7 @@ pub struct Task {
 }
 
 /// Device memory that a kernel can reach.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Buffer {
     /// The size of one element.
     pub element_words: u32,
@@ -68,7 +68,7 @@ impl Buffer {
 }
 
 /// What a buffer is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// A field, a `Global` or a sparse field's tree.
     Argument,

@@ -1,5 +1,7 @@
 //! Flattening a launch's arguments.
 
+use std::cell::RefCell;
+
 use eddy_compiler::front::Ty;
 
 use crate::Device;
@@ -31,13 +33,24 @@ pub trait KernelArg {
 }
 
 /// A launch's arguments.
-#[derive(Default)]
 pub struct Arguments<'a> {
     pub(crate) words: Vec<u32>,
     pub(crate) buffers: Vec<Held<'a>>,
     /// The devices of fields that the kernel takes and does not use.
     anchors: Vec<Device>,
     pub(crate) generics: Option<Generics>,
+}
+
+thread_local! {
+    /// The emptied vectors of earlier launches.
+    static SPARE: RefCell<Vec<(Vec<u32>, Vec<Held<'static>>)>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Default for Arguments<'_> {
+    fn default() -> Self {
+        let (words, buffers) = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
+        Self { words, buffers, anchors: Vec::new(), generics: None }
+    }
 }
 
 /// A field or a `Global` among the arguments.
@@ -73,6 +86,19 @@ impl Arguments<'_> {
     pub(crate) fn devices(&self) -> impl Iterator<Item = &Device> {
         self.buffers.iter().map(|held| &held.storage().device).chain(&self.anchors)
     }
+
+    /// The first of [`Self::devices`].
+    pub(crate) fn device(&self) -> &Device {
+        self.devices().next().expect("a launch has a device")
+    }
+
+    /// Keeps the vectors for a later launch. `Drop` cannot, since arguments outlive what they borrow.
+    pub(crate) fn recycle(mut self) {
+        self.words.clear();
+        // Collecting in place keeps the allocation, under another lifetime.
+        let buffers = self.buffers.into_iter().map_while(|_| None).collect();
+        _ = SPARE.try_with(|spare| spare.borrow_mut().push((self.words, buffers)));
+    }
 }
 
 impl<T: KernelArg> KernelArg for &T {
@@ -101,7 +127,9 @@ impl<T: KernelArg> KernelArg for &mut T {
 
 /// After a native body has run: packing brings each field that is drawn up to date.
 pub fn publish(argument: &impl KernelArg) {
-    argument.pack(&mut Arguments::default());
+    let mut args = Arguments::default();
+    argument.pack(&mut args);
+    args.recycle();
 }
 
 /// A parameter that the kernel's body does not use. If it has fields, they still choose the device.
@@ -118,6 +146,7 @@ impl<T: KernelArg> Anchor for Unused<'_, T> {
         let mut own = Arguments::default();
         self.0.pack(&mut own);
         args.anchors.extend(own.devices().cloned());
+        own.recycle();
     }
 }
 

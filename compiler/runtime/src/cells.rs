@@ -43,7 +43,7 @@ impl<T: Element> Cells<T> {
 
     /// Goes on with the random numbers of the cells that these replace.
     pub fn succeed(&mut self, old: &Self) {
-        *crate::lock(&self.slot.storage.launches) = crate::lock(&old.slot.storage.launches).clone();
+        self.slot.storage.launches.copy_from(&old.slot.storage.launches);
     }
 
     pub fn device(&self) -> &Device {

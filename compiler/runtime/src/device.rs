@@ -7,7 +7,9 @@ use crate::cpu::Cpu;
 use crate::error::Errors;
 use crate::generator::Seed;
 use crate::gpu::{Candidate, Gpu, SharedGpu};
+use crate::kernel::Compiled;
 use crate::output::Output;
+use crate::warm_up::{Progress, Stage, WarmUp};
 use crate::{Backend, Error, backend};
 
 /// Where fields live and kernels run.
@@ -19,8 +21,9 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     engine: Engine,
     errors: Arc<Errors>,
-    seed: Mutex<Seed>,
+    seed: Seed,
     output: Mutex<Output>,
+    warm_up: Arc<WarmUp>,
 }
 
 pub(crate) enum Engine {
@@ -35,6 +38,15 @@ impl Engine {
             Self::Gpu(_) => Backend::Gpu,
             Self::Cpu(_) => Backend::Cpu,
             Self::Native => Backend::Native,
+        }
+    }
+
+    /// Does what a kernel's first launch would wait for. If that fails, the launch says so.
+    fn prepare(&self, kernel: &'static Compiled) {
+        match self {
+            Self::Gpu(gpu) => gpu.prepare(kernel),
+            Self::Cpu(cpu) => cpu.prepare(kernel),
+            Self::Native => {}
         }
     }
 }
@@ -71,12 +83,52 @@ impl Device {
 
     /// Starts the values of [`random`](crate::random) anew, from `seed`. A new device has the seed 0.
     pub fn set_seed(&self, seed: u64) {
-        let mut current = crate::lock(&self.0.seed);
-        *current = Seed { value: seed, generation: current.generation + 1 };
+        self.0.seed.set(seed);
     }
 
-    pub(crate) fn seed(&self) -> Seed {
-        *crate::lock(&self.0.seed)
+    /// Starts to compile every kernel in the program for this device, on background threads, and
+    /// returns at once. A second call does nothing. `EddyPlugin` calls it when the app starts.
+    ///
+    /// Kernels can be launched meanwhile, and a first launch waits for its own kernel only. It is
+    /// also what compiles a generic kernel, or one for fields of another [`Layout`](crate::Layout).
+    ///
+    /// The errors of [`check_kernels`](crate::check_kernels) go to [`sync`](Self::sync). That a kernel
+    /// cannot run on this very device is reported only if it is launched.
+    ///
+    /// ```
+    /// # use eddy_runtime::prelude::*;
+    /// let device = Device::new(Backend::Auto)?;
+    /// device.warm_up();
+    /// println!("{:.0}% so far", 100.0 * device.warm_up_progress().fraction());
+    /// device.wait_for_warm_up();
+    /// device.sync()?;
+    /// # Ok::<(), eddy_runtime::Error>(())
+    /// ```
+    pub fn warm_up(&self) {
+        let device = Arc::downgrade(&self.0);
+        let prepare = move |kernel| device.upgrade().iter().for_each(|device| device.engine.prepare(kernel));
+        self.0.warm_up.start(&self.0.errors, prepare);
+    }
+
+    /// How far [`warm_up`](Self::warm_up) has come. It does not wait.
+    pub fn warm_up_progress(&self) -> Progress {
+        self.0.warm_up.progress()
+    }
+
+    /// Waits for [`warm_up`](Self::warm_up) to end, and first starts it if nothing has.
+    pub fn wait_for_warm_up(&self) {
+        self.warm_up();
+        self.0.warm_up.wait_out(Stage::Compiling);
+    }
+
+    /// Waits until a warm-up that has started has reported its errors.
+    #[doc(hidden)]
+    pub fn wait_for_checks(&self) {
+        self.0.warm_up.wait_out(Stage::Checking);
+    }
+
+    pub(crate) fn seed(&self) -> &Seed {
+        &self.0.seed
     }
 
     pub(crate) fn output(&self) -> MutexGuard<'_, Output> {
@@ -101,7 +153,8 @@ impl Device {
 
     fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
-        Ok(Self(Arc::new(Inner { engine: start(&errors)?, errors, seed: Mutex::default(), output: Mutex::default() })))
+        let (seed, output, warm_up) = Default::default();
+        Ok(Self(Arc::new(Inner { engine: start(&errors)?, errors, seed, output, warm_up })))
     }
 
     pub(crate) fn engine(&self) -> &Engine {

@@ -1,6 +1,8 @@
 //! Counter-based random numbers. The generator is kernel code, so every backend runs the same one.
 
 use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use glam::{Vec2, Vec3, Vec4, vec2, vec3, vec4};
 
@@ -156,27 +158,46 @@ impl<I> Drop for Iterations<I> {
     }
 }
 
+/// Generations are multiples of this, which leaves the lower bits to a count of launches.
+const GENERATION: u64 = 1 << 40;
+
 /// A device's seed, and how often it has been set.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Seed {
-    pub value: u64,
-    pub generation: u64,
+    value: Mutex<u64>,
+    /// It changes only under the lock.
+    generation: AtomicU64,
 }
 
-/// How often a field has been launched on since the seed was set.
-#[derive(Clone, Default)]
-pub(crate) struct Launches {
-    generation: u64,
-    count: u64,
+impl Seed {
+    pub fn set(&self, seed: u64) {
+        let mut value = crate::lock(&self.value);
+        *value = seed;
+        self.generation.fetch_add(GENERATION, Relaxed);
+    }
+
+    /// The value and the generation. A kernel that never `draws` is counted, but needs no value and no lock.
+    pub fn get(&self, draws: bool) -> (u64, u64) {
+        let value = draws.then(|| crate::lock(&self.value));
+        (value.as_deref().copied().unwrap_or(0), self.generation.load(Relaxed))
+    }
 }
+
+/// The seed's generation, plus how often a field has been launched on since that began.
+#[derive(Default)]
+pub(crate) struct Launches(AtomicU64);
 
 impl Launches {
     /// Counts a launch, and gives its key.
-    pub fn next_key(&mut self, seed: Seed) -> [u32; 2] {
-        let count = if self.generation == seed.generation { self.count + 1 } else { 1 };
-        *self = Self { generation: seed.generation, count };
-        let key = scramble(scramble(seed.value).wrapping_add(count));
+    pub fn next_key(&self, (seed, generation): (u64, u64)) -> [u32; 2] {
+        let count = |old: u64| if old ^ generation < GENERATION { (old + 1) % GENERATION } else { 1 };
+        let old = self.0.update(Relaxed, Relaxed, |old| generation + count(old));
+        let key = scramble(scramble(seed).wrapping_add(count(old)));
         [key as u32, (key >> 32) as u32]
+    }
+
+    pub fn copy_from(&self, other: &Self) {
+        self.0.store(other.0.load(Relaxed), Relaxed);
     }
 }
 

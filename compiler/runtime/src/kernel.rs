@@ -9,14 +9,11 @@ use eddy_compiler::front::{Item, Method, Ty};
 use eddy_compiler::{Instantiation, Layout, Options, Program};
 
 use crate::arguments::Arguments;
-
 use crate::dump::Dump;
 use crate::launch::{Launch, launch};
 use crate::native::Native;
+use crate::threads::on_large_stack;
 use crate::{Element, Error, Fault, Location, cpu};
-
-/// The compiler recurses as deeply as the kernel nests, which the caller's stack may not allow.
-const COMPILER_STACK: usize = 256 << 20;
 
 /// What `#[kernel]` keeps in a static.
 pub struct Kernel {
@@ -25,6 +22,7 @@ pub struct Kernel {
     /// Whether the tree has every parameter. One that it lacks may still bring a field.
     uses_all_params: bool,
     options: Options,
+    is_cached: bool,
     variants: OnceLock<&'static Variant>,
 }
 
@@ -46,9 +44,14 @@ pub(crate) struct Compiled {
     pub number: u32,
     pub name: &'static str,
     pub program: Program,
+    /// Whether it reads its random key.
+    pub draws: bool,
     pub dump: Option<Dump>,
     #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub options: Options,
+    /// Whether its machine code goes through the disk cache.
+    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
+    pub is_cached: bool,
     #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub machine_code: cpu::MachineCode,
 }
@@ -63,28 +66,38 @@ inventory::collect!(Registered);
 
 /// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
 ///
-/// The macros report what syntax alone shows, when the program is built. This reports the rest,
-/// which a kernel's first launch would otherwise. A generic kernel is checked only then. `EddyPlugin` calls it when the app starts.
+/// The macros report what syntax alone shows, when the program is built. This reports the rest, on
+/// the calling thread, which suits a test. So does [`Device::warm_up`](crate::Device::warm_up), in the
+/// background, and otherwise a kernel's first launch. A generic kernel is checked only then.
 pub fn check_kernels() -> Result<(), Error> {
+    Error::of_all(declared().into_iter().filter_map(|kernel| kernel.for_default_layouts().err()).collect())
+}
+
+/// The program's kernels that are not generic, by file and name.
+pub(crate) fn declared() -> Vec<&'static Kernel> {
     let mut kernels: Vec<&Kernel> = inventory::iter::<Declared>().map(|declared| declared.0()).collect();
     kernels.sort_by_key(|kernel| (kernel.item.file, kernel.name));
-    Error::of_all(kernels.into_iter().filter_map(|kernel| kernel.compiled(None, [].into_iter()).err()).collect())
+    kernels
 }
 
 impl Kernel {
     /// A kernel that is not compiled yet.
     pub const fn new(name: &'static str, item: Item, uses_all_params: bool) -> Self {
-        Self { name, item, uses_all_params, options: Options::STANDARD, variants: OnceLock::new() }
+        Self { name, item, uses_all_params, options: Options::STANDARD, is_cached: true, variants: OnceLock::new() }
     }
 
-    /// The same kernel, to be compiled another way. This is for tests.
+    /// The same kernel, to be compiled another way and kept out of the disk cache. This is for tests.
     pub fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self { options, is_cached: false, ..self }
     }
 
     /// Its stored form.
     pub fn item(&'static self) -> &'static Item {
         &self.item
+    }
+
+    pub(crate) fn for_default_layouts(&'static self) -> Result<&'static Compiled, Error> {
+        self.compiled(None, [].into_iter())
     }
 
     fn compiled(
@@ -125,12 +138,15 @@ impl Kernel {
         if let Some(dump) = &dump {
             dump.write("program.ir", &program);
         }
+        let uses = program.host.use_counts();
         Ok(Compiled {
             number: COUNT.fetch_add(1, Relaxed),
             name: self.name,
+            draws: program.host.body.params.iter().rev().take(2).any(|key| uses[key.index()] > 0),
             program,
             dump,
             options,
+            is_cached: self.is_cached,
             machine_code: Default::default(),
         })
     }
@@ -140,52 +156,36 @@ impl Kernel {
     /// # Panics
     /// If there is no field, and so no device to tell.
     #[track_caller]
-    pub fn launch<R: Element>(&'static self, args: Arguments) -> Launch<R> {
-        match self.launch_words(args) {
+    pub fn launch<R: Element>(&'static self, mut args: Arguments) -> Launch<R> {
+        let launch = self.launch_words(&mut args);
+        args.recycle();
+        match launch {
             Launch::Done(words) => Launch::Done(R::read_words(&mut words.as_slice())),
             Launch::Native(native) => Launch::Native(native),
         }
     }
 
     #[track_caller]
-    fn launch_words(&'static self, args: Arguments) -> Launch<Vec<u32>> {
+    fn launch_words(&'static self, args: &mut Arguments) -> Launch<Vec<u32>> {
         if let Some(nested) = Native::nested() {
             return Launch::Native(nested);
         }
-        let Some(device) = args.devices().next().cloned() else {
-            panic!("kernel `{}` cannot run: {NO_FIELD}", self.name)
-        };
-        if args.devices().any(|other| *other != device) {
+        assert!(args.devices().next().is_some(), "kernel `{}` cannot run: {NO_FIELD}", self.name);
+        if args.devices().any(|other| other != args.device()) {
             args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
             return Launch::Done(Vec::new());
         }
         let launched = self
             .compiled(args.generics, args.buffers.iter().map(|held| held.slot().geometry.layout))
-            .and_then(|kernel| launch(kernel, &device, args));
+            .and_then(|kernel| launch(kernel, args));
         launched.unwrap_or_else(|error| {
-            device.report(error);
+            args.device().report(error);
             Launch::Done(Vec::new())
         })
     }
 }
 
 const NO_FIELD: &str = "it takes no field or `Global`, and needs one to choose its device";
-
-/// Runs a compiler. If it panics, that is an error of the kernel and not of the game.
-pub(crate) fn on_large_stack<T: Send>(
-    kernel: &str,
-    compile: impl FnOnce() -> Result<T, Error> + Send,
-) -> Result<T, Error> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("eddy compiler".into()).stack_size(COMPILER_STACK);
-        let thread = thread
-            .spawn_scoped(scope, compile)
-            .map_err(|error| Error::Driver(format!("cannot start a thread: {error}")))?;
-        let bug =
-            |_| Err(Error::Driver(format!("Eddy's compiler panicked on kernel `{kernel}`, which is a bug in Eddy")));
-        thread.join().unwrap_or_else(bug)
-    })
-}
 
 impl Compiled {
     /// The fault of a check that failed.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use eddy_compiler::{Role, log};
+use smallvec::SmallVec;
 
 use crate::arguments::{Arguments, Held};
 use crate::device::Engine;
@@ -29,14 +30,34 @@ pub(crate) struct Call<'a> {
     pub order: &'a mut [usize],
 }
 
-pub(crate) fn launch(
-    kernel: &'static Compiled,
-    device: &Device,
-    mut args: Arguments,
-) -> Result<Launch<Vec<u32>>, Error> {
-    let key = random_key(kernel, device, &args);
+/// One item for each buffer of a launch. It allocates only if they are many.
+pub(crate) type PerBuffer<T> = SmallVec<[T; 16]>;
+
+pub(crate) fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<Launch<Vec<u32>>, Error> {
+    let key = random_key(kernel, args);
     args.words.extend(key);
-    assert!(accepts(kernel, &args), "the arguments of `{}` differ from their types; derive `KernelArg`", kernel.name);
+    assert!(accepts(kernel, args), "the arguments of `{}` differ from their types; derive `KernelArg`", kernel.name);
+    let mut order = PerBuffer::new();
+    let launched = run(kernel, args, key, &mut order);
+    if !order.is_sorted() {
+        let slots: PerBuffer<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
+        for (held, &source) in args.buffers.iter_mut().zip(&order) {
+            if let Held::Writable(slot) = held {
+                **slot = slots[source].clone();
+            }
+        }
+    }
+    launched
+}
+
+/// Leaves [`Call::order`] in `order`, also after a fault.
+fn run(
+    kernel: &'static Compiled,
+    args: &Arguments,
+    key: [u32; 2],
+    order: &mut PerBuffer<usize>,
+) -> Result<Launch<Vec<u32>>, Error> {
+    let device = args.device();
     let run: &dyn Fn(Call) -> _ = match device.engine() {
         Engine::Gpu(gpu) => &|call| gpu.launch(call),
         Engine::Cpu(cpu) => &|call| cpu.launch(call),
@@ -44,26 +65,18 @@ pub(crate) fn launch(
     };
     let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
         Role::Log => Storage::new(device, log::WORDS as u128, 1, &|| "a kernel's output".into()).map(Arc::new),
-        _ => listing(device, &args),
+        _ => listing(device, args),
     };
     let roles = &kernel.program.buffers[args.buffers.len()..kernel.program.frame().index()];
     let extras = roles.iter().map(extra).collect::<Result<Vec<_>, _>>()?;
-    let storages: Vec<&Storage> =
+    let storages: PerBuffer<&Storage> =
         args.buffers.iter().map(Held::storage).chain(extras.iter().map(Arc::as_ref)).collect();
-    let mut order = Vec::from_iter(0..storages.len());
-    let result = run(Call { kernel, words: &args.words, storages: &storages, order: &mut order });
+    order.extend(0..storages.len());
+    let result = run(Call { kernel, words: &args.words, storages: &storages, order });
     if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log) {
         let mut output = device.output();
         output.push(kernel, log.download());
         output.drain(device.gpu(), false);
-    }
-    if !order.is_sorted() {
-        let slots: Vec<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
-        for (held, &source) in args.buffers.iter_mut().zip(&order) {
-            if let Held::Writable(slot) = held {
-                **slot = slots[source].clone();
-            }
-        }
     }
     result.map(Launch::Done)
 }
@@ -84,9 +97,9 @@ fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
 
 /// Counts the launch on each field that it writes, and gives the key of the first. A kernel that
 /// writes none counts on its first field.
-fn random_key(kernel: &Compiled, device: &Device, args: &Arguments) -> [u32; 2] {
-    let seed = device.seed();
-    let next_key = |held: &Held| crate::lock(&held.storage().launches).next_key(seed);
+fn random_key(kernel: &Compiled, args: &Arguments) -> [u32; 2] {
+    let seed = args.device().seed().get(kernel.draws);
+    let next_key = |held: &Held| held.storage().launches.next_key(seed);
     let written = args.buffers.iter().zip(&kernel.program.buffers).filter(|(_, buffer)| buffer.written);
     let first = written.map(|(held, _)| next_key(held)).reduce(|first, _| first);
     first.or_else(|| args.buffers.first().map(next_key)).unwrap_or_default()

@@ -29,6 +29,7 @@ mod algorithms;
 mod arguments;
 mod atomic;
 mod backend;
+mod cache;
 mod cells;
 mod contents;
 mod decompose;
@@ -36,6 +37,7 @@ mod device;
 mod dump;
 mod element;
 mod error;
+mod exit;
 mod field;
 mod generator;
 mod geometry;
@@ -56,7 +58,9 @@ mod sampling;
 mod short_list;
 mod sparse;
 mod storage;
+mod threads;
 mod transforms;
+mod warm_up;
 
 cfg_select! {
     all(feature = "llvm", any(target_arch = "x86_64", target_arch = "aarch64")) => {
@@ -73,6 +77,7 @@ pub use algorithms::*;
 pub use arguments::KernelArg;
 pub use atomic::*;
 pub use backend::Backend;
+pub use cache::set_cache_folder;
 pub use decompose::Decompose;
 pub use device::Device;
 pub use eddy_macros::{Element, KernelArg, func, kernel};
@@ -90,6 +95,7 @@ pub use loops::{NdRange, Parallel, ndrange, par};
 pub use noise::Noise;
 pub use readback::Readback;
 pub use short_list::ShortList;
+pub use warm_up::Progress;
 
 /// Everything that writing and launching kernels takes.
 pub mod prelude {
@@ -131,7 +137,7 @@ pub mod __private {
     pub use crate::kernel::{Declared, Kernel, Registered};
     pub use crate::launch::Launch;
     pub use crate::links::*;
-    pub use crate::output::print_line;
+    pub use crate::native::print_line;
     pub use crate::storage::{Contents, Storage};
     pub use crate::{
         __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,

@@ -1,38 +1,57 @@
 //! The native backend: runs a kernel's Rust body, and turns a panic into a fault.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Once, Weak};
 
-use eddy_compiler::Site;
+use eddy_compiler::{Site, log};
 
 use crate::generator::{Counters, in_loop};
 use crate::kernel::Compiled;
 use crate::links::companion;
-use crate::output::NATIVE_LINES;
 use crate::{Device, Element, Location};
 
-thread_local! {
-    /// Whether a native body is running on this thread.
-    static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
-    /// Where it panicked.
-    static PANICKED_AT: RefCell<Option<Location>> = const { RefCell::new(None) };
+/// What a native launch gathers while its body runs.
+#[derive(Default)]
+struct Running {
+    /// The first lines that it has printed.
+    lines: Vec<String>,
+    line_count: usize,
+    panicked_at: Option<Location>,
     /// Lives until its `par` loop ends.
-    static LOOP: RefCell<Option<Arc<()>>> = const { RefCell::new(None) };
+    current_loop: Option<Arc<()>>,
     /// The first push that found its list full, and how many it dropped.
-    static OVERFLOW: Cell<Option<(&'static panic::Location<'static>, u32)>> = const { Cell::new(None) };
+    overflow: Option<(&'static panic::Location<'static>, u32)>,
+}
+
+thread_local! {
+    static RUNNING: RefCell<Option<Running>> = const { RefCell::new(None) };
+}
+
+/// `None` unless a native body is running on this thread.
+fn running<T>(work: impl FnOnce(&mut Running) -> T) -> Option<T> {
+    RUNNING.try_with(|running| running.try_borrow_mut().ok()?.as_mut().map(work)).ok()?
 }
 
 /// What lives as long as the native `par` loop that this thread is in. Outside one it is dead.
 pub(crate) fn current_loop() -> Weak<()> {
-    match IN_KERNEL.get() && in_loop() {
-        true => LOOP.with_borrow_mut(|token| Arc::downgrade(token.get_or_insert_default())),
-        false => Weak::new(),
-    }
+    let token = || running(|launch| Arc::downgrade(launch.current_loop.get_or_insert_default()));
+    in_loop().then(token).flatten().unwrap_or_default()
 }
 
 pub(crate) fn end_loop() {
-    LOOP.take();
+    running(|launch| launch.current_loop = None);
+}
+
+/// `println!` in a native body. Outside a launch it is the ordinary one.
+pub fn print_line(line: fmt::Arguments) {
+    let line = line.to_string();
+    let keep = |launch: &mut Running| {
+        launch.line_count += 1;
+        launch.lines.extend((launch.line_count <= log::LINES).then(|| line.clone()));
+    };
+    running(keep).unwrap_or_else(|| println!("{line}"));
 }
 
 fn overflow_message(count: u32) -> String {
@@ -42,10 +61,12 @@ fn overflow_message(count: u32) -> String {
 /// Counts a push onto a full list, for a fault at the end of the kernel. Host code panics at once.
 #[track_caller]
 pub(crate) fn overflow() {
-    assert!(IN_KERNEL.get(), "{}", overflow_message(1));
     let here = panic::Location::caller();
-    let (first, count) = OVERFLOW.get().unwrap_or((here, 0));
-    OVERFLOW.set(Some((first, count.wrapping_add((first == here).into()))));
+    let counted = running(|launch| {
+        let (first, count) = launch.overflow.get_or_insert((here, 0));
+        *count = count.wrapping_add((*first == here).into());
+    });
+    assert!(counted.is_some(), "{}", overflow_message(1));
 }
 companion!(overflow);
 
@@ -59,7 +80,7 @@ impl Native {
 
     /// A kernel that a native body calls is part of that launch.
     pub(crate) fn nested() -> Option<Self> {
-        IN_KERNEL.get().then_some(Self(None))
+        running(|_| Self(None))
     }
 
     /// Runs `body`. After a fault the result is zero bits.
@@ -67,19 +88,19 @@ impl Native {
         let Some((kernel, device, counters)) = self.0 else { return body() };
         listen_for_panics();
         let host_counters = counters.install();
-        IN_KERNEL.set(true);
-        NATIVE_LINES.set(Some(Default::default()));
+        RUNNING.set(Some(Running::default()));
         let result = panic::catch_unwind(AssertUnwindSafe(body));
-        IN_KERNEL.set(false);
+        let Running { lines, line_count, panicked_at, overflow, .. } = RUNNING.take().unwrap_or_default();
         host_counters.install();
-        let (lines, count) = NATIVE_LINES.take().unwrap_or_default();
-        device.output().print(kernel, lines, count);
-        let (location, message) = match (result, OVERFLOW.take()) {
+        if line_count > 0 {
+            device.output().print(kernel, lines, line_count);
+        }
+        let (location, message) = match (result, overflow) {
             (Ok(result), None) => return result,
             (Ok(_), Some((at, count))) => (Some(Location::of_panic(at)), overflow_message(count)),
             (Err(payload), _) => {
                 let text = payload.downcast_ref::<String>().map(String::as_str);
-                (PANICKED_AT.take(), text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("it panicked").into())
+                (panicked_at, text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("it panicked").into())
             }
         };
         let mut fault = kernel.fault_anywhere(message);
@@ -98,9 +119,9 @@ fn listen_for_panics() {
     }
     INSTALLED.call_once(|| {
         let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| match info.location().filter(|_| IN_KERNEL.get()) {
-            Some(at) => PANICKED_AT.set(Some(Location::of_panic(at))),
-            None => previous(info),
+        panic::set_hook(Box::new(move |info| {
+            running(|launch| launch.panicked_at = info.location().map(Location::of_panic))
+                .unwrap_or_else(|| previous(info));
         }));
     });
 }

@@ -1,8 +1,6 @@
 //! What kernels print.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::fmt;
 
 use eddy_compiler::log;
 
@@ -53,23 +51,6 @@ impl Output {
             }
         }
     }
-}
-
-thread_local! {
-    /// The first lines of the native launch on this thread, and how many it has had.
-    pub(crate) static NATIVE_LINES: RefCell<Option<(Vec<String>, usize)>> = const { RefCell::new(None) };
-}
-
-/// `println!` in a native body. Outside a launch it is the ordinary one.
-pub fn print_line(line: fmt::Arguments) {
-    let line = line.to_string();
-    NATIVE_LINES.with_borrow_mut(|launch| match launch {
-        Some((lines, count)) => {
-            *count += 1;
-            lines.extend((*count <= log::LINES).then_some(line));
-        }
-        None => println!("{line}"),
-    });
 }
 
 #[doc(hidden)]

@@ -12,7 +12,7 @@ use crate::{Device, Error};
 pub struct Storage {
     pub(crate) device: Device,
     pub(crate) element_words: usize,
-    pub(crate) launches: Mutex<Launches>,
+    pub(crate) launches: Launches,
     /// For a sparse field's cells, where loops list its blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
     memory: Memory,
@@ -81,7 +81,7 @@ impl Storage {
         Ok(Self {
             device: device.clone(),
             element_words,
-            launches: Mutex::default(),
+            launches: Launches::default(),
             listing: Mutex::default(),
             memory,
             version: AtomicU64::new(0),

@@ -89,9 +89,9 @@ fn every_form_of_a_kernel_is_written() {
     assert!(after("split").contains("launch"));
     assert!(read("triple/program.ir").contains("task 0 of rank 1"));
     assert!(read("triple/task0.wgsl").contains("@compute"));
-    assert!(read("triple/x8.ll").contains("<8 x float>"));
-    let assembly = read("triple/x8.s");
-    assert!(assembly.contains("_triple_x8_0:") && assembly.contains("mul") && !assembly.contains('\0'), "{assembly}");
+    assert!(read("triple/task0.x8.ll").contains("<8 x float>"));
+    let assembly = read("triple/task0.x8.s");
+    assert!(assembly.contains("eddy_triple_") && assembly.contains("mul") && !assembly.contains('\0'), "{assembly}");
     assert!(read("triple-2/program.ir").contains("task 0 of rank 0"));
 }
 

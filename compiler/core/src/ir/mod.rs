@@ -29,7 +29,7 @@ pub use value::{Const, Reg, Type, Value};
 pub(crate) use verify::verify;
 
 /// An index into [`Program::buffers`](crate::Program::buffers).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct BufferId(pub u32);
 
 /// An index into [`Function::locals`].
@@ -60,7 +60,7 @@ pub enum Memory {
 }
 
 /// A kernel, its host part or one of its tasks.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Function {
     /// Every register's number is below this.
     pub regs: u32,
@@ -71,7 +71,7 @@ pub struct Function {
 }
 
 /// Instructions that run in order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Block {
     /// Set by the instruction that owns the block.
     pub params: Vec<Reg>,
@@ -82,7 +82,7 @@ pub struct Block {
 }
 
 /// One instruction. [`Op`] says what each list means.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Inst {
     /// What it does.
     pub op: Op,

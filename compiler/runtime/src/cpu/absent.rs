@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Error;
+use crate::kernel::Compiled;
 use crate::launch::Call;
 
 pub enum Cpu {}
@@ -13,6 +14,8 @@ impl Cpu {
     pub fn new(_lanes: Option<u32>, _threads: Option<usize>) -> Result<Self, String> {
         Err("it needs Eddy's `llvm` feature, and an x86-64 or arm64 processor".into())
     }
+
+    pub fn prepare(&self, _: &Compiled) {}
 
     pub fn launch(&self, _: Call) -> Result<Vec<u32>, Error> {
         match *self {}

@@ -2,6 +2,7 @@
 #![allow(unsafe_code, reason = "it loads a shared library")]
 
 use std::env::consts::DLL_SUFFIX;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,22 +13,31 @@ use super::symbols;
 /// The versions to look for by name, newest first. Before 15, pointers are typed.
 const VERSIONS: std::ops::RangeInclusive<u32> = 15..=26;
 
-/// Loads LLVM the first time, and gives its path.
-pub fn load() -> Result<&'static str, String> {
-    static LOADED: LazyLock<Result<String, String>> = LazyLock::new(search);
-    LOADED.as_deref().map_err(String::clone)
+/// The library that was loaded.
+pub struct Llvm {
+    pub path: String,
+    /// What tells it from other builds: its version, and its file's name and size, as far as they are known.
+    pub build: ([u32; 3], Option<OsString>, Option<u64>),
 }
 
-fn search() -> Result<String, String> {
+/// Loads LLVM the first time.
+pub fn load() -> Result<&'static Llvm, String> {
+    static LOADED: LazyLock<Result<Llvm, String>> = LazyLock::new(search);
+    LOADED.as_ref().map_err(String::clone)
+}
+
+fn search() -> Result<Llvm, String> {
     let mut refused = String::new();
     let named = std::env::var_os("EDDY_LLVM").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let named = named.map_or(Vec::new(), |path| Some(inside(&path)).filter(|found| !found.is_empty()).unwrap_or(vec![path]));
+    let named =
+        named.map_or(Vec::new(), |path| Some(inside(&path)).filter(|found| !found.is_empty()).unwrap_or(vec![path]));
     let beside = std::env::current_exe().ok().and_then(|exe| Some(inside(exe.parent()?)));
     // The toolchain that built this program. On Linux it ships a shared LLVM.
-    let toolchain = option_env!("CARGO").and_then(|cargo| Some(inside(&Path::new(cargo).parent()?.parent()?.join("lib"))));
+    let toolchain =
+        option_env!("CARGO").and_then(|cargo| Some(inside(&Path::new(cargo).parent()?.parent()?.join("lib"))));
     for path in named.iter().chain(beside.iter().flatten()).chain(toolchain.iter().flatten()).chain(&system()) {
         match open(path) {
-            Ok(()) => return Ok(path.display().to_string()),
+            Ok(llvm) => return Ok(llvm),
             Err(reason) if named.contains(path) => log::warn!("EDDY_LLVM is passed over: {}: {reason}", path.display()),
             Err(reason) if path.is_file() => refused += &format!("; {}: {reason}", path.display()),
             Err(_) => {}
@@ -40,7 +50,8 @@ fn search() -> Result<String, String> {
 fn inside(folder: &Path) -> Vec<PathBuf> {
     let is_llvm = |name: &str| (name.starts_with("libLLVM") || name.starts_with("LLVM-C")) && name.contains(DLL_SUFFIX);
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.filter(|entry| is_llvm(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        entries.filter(|entry| is_llvm(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
     paths.sort_by(|a, b| b.cmp(a));
     paths
 }
@@ -49,7 +60,9 @@ fn inside(folder: &Path) -> Vec<PathBuf> {
 fn system() -> Vec<PathBuf> {
     let names: &[&str] = match std::env::consts::OS {
         "windows" => &["LLVM-C.dll", r"C:\Program Files\LLVM\bin\LLVM-C.dll"],
-        "macos" => &["libLLVM.dylib", "/opt/homebrew/opt/llvm/lib/libLLVM.dylib", "/usr/local/opt/llvm/lib/libLLVM.dylib"],
+        "macos" => {
+            &["libLLVM.dylib", "/opt/homebrew/opt/llvm/lib/libLLVM.dylib", "/usr/local/opt/llvm/lib/libLLVM.dylib"]
+        }
         _ => {
             let versioned = |v| [format!("libLLVM.so.{v}.1"), format!("libLLVM-{v}.so.1"), format!("libLLVM-{v}.so")];
             return VERSIONS.rev().flat_map(versioned).chain(["libLLVM.so".into()]).map(PathBuf::from).collect();
@@ -58,7 +71,7 @@ fn system() -> Vec<PathBuf> {
     names.iter().map(PathBuf::from).collect()
 }
 
-fn open(path: &Path) -> Result<(), String> {
+fn open(path: &Path) -> Result<Llvm, String> {
     // SAFETY: loading runs the library's initialisers. It is one that the user named, or that is
     // installed as LLVM.
     let library = unsafe { Library::new(path) }.map_err(|error| error.to_string())?;
@@ -69,6 +82,12 @@ fn open(path: &Path) -> Result<(), String> {
         return Err("it is not LLVM 15 or later".into());
     }
     symbols::bind(find).map_err(|name| format!("it lacks `{name}`"))?;
+    let [mut major, mut minor, mut patch] = [15, 0, 0];
+    // SAFETY: this is its signature in LLVM's headers.
+    if let Ok(version) = unsafe { library.get::<extern "C" fn(&mut u32, &mut u32, &mut u32)>(b"LLVMGetVersion") } {
+        version(&mut major, &mut minor, &mut patch);
+    }
     std::mem::forget(library);
-    Ok(())
+    let build = ([major, minor, patch], path.file_name().map(Into::into), path.metadata().ok().map(|file| file.len()));
+    Ok(Llvm { path: path.display().to_string(), build })
 }

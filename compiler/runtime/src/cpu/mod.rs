@@ -3,6 +3,7 @@
 mod jit;
 mod launch;
 mod library;
+mod objects;
 mod pool;
 mod symbols;
 
@@ -13,8 +14,9 @@ use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
 
 use crate::Error;
+use crate::threads::in_parallel;
 use crate::launch::Call;
-use crate::kernel::{Compiled, on_large_stack};
+use crate::kernel::Compiled;
 use pool::Pool;
 
 const _: () = assert!(crate::host_memory::PADDING >= llvm::PADDING);
@@ -25,7 +27,7 @@ const LANES: [u32; 3] = [4, 8, 16];
 const MAX_THREADS: usize = 1024;
 
 pub struct Cpu {
-    library: &'static str,
+    library: &'static library::Llvm,
     target: Target,
     pool: Pool,
 }
@@ -55,23 +57,19 @@ impl Cpu {
 
     /// Runs a kernel to its end, and gives the words of its result.
     pub fn launch(&self, call: Call) -> Result<Vec<u32>, Error> {
- let kernel = call.kernel;
-        let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
-        let tasks = code.get_or_init(|| on_large_stack(kernel.name, || self.compile(kernel)));
-        launch::run(&self.pool, tasks.as_ref().map_err(Error::clone)?, call)
+        launch::run(&self.pool, self.tasks(call.kernel).as_ref().map_err(Error::clone)?, call)
     }
 
-    fn compile(&self, kernel: &Compiled) -> Result<Vec<Task>, Error> {
-        let prefix = format!("eddy_{}_{}_x{}", kernel.number, kernel.name, self.target.lanes);
-        let observer = kernel.dump.as_ref().map(|dump| {
-            |extension: &str, text: &dyn fmt::Display| dump.write(&format!("x{}.{extension}", self.target.lanes), text)
-        });
-        let observer = observer.as_ref().map(|observe| observe as _);
-        let tasks = llvm::object(&kernel.program, &prefix, &self.target, kernel.options, observer).and_then(|object| {
-            jit::add(&object.bytes)?;
-            object.tasks.into_iter().map(Task::find).collect()
-        });
-        tasks.map_err(|reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name)))
+    /// Compiles a kernel ahead of its first launch.
+    pub fn prepare(&self, kernel: &Compiled) {
+        self.tasks(kernel);
+    }
+
+    fn tasks<'a>(&self, kernel: &'a Compiled) -> &'a Result<Vec<Task>, Error> {
+        let failed = |reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name));
+        let task = |index| objects::load(kernel, index, self.library, &self.target).and_then(Task::find).map_err(failed);
+        let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
+        code.get_or_init(|| in_parallel(kernel.name, kernel.program.tasks.len(), task))
     }
 }
 
@@ -96,6 +94,6 @@ impl Task {
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} threads of {} lanes, with {}", self.pool.threads(), self.target.lanes, self.library)
+        write!(f, "{} threads of {} lanes, with {}", self.pool.threads(), self.target.lanes, self.library.path)
     }
 }

@@ -8,19 +8,34 @@ use super::pipelines::{Pipeline, Pipelines, refused};
 use super::queue::Groups;
 use super::{Gpu, GpuBuffer, Queue, State};
 use crate::Error;
-use crate::kernel::{Compiled, on_large_stack};
+use crate::kernel::Compiled;
 use crate::launch::Call;
+use crate::threads::on_large_stack;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Gpu {
+    /// Builds a kernel's pipelines, once. Launches of other kernels go on meanwhile.
+    pub fn prepare(&self, kernel: &'static Compiled) {
+        let once = crate::lock(&self.prepared).entry(kernel.number).or_default().clone();
+        once.get_or_init(|| {
+            let pipelines = on_large_stack(kernel.name, || Pipelines::new(self, kernel));
+            let mut state = self.state();
+            state.queue.introduce(kernel);
+            state.kernels.insert(kernel.number, pipelines);
+        });
+    }
+
     /// Queues a kernel, and gives the words of its result. It waits only where host code needs a
     /// value from the device.
     pub fn launch(&self, Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
-        let State { queue, kernels, launches } = &mut *self.state();
-        let pipelines = kernels.entry(kernel.number).or_insert_with(|| {
-            queue.introduce(kernel);
-            on_large_stack(kernel.name, || Pipelines::new(self, kernel))
-        });
+        let mut state = self.state();
+        if !state.kernels.contains_key(&kernel.number) {
+            drop(state);
+            self.prepare(kernel);
+            state = self.state();
+        }
+        let State { queue, kernels, launches } = &mut *state;
+        let pipelines = kernels.get_mut(&kernel.number).expect("it is prepared");
         let Pipelines { tasks, frame } = pipelines.as_mut().map_err(|error| error.clone())?;
         let buffers = storages.iter().map(|storage| storage.gpu_buffer()).chain([&*frame]).collect();
         *launches = launches.wrapping_add(1);

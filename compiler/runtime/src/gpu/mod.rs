@@ -8,7 +8,7 @@ mod queue;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use adapter::{Candidate, SharedGpu, find_adapter};
 use eddy_compiler::back::naga::Options;
@@ -29,6 +29,8 @@ pub struct Gpu {
     common_layout: wgpu::BindGroupLayout,
     errors: Arc<Errors>,
     waits: AtomicU64,
+    /// By the kernel's number: whether it is in [`State::kernels`], or on its way there.
+    prepared: Mutex<HashMap<u32, Arc<OnceLock<()>>>>,
     /// A launch holds this from its first task to its last, so that no other comes between.
     state: Mutex<State>,
 }
@@ -78,6 +80,7 @@ impl Gpu {
             common_layout,
             errors,
             waits: AtomicU64::new(0),
+            prepared: Mutex::default(),
             state,
         })
     }

@@ -10,6 +10,7 @@ use wgpu::{BindGroup, BindGroupLayout, BufferBindingType};
 use super::{Gpu, GpuBuffer, guarded};
 use crate::Error;
 use crate::kernel::Compiled;
+use crate::threads::in_parallel;
 
 /// Its compiler keeps the masks of 80 levels, and a few of them go to code of our own and of wgpu's.
 const MESA_NESTING_LIMIT: usize = 64;
@@ -62,8 +63,7 @@ impl Pipelines {
     pub fn new(gpu: &Gpu, kernel: &Compiled) -> Result<Self, Error> {
         naga::supports(&kernel.program, gpu.options)
             .map_err(|reason| Error::Limit(format!("kernel `{}` cannot run on this GPU: {reason}", kernel.name)))?;
-        let tasks =
-            (0..kernel.program.tasks.len()).map(|task| Pipeline::new(gpu, kernel, task)).collect::<Result<_, _>>()?;
+        let tasks = in_parallel(kernel.name, kernel.program.tasks.len(), |task| Pipeline::new(gpu, kernel, task))?;
         Ok(Self {
             tasks,
             frame: gpu.allocate(kernel.program.frame_words().into()).map_err(|error| refused(kernel.name, error))?,

@@ -47,7 +47,7 @@ pub type Entry = unsafe extern "C" fn(
 ) -> u32;
 
 /// A processor.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Target {
     triple: String,
     cpu: String,
@@ -79,6 +79,7 @@ impl Target {
 }
 
 /// Machine code for a program.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Object {
     /// An object file.
     pub bytes: Vec<u8>,
@@ -87,7 +88,7 @@ pub struct Object {
 }
 
 /// How to call one function of an [`Object`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Function {
     /// Its symbol.
     pub name: String,

@@ -1,0 +1,56 @@
+//! The threads that compilers run on.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+use std::thread;
+
+use crate::Error;
+
+/// A compiler recurses as deeply as the kernel nests, which the caller's stack may not allow.
+const STACK: usize = 256 << 20;
+
+/// The most threads of one call. Kernels and their tasks both run in parallel, so this is squared.
+static WIDTH: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(8));
+
+/// Runs a compiler. If it panics, that is an error of the kernel and not of the game.
+pub(crate) fn on_large_stack<T: Send>(kernel: &str, compile: impl Fn() -> Result<T, Error> + Sync) -> Result<T, Error> {
+    Ok(in_parallel(kernel, 1, |_| compile())?.remove(0))
+}
+
+/// As [`on_large_stack`], for each of `count` parts of a kernel. The error is that of the earliest part.
+pub(crate) fn in_parallel<T: Send>(
+    kernel: &str,
+    count: usize,
+    compile: impl Fn(usize) -> Result<T, Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    let bug = |_| Err(Error::Driver(format!("Eddy's compiler panicked on kernel `{kernel}`, which is a bug in Eddy")));
+    map(count, |index| catch_unwind(AssertUnwindSafe(|| compile(index))).unwrap_or_else(bug))?.into_iter().collect()
+}
+
+/// Gives `work` of each of `0..count`. The threads are new ones, so no call queues behind another.
+pub(crate) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Result<Vec<T>, Error> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(count)));
+    let take_part = || {
+        for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count) {
+            let result = work(index);
+            crate::lock(&results).push((index, result));
+        }
+    };
+    thread::scope(|scope| {
+        for started in 0..count.min(*WIDTH) {
+            match thread::Builder::new().name("eddy compiler".into()).stack_size(STACK).spawn_scoped(scope, take_part) {
+                Err(error) if started == 0 => return Err(no_thread(error)),
+                Ok(_) | Err(_) => {}
+            }
+        }
+        Ok(())
+    })?;
+    let mut results = std::mem::take(&mut *crate::lock(&results));
+    results.sort_by_key(|&(index, _)| index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+pub(crate) fn no_thread(error: std::io::Error) -> Error {
+    Error::Driver(format!("cannot start a thread: {error}"))
+}
