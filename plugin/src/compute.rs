@@ -53,12 +53,12 @@ impl Compute {
     ///
     /// On the GPU backend it is the very buffer that kernels write. On the others the field is
     /// uploaded in each frame in which it changed. The shader sees 32-bit words, laid out as
-    /// [`Element`](eddy_runtime::Element) says, with the last index contiguous.
+    /// [`Element`](eddy_runtime::Element) says, in the order of the field's [`Layout`](eddy_runtime::Layout).
     ///
-    /// A field has one handle, which works for as long as the field lives. What host code writes
+    /// A field has one handle, which works until the field is dropped or resized. What host code writes
     /// through `[]` is drawn after the field's next launch, or the next call of this.
     ///
-    /// It fails if the field is of another device, or too large for the renderer.
+    /// It fails if the field is sparse, of another device, or too large for the renderer.
     pub fn shader_buffer(&self, field: &impl Share) -> Result<Handle<ShaderBuffer>> {
         let storage = field.share()?;
         if *storage.device() != self.device {

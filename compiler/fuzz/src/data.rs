@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use eddy_runtime::Element;
+use eddy_runtime::{Element, Layout};
 
 use crate::random::Random;
 use crate::tree::{PARAMETERS, Ty};
@@ -113,6 +113,26 @@ impl Inputs {
         Self { rows, cols, seed: random.next() }
     }
 
+    /// Half of all inputs have the default layouts. Writing a sparse field activates all of it.
+    pub fn layout(&self, buffer: Buffer) -> Layout {
+        if self.seed.is_multiple_of(2) {
+            return Layout::new();
+        }
+        let mut random = Random::new(self.seed ^ (buffer as u64) << 32);
+        let layout = match random.below(3) {
+            0 => Layout::new(),
+            1 => Layout::new().struct_of_arrays(),
+            _ => Layout::new().blocked(2 << random.below(4)),
+        };
+        match (random.below(8), buffer) {
+            (0, _) => layout.pointer(4).pointer(2).dense(2 << random.below(4)),
+            (1, _) => layout.hashed().bitmasked(8),
+            (2 | 3, Buffer::Grid) => layout.tiled(2 << random.below(4)),
+            (4 | 5, Buffer::Grid) => layout.tiled(1 << random.below(3)).axes([1, 0]),
+            _ => layout,
+        }
+    }
+
     /// The words of the plain parameters.
     pub fn parameters(&self) -> [u32; PARAMETERS.len()] {
         let mut random = Random::new(self.seed);
@@ -146,7 +166,11 @@ impl Inputs {
 impl fmt::Display for Inputs {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [n, rows, cols, p, q, r] = self.parameters();
-        write!(f, "n = {n}, rows = {rows}, cols = {cols}, p = {}, q = {q}, r = {:?}", p as i32, f32::from_bits(r))
+        write!(f, "n = {n}, rows = {rows}, cols = {cols}, p = {}, q = {q}, r = {:?}", p as i32, f32::from_bits(r))?;
+        let layouts =
+            [Buffer::Ints, Buffer::Floats, Buffer::Cells, Buffer::Grid].map(|buffer| (buffer, self.layout(buffer)));
+        let mut chosen = layouts.iter().filter(|(_, layout)| *layout != Layout::new());
+        chosen.try_for_each(|(buffer, layout)| write!(f, ", {buffer:?} in {layout:?}"))
     }
 }
 

@@ -25,12 +25,19 @@ pub fn launch(source: &Source, options: Options, device: &Device, inputs: &Input
 }
 
 fn allocate(buffer: Buffer, device: &Device, inputs: &Inputs) -> Result<Box<dyn Allocated>, Error> {
-    let (words, shape) = (inputs.words(buffer), inputs.shape(buffer));
+    let (words, shape, layout) = (inputs.words(buffer), inputs.shape(buffer), inputs.layout(buffer));
+    macro_rules! filled {
+        ($field:ty, $shape:expr) => {{
+            let mut field = <$field>::with_layout(device, $shape, &layout)?;
+            field.write(&decode(&words))?;
+            Box::new(field)
+        }};
+    }
     Ok(match buffer {
-        Buffer::Ints => Box::new(Field::<i32>::from_slice(device, shape[0], &decode(&words))?),
-        Buffer::Floats => Box::new(Field::<f32>::from_slice(device, shape[0], &decode(&words))?),
-        Buffer::Cells => Box::new(Field::<Cell>::from_slice(device, shape[0], &decode(&words))?),
-        Buffer::Grid => Box::new(Field2::<(u32, f32)>::from_slice(device, [shape[0], shape[1]], &decode(&words))?),
+        Buffer::Ints => filled!(Field<i32>, shape[0]),
+        Buffer::Floats => filled!(Field<f32>, shape[0]),
+        Buffer::Cells => filled!(Field<Cell>, shape[0]),
+        Buffer::Grid => filled!(Field2<(u32, f32)>, [shape[0], shape[1]]),
         Buffer::Total => Box::new(Global::<(i32, u32, f32)>::new(device, decode(&words)[0])?),
     })
 }

@@ -99,7 +99,7 @@ impl Pipeline {
         let (buffers, most_buffers) = (bindings.len(), gpu.limits.max_storage_buffers_per_shader_stage as usize - 1);
         if buffers > most_buffers {
             return Err(Error::Limit(format!(
-                "one loop of kernel `{name}` uses {buffers} fields and `Global`s, counting its outer variables as one, but \
+                "one loop of kernel `{name}` uses {buffers} fields and `Global`s, counting its outer variables as one and each list or sparse field as two or three, but \
                  this GPU allows {most_buffers}; make fields of one shape members of one `Element` struct, or split the loop"
             )));
         }
