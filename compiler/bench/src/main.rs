@@ -13,6 +13,7 @@ mod neighbours;
 mod particles;
 mod reduce;
 mod saxpy;
+mod scaling;
 mod sparse;
 
 use std::process::ExitCode;
@@ -42,7 +43,7 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --scaling | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
@@ -67,6 +68,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
             "--layouts" => return Ok(layouts::run(&Device::new(backend)?, steps)?),
+            "--scaling" => return scaling::run(&Device::new(backend)?, steps),
             "--steps" => {
                 let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
                 steps = count.ok_or("--steps takes a whole number above 0")?;

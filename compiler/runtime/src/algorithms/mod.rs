@@ -2,15 +2,53 @@
 //!
 //! Kernels have no workgroup memory, so each works in levels: an iteration runs a short serial loop
 //! over one block, and the next level has a number for each block.
+//!
+//! A public method calls a kernel, which is a launch from host code and is inlined in another kernel.
+//! The kernels are all generic, so none is compiled before it is used. Their serial loops are all
+//! counted and swap no fields, so they do not wait even under a condition that is on the device.
 
+mod multigrid;
+mod neighbours;
+mod poisson;
+mod reduce;
 mod scan;
+mod sealed_regions;
+mod sort;
 
+use std::ops::IndexMut;
+
+pub use neighbours::{NeighbourGrid, Position};
+pub use poisson::{CellKind, Convergence, PoissonSolver};
+pub use reduce::Reduction;
 pub use scan::PrefixSum;
+pub use sort::{RadixSort, SortKey};
 
-use crate::{Error, func};
+use crate::{Element, Error, Field, KernelArg, List, func};
+
+/// What the parallel algorithms work on: a dense [`Field`], or a [`List`] up to the length that it has on the device.
+pub trait Sequence<T>: KernelArg + IndexMut<i32, Output = T> + 'static {
+    /// The first index, and the number of elements.
+    #[doc(hidden)]
+    fn first_and_len(&self) -> (i32, i32);
+}
+
+#[func]
+impl<T: Element> Sequence<T> for Field<T> {
+    fn first_and_len(&self) -> (i32, i32) {
+        (self.origin(), self.len())
+    }
+}
+
+#[func]
+impl<T: Element> Sequence<T> for List<T> {
+    fn first_and_len(&self) -> (i32, i32) {
+        (0, self.len())
+    }
+}
 
 /// How many blocks of `1 << shift` it takes to hold `len`.
 #[func]
+#[inline]
 fn blocks(len: i32, shift: i32) -> i32 {
     ((len - 1) >> shift) + 1
 }
@@ -20,6 +58,12 @@ fn require_room(len: i32, capacity: i32) {
     assert!(len as u32 <= capacity as u32, "{len} elements were given to an algorithm with a capacity of {capacity}");
 }
 
+/// Twice the greatest capacity is still an index.
 fn checked_capacity(capacity: i32) -> Result<i32, Error> {
-    if capacity < 0 { Err(Error::Shape(format!("a capacity cannot be {capacity}"))) } else { Ok(capacity) }
+    const LIMIT: i32 = (1 << 30) - 1;
+    match capacity {
+        ..0 => Err(Error::Shape(format!("a capacity cannot be {capacity}"))),
+        0..=LIMIT => Ok(capacity),
+        _ => Err(Error::Limit(format!("an algorithm's capacity is {capacity}, but the limit is {LIMIT}"))),
+    }
 }

@@ -1,7 +1,7 @@
-//! Prefix sums.
+//! Prefix sums, and compaction.
 
-use super::{blocks, checked_capacity, require_room};
-use crate::{AtomicNumber, Device, Element, Error, Field, Global, KernelArg, atomic_add, func, par};
+use super::{Sequence, blocks, checked_capacity, require_room};
+use crate::{AtomicNumber, Device, Element, Error, Field, Global, KernelArg, atomic_add, func, kernel, par};
 
 /// A block is one cache line of single words, which suits a GPU's threads and a CPU's lanes alike.
 const SHIFT: i32 = 4;
@@ -32,6 +32,11 @@ impl<T: AtomicNumber + Default> PrefixSum<T> {
 
 #[func]
 impl<T: AtomicNumber + Default> PrefixSum<T> {
+    /// Replaces each value by the sum of those before it.
+    pub fn run<S: Sequence<T>>(&mut self, values: &mut S) {
+        prefix_sum(self, values);
+    }
+
     /// In a kernel, replaces each of the first `len` values by the sum of those before it.
     #[doc(hidden)]
     pub fn run_on_first(&mut self, values: &mut Field<T>, len: i32) {
@@ -86,6 +91,46 @@ impl<T: AtomicNumber + Default> PrefixSum<T> {
 }
 
 #[func]
+impl PrefixSum<i32> {
+    /// Copies the values whose `keep` is true to the start of `kept`, in order, and leaves their
+    /// number in [`Self::total`]. The rest of `kept` stays as it is.
+    pub fn compact<V: Element, S: Sequence<V>, K: Sequence<bool>>(
+        &mut self,
+        values: &S,
+        keep: &K,
+        kept: &mut Field<V>,
+    ) {
+        compact(self, values, keep, kept);
+    }
+}
+
+#[kernel]
+fn prefix_sum<T: AtomicNumber + Default, S: Sequence<T>>(sum: &mut PrefixSum<T>, values: &mut S) {
+    let (first, len) = values.first_and_len();
+    sum.run_with(values, len, |values, i| values[first + i], |values, i, before, _| values[first + i] = before);
+}
+
+#[kernel]
+fn compact<V: Element, S: Sequence<V>, K: Sequence<bool>>(
+    sum: &mut PrefixSum<i32>,
+    values: &S,
+    keep: &K,
+    kept: &mut Field<V>,
+) {
+    let ((first, len), (first_flag, flags)) = (values.first_and_len(), keep.first_and_len());
+    assert!(flags == len, "there are {len} values to compact, but {flags} flags");
+    let (start, room) = kept.first_and_len();
+    let copy = |kept: &mut Field<V>, i: i32, before: i32, is_kept: i32| {
+        if is_kept == 1 {
+            assert!(before < room, "more values are kept than the {room} that the target holds");
+            kept[start + before] = values[first + i];
+        }
+    };
+    sum.run_with(kept, len, |_, i| keep[first_flag + i] as i32, copy);
+}
+
+#[func]
+#[inline]
 fn block_end(block: i32, len: i32) -> i32 {
     block * BLOCK + (len - block * BLOCK).min(BLOCK)
 }

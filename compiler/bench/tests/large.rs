@@ -1,0 +1,75 @@
+//! The parallel algorithms on 2²⁴ elements. They are here because this crate is optimised in a debug
+//! build too, which the native backend needs at this size.
+
+#[path = "../../runtime/tests/common/mod.rs"]
+mod common;
+
+use common::*;
+use eddy_runtime::prelude::*;
+
+const HUGE: i32 = 1 << 24;
+
+/// Words in no order. Each comes about twice.
+#[func]
+fn noise(index: i32) -> u32 {
+    let scramble = |word: u32| (word ^ word >> 15).wrapping_mul(0x85EB_CA6B).rotate_left(13);
+    scramble(scramble(scramble(index as u32)) >> 9)
+}
+
+#[kernel]
+fn fill_with_noise(words: &mut Field<u32>) {
+    for i in par(&words) {
+        words[i] = noise(i);
+    }
+}
+
+#[test]
+fn a_prefix_sum_of_2_to_the_24_is_right() {
+    #[kernel]
+    fn wrong_steps(sums: &Field<u32>, total: &Global<u32>) -> i32 {
+        let mut wrong = (sums[0] != 0) as i32;
+        for i in par(sums) {
+            let next = if i + 1 < HUGE { sums[i + 1] } else { **total };
+            if next.wrapping_sub(sums[i]) != noise(i) {
+                wrong += 1;
+            }
+        }
+        wrong
+    }
+    everywhere(|device| {
+        let (mut sum, mut values) = (PrefixSum::new(device, HUGE).unwrap(), Field::zeros(device, HUGE).unwrap());
+        fill_with_noise(&mut values);
+        sum.run(&mut values);
+        assert_eq!(wrong_steps(&values, &sum.total), 0);
+    });
+}
+
+#[test]
+fn a_sort_of_2_to_the_24_is_right() {
+    #[kernel]
+    fn number(indices: &mut Field<i32>) {
+        for i in par(&indices) {
+            indices[i] = i;
+        }
+    }
+    /// Pairs of the input that strictly ascend are all of them, in the one stable order.
+    #[kernel]
+    fn misplaced(keys: &Field<u32>, indices: &Field<i32>) -> i32 {
+        let mut wrong = 0;
+        for i in par(keys) {
+            let (key, index) = (keys[i], indices[i]);
+            let ascends = i == 0 || keys[i - 1] < key || keys[i - 1] == key && indices[i - 1] < index;
+            if !ascends || index as u32 >= HUGE as u32 || key != noise(index) {
+                wrong += 1;
+            }
+        }
+        wrong
+    }
+    everywhere(|device| {
+        let (mut keys, mut indices) = (Field::zeros(device, HUGE).unwrap(), Field::zeros(device, HUGE).unwrap());
+        fill_with_noise(&mut keys);
+        number(&mut indices);
+        RadixSort::new(device, HUGE).unwrap().sort(&mut keys, &mut indices);
+        assert_eq!(misplaced(&keys, &indices), 0);
+    });
+}
