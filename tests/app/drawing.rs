@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use bevy::asset::uuid_handle;
 use bevy::camera::RenderTarget;
 use bevy::render::render_resource::{AsBindGroup, TextureFormat};
+use bevy::render::settings::WgpuSettingsPriority;
 use bevy::render::storage::ShaderBuffer;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::shader::ShaderRef;
@@ -60,9 +61,18 @@ fn pixel(app: &mut App, target: &Handle<Image>) -> [u8; 3] {
 
 #[test]
 fn a_material_shows_packed_elements_as_kernels_change_them() {
-    for backend in BACKENDS {
+    let baseline =
+        WgpuSettings { priority: WgpuSettingsPriority::WebGPU, features: default(), limits: default(), ..default() };
+    for (backend, settings) in
+        BACKENDS.map(|backend| (backend, default())).into_iter().chain([(Backend::Gpu, baseline)])
+    {
         let mut app = App::new();
-        ready(app.add_plugins((offscreen(), EddyPlugin::new(backend), Material2dPlugin::<Sizes>::default()))).update();
+        ready(app.add_plugins((
+            offscreen_with(settings),
+            EddyPlugin::new(backend),
+            Material2dPlugin::<Sizes>::default(),
+        )))
+        .update();
         let world = app.world_mut();
         world.resource_mut::<Assets<Shader>>().insert(&SHADER, Shader::from_wgsl(SOURCE, file!())).unwrap();
         let compute = world.resource::<Compute>();

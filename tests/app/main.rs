@@ -9,6 +9,7 @@ use bevy::app::{PluginGroupBuilder, PluginsState};
 use bevy::log::LogPlugin;
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
+use bevy::render::settings::WgpuSettings;
 use bevy::winit::WinitPlugin;
 use bevy_eddy::prelude::*;
 
@@ -16,7 +17,12 @@ const BACKENDS: [Backend; 3] = [Backend::Native, Backend::Cpu, Backend::Gpu];
 
 /// `DefaultPlugins` with a real renderer on its own thread, and no window.
 fn offscreen() -> PluginGroupBuilder {
-    let renderer = RenderPlugin { synchronous_pipeline_compilation: true, ..default() };
+    offscreen_with(default())
+}
+
+fn offscreen_with(settings: WgpuSettings) -> PluginGroupBuilder {
+    let renderer =
+        RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
     DefaultPlugins.set(renderer).disable::<WinitPlugin>().disable::<LogPlugin>()
 }
 

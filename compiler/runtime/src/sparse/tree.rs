@@ -372,13 +372,38 @@ impl Tree {
         [count, 1 << self.leaf_bits()]
     }
 
-    /// A cell of a listed block: the block, its iteration, whether its unit is listed, and its index.
-    fn listed(&self, listing: &Field<u32>, place: u32, cell: u32) -> (u32, u32, bool, UVec3) {
+    /// A cell of a listed block: the block, its iteration, whether its unit is listed, the block's first index, and its own.
+    fn listed(&self, listing: &Field<u32>, place: u32, cell: u32) -> (u32, u32, bool, UVec3, UVec3) {
         let entry = place * (ENTRY + self.mask_words());
         let index = self.index_of(key_at(listing, entry + 1), cell);
         let (offset, bit) = self.unit_bit(index);
         let is_listed = !self.is_masked() || *word(listing, entry + ENTRY + offset) & bit != 0;
-        (*word(listing, entry), self.iteration(index), is_listed, index)
+        (*word(listing, entry), self.iteration(index), is_listed, self.index_of(key_at(listing, entry + 1), 0), index)
+    }
+
+    /// For the cell that is `step` along `axis` from a listed one, and at most a block away: whether
+    /// it is in the same block, its place if so, and its place if not. The whole block shares the
+    /// one walk, and both places follow `cell`, so a vector of cells loads from two rows.
+    fn beside(
+        &self,
+        words: &Field<u32>,
+        (block, cell, corner): (u32, u32, UVec3),
+        axis: usize,
+        step: i32,
+        extent: u32,
+    ) -> (bool, u32, u32) {
+        let (side, shift) = (1 << self.leaf_span(), self.leaf_span() * (2 - axis as u32));
+        let stays = ((cell >> shift) & (side - 1)).wrapping_add(step as u32) < side;
+        let jump = if step > 0 { side } else { 0_u32.wrapping_sub(side) };
+        let mut next = corner;
+        next[axis] =
+            if corner[axis].wrapping_add(jump) < extent { corner[axis].wrapping_add(jump) } else { corner[axis] };
+        let (other, moved) = (self.block(words, self.depth, next), cell.wrapping_add((step as u32) << shift));
+        (
+            stays,
+            (block << self.leaf_bits()).wrapping_add(moved),
+            (other << self.leaf_bits()).wrapping_add(moved).wrapping_sub(jump << shift),
+        )
     }
 
     fn unmark(&self, words: &mut Field<u32>) {

@@ -100,6 +100,31 @@ fn one_suite_in_three_dimensions() {
     });
 }
 
+/// Steps of less than a block, a whole one and more, in both directions along each axis.
+#[kernel]
+fn reach(from: &Field3<IVec2>, to: &mut Field3<IVec2>) {
+    for at in par(&from) {
+        let (behind, ahead) = (at - from.origin(), from.origin() + from.shape() - 1 - at);
+        let mut sum = if behind.z >= 1 { from[at - IVec3::Z] } else { IVec2::ZERO };
+        sum += if ahead.z >= 4 { 3 * from[at + 4 * IVec3::Z] } else { IVec2::ZERO };
+        sum += if behind.y >= 3 { 5 * from[[at.x, at.y - 3, at.z]] } else { IVec2::ZERO };
+        sum += if ahead.y >= 5 { 7 * from[at + ivec3(0, 5, 0)] } else { IVec2::ZERO };
+        sum += if behind.x >= 4 { 11 * from[at - ivec3(4, 0, 0)] } else { IVec2::ZERO };
+        to[at] = sum + if ahead.x >= 1 { 13 * from[at + IVec3::X] } else { IVec2::ZERO };
+    }
+}
+
+#[test]
+fn neighbours_across_blocks() {
+    let blocked = Layout::new().blocked(8).pointer(2).pointer(2).dense(4);
+    on_all(&[&layouts([2, 1, 0])[7..], &[blocked]].concat(), |device, layout| {
+        let [mut from, mut to] = [(); 2].map(|()| Field3::with_layout(device, [9, 16, 18], layout).unwrap());
+        from.write(&Vec::from_iter((0..9 * 16 * 18).map(|n| ivec2(n, n * n)))).unwrap();
+        reach(&from, &mut to);
+        to.to_vec()
+    });
+}
+
 #[kernel]
 fn shuffle<T: Element>(from: &Field<T>, to: &mut Field<T>) {
     for i in par(&from) {

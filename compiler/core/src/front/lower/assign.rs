@@ -125,8 +125,14 @@ impl Lowerer<'_> {
     }
 
     fn is_same(&mut self, a: &Place, b: &Place) -> Value {
-        let (Place::Memory(a), Place::Memory(b)) = (a, b) else {
-            return (matches!(a, Place::Either(..)) && a == b).into();
+        let (a, b) = match (a, b) {
+            (Place::Memory(a), Place::Memory(b)) => (a, b),
+            (Place::Either(..), _) if a == b => return true.into(),
+            (Place::Either(condition, first, second), other) | (other, Place::Either(condition, first, second)) => {
+                let (first, second) = (self.is_same(first, other), self.is_same(second, other));
+                return self.b.select(*condition, first, second);
+            }
+            _ => return false.into(),
         };
         if a.memory != b.memory {
             return false.into();

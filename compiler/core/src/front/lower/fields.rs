@@ -113,14 +113,11 @@ impl Lowerer<'_> {
     /// `field[indices]`. Borrowing a sparse field's element mutably activates it.
     pub(super) fn field_element(&mut self, field: &Place, indices: &[Value], mutable: bool) -> Flow<Place> {
         let element = self.with_buffer(field, &|s, buffer| {
-            let element = match s.fields[buffer.index()].tree.clone() {
-                Some(tree) => s.sparse_element(buffer, &tree, indices, mutable)?,
-                None => {
-                    let args = [s.checked_offsets(buffer, indices), s.extents_of(buffer)].concat();
-                    s.b.pure(Op::Locate(buffer), Type::U32, &args)
-                }
-            };
-            Ok(vec![Place::memory(Memory::Buffer(buffer), element).borrow()])
+            if let Some(tree) = s.fields[buffer.index()].tree.clone() {
+                return Ok(vec![s.sparse_element(buffer, &tree, indices, mutable)?.borrow()]);
+            }
+            let args = [s.checked_offsets(buffer, indices), s.extents_of(buffer)].concat();
+            Ok(vec![Place::memory(Memory::Buffer(buffer), s.b.pure(Op::Locate(buffer), Type::U32, &args)).borrow()])
         })?;
         Ok(Place::value(element).deref())
     }

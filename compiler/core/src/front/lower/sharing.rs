@@ -14,6 +14,7 @@ pub struct Par {
     accesses: Vec<(Access, LocalId, Range<u32>, Location)>,
     /// The sparse fields in which it marks cells to deactivate.
     pub marks: BTreeSet<BufferId>,
+    pub cursor: Option<sparse::Cursor>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +37,12 @@ impl Lowerer<'_> {
     /// A `par` loop that counts from zero along each axis.
     pub(super) fn par_loop(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
         self.require_few_enough(counts);
-        self.par = Some(Par { outer_locals: self.b.locals().len(), accesses: Vec::new(), marks: BTreeSet::new() });
+        self.par = Some(Par {
+            outer_locals: self.b.locals().len(),
+            accesses: Vec::new(),
+            marks: BTreeSet::new(),
+            cursor: None,
+        });
         self.b.forget_all();
         let indices = self.b.open_par(counts);
         self.contained(|s| iteration(s, &indices))?;

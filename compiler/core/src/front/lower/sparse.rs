@@ -15,6 +15,15 @@ pub struct Tree {
     element: Ty,
 }
 
+/// The cell that an iteration of a loop over a sparse field is at.
+#[derive(Clone)]
+pub struct Cursor {
+    buffer: BufferId,
+    indices: Vec<Value>,
+    /// Its block, its number there, and the block's first index.
+    position: Leaves,
+}
+
 /// What a loop does with an element and its index.
 type Visit<'a, 'b> = &'a dyn Fn(&mut Lowerer<'b>, Value, &[Value]) -> Flow;
 
@@ -67,18 +76,52 @@ impl<'a> Lowerer<'a> {
         tree: &Tree,
         indices: &[Value],
         activates: bool,
-    ) -> Flow<Value> {
+    ) -> Flow<Place> {
         if let Some(element) = self.b.recall(buffer, indices) {
-            return Ok(element);
+            return Ok(Place::memory(Memory::Buffer(buffer), element));
         }
         let args = [borrowed(tree.words), padded(&self.checked_offsets(buffer, indices))];
+        if !activates && let Some(place) = self.beside_cursor(buffer, tree, indices)? {
+            return Ok(place);
+        }
         let position = self.call_tree(tree, if activates { "activate" } else { "find" }, &args)?[0];
-        let element = self.b.pure(Op::Locate(buffer), Type::U32, &[position, u32::MAX.into()]);
-        self.sparse_indices.insert(element, indices.to_vec());
+        let element = self.pooled(buffer, position, indices);
         if activates && self.par.is_some() {
             self.b.remember(buffer, indices, element);
         }
-        Ok(element)
+        Ok(Place::memory(Memory::Buffer(buffer), element))
+    }
+
+    fn pooled(&mut self, buffer: BufferId, position: Value, indices: &[Value]) -> Value {
+        let element = self.b.pure(Op::Locate(buffer), Type::U32, &[position, u32::MAX.into()]);
+        self.sparse_indices.insert(element, indices.to_vec());
+        element
+    }
+
+    /// The element at `indices`, if that is a short constant step along one axis from the loop's own.
+    fn beside_cursor(&mut self, buffer: BufferId, tree: &Tree, indices: &[Value]) -> Flow<Option<Place>> {
+        let cursor = self.par.as_ref().and_then(|par| par.cursor.clone());
+        let Some(cursor) = cursor.filter(|cursor| cursor.buffer == buffer) else { return Ok(None) };
+        let [axis] = *Vec::from_iter((0..indices.len()).filter(|&axis| indices[axis] != cursor.indices[axis])) else {
+            return Ok(None);
+        };
+        let (step, span) = (
+            self.b.binary(Binary::Sub, indices[axis], cursor.indices[axis]),
+            self.call_tree(tree, "leaf_span", &[])?[0],
+        );
+        if step
+            .constant()
+            .zip(span.constant())
+            .is_none_or(|(step, span)| (step.word() as i32).unsigned_abs() > 1 << span.word())
+        {
+            return Ok(None);
+        }
+        let along = [((axis + 3 - indices.len()) as u32).into(), step, self.extents_of(buffer)[axis]];
+        let args = [vec![borrowed(tree.words), cursor.position], along.map(|word| leaves([word])).into()].concat();
+        let found = self.call_tree(tree, "beside", &args)?;
+        let [same, other] =
+            [1, 2].map(|side| Place::memory(Memory::Buffer(buffer), self.pooled(buffer, found[side], indices)));
+        Ok(Some(Place::Either(found[0], same.into(), other.into())))
     }
 
     /// Whether two elements of one buffer have the same index. Activation moves a sparse field's.
@@ -123,7 +166,7 @@ impl<'a> Lowerer<'a> {
         let counts = self.call_tree(tree, "list", &[borrowed(tree.words), listing.clone(), leaves([marked.into()])])?;
         self.par_loop(&counts, &|s, at| {
             let found = s.call_tree(tree, "listed", &[listing.clone(), leaves([at[0]]), leaves([at[1]])])?;
-            let (&[block, number, is_listed], offsets) = found.split_first_chunk().expect("three words and an index");
+            let (&[block, number, is_listed, x, y, z], offsets) = found.split_first_chunk().expect("and an index");
             let origin = s.origin_of(buffer);
             let index = |(&offset, &origin): (&Value, &Value)| {
                 let offset = s.b.bitcast(offset, Type::I32);
@@ -138,6 +181,8 @@ impl<'a> Lowerer<'a> {
             let element = s.b.pure(Op::Locate(buffer), Type::U32, &args);
             s.b.remember(buffer, &indices, element);
             s.sparse_indices.insert(element, indices.clone());
+            let cursor = Cursor { buffer, indices: indices.clone(), position: leaves([block, at[1], x, y, z]) };
+            s.par.as_mut().expect("this is its body").cursor = Some(cursor);
             s.branch(is_active, |s| s.in_iteration(run, number, |s| visit(s, element, &indices)), |_| Ok(()))
         })?;
         Ok(counts[0])
