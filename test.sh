@@ -22,6 +22,8 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 # The tests choose their own backends. Mesa complains when the second variable is not set.
 unset EDDY_BACKEND
+# Every kernel is compiled anew. The tests of the cache choose folders of their own.
+export EDDY_CACHE=off
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
 # A miscompiled loop must fail the run, and not hang it.
 limit=(env)

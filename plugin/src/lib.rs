@@ -58,6 +58,7 @@
 //! - [`kernel`], [`func`] and [`par`] say what runs where.
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
 //! - [`Compute::shader_buffer`] lets a material draw a field.
+//! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
 //! - Errors and faults go to Bevy's error handler.
 
 mod compute;
@@ -70,7 +71,7 @@ pub use compute::Compute;
 pub use eddy_runtime::*;
 #[cfg(feature = "winit")]
 pub use fit::FitToMachine;
-pub use plugin::{EddyPlugin, EddySystems};
+pub use plugin::{EddyPlugin, EddySystems, kernels_ready};
 
 /// Everything that a game needs to write and run kernels.
 pub mod prelude {
@@ -78,5 +79,5 @@ pub mod prelude {
 
     #[cfg(feature = "winit")]
     pub use crate::FitToMachine;
-    pub use crate::{Compute, EddyPlugin, EddySystems};
+    pub use crate::{Compute, EddyPlugin, EddySystems, kernels_ready};
 }

@@ -6,27 +6,48 @@ use bevy::prelude::*;
 use bevy::render::RenderApp;
 use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
 use eddy_runtime::__private::SharedGpu;
-use eddy_runtime::{Backend, Device, check_kernels};
+use eddy_runtime::{Backend, Device};
 
 use crate::{Compute, render};
 
 /// Starts a device for kernels, and provides it as the [`Compute`] resource.
 ///
 /// It works with `DefaultPlugins`, where the GPU backend uses the renderer's own device, and with
-/// `MinimalPlugins`, added before or after them. It checks every kernel in the program when the app
-/// starts. Those errors, a backend that cannot start, and faults all go to Bevy's error handler.
-#[derive(Clone, Debug, Default)]
+/// `MinimalPlugins`, added before or after them. When the app starts it compiles every kernel in the
+/// program in the background, and [`kernels_ready`] says when that is over. Kernels that cannot be
+/// compiled, a backend that cannot start, and faults all go to Bevy's error handler.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct EddyPlugin {
     /// The backend to start. The default is [`Backend::Auto`].
     pub backend: Backend,
+    /// Whether to call [`Device::warm_up`] when the app starts. The default is `true`.
+    pub warms_up: bool,
+}
+
+impl Default for EddyPlugin {
+    fn default() -> Self {
+        Self::new(Backend::Auto)
+    }
 }
 
 impl EddyPlugin {
     /// A plugin that starts `backend`, and never falls back from it.
     pub fn new(backend: Backend) -> Self {
-        Self { backend }
+        Self { backend, warms_up: true }
     }
+
+    /// Leaves each kernel to its first launch, unless the game calls [`Device::warm_up`] itself.
+    pub fn without_warm_up(self) -> Self {
+        Self { warms_up: false, ..self }
+    }
+}
+
+/// A run condition for the end of a loading screen: whether [`Device::warm_up`] is over.
+///
+/// [`Device::warm_up_progress`] on the [`Compute`] resource gives the numbers for a progress bar.
+pub fn kernels_ready(compute: Option<Res<Compute>>) -> bool {
+    compute.is_some_and(|compute| compute.warm_up_progress().is_done())
 }
 
 /// The systems that [`EddyPlugin`] adds.
@@ -44,9 +65,9 @@ struct StartEddy;
 
 impl Plugin for EddyPlugin {
     fn build(&self, app: &mut App) {
-        let backend = self.backend;
+        let plugin = self.clone();
         app.world_mut().resource_mut::<MainScheduleOrder>().startup_labels.insert(0, StartEddy.intern());
-        app.add_systems(StartEddy, (move |world: &mut World| start(world, backend), check).chain())
+        app.add_systems(StartEddy, move |world: &mut World| start(world, &plugin))
             .add_systems(Last, report.run_if(resource_exists::<Compute>).in_set(EddySystems::Report));
     }
 
@@ -58,7 +79,7 @@ impl Plugin for EddyPlugin {
     }
 }
 
-fn start(world: &mut World, backend: Backend) -> Result {
+fn start(world: &mut World, plugin: &EddyPlugin) -> Result {
     let renderer = world.get_resource::<RenderDevice>().map(|device| SharedGpu {
         adapter: wgpu::Adapter::clone(world.resource::<RenderAdapter>()),
         device: device.wgpu_device().clone(),
@@ -66,16 +87,17 @@ fn start(world: &mut World, backend: Backend) -> Result {
     });
     let limits = renderer.as_ref().map(|renderer| renderer.device.limits());
     let binding_limit = limits.map(|limits| limits.max_storage_buffer_binding_size.min(limits.max_buffer_size));
-    world.insert_resource(Compute::new(Device::sharing(backend, renderer)?, binding_limit));
+    let device = Device::sharing(plugin.backend, renderer)?;
+    if plugin.warms_up {
+        device.warm_up();
+    }
+    world.insert_resource(Compute::new(device, binding_limit));
     Ok(())
-}
-
-fn check() -> Result {
-    Ok(check_kernels()?)
 }
 
 fn report(compute: Res<Compute>, exits: MessageReader<AppExit>) -> Result {
     if !exits.is_empty() {
+        compute.wait_for_checks();
         return Ok(compute.sync()?);
     }
     if !compute.has_renderer() {

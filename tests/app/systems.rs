@@ -1,6 +1,6 @@
 //! Kernels as systems.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use bevy::render::renderer::RenderDevice;
@@ -156,6 +156,70 @@ fn a_fault_reaches_the_error_handler_with_nobody_waiting() {
         }
         let handled = std::mem::take(&mut *HANDLED.lock().unwrap());
         let expected = "kernel `overrun` faulted: index 3 is out of range for a field of shape 3";
+        assert!(matches!(&*handled, [message] if message.contains(expected)), "on {backend}: {handled:?}");
+    }
+}
+
+#[test]
+fn a_loading_screen_lasts_until_the_kernels_are_ready() {
+    for (backend, renders) in BACKENDS.into_iter().map(|backend| (backend, backend == Backend::Gpu)) {
+        let mut app = App::new();
+        app.add_plugins((if renders { offscreen() } else { MinimalPlugins.build() }, EddyPlugin::new(backend)));
+        ready(app.add_systems(Startup, make_log).add_systems(Update, one.run_if(kernels_ready))).update();
+        for _ in 0..30_000 {
+            if log(&app) != [0; 3] {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+            app.update();
+        }
+        let progress = app.world().resource::<Compute>().warm_up_progress();
+        assert!(log(&app) == [1; 3] && progress.is_done() && progress.total > 4, "on {backend}: {progress:?}");
+    }
+}
+
+#[test]
+fn a_game_can_start_the_warm_up_itself() {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, EddyPlugin::new(Backend::Native).without_warm_up()));
+    app.add_systems(Startup, (make_log, two).chain()).add_systems(Update, one.run_if(kernels_ready)).update();
+    let device = Device::clone(app.world().resource::<Compute>());
+    device.wait_for_checks();
+    app.update();
+    assert_eq!((log(&app), device.warm_up_progress().done), (vec![2; 3], 0));
+    device.wait_for_warm_up();
+    app.update();
+    assert_eq!(log(&app), [21; 3]);
+}
+
+#[test]
+fn a_kernel_that_cannot_be_compiled_is_reported_with_no_launch() {
+    use bevy_eddy::__private::{Declared, Item, Kernel, submit};
+
+    // Every app checks every kernel in the program, so this one is broken in a child process only.
+    const NAME: &str = "systems::a_kernel_that_cannot_be_compiled_is_reported_with_no_launch";
+    const BREAK: &str = "EDDY_TEST_BROKEN_KERNEL";
+    #[kernel]
+    fn idle(_log: Res<Log>) {}
+    static FIELDLESS: LazyLock<Kernel> = LazyLock::new(|| {
+        Kernel::new("fieldless", Item { ..*idle::kernel().item() }, std::env::var_os(BREAK).is_some())
+    });
+    submit! { Declared(|| &FIELDLESS) }
+    if std::env::var_os(BREAK).is_none() {
+        let child = std::process::Command::new(std::env::current_exe().unwrap()).arg(NAME).env(BREAK, "1").output();
+        let report = String::from_utf8(child.unwrap().stdout).unwrap();
+        return assert!(report.contains(&format!("{NAME} ... ok")), "{report}");
+    }
+
+    static HANDLED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    for (backend, exits_at_once) in BACKENDS.into_iter().flat_map(|backend| [(backend, true), (backend, false)]) {
+        let mut app = minimal(backend);
+        app.set_error_handler(|error, _| HANDLED.lock().unwrap().push(error.to_string()));
+        let exit = |mut commands: Commands| _ = commands.write_message(AppExit::Success);
+        app.add_systems(Update, exit.run_if(move || exits_at_once || !HANDLED.lock().unwrap().is_empty()));
+        app.add_systems(Update, exit.run_if(kernels_ready)).run();
+        let handled = std::mem::take(&mut *HANDLED.lock().unwrap());
+        let expected = "kernel `fieldless` cannot be compiled";
         assert!(matches!(&*handled, [message] if message.contains(expected)), "on {backend}: {handled:?}");
     }
 }

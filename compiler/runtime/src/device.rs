@@ -19,11 +19,17 @@ use crate::{Backend, Error, backend};
 pub struct Device(Arc<Inner>);
 
 struct Inner {
-    engine: Engine,
+    engine: Arc<Engine>,
     errors: Arc<Errors>,
     seed: Seed,
     output: Mutex<Output>,
     warm_up: Arc<WarmUp>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.warm_up.cancel();
+    }
 }
 
 pub(crate) enum Engine {
@@ -42,7 +48,7 @@ impl Engine {
     }
 
     /// Does what a kernel's first launch would wait for. If that fails, the launch says so.
-    fn prepare(&self, kernel: &'static Compiled) {
+    pub fn prepare(&self, kernel: &'static Compiled) {
         match self {
             Self::Gpu(gpu) => gpu.prepare(kernel),
             Self::Cpu(cpu) => cpu.prepare(kernel),
@@ -93,7 +99,8 @@ impl Device {
     /// also what compiles a generic kernel, or one for fields of another [`Layout`](crate::Layout).
     ///
     /// The errors of [`check_kernels`](crate::check_kernels) go to [`sync`](Self::sync). That a kernel
-    /// cannot run on this very device is reported only if it is launched.
+    /// cannot run on this very device is reported only if it is launched. Dropping the device, or
+    /// ending the process, waits for the kernels that have begun to compile.
     ///
     /// ```
     /// # use eddy_runtime::prelude::*;
@@ -105,9 +112,7 @@ impl Device {
     /// # Ok::<(), eddy_runtime::Error>(())
     /// ```
     pub fn warm_up(&self) {
-        let device = Arc::downgrade(&self.0);
-        let prepare = move |kernel| device.upgrade().iter().for_each(|device| device.engine.prepare(kernel));
-        self.0.warm_up.start(&self.0.errors, prepare);
+        self.0.warm_up.start(&self.0.engine, &self.0.errors);
     }
 
     /// How far [`warm_up`](Self::warm_up) has come. It does not wait.
@@ -154,7 +159,7 @@ impl Device {
     fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
         let (seed, output, warm_up) = Default::default();
-        Ok(Self(Arc::new(Inner { engine: start(&errors)?, errors, seed, output, warm_up })))
+        Ok(Self(Arc::new(Inner { engine: start(&errors)?.into(), errors, seed, output, warm_up })))
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -162,7 +167,7 @@ impl Device {
     }
 
     pub(crate) fn gpu(&self) -> Option<&Gpu> {
-        if let Engine::Gpu(gpu) = &self.0.engine { Some(gpu) } else { None }
+        if let Engine::Gpu(gpu) = self.engine() { Some(gpu) } else { None }
     }
 
     pub(crate) fn report(&self, error: Error) {

@@ -5,7 +5,10 @@
 //! and a library adds one whenever it first uses a static, so ours is added again and again. Windows
 //! ends the other threads first, and needs none of this.
 
+use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
 use std::sync::{Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
 
 struct Work {
     running: usize,
@@ -15,18 +18,30 @@ struct Work {
 static WORK: Mutex<Work> = Mutex::new(Work { running: 0, is_exiting: false });
 static ENDED: Condvar = Condvar::new();
 
-/// Runs `work`, and an exit waits for it. Once the process is exiting it does nothing.
+/// Keeps our handler ahead of the libraries' during `work`. Their statics come early, so the pauses grow.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> T {
+    add_handler();
+    thread::scope(|scope| {
+        let (_until_done, done) = mpsc::channel::<()>();
+        let renew = move || {
+            let pauses = std::iter::successors(Some(Duration::from_micros(250)), |&pause| Some(pause + pause / 100));
+            pauses.take_while(|&pause| done.recv_timeout(pause) == Err(Timeout)).for_each(|_| add_handler());
+        };
+        _ = cfg!(unix).then(|| thread::Builder::new().name("eddy exit".into()).spawn_scoped(scope, renew));
+        work()
+    })
+}
+
+/// Inside [`guarded`], runs `work`, and an exit waits for it. Once the process is exiting it does nothing.
 pub(crate) fn unless_exiting(work: impl FnOnce()) {
     struct Running;
     impl Drop for Running {
         fn drop(&mut self) {
-            add_handler();
             crate::lock(&WORK).running -= 1;
             ENDED.notify_all();
         }
     }
 
-    add_handler();
     match &mut *crate::lock(&WORK) {
         Work { is_exiting: true, .. } => return,
         Work { running, .. } => *running += 1,
@@ -55,7 +70,7 @@ fn add_handler() {}
 #[allow(unsafe_code, reason = "the standard library does not wrap `atexit`")]
 fn add_handler() {
     /// Work can wait on the thread that exits, as when LLVM itself calls `exit`.
-    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+    const PATIENCE: Duration = Duration::from_secs(20);
 
     // SAFETY: this is its signature in C, and any function is a valid argument.
     unsafe extern "C" {

@@ -1,9 +1,10 @@
 //! Compiles every kernel in the background: first the front end, so that errors come early, then a backend.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use crate::device::Engine;
 use crate::error::Errors;
-use crate::kernel::{Compiled, Declared, Kernel, declared};
+use crate::kernel::{Declared, declared};
 use crate::{Error, exit, threads};
 
 /// How far [`Device::warm_up`](crate::Device::warm_up) has come.
@@ -47,45 +48,54 @@ struct State {
     /// `None` until it starts.
     stage: Option<Stage>,
     done: usize,
+    is_cancelled: bool,
 }
 
 impl WarmUp {
-    /// Starts it, the first time. It keeps nothing of the device alive, and ends early without it.
-    pub fn start(self: &Arc<Self>, errors: &Arc<Errors>, prepare: impl Fn(&'static Compiled) + Send + Sync + 'static) {
-        let mut state = crate::lock(&self.state);
-        if state.stage.is_some() {
-            return;
+    /// Starts it, the first time.
+    pub fn start(self: &Arc<Self>, engine: &Arc<Engine>, errors: &Arc<Errors>) {
+        match &mut crate::lock(&self.state).stage {
+            Some(_) => return,
+            stage => *stage = Some(Stage::Checking),
         }
-        state.stage = Some(Stage::Checking);
-        drop(state);
         exit::watch_this_thread();
-        let (this, device_errors) = (self.clone(), Arc::downgrade(errors));
+        let own = (self.clone(), engine.clone(), errors.clone());
         let run = move || {
-            let outcome = this.run(&device_errors, &prepare);
-            this.end(outcome, &device_errors);
+            let (this, engine, errors) = own;
+            this.end(this.run(engine, &errors), &errors);
         };
         if let Err(error) = std::thread::Builder::new().name("eddy warm-up".into()).spawn(run) {
-            self.end(Err(threads::no_thread(error)), &Arc::downgrade(errors));
+            self.end(Err(threads::no_thread(error)), errors);
         }
     }
 
-    fn run(&self, errors: &Weak<Errors>, prepare: &(impl Fn(&'static Compiled) + Sync)) -> Result<(), Error> {
-        let kernels = declared();
-        let check = |kernel: &'static Kernel| (errors.strong_count() > 0).then(|| kernel.for_default_layouts());
-        let checked = Vec::from_iter(threads::map(kernels.len(), |i| check(kernels[i]))?.into_iter().flatten());
-        checked.iter().filter_map(|kernel| kernel.as_ref().err()).for_each(|error| report(errors, error.clone()));
+    /// It lets go of `engine` before it is over, so the device is the one to drop that.
+    fn run(&self, engine: Arc<Engine>, errors: &Errors) -> Result<(), Error> {
+        let (kernels, goes_on) = (declared(), || !crate::lock(&self.state).is_cancelled);
+        let checked = threads::map(kernels.len(), |index| goes_on().then(|| kernels[index].for_default_layouts()))?;
+        checked.iter().flatten().filter_map(|kernel| kernel.clone().err()).for_each(|error| errors.report(error));
         self.update(|state| state.stage = Some(Stage::Compiling));
-        threads::map(checked.len(), |index| {
-            checked[index].iter().for_each(|kernel| exit::unless_exiting(|| prepare(kernel)));
+        let prepare = |index: usize| {
+            if let Some(Ok(kernel)) = checked[index]
+                && goes_on()
+            {
+                exit::unless_exiting(|| engine.prepare(kernel));
+            }
             self.update(|state| state.done += 1);
-        })?;
-        Ok(())
+        };
+        exit::guarded(|| threads::map(kernels.len(), prepare)).map(drop)
     }
 
     /// What it has not compiled is left to first launches.
-    fn end(&self, outcome: Result<(), Error>, errors: &Weak<Errors>) {
-        outcome.unwrap_or_else(|error| report(errors, error));
-        self.update(|state| *state = State { stage: Some(Stage::Over), done: total() });
+    fn end(&self, outcome: Result<(), Error>, errors: &Errors) {
+        outcome.unwrap_or_else(|error| errors.report(error));
+        self.update(|state| (state.stage, state.done) = (Some(Stage::Over), total()));
+    }
+
+    /// Begins no more kernels, and waits for those that have begun.
+    pub fn cancel(&self) {
+        self.update(|state| state.is_cancelled = true);
+        self.wait_out(Stage::Compiling);
     }
 
     fn update(&self, change: impl FnOnce(&mut State)) {
@@ -106,10 +116,4 @@ impl WarmUp {
 
 fn total() -> usize {
     inventory::iter::<Declared>().count()
-}
-
-fn report(errors: &Weak<Errors>, error: Error) {
-    if let Some(errors) = errors.upgrade() {
-        errors.report(error);
-    }
 }

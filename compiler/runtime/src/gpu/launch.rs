@@ -18,6 +18,7 @@ impl Gpu {
     pub fn prepare(&self, kernel: &'static Compiled) {
         let once = crate::lock(&self.prepared).entry(kernel.number).or_default().clone();
         once.get_or_init(|| {
+            log::debug!("the GPU compiles kernel `{}`", kernel.name);
             let pipelines = on_large_stack(kernel.name, || Pipelines::new(self, kernel));
             let mut state = self.state();
             state.queue.introduce(kernel);
