@@ -9,6 +9,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
+use crate::source;
+
 /// What surrounds a function.
 #[derive(Default)]
 pub struct Surroundings<'a> {
@@ -46,7 +48,7 @@ pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> T
 fn source_lines(function: &eddy_syntax::Function) -> Vec<(u32, String)> {
     let spans = function.exprs.iter().map(|expr| expr.span).chain(function.pats.iter().map(|pat| pat.span));
     let wanted: BTreeSet<u32> = spans.chain([function.span]).map(|span| span.line).collect();
-    crate::source::with_lines(|lines| {
+    source::with_lines(Span::call_site(), |lines| {
         let line = |number: u32| Some((number, lines.get(number.checked_sub(1)? as usize)?.clone()));
         wanted.into_iter().filter_map(line).collect()
     })
@@ -103,6 +105,14 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             use #rt::{HasType as _, NoType as _};
             (&::core::marker::PhantomData::<#ty>).type_link()
         }),
+        // To `use`, what a macro has declared is ambiguous with a glob's name, such as Bevy's `Node`.
+        LinkTarget::Bare(path) if let Some(is_generic) = path.get_ident().and_then(source::is_generic) => {
+            let (name, link) = (path.get_ident().map(name_of), quote!(#rt::type_link::<#path>()));
+            if is_generic { quote!(#path!(#name, #link)) } else { link }
+        }
+        LinkTarget::Callee(path) if path.get_ident().is_some_and(source::declares_callee) => {
+            quote!(<#path as #rt::Callee>::link())
+        }
         // A generic struct has a macro of its name, which `use` imports too. Any other type leaves the
         // outer one visible. The item keeps the macro's call from holding up that import.
         LinkTarget::Bare(path) => {

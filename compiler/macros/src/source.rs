@@ -1,4 +1,4 @@
-//! The text of the file that the macro stands in.
+//! The text of the files that a macro's input stands in.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -14,9 +14,9 @@ thread_local! {
     static LAST: RefCell<(Version, Vec<String>)> = RefCell::default();
 }
 
-/// Gives `read` the lines, or none if there is no file.
-pub fn with_lines<T>(read: impl FnOnce(&[String]) -> T) -> T {
-    let file = Span::call_site().local_file();
+/// Gives `read` the lines of the file that `span` is in, or none if there is no file.
+pub fn with_lines<T>(span: Span, read: impl FnOnce(&[String]) -> T) -> T {
+    let file = span.local_file();
     let version = file.and_then(|path| Some((path.canonicalize().ok()?, path.metadata().ok()?.modified().ok()?)));
     LAST.with_borrow_mut(|(last, lines)| {
         if *last != version {
@@ -39,5 +39,37 @@ pub fn derives() -> Vec<String> {
         let paths = syn::parse::Parser::parse_str(paths, &list).ok()?;
         Some(paths.iter().filter_map(|path| Some(path.get_ident()?.to_string())).collect())
     };
-    with_lines(list).unwrap_or_default()
+    with_lines(Span::call_site(), list).unwrap_or_default()
+}
+
+/// What follows `name` in each line that has it after `keyword`, with the lines above that one.
+fn declarations<T>(keyword: &str, name: &syn::Ident, look: impl Fn(&str, &[String]) -> T) -> Vec<T> {
+    let wanted = format!("{keyword} {name}");
+    with_lines(name.span(), |lines| {
+        let found = lines.iter().enumerate().filter_map(|(number, line)| {
+            let (before, after) = line.split_once(&wanted)?;
+            let is_code = !before.contains("//") && !after.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+            is_code.then(|| look(after, &lines[..=number]))
+        });
+        found.collect()
+    })
+}
+
+/// Whether the types of this name that its file declares are generic, if it has some and they agree.
+pub fn is_generic(name: &syn::Ident) -> Option<bool> {
+    let has_parameters = |after: &str, _: &[String]| {
+        let list = after.strip_prefix('<').and_then(|rest| rest.split('>').next());
+        list.is_some_and(|list| list.split(',').any(|parameter| !parameter.trim_start().starts_with('\'')))
+    };
+    let found = ["struct", "enum"].map(|keyword| declarations(keyword, name, has_parameters)).concat();
+    found.first().copied().filter(|first| found.iter().all(|other| other == first))
+}
+
+/// Whether its file declares a `#[func]` or a kernel of this name.
+pub fn declares_callee(name: &syn::Ident) -> bool {
+    let is_marked = |_: &str, lines: &[String]| {
+        let above = lines.iter().rev().skip(1).take_while(|line| line.trim_start().starts_with(['#', '/']));
+        above.chain(lines.last()).any(|line| ["func]", "kernel]", "kernel("].iter().any(|mark| line.contains(mark)))
+    };
+    declarations("fn", name, is_marked).contains(&true)
 }

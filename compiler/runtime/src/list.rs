@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 
 use crate::native::overflow;
-use crate::{Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, atomic_add, atomic_min, func};
+use crate::{
+    Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, PrefixSum, atomic_add, atomic_min, func, par,
+};
 
 /// Elements whose number lives on the device, up to a capacity. It is indexed by `i32`.
 ///
@@ -34,6 +36,10 @@ pub struct List<T: Element> {
     pub(crate) items: Field<T>,
     /// It is above the capacity only while a loop overflows it.
     pub(crate) len: Global<i32>,
+    /// What [`Self::retain`] works in.
+    spare: Field<T>,
+    kept: Field<bool>,
+    places: PrefixSum<i32>,
 }
 
 impl<T: Element> List<T> {
@@ -50,7 +56,13 @@ impl<T: Element> List<T> {
         if capacity < 0 {
             return Err(Error::Shape(format!("a list cannot have the negative capacity {capacity}")));
         }
-        Ok(Self { items: Field::with_layout(device, capacity, layout)?, len: Global::new(device, 0)? })
+        Ok(Self {
+            items: Field::with_layout(device, capacity, layout)?,
+            len: Global::new(device, 0)?,
+            spare: Field::with_layout(device, capacity, layout)?,
+            kept: Field::zeros(device, capacity)?,
+            places: PrefixSum::new(device, capacity)?,
+        })
     }
 
     /// Appends `values`. If they do not all fit it changes nothing.
@@ -64,7 +76,11 @@ impl<T: Element> List<T> {
     /// device. It fails, and changes nothing, if they would not fit.
     pub fn set_capacity(&mut self, capacity: i32) -> Result<(), Error> {
         self.require_capacity(capacity, self.len() as usize)?;
-        self.items.resize(capacity)
+        let cells = &self.items.0.cells;
+        let Self { spare, kept, places, .. } = Self::with_layout(cells.device(), capacity, &cells.geometry().asked)?;
+        self.items.resize(capacity)?;
+        (self.spare, self.kept, self.places) = (spare, kept, places);
+        Ok(())
     }
 
     fn require_capacity(&self, capacity: i32, len: usize) -> Result<(), Error> {
@@ -83,7 +99,7 @@ impl<T: Element> List<T> {
 
     /// The bytes that it takes on its device.
     pub fn memory(&self) -> u64 {
-        self.items.memory()
+        self.items.memory() + self.spare.memory() + self.kept.memory() + self.places.memory()
     }
 }
 
@@ -123,6 +139,24 @@ impl<T: Element> List<T> {
             overflow();
             -1
         }
+    }
+
+    /// Keeps the elements for which `keep` is true, in order. It has `par` loops, so it cannot be in one.
+    #[track_caller]
+    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
+        let count = self.len();
+        let Self { items, len, spare, kept, places } = self;
+        for i in par(0..count) {
+            kept[i] = keep(&items[i]);
+            spare[i] = items[i];
+        }
+        let settle = |items: &mut Field<T>, i: i32, place: i32, is_kept: i32| {
+            if is_kept == 1 && place != i {
+                items[place] = spare[i];
+            }
+        };
+        places.run_with(items, count, |_, i| i32::from(kept[i]), settle);
+        **len = *places.total;
     }
 
     /// Removes all elements.

@@ -137,6 +137,7 @@ impl<const N: usize> GridLaplacian<N> {
 #[func]
 impl<const N: usize> Multigrid<N> {
     /// Makes the matrices of the coarse levels from the finest.
+    #[allow(clippy::needless_range_loop, reason = "kernels cannot zip")]
     pub fn coarsen(&mut self) {
         let GridLaplacian::<N> { weights, anchors } = &mut self.laplacian;
         for depth in 0..self.coarsest {

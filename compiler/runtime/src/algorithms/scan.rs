@@ -16,17 +16,21 @@ pub struct PrefixSum<T: Element> {
     pub total: Global<T>,
     /// The sums of the blocks of each level. A level of `n` sums starts at `n`.
     sums: Field<T>,
-    capacity: i32,
-    levels: i32,
+    /// Its length is the capacity. Unlike a plain member, that lets a kernel swap two lists.
+    room: Field<()>,
 }
 
 impl<T: AtomicNumber + Default> PrefixSum<T> {
     /// Makes room for the sums of up to `capacity` elements.
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
-        let levels = 1 + (1..8).filter(|level| blocks(capacity, SHIFT * level) > TOP).count() as i32;
+
         let sums = Field::zeros(device, 2 * blocks(capacity, SHIFT))?;
-        Ok(Self { total: Global::new(device, T::default())?, sums, capacity, levels })
+        Ok(Self { total: Global::new(device, T::default())?, sums, room: Field::zeros(device, capacity)? })
+    }
+
+    pub(crate) fn memory(&self) -> u64 {
+        self.sums.memory()
     }
 }
 
@@ -52,8 +56,11 @@ impl<T: AtomicNumber + Default> PrefixSum<T> {
         read: impl Fn(&D, i32) -> T,
         write: impl Fn(&mut D, i32, T, T),
     ) {
-        let Self { total, sums, capacity, levels } = self;
-        let (capacity, levels) = (*capacity, *levels);
+        let Self { total, sums, room } = self;
+        let (capacity, mut levels) = (room.len(), 1);
+        for level in 1..8 {
+            levels += i32::from(blocks(capacity, SHIFT * level) > TOP);
+        }
         let start = |level: i32| blocks(capacity, SHIFT * level);
         require_room(len, capacity);
 

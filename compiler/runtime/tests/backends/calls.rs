@@ -317,3 +317,44 @@ fn a_kernel_that_is_called_may_ignore_parameters() {
     }
     everywhere(|device| assert_eq!(output(device, 2, run), [5, 1144]));
 }
+
+/// As a game's own names do with those of Bevy's prelude.
+mod shadowing_a_glob {
+    use super::*;
+
+    #[allow(dead_code)]
+    mod engine {
+        pub struct Node;
+        pub type Pair = ();
+        pub fn px() {}
+    }
+    #[allow(unused_imports)]
+    use engine::*;
+
+    #[derive(Element, Clone, Copy, Default)]
+    struct Node {
+        mass: i32,
+    }
+
+    #[derive(Element, Clone, Copy)]
+    struct Pair<T: Element> {
+        a: T,
+        b: T,
+    }
+
+    #[func]
+    fn px(value: i32) -> i32 {
+        2 * value
+    }
+
+    #[test]
+    fn own_names_win() {
+        everywhere(|device| {
+            let found = mapped!(device, [3], |x, i32| -> i32 {
+                let pair = Pair { a: Node::default(), b: Node { mass: px(x) } };
+                pair.a.mass + pair.b.mass
+            });
+            assert_eq!(found, [6]);
+        });
+    }
+}

@@ -1,4 +1,5 @@
 //! Kernels that rustc accepts and the checker refuses.
+#![allow(dead_code, reason = "they are checked, and most are never launched")]
 
 use eddy_runtime::Error;
 

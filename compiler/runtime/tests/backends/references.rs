@@ -147,6 +147,7 @@ fn an_option_can_hold_a_reference() {
         if i < cells.len() { Some(&cells[i]) } else { None }
     }
     #[func]
+    #[allow(clippy::manual_find)]
     fn first_above(values: &mut [i32; 3], limit: i32) -> Option<&mut i32> {
         for value in values {
             if *value > limit {
@@ -219,6 +220,7 @@ fn branches_follow_their_references_to_one_type() {
         *place += amount;
     }
     #[kernel]
+    #[allow(clippy::needless_borrow)]
     fn spread(total: &mut Global<i32>, step: &Global<i32>, out: &mut Field<i32>) {
         for i in par(&out) {
             let (hundred, _): (&i32, bool) = (&&100, true);

@@ -62,6 +62,36 @@ fn overflow_clamps_and_is_reported_at_the_end() {
 }
 
 #[kernel]
+fn thin(list: &mut List<(i32, Vec2)>, divisor: i32, left: &mut Global<i32>) {
+    list.retain(|item| item.0 % divisor != 0);
+    **left = 0;
+    for i in par(&list) {
+        list[i].1.x += 1.0;
+        **left += 1;
+    }
+}
+
+#[test]
+fn retain_keeps_the_order() {
+    everywhere(|device| {
+        let mut list = List::with_layout(device, 10, &Layout::new().struct_of_arrays()).unwrap();
+        let mut left = Global::new(device, -1).unwrap();
+        thin(&mut list, 2, &mut left);
+        list.set_capacity(5000).unwrap();
+        list.extend_from_slice(&Vec::from_iter((0..5000).map(|n| (n, vec2(0.0, n as f32))))).unwrap();
+        thin(&mut list, 3, &mut left);
+        thin(&mut list, 5, &mut left);
+        assert_eq!(device.waits(), 0);
+        let expected = (0..5000).filter(|n| n % 3 != 0 && n % 5 != 0).map(|n| (n, vec2(2.0, n as f32)));
+        assert_eq!((list.to_vec(), *left), (Vec::from_iter(expected), 2667));
+        list.retain(|item| item.0 > 4995);
+        assert_eq!(Vec::from_iter(list.to_vec().iter().map(|item| item.0)), [4996, 4997, 4999]);
+        thin(&mut list, 1, &mut left);
+        assert!(list.is_empty());
+    });
+}
+
+#[kernel]
 fn exchange(a: &mut List<i32>, b: &mut List<i32>, at: i32) -> i32 {
     std::mem::swap(a, b);
     a.truncate(2);
