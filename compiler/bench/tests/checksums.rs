@@ -27,10 +27,9 @@ fn every_workload_is_right_on_the_cpu() {
     check("cpu", &workloads());
 }
 
-/// A GPU adds the terms of `reduce` to one `f32` one by one, which rounds away 0.3% of the sum.
 #[test]
-fn every_workload_but_reduce_is_right_on_the_gpu() {
-    check("gpu", &Vec::from_iter(workloads().into_iter().filter(|name| name != "reduce")));
+fn every_workload_is_right_on_the_gpu() {
+    check("gpu", &workloads());
 }
 
 #[test]

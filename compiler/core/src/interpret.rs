@@ -16,7 +16,7 @@ pub trait Executor {
 
     /// Runs a task whose extents are in the frame. `values` has their places, but not them.
     fn launch_indirect(&mut self, task: usize, grid: Grid, rank: usize, values: &mut [u32]) -> Result<(), Self::Error> {
-        for (word, extent) in (grid.0 + Grid::EXTENTS..).zip(&mut values[..rank]) {
+        for (word, extent) in (grid.0..).zip(&mut values[..rank]) {
             *extent = self.fetch(word)?;
         }
         if values[..rank].contains(&0) { Ok(()) } else { self.launch(task, &values[..rank], values) }

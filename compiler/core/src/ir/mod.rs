@@ -13,6 +13,7 @@ mod op;
 #[cfg(test)]
 mod parse;
 mod print;
+mod reductions;
 mod rewrite;
 mod value;
 mod verify;
@@ -24,6 +25,7 @@ pub(crate) use narrow::erase_narrow;
 pub use op::{Atomic, Binary, Op, Unary};
 #[cfg(test)]
 pub(crate) use parse::parse;
+pub(crate) use reductions::{Reductions, reduction};
 pub(crate) use rewrite::{Hook, Rewriter, rewrite};
 pub use value::{Const, Reg, Type, Value};
 pub(crate) use verify::verify;

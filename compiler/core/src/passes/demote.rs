@@ -7,10 +7,10 @@ use crate::ir::*;
 /// In each `par`, demotes the atomics on every field that is accessed at one element only, when
 /// no two iterations have the same one: `p[i].x += v` becomes a load, an add and a store.
 pub fn demote(function: &Function) -> Function {
-    rewrite(function, Demote { definitions: function.definitions(), owned: Vec::new() })
+    rewrite(function, Demote::new(function))
 }
 
-struct Demote<'a> {
+pub struct Demote<'a> {
     definitions: Vec<Option<&'a Inst>>,
     /// The fields to demote in the `par` being copied.
     owned: Vec<BufferId>,
@@ -33,8 +33,13 @@ impl Hook for Demote<'_> {
     }
 }
 
-impl Demote<'_> {
-    fn owned_in(&self, par: &Inst) -> Vec<BufferId> {
+impl<'a> Demote<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Self { definitions: function.definitions(), owned: Vec::new() }
+    }
+
+    /// The fields of which each iteration touches one element, and no other iteration that one.
+    pub fn owned_in(&self, par: &Inst) -> Vec<BufferId> {
         let body = &par.blocks[0];
         let mut inner = FxHashSet::default();
         par.defines(&mut |reg| _ = inner.insert(reg));

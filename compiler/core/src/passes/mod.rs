@@ -2,6 +2,7 @@
 
 mod dead;
 mod demote;
+mod fuse;
 mod layout;
 mod legalise;
 mod predicate;
@@ -38,7 +39,8 @@ pub fn pipeline(
     let f = optional("unroll", unroll::unroll, f);
     let f = optional("promote", |f| promote::promote(f, promote::Indices::Any), f);
     let f = options.extra_pass.into_iter().fold(f, |f, pass| verified("extra", pass(f)));
-    // This needs `locate`, to see which iteration owns an element, and equal indices merged.
+    // These need `locate`, to see which iteration owns an element, and equal indices merged.
+    let f = if options.optimise { tidy("fuse", fuse::fuse(&f, &buffers)) } else { f };
     let f = optional("demote", demote::demote, f);
     let f = tidy("layout", layout::layout(&f, &buffers));
 
@@ -57,6 +59,9 @@ pub fn pipeline(
     }
     Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites }
 }
+
+/// Baseline WebGPU binds eight buffers to a task, and the frame and the fault records may take two.
+const BUFFERS_BESIDE_FRAME: usize = 6;
 
 /// The buffer for what outlives a task.
 struct Frame {

@@ -91,26 +91,39 @@ impl Pass<'_> {
         then.into_iter().zip(otherwise).map(|(a, b)| self.b.select(holds, a, b)).collect()
     }
 
-    /// The loop carries whether it is still live, and the results as they were when it last was.
+    /// The loop carries a *state*: whether it is still live, and the results as they were when it last was.
+    ///
+    /// Where the head is pure, the device's part of it runs at the end of the round before, so that
+    /// it needs no task of its own.
     fn flat_loop(&mut self, inst: &Inst, [count, stays]: [Value; 2]) -> Vec<Value> {
         let (head, body) = (&inst.blocks[0], &inst.blocks[1]);
-        let zeros = inst.results.iter().map(|reg| reg.ty.zero());
-        let initial: Vec<Value> = self.values(&inst.args).into_iter().chain([self.pass.guard]).chain(zeros).collect();
+        let test = |r: &mut Self, values: &[Value], state: &[Value]| {
+            r.bind(&head.params, values);
+            let exit = r.under(state[0], |r| r.inline(head));
+            let mut next = vec![r.b.binary(Binary::And, state[0], r.value(stays))];
+            next.extend(exit[1..].iter().zip(&state[1..]).map(|(&new, &old)| r.b.select(state[0], new, old)));
+            next
+        };
+        let is_early = head.insts.iter().all(|inst| inst.op.is_pure());
+        let hand_on = |r: &mut Self, values: Vec<Value>, state: Vec<Value>| {
+            let state = if is_early { test(r, &values, &state) } else { state };
+            [values, state].concat()
+        };
+        let state = [self.pass.guard].into_iter().chain(inst.results.iter().map(|reg| reg.ty.zero())).collect();
+        let initial = hand_on(self, self.values(&inst.args), state);
         self.forget_writes(inst);
         self.b.open();
         let carried: Vec<Value> = initial.iter().map(|value| self.b.param(value.ty())).collect();
-        self.bind(&head.params, &carried);
-        let (live, kept) = (carried[head.params.len()], &carried[head.params.len() + 1..]);
-        let exit = self.under(live, |r| r.inline(head));
-        let results: Vec<Value> =
-            exit[1..].iter().zip(kept).map(|(&new, &old)| self.b.select(live, new, old)).collect();
-        let still_live = self.b.binary(Binary::And, live, self.value(stays));
-        let may_be_live = self.b.push(Op::Hint, vec![still_live], &[Type::Bool], Vec::new())[0];
+        let (values, before) = carried.split_at(head.params.len());
+        let tested = test(self, values, before);
+        let state = if is_early { before.to_vec() } else { tested };
+        let may_be_live = self.b.push(Op::Hint, vec![state[0]], &[Type::Bool], Vec::new())[0];
         let goes_on = self.b.binary(Binary::And, self.value(count), may_be_live);
         self.b.open();
-        let next = self.under(still_live, |r| r.inline(body));
-        let body = self.b.close([next, vec![still_live], results.clone()].concat());
-        let head = self.b.close([vec![goes_on], results].concat());
+        let next = self.under(state[0], |r| r.inline(body));
+        let next = hand_on(self, next, state.clone());
+        let body = self.b.close(next);
+        let head = self.b.close([&[goes_on], &state[1..]].concat());
         self.b.repeat(initial, head, body)
     }
 }

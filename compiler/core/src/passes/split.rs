@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::Frame;
 use super::residence::{OnDevice, is_outer};
+use super::{BUFFERS_BESIDE_FRAME, Frame};
 use crate::ir::*;
 use crate::{Grid, Task};
 
@@ -37,6 +37,13 @@ struct Split<'a> {
 }
 
 impl Split<'_> {
+    /// How many buffers the waiting code touches, beside the frame.
+    fn serial_buffers(&self) -> usize {
+        let mut touched = BTreeSet::new();
+        self.serial.iter().for_each(|inst| inst.walk(&mut |inst| touched.extend(inst.op.memory())));
+        touched.into_iter().filter(|&memory| matches!(memory, Memory::Buffer(id) if id != self.frame.buffer)).count()
+    }
+
     fn slot(&mut self, reg: Reg) -> u32 {
         *self.slots.entry(reg).or_insert_with(|| self.frame.reserve(reg.ty.size()))
     }
@@ -82,7 +89,11 @@ impl<'a> Host<'a> {
     /// If the device knows an extent, the serial code before the loop ends by writing its grid.
     fn outer_par(&mut self, inst: &'a Inst) {
         let on_device = inst.args.iter().any(|&extent| self.pass.on_device.has(extent));
-        let grid = on_device.then(|| Grid(self.pass.frame.reserve(Grid::WORDS)));
+        let grid = on_device.then(|| Grid(self.pass.frame.reserve(inst.args.len() as u32)));
+        // On a GPU that takes one more binding.
+        if on_device && self.pass.serial_buffers() >= BUFFERS_BESIDE_FRAME {
+            self.hand_over(&[], &[]);
+        }
         self.pass.grid = grid.map(|grid| (grid, &*inst.args));
         self.hand_over(&[], &[]);
         let extents = if on_device { vec![1_u32.into(); inst.args.len()] } else { self.values(&inst.args) };
@@ -106,6 +117,14 @@ impl<'a> Host<'a> {
         let initial = self.hand_over(&head.params, &inst.args);
         self.b.open();
         self.params(&self.on_host(&head.params));
+        // A result that is a carried value stays where that is.
+        for (&result, value) in inst.results.iter().zip(&head.yields[1..]) {
+            if let Some(param) = value.reg().filter(|reg| head.params.contains(reg) && self.pass.on_device.has(*value))
+            {
+                let slot = self.pass.slot(param);
+                self.pass.slots.insert(result, slot);
+            }
+        }
         let results = self.outer_block(head, &inst.results);
         let exit = [self.fetch(&head.yields[..1]), results].concat();
         self.b.open();
@@ -135,6 +154,8 @@ impl<'a> Host<'a> {
     fn hand_over(&mut self, targets: &[Reg], values: &[Value]) -> Vec<Value> {
         let moves = targets.iter().copied().zip(values.iter().copied());
         let (mut saves, on_host): (Vec<_>, Vec<_>) = moves.partition(|&(reg, _)| self.pass.on_device.has(reg.into()));
+        let slot = |reg| self.pass.slots.get(&reg);
+        saves.retain(|&(target, value)| value.reg().and_then(slot).is_none_or(|from| Some(from) != slot(target)));
         let insts = std::mem::take(&mut self.pass.serial);
         let mut inner_uses = FxHashMap::<Reg, u32>::default();
         insts.iter().for_each(|inst| inst.uses(&mut |reg| *inner_uses.entry(reg).or_default() += 1));

@@ -110,3 +110,53 @@ fn the_verifier_refuses_each_broken_invariant() {
         assert!(problem.contains(expected), "{problem}");
     }
 }
+
+#[test]
+fn loops_that_share_only_their_own_elements_are_joined() {
+    let first = "{ %0:u32
+        par %0 { %1:u32
+          %2:u32 = locate.b0 %1 %0
+          store.b0 %2 0:u32 1:f32
+        ";
+    let input = format!(
+        "{first} }}
+        declare.l0 f32
+        par %0 {{ %3:u32
+          %4:u32 = locate.b0 %3 %0
+          %5:f32 = load.b0 %4 0:u32
+          atomic_add.l0 0:u32 0:u32 %5
+        }}
+    }}"
+    );
+    let expected = first.replace("par", "declare.l0 f32\npar") + "atomic_add.l0 0:u32 0:u32 1:f32\n}\n}";
+    let fuse = |function: &Function| fuse::fuse(function, &[Buffer::plain(1, Role::Argument)]);
+    check(fuse, &input, &expected);
+
+    let neighbour = parse(&input.replace("%4:u32 = locate.b0 %3", "%6:u32 = add %3 1:u32\n%4:u32 = locate.b0 %6"));
+    assert_eq!(fuse(&neighbour), rewrite(&neighbour, ()));
+}
+
+#[test]
+fn a_round_of_a_loop_that_the_device_leaves_has_no_task_for_its_head() {
+    let kernel = parse(
+        "{ %0:u32
+            %9:u32 = loop 0:u32 true:bool 0:u32 { %1:u32 %2:bool %3:u32
+              %4:bool = lt %1 %0
+              %5:bool = and %4 %2
+              yield %5 %3
+            } {
+              par %0 { %6:u32
+                atomic_add.b0 0:u32 0:u32 %6
+              }
+              %7:u32 = load.b0 0:u32 0:u32
+              %8:bool = lt %7 9:u32
+              %10:u32 = add %1 1:u32
+              yield %10 %8 %7
+            }
+            yield %9
+        }",
+    );
+    let flat = dead::remove(predicate::predicate(&kernel));
+    let (_, tasks) = split::split(&flat, &mut Frame { buffer: BufferId(1), words: 0 });
+    assert_eq!(Vec::from_iter(tasks.iter().map(|task| task.rank)), [0, 0, 1, 0]);
+}

@@ -44,10 +44,8 @@ impl Candidate {
     pub fn find() -> Result<Self, String> {
         let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default())?;
         let wide = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SHADER_INT64_ATOMIC_ALL_OPS;
-        Self::new(
-            Source::Own(adapter.features() & (Features::SHADER_FLOAT32_ATOMIC | wide), adapter.limits().into()),
-            adapter,
-        )
+        let fast = Features::SHADER_FLOAT32_ATOMIC | Features::SUBGROUP | Features::IMMEDIATES;
+        Self::new(Source::Own(adapter.features() & (fast | wide), adapter.limits().into()), adapter)
     }
 
     pub fn shared(SharedGpu { adapter, device, queue }: SharedGpu) -> Result<Self, String> {

@@ -1,9 +1,11 @@
 //! The GPU backend: compute passes on a wgpu device.
 
 mod adapter;
+mod download;
 mod launch;
 mod pipelines;
 mod queue;
+mod words;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -11,8 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use adapter::{Candidate, SharedGpu, find_adapter};
+pub use download::Download;
 use eddy_compiler::back::naga::Options;
-pub use queue::Download;
 use wgpu::BufferUsages;
 
 use crate::Error;
@@ -20,13 +22,16 @@ use crate::error::Errors;
 use pipelines::Pipelines;
 use queue::Queue;
 
+/// Direct3D's come out of the 64 words that also hold the bindings.
+const MOST_IMMEDIATES: usize = 32;
+
 pub struct Gpu {
     device: wgpu::Device,
     info: wgpu::AdapterInfo,
     limits: wgpu::Limits,
     options: Options,
-    /// The layout of bind group 0, which every task has.
-    common_layout: wgpu::BindGroupLayout,
+    /// The layout of bind group 1, in a task that has no immediates.
+    words_layout: wgpu::BindGroupLayout,
     errors: Arc<Errors>,
     waits: AtomicU64,
     /// By the kernel's number: whether it is in [`State::kernels`], or on its way there.
@@ -64,11 +69,17 @@ impl Gpu {
             int64: has(wgpu::Features::SHADER_INT64),
             float64: has(wgpu::Features::SHADER_F64),
             int64_atomics: has(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS),
+            subgroups: has(wgpu::Features::SUBGROUP),
+            // OpenGL has none of its own, and wgpu sets them there one at a time.
+            immediate_words: match has(wgpu::Features::IMMEDIATES) && info.backend != wgpu::Backend::Gl {
+                true => (device.limits().max_immediate_size as usize / 4).min(MOST_IMMEDIATES),
+                false => 0,
+            },
             // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
             cuts_loops: info.name.contains("llvmpipe"),
         };
-        let (common_layout, queue) = guarded(&device, || {
-            let layout = pipelines::common_layout(&device);
+        let (words_layout, queue) = guarded(&device, || {
+            let layout = pipelines::words_layout(&device);
             (layout.clone(), Queue::new(device.clone(), queue, layout, is_shared, errors.clone()))
         })?;
         let state = Mutex::new(State { queue, kernels: HashMap::new(), launches: 0 });
@@ -77,7 +88,7 @@ impl Gpu {
             device,
             info,
             options,
-            common_layout,
+            words_layout,
             errors,
             waits: AtomicU64::new(0),
             prepared: Mutex::default(),
@@ -108,8 +119,9 @@ impl Gpu {
     pub fn allocate(&self, words: u64) -> Result<GpuBuffer, String> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        // An empty buffer cannot be bound.
-        let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", words.max(1), usage))?;
+        // A binding needs one item, which can be a vector.
+        let words = if words == 0 { 4 } else { words };
+        let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", words, usage))?;
         Ok(GpuBuffer { buffer, id: COUNT.fetch_add(1, Relaxed) })
     }
 

@@ -1,13 +1,12 @@
 //! A kernel's compute pipelines, and their bind groups.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
-use eddy_compiler::back::naga::{self, launch};
-use eddy_compiler::ir::BufferId;
+use eddy_compiler::back::naga::{self, Binding, Spread, launch};
+use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, BindGroupLayout, BufferBindingType};
 
-use super::{Gpu, GpuBuffer, guarded};
+use super::{Gpu, GpuBuffer, Queue, guarded};
 use crate::Error;
 use crate::kernel::Compiled;
 use crate::threads::in_parallel;
@@ -23,30 +22,48 @@ pub struct Pipelines {
 
 pub struct Pipeline {
     pub pipeline: wgpu::ComputePipeline,
+    pub spread: Spread,
+    pub has_immediates: bool,
     layout: BindGroupLayout,
-    buffers: Vec<BufferId>,
-    /// By the ids of the buffers in them.
-    bind_groups: HashMap<Vec<u64>, BindGroup>,
+    bindings: Vec<Binding>,
+    /// By the ids of the program's buffers in them.
+    bind_groups: FxHashMap<Vec<u64>, BindGroup>,
+    /// Room for a key.
+    ids: Vec<u64>,
 }
 
-fn layout(device: &wgpu::Device, buffers: impl IntoIterator<Item = BufferBindingType>) -> BindGroupLayout {
+fn layout(
+    device: &wgpu::Device,
+    buffers: impl IntoIterator<Item = BufferBindingType>,
+    has_dynamic_offset: bool,
+) -> BindGroupLayout {
     let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
         binding,
         visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer {
-            ty,
-            has_dynamic_offset: ty == BufferBindingType::Uniform,
-            min_binding_size: None,
-        },
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None },
         count: None,
     };
     let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
     device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("eddy"), entries: &entries })
 }
 
-/// The launch's words, and the fault records.
-pub fn common_layout(device: &wgpu::Device) -> BindGroupLayout {
-    layout(device, [BufferBindingType::Uniform, BufferBindingType::Storage { read_only: false }])
+/// For the launch's words, where they are not immediates.
+pub fn words_layout(device: &wgpu::Device) -> BindGroupLayout {
+    layout(device, [BufferBindingType::Uniform], true)
+}
+
+#[allow(unsafe_code, reason = "it turns one of wgpu's checks off")]
+fn shader_module(
+    device: &wgpu::Device,
+    label: Option<&str>,
+    module: wgpu::naga::Module,
+    loops_end: bool,
+) -> wgpu::ShaderModule {
+    let descriptor = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: !loops_end, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: wgpu bounds loops because a driver may assume that one with no effects ends. The shader
+    // goes without that only if each of its loops counts up to a limit or does an atomic in each round.
+    unsafe { device.create_shader_module_trusted(descriptor, checks) }
 }
 
 pub fn bind_group<'a>(
@@ -82,7 +99,8 @@ pub fn refused(kernel: &str, error: String) -> Error {
 impl Pipeline {
     fn new(gpu: &Gpu, kernel: &Compiled, index: usize) -> Result<Self, Error> {
         let (name, task) = (kernel.name, &kernel.program.tasks[index]);
-        let naga::Shader { module, bindings } = naga::shader(task, gpu.options);
+        let naga::Shader { module, bindings, immediate_words, loops_end, spread } =
+            naga::shader(&kernel.program, index, gpu.options);
         if let Some(dump) = &kernel.dump {
             dump.write(
                 &format!("task{index}.wgsl"),
@@ -95,8 +113,10 @@ impl Pipeline {
                  software adapter would run it wrongly; use a table in the place of a long `match`, or use another backend"
             )));
         }
-        // The fault records take one binding.
-        let (buffers, most_buffers) = (bindings.len(), gpu.limits.max_storage_buffers_per_shader_stage as usize - 1);
+        // One binding is kept for the fault records, so that the limit does not depend on which checks are proved.
+        let buffers = bindings.iter().filter(|binding| matches!(binding, Binding::Buffer(..))).count();
+        let others = 1 + usize::from(bindings.contains(&Binding::NextSize));
+        let most_buffers = gpu.limits.max_storage_buffers_per_shader_stage as usize - others;
         if buffers > most_buffers {
             return Err(Error::Limit(format!(
                 "one loop of kernel `{name}` uses {buffers} fields and `Global`s, counting its outer variables as one and each list or sparse field as two or three, but \
@@ -111,43 +131,57 @@ impl Pipeline {
         }
         let (device, label) = (&gpu.device, Some(name));
         let create = || {
-            let layout =
-                layout(device, bindings.iter().map(|&(_, written)| BufferBindingType::Storage { read_only: !written }));
-            let bind_group_layouts = &[Some(&gpu.common_layout), Some(&layout)];
-            let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+            let types = bindings.iter().map(|binding| match *binding {
+                Binding::Buffer(_, written) => BufferBindingType::Storage { read_only: !written },
+                Binding::Faults | Binding::NextSize => BufferBindingType::Storage { read_only: false },
+                Binding::Size => BufferBindingType::Uniform,
+            });
+            let (layout, has_immediates) = (layout(device, types, false), immediate_words.is_some());
+            let groups = [Some(&layout), Some(&gpu.words_layout)];
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                     label,
-                    bind_group_layouts,
-                    immediate_size: 0,
+                    bind_group_layouts: if has_immediates { &groups[..1] } else { &groups },
+                    immediate_size: 4 * immediate_words.unwrap_or(0) as u32,
                 })),
-                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                module: &shader_module(device, label, module, loops_end),
                 entry_point: None,
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
                 cache: None,
             });
-            Self {
-                pipeline,
-                layout,
-                buffers: bindings.iter().map(|&(buffer, _)| buffer).collect(),
-                bind_groups: HashMap::new(),
-            }
+            let (bind_groups, ids) = Default::default();
+            Self { pipeline, spread, has_immediates, layout, bindings, bind_groups, ids }
         };
         guarded(device, create).map_err(|error| refused(name, error))
     }
 
-    /// Bind group 1, for a launch that has `all` these buffers.
-    pub fn bind(&mut self, device: &wgpu::Device, all: &[&GpuBuffer]) -> Result<BindGroup, String> {
-        let buffers = || self.buffers.iter().map(|buffer| all[buffer.index()]);
-        let ids: Vec<u64> = buffers().map(|buffer| buffer.id).collect();
-        if let Some(group) = self.bind_groups.get(&ids) {
+    /// Bind group 0, for a launch that has this `buffer` at each index.
+    pub fn bind<'a>(
+        &mut self,
+        device: &wgpu::Device,
+        queue: &Queue,
+        buffer: impl Fn(usize) -> &'a GpuBuffer,
+    ) -> Result<BindGroup, String> {
+        self.ids.clear();
+        for binding in &self.bindings {
+            if let Binding::Buffer(id, _) = binding {
+                self.ids.push(buffer(id.index()).id);
+            }
+        }
+        if let Some(group) = self.bind_groups.get(&self.ids) {
             return Ok(group.clone());
         }
-        let group = guarded(device, || {
-            bind_group(device, &self.layout, buffers().map(|b| b.buffer.as_entire_buffer_binding()))
-        })?;
-        self.bind_groups.insert(ids, group.clone());
+        let buffers = self.bindings.iter().map(|binding| match binding {
+            Binding::Buffer(id, _) => buffer(id.index()).buffer.as_entire_buffer_binding(),
+            Binding::Faults => queue.faults.as_entire_buffer_binding(),
+            Binding::NextSize | Binding::Size => queue.size.as_entire_buffer_binding(),
+        });
+        let group = guarded(device, || bind_group(device, &self.layout, buffers))?;
+        self.bind_groups.insert(self.ids.clone(), group.clone());
         Ok(group)
     }
 }

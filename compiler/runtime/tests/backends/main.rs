@@ -10,6 +10,7 @@ mod control;
 mod errors;
 mod faults;
 mod fields;
+mod fusion;
 mod generics;
 mod library;
 mod memory;
@@ -22,6 +23,7 @@ mod references;
 mod serial;
 mod solvers;
 mod wide;
+mod workgroups;
 
 use std::fmt::Debug;
 

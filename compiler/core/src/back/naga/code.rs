@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use naga::{
-    AddressSpace, ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal, Module,
-    ResourceBinding, Scalar, Span, Statement, TypeInner,
+    AddressSpace, ArraySize, BinaryOperator, Block, BuiltIn, Expression, Function, GlobalVariable, Handle, Literal,
+    Module, ResourceBinding, Scalar, Span, Statement, TypeInner,
 };
 
 use super::Expr;
@@ -24,6 +24,7 @@ pub fn scalar(ty: Type) -> Scalar {
 }
 
 /// A module, and the function being written. Its body is the innermost open block.
+#[derive(Default)]
 pub struct Code {
     pub module: Module,
     pub function: Function,
@@ -31,12 +32,31 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(name: &str) -> Self {
-        Self {
-            module: Module::default(),
-            function: Function { name: Some(name.into()), ..Function::default() },
-            outer: Vec::new(),
-        }
+    /// The module, with the function as its entry point.
+    pub fn finish(mut self, workgroup_size: u32) -> Module {
+        self.module.entry_points.push(naga::EntryPoint {
+            name: "main".into(),
+            stage: naga::ShaderStage::Compute,
+            early_depth_test: None,
+            workgroup_size: [workgroup_size, 1, 1],
+            workgroup_size_overrides: None,
+            function: self.function,
+            mesh_info: None,
+            task_payload: None,
+            incoming_ray_payload: None,
+        });
+        self.module
+    }
+
+    /// A new argument of the entry point.
+    pub fn builtin(&mut self, builtin: BuiltIn) -> Expr {
+        let ty = self.ty(match builtin {
+            BuiltIn::WorkGroupId => TypeInner::Vector { size: naga::VectorSize::Tri, scalar: Scalar::U32 },
+            _ => TypeInner::Scalar(Scalar::U32),
+        });
+        let binding = Some(naga::Binding::BuiltIn(builtin));
+        self.function.arguments.push(naga::FunctionArgument { name: None, ty, binding });
+        self.expr(Expression::FunctionArgument(self.function.arguments.len() as u32 - 1))
     }
 
     pub fn ty(&mut self, inner: TypeInner) -> Handle<naga::Type> {
@@ -83,7 +103,9 @@ impl Code {
 
     /// An expression, evaluated here.
     pub fn expr(&mut self, expression: Expression) -> Expr {
-        let is_evaluated = !expression.needs_pre_emit() && !matches!(expression, Expression::AtomicResult { .. });
+        let is_result =
+            matches!(expression, Expression::AtomicResult { .. } | Expression::SubgroupOperationResult { .. });
+        let is_evaluated = !expression.needs_pre_emit() && !is_result;
         let handle = self.function.expressions.append(expression, Span::UNDEFINED);
         if is_evaluated {
             self.statement(Statement::Emit(naga::Range::new_from_bounds(handle, handle)));
@@ -103,6 +125,12 @@ impl Code {
     pub fn close_if(&mut self, condition: Expr) {
         let accept = self.close();
         self.statement(Statement::If { condition, accept, reject: Block::new() });
+    }
+
+    /// Closes the open block, and repeats it until it breaks.
+    pub fn close_loop(&mut self) {
+        let body = self.close();
+        self.statement(Statement::Loop { body, continuing: Block::new(), break_if: None });
     }
 
     pub fn constant(&mut self, constant: impl Into<Const>) -> Expr {

@@ -2,17 +2,25 @@
 
 use naga::{BinaryOperator, Statement};
 
-use super::{Expr, Writer, fault};
-use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value};
+use super::{Expr, Writer};
+use crate::ir::{Binary, Block, Inst, Memory, Op, Reg, Type, Value};
+
+/// The most instructions in a loop's head that is written twice.
+const SHORT_HEAD: usize = 32;
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &Block) {
+        self.vectors.forget_loads();
         block.insts.iter().for_each(|inst| self.inst(inst));
+        self.vectors.forget_loads();
     }
 
-    fn inst(&mut self, inst: &Inst) {
+    pub(super) fn inst(&mut self, inst: &Inst) {
         match inst.op {
             Op::Declare(local) => self.declare(local),
+            Op::Load(Memory::Buffer(buffer)) | Op::Store(Memory::Buffer(buffer)) if self.storage[&buffer].lanes > 1 => {
+                self.vector_access(inst, buffer, self.storage[&buffer])
+            }
             Op::Store(memory @ Memory::Buffer(_)) | Op::Atomic(_, memory) => self.write(inst, memory),
             Op::Load(memory) | Op::Store(memory) => self.access(inst, memory),
             Op::Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
@@ -38,23 +46,34 @@ impl Writer<'_> {
 
     fn check(&mut self, site: u32, condition: Value, values: &[Value]) {
         let holds = self.value(condition);
-        let fails = self.code.not(holds);
         let word = |&value: &Value| {
             let expr = self.value(value);
             self.code.decode(expr, value.ty(), Type::U32)
         };
         let words: Vec<Expr> = values.iter().map(word).collect();
-        self.report.raise(&mut self.code, fails, site, &words);
+        self.report.require(&mut self.code, holds, site + 1, &words);
     }
 
     /// A store or an atomic, which does not happen after a fault.
     fn write(&mut self, inst: &Inst, memory: Memory) {
-        let (is_sound, results) = (self.report.is_sound(&mut self.code), self.variables(&inst.results));
-        self.code.open();
-        self.access(inst, memory);
-        self.assign(&results, &inst.results.iter().map(|&reg| reg.into()).collect::<Vec<_>>());
-        self.code.close_if(is_sound);
+        let results = self.variables(&inst.results);
+        self.while_sound(|s| {
+            if !s.gather(inst) {
+                s.access(inst, memory);
+            }
+            s.assign(&results, &inst.results.iter().map(|&reg| reg.into()).collect::<Vec<_>>());
+        });
         self.receive(&inst.results, &results);
+    }
+
+    pub(super) fn while_sound(&mut self, write: impl FnOnce(&mut Self)) {
+        if !self.can_fault {
+            return write(self);
+        }
+        let is_sound = self.report.is_sound(&mut self.code);
+        self.code.open();
+        write(self);
+        self.code.close_if(is_sound);
     }
 
     /// Values that leave a block go through variables.
@@ -85,43 +104,96 @@ impl Writer<'_> {
         self.receive(&inst.results, &results);
     }
 
+    /// A short head is written twice, so that the test comes last and no round is left in its middle.
     fn repeat(&mut self, inst: &Inst) {
         let (head, body) = (&inst.blocks[0], &inst.blocks[1]);
+        self.loops_end &= self.is_counted(inst, head.yields[0]);
         let (carried, results) = (self.variables(&head.params), self.variables(&inst.results));
-        self.assign(&carried, &inst.args);
-        self.looped(|s, finished| {
+        let test = |s: &mut Self| {
             s.receive(&head.params, &carried);
             s.block(head);
-            let (holds, is_sound) = (s.value(head.yields[0]), s.report.is_sound(&mut s.code));
-            let goes_on = s.code.binary(BinaryOperator::LogicalAnd, holds, is_sound);
-            let ends = s.code.not(goes_on);
-            s.code.open();
             s.assign(&results, &head.yields[1..]);
-            s.leave(finished);
-            s.code.close_if(ends);
+            let (holds, is_sound) = (s.value(head.yields[0]), s.report.is_sound(&mut s.code));
+            s.code.binary(BinaryOperator::LogicalAnd, holds, is_sound)
+        };
+        let round = |s: &mut Self| {
             s.block(body);
             s.assign(&carried, &body.yields);
-        });
+        };
+        self.assign(&carried, &inst.args);
+        self.loop_depth += 1;
+        if head.insts.len() <= SHORT_HEAD && head.insts.iter().all(|inst| inst.op.is_pure()) {
+            let starts = test(self);
+            self.code.open();
+            self.looped(|s| {
+                s.receive(&head.params, &carried);
+                s.block(head);
+                round(s);
+                test(s)
+            });
+            self.code.close_if(starts);
+        } else {
+            self.looped(|s| {
+                let goes_on = test(s);
+                s.code.open();
+                round(s);
+                s.code.close_if(goes_on);
+                goes_on
+            });
+        }
+        self.loop_depth -= 1;
+        if self.loop_depth == 0 {
+            self.require_loops_left();
+        }
         self.receive(&inst.results, &results);
     }
 
-    /// A loop that `body` ends with [`Self::leave`]. Ending in any other way is a fault.
-    pub(super) fn looped(&mut self, body: impl FnOnce(&mut Self, Option<Expr>)) {
-        let finished = self.options.cuts_loops.then(|| self.code.scalar_variable(Type::Bool));
-        self.assign(finished.as_slice(), &[false.into()]);
-        self.code.open();
-        body(self, finished);
-        let body = self.code.close();
-        self.code.statement(Statement::Loop { body, continuing: naga::Block::new(), break_if: None });
-        if let Some(finished) = finished {
-            let finished = self.code.load(finished);
-            let was_cut = self.code.not(finished);
-            self.report.raise(&mut self.code, was_cut, fault::LOOP_CUT_OFF, &[]);
+    /// Whether `test` needs a counter to be below something, and each round adds one to that counter.
+    fn is_counted(&self, repeat: &Inst, test: Value) -> bool {
+        let (head, body) = (&repeat.blocks[0], &repeat.blocks[1]);
+        let defined = |value: Value| self.definitions[value.reg()?.index()].map(|inst| (inst.op, &*inst.args));
+        let (mut tests, mut budget) = (vec![test], SHORT_HEAD);
+        while let Some(test) = tests.pop().filter(|_| budget > 0) {
+            budget -= 1;
+            match defined(test) {
+                Some((Op::Binary(Binary::And), both)) => tests.extend(both),
+                Some((Op::Binary(Binary::Lt), &[counter, _])) if counter.ty().is_integer() => {
+                    let next = head.params.iter().position(|&param| counter == param.into());
+                    let step = (Op::Binary(Binary::Add), &[counter, Value::word(counter.ty(), 1)][..]);
+                    if next.and_then(|next| defined(body.yields[next])) == Some(step) {
+                        return true;
+                    }
+                }
+                _ => {}
+            }
         }
+        false
     }
 
-    pub(super) fn leave(&mut self, finished: Option<Expr>) {
-        self.assign(finished.as_slice(), &[true.into()]);
+    /// Repeats `body` for as long as it gives `true`.
+    pub(super) fn looped(&mut self, body: impl FnOnce(&mut Self) -> Expr) {
+        self.code.open();
+        let goes_on = body(self);
+        let ends = self.code.not(goes_on);
+        self.code.open();
         self.code.statement(Statement::Break);
+        self.code.close_if(ends);
+        self.code.close_loop();
+    }
+
+    /// Runs `body` for each number from `first` up to `end`.
+    pub(super) fn count(&mut self, first: Expr, end: Expr, step: u32, body: impl FnOnce(&mut Self, Expr)) {
+        let (counter, starts) =
+            (self.code.scalar_variable(Type::U32), self.code.binary(BinaryOperator::Less, first, end));
+        self.code.store(counter, first);
+        self.code.open();
+        self.looped(|s| {
+            let number = s.code.load(counter);
+            body(s, number);
+            let next = s.code.with_constant(BinaryOperator::Add, number, step);
+            s.code.store(counter, next);
+            s.code.binary(BinaryOperator::Less, next, end)
+        });
+        self.code.close_if(starts);
     }
 }

@@ -1,155 +1,137 @@
-//! The entry point: finds the iteration that an invocation runs, and records its fault.
+//! The entry point: reads the launch's words, and runs an invocation's iterations.
 
-use naga::{
-    AddressSpace, AtomicFunction, BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, GlobalVariable,
-    Handle, Module, Scalar, Span, Statement, StorageAccess, TypeInner, VectorSize,
-};
+use naga::{AddressSpace, BinaryOperator as B, BuiltIn, Expression, Scalar, StructMember, TypeInner, VectorSize};
 
-use super::{Code, Expr, Writer, fault, launch};
-use crate::ir::Type;
-use crate::{Grid, Site, Task};
+use super::plan::Plan;
+use super::shape::{self, Words};
+use super::{Binding, Code, Expr, Writer, indirect, launch};
+use crate::ir::{Binary, Memory, Op, Type};
+use crate::{Program, Task};
 
-/// The globals that every shader has.
-pub struct Report {
-    words: Handle<GlobalVariable>,
-    records: Handle<GlobalVariable>,
-    /// This invocation's fault, as a record's words. A check only fills these in, so
-    /// that the code that publishes a fault stands once.
-    own: Vec<Handle<GlobalVariable>>,
-}
+const QUAD: TypeInner = TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 };
 
-impl Report {
-    pub fn declare(code: &mut Code) -> Self {
-        let words =
-            code.array(TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 }, Some(launch::WORDS / 4));
-        let records = code.array(TypeInner::Atomic(Scalar::U32), None);
-        let word = code.ty(TypeInner::Scalar(Scalar::U32));
-        let storage = AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE };
-        Self {
-            words: code.global("launch", AddressSpace::Uniform, Some((0, 0)), words),
-            records: code.global("faults", storage, Some((0, 1)), records),
-            own: (0..fault::WORDS)
-                .map(|i| code.global(&format!("fault{i}"), AddressSpace::Private, None, word))
-                .collect(),
-        }
-    }
-
-    pub fn launch_word(&self, code: &mut Code, index: usize) -> Expr {
-        let words = code.expr(Expression::GlobalVariable(self.words));
-        let four = code.member(words, index / 4);
-        let pointer = code.member(four, index % 4);
-        code.load(pointer)
-    }
-
-    /// Whether the iteration has had no fault so far.
-    pub fn is_sound(&self, code: &mut Code) -> Expr {
-        let taken = self.own_word(code, fault::TAKEN);
-        code.with_constant(BinaryOperator::Equal, taken, 0_u32)
-    }
-
-    /// Notes a fault if `fails` holds and it is the first.
-    ///
-    /// The iteration then runs on, but writes no buffer and repeats no loop, and wgpu keeps its loads
-    /// in bounds. A `return` would be simpler, but Mesa nests all that follows each one, and its
-    /// software adapter goes wrong about 80 levels deep.
-    pub fn raise(&self, code: &mut Code, fails: Expr, site: u32, values: &[Expr]) {
-        let is_sound = self.is_sound(code);
-        let is_first = code.binary(BinaryOperator::LogicalAnd, fails, is_sound);
-        code.open();
-        let header = [(fault::TAKEN, code.constant(1_u32)), (fault::SITE, code.constant(site))];
-        for (index, value) in header.into_iter().chain((fault::VALUES..).zip(values.iter().copied())) {
-            let pointer = code.expr(Expression::GlobalVariable(self.own[index]));
-            code.store(pointer, value);
-        }
-        code.close_if(is_first);
-    }
-
-    fn own_word(&self, code: &mut Code, index: usize) -> Expr {
-        let pointer = code.expr(Expression::GlobalVariable(self.own[index]));
-        code.load(pointer)
-    }
-
-    fn publish(&self, code: &mut Code) {
-        let taken = self.own_word(code, fault::TAKEN);
-        let has_fault = code.decode(taken, Type::U32, Type::Bool);
-        code.open();
-        let kernel = self.launch_word(code, launch::KERNEL);
-        let record = code.with_constant(BinaryOperator::Modulo, kernel, fault::RECORDS as u32);
-        let first = code.with_constant(BinaryOperator::Multiply, record, fault::WORDS as u32);
-        let word = |code: &mut Code, index: usize| {
-            let index = code.with_constant(BinaryOperator::Add, first, index as u32);
-            code.element(self.records, index)
+impl Code {
+    /// Words of a uniform buffer, which comes in fours.
+    fn uniform_words(
+        &mut self,
+        global: naga::Handle<naga::GlobalVariable>,
+        words: std::ops::Range<usize>,
+    ) -> Vec<Expr> {
+        let word = |index: usize| {
+            let all = self.expr(Expression::GlobalVariable(global));
+            let four = self.member(all, index / 4);
+            let pointer = self.member(four, index % 4);
+            self.load(pointer)
         };
-        let pointer = word(code, fault::TAKEN);
-        let was_taken = code.atomic(AtomicFunction::Exchange { compare: None }, pointer, taken, Type::U32);
-        let is_first = code.with_constant(BinaryOperator::Equal, was_taken, 0_u32);
-        code.open();
-        let mut contents = vec![(fault::KERNEL, kernel), (fault::SERIAL, self.launch_word(code, launch::SERIAL))];
-        contents
-            .extend((fault::SITE..fault::VALUES + Site::MAX_VALUES).map(|index| (index, self.own_word(code, index))));
-        for (index, value) in contents {
-            let pointer = word(code, index);
-            code.store(pointer, value);
+        words.map(word).collect()
+    }
+
+    pub(super) fn launch_words(&mut self, count: usize, are_immediate: bool) -> Vec<Expr> {
+        if !are_immediate {
+            let ty = self.array(QUAD, Some(count.div_ceil(4)));
+            let global = self.global("launch", AddressSpace::Uniform, Some((1, 0)), ty);
+            return self.uniform_words(global, 0..count);
         }
-        code.close_if(is_first);
-        code.close_if(has_fault);
+        // Not an array, whose elements Direct3D would pad.
+        let (ty, span) = (self.ty(TypeInner::Scalar(Scalar::U32)), 4 * count as u32);
+        let member = |index| StructMember { name: Some(format!("word{index}")), ty, binding: None, offset: 4 * index };
+        let ty = self.ty(TypeInner::Struct { members: (0..count as u32).map(member).collect(), span });
+        let global = self.global("launch", AddressSpace::Immediate, None, ty);
+        let word = |index| {
+            let all = self.expr(Expression::GlobalVariable(global));
+            let pointer = self.member(all, index);
+            self.load(pointer)
+        };
+        (0..count).map(word).collect()
+    }
+
+    fn all_below(&mut self, indices: &[Expr], limits: &[Expr]) -> Expr {
+        let tests =
+            Vec::from_iter(indices.iter().zip(limits).map(|(&index, &limit)| self.binary(B::Less, index, limit)));
+        tests[1..].iter().fold(tests[0], |all, &holds| self.binary(B::LogicalAnd, all, holds))
     }
 }
 
 impl Writer<'_> {
-    /// The iteration's function takes its indices as arguments, and loads its other parameters.
-    pub(super) fn parameters(&mut self) {
-        for (position, &param) in self.task.function.body.params.iter().enumerate() {
-            let word = match position < self.task.rank {
-                true => argument(&mut self.code, TypeInner::Scalar(Scalar::U32), None),
-                false => self.report.launch_word(&mut self.code, launch::VALUES + position),
-            };
+    /// `next` is the task that follows in the program.
+    pub(super) fn entry(&mut self, mut words: Vec<Expr>, program: &Program, next: Option<&Task>) {
+        let (task, body) = (self.task, &self.task.function.body);
+        if task.grid.is_some() {
+            let ty = self.code.array(QUAD, Some(indirect::WORDS / 4));
+            let global = self.bind(Binding::Size, "size", ty);
+            let size = self.code.uniform_words(global, indirect::SHAPE..indirect::SHAPE + 1 + task.rank);
+            words[launch::SHAPE..launch::VALUES + task.rank].copy_from_slice(&size);
+        }
+        for (&param, &word) in body.params.iter().zip(&words[launch::VALUES..]).skip(task.rank) {
             let value = self.code.decode(word, Type::U32, param.ty);
             self.define(&[param], [value]);
         }
+        match task.rank {
+            0 => self.block(body),
+            rank => self.rounds(words[launch::SHAPE], &words[launch::VALUES..][..rank]),
+        }
+        if self.retries {
+            self.require_loops_left();
+        }
+        if let Some(next) = next.filter(|next| next.grid.is_some()) {
+            self.size_up(program, next);
+        }
+        self.publish();
     }
-}
 
-fn argument(code: &mut Code, ty: TypeInner, builtin: Option<BuiltIn>) -> Expr {
-    let ty = code.ty(ty);
-    code.function.arguments.push(FunctionArgument { name: None, ty, binding: builtin.map(Binding::BuiltIn) });
-    code.expr(Expression::FunctionArgument(code.function.arguments.len() as u32 - 1))
-}
-
-/// Adds the entry point to `code`, whose function runs one iteration.
-pub fn finish(mut code: Code, task: &Task, report: &Report) -> Module {
-    let iteration = code.module.functions.append(std::mem::take(&mut code.function), Span::UNDEFINED);
-    let workgroup_size = if task.rank == 0 { 1 } else { Grid::GROUP_SIZE };
-    let vector = TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 };
-    let id = argument(&mut code, vector, Some(BuiltIn::GlobalInvocationId));
-    let (x, y) = (code.member(id, 0), code.member(id, 1));
-    let row = code.with_constant(BinaryOperator::Multiply, y, Grid::GROUPS_IN_ROW * workgroup_size);
-    let mut number = code.binary(BinaryOperator::Add, row, x);
-    let iterations = report.launch_word(&mut code, launch::ITERATIONS);
-    let in_range = code.binary(BinaryOperator::Less, number, iterations);
-
-    code.open();
-    let mut arguments = vec![number; task.rank];
-    for axis in (1..task.rank).rev() {
-        let extent = report.launch_word(&mut code, launch::VALUES + axis);
-        arguments[axis] = code.binary(BinaryOperator::Modulo, number, extent);
-        number = code.binary(BinaryOperator::Divide, number, extent);
-        arguments[0] = number;
+    fn rounds(&mut self, shape: Expr, extents: &[Expr]) {
+        let (body, code) = (&self.task.function.body, &mut self.code);
+        let (group, lane) = (code.builtin(BuiltIn::WorkGroupId), code.builtin(BuiltIn::LocalInvocationIndex));
+        let group = [0, 1, 2].map(|axis| code.member(group, axis));
+        let share = shape::share(code, extents.len(), shape, group, lane);
+        self.start_gathering(lane, share.round_bits);
+        let in_range = self.code.all_below(&share.first, extents);
+        self.code.open();
+        if self.plan.round_bits == 0 {
+            self.define(&body.params, share.first);
+            self.block(body);
+        } else {
+            // The round counts as one more axis.
+            let code = &mut self.code;
+            let limits = [extents, &[code.power(share.round_bits)]].concat();
+            let [first, steps] =
+                [(share.first, 0), (share.steps, 1)].map(|(axes, n)| [axes, vec![code.word(n)]].concat());
+            let variables = Vec::from_iter(first.iter().map(|_| code.scalar_variable(Type::U32)));
+            variables.iter().zip(first).for_each(|(&variable, index)| code.store(variable, index));
+            self.looped(|s| {
+                let indices = Vec::from_iter(variables.iter().map(|&variable| s.code.load(variable)));
+                s.define(&body.params[..extents.len()], indices.iter().copied());
+                s.block(body);
+                let next = Vec::from_iter(
+                    indices.iter().zip(&steps).map(|(&index, &step)| s.code.binary(B::Add, index, step)),
+                );
+                variables.iter().zip(&next).for_each(|(&variable, &index)| s.code.store(variable, index));
+                s.code.all_below(&next, &limits)
+            });
+        }
+        self.code.close_if(in_range);
+        self.finish_gathering(lane);
     }
-    code.statement(Statement::Call { function: iteration, arguments, result: None });
-    report.publish(&mut code);
-    code.close_if(in_range);
 
-    code.module.entry_points.push(naga::EntryPoint {
-        name: "main".into(),
-        stage: naga::ShaderStage::Compute,
-        early_depth_test: None,
-        workgroup_size: [workgroup_size, 1, 1],
-        workgroup_size_overrides: None,
-        function: code.function,
-        mesh_info: None,
-        task_payload: None,
-        incoming_ray_payload: None,
-    });
-    code.module
+    /// Plans the dispatch of the next task from the extents that this one has put in the frame.
+    /// After a fault it has no workgroups.
+    fn size_up(&mut self, program: &Program, next: &Task) {
+        let (insts, store) = (&self.task.function.body.insts, Op::Store(Memory::Buffer(program.frame())));
+        let stored = |word| insts.iter().rfind(|inst| inst.op == store && inst.constant_word() == Some(word));
+        let words = next.grid.iter().flat_map(|grid| grid.0..).take(next.rank);
+        let extents = self.values(&Vec::from_iter(words.map(|word| stored(word).expect("`split` stores it").args[2])));
+        let ty = self.code.array(TypeInner::Scalar(Scalar::U32), Some(indirect::WORDS));
+        let (size, code) = (self.bind(Binding::NextSize, "size", ty), &mut self.code);
+
+        let (least, is_sound, zero) = (code.fold(Binary::Min, &extents), self.report.is_sound(code), code.word(0));
+        let least = code.select(is_sound, least, zero);
+        let raised = Vec::from_iter(extents.iter().map(|&extent| code.with(Binary::Max, extent, 1)));
+        let (shape, groups) = shape::plan(code, &raised, Plan::of(next, &program.buffers).round_bits);
+        let groups = groups.map(|count| code.pick((least, Binary::Eq, zero), zero, count));
+        for (index, word) in (0..).zip(groups.into_iter().chain([shape]).chain(extents)) {
+            let index = code.word(index);
+            let pointer = code.element(size, index);
+            code.store(pointer, word);
+        }
+    }
 }

@@ -1,15 +1,11 @@
 //! Buffers, variables and atomics.
 
-use std::collections::BTreeMap;
-
-use naga::{
-    AddressSpace, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, StorageAccess, TypeInner,
-};
+use naga::{AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, TypeInner};
 
 use super::code::scalar;
-use super::{Code, Expr, Options, Writer, wide};
-use crate::Task;
-use crate::ir::{Atomic, BufferId, Inst, LocalId, Memory, Op, Type, buffer_accesses};
+use super::{Binding, Code, Expr, Writer, vectors, wide};
+use crate::Buffer;
+use crate::ir::{Atomic, Inst, LocalId, Memory, Op, Type, buffer_accesses};
 
 /// A buffer's binding. naga gives all its words one type.
 #[derive(Clone, Copy)]
@@ -17,37 +13,8 @@ pub struct Storage {
     pub global: Handle<GlobalVariable>,
     /// With `u64`, each holds two words of the buffer.
     pub word: Type,
-}
-
-pub fn declare_buffers(
-    code: &mut Code,
-    task: &Task,
-    options: Options,
-) -> (BTreeMap<BufferId, Storage>, Vec<(BufferId, bool)>) {
-    let (mut storage, mut bindings) = (BTreeMap::new(), Vec::new());
-    for (buffer, accesses) in buffer_accesses(&task.function.body) {
-        let atomics: Vec<Atomic> =
-            accesses.iter().filter_map(|inst| if let Op::Atomic(op, _) = inst.op { Some(op) } else { None }).collect();
-        let holds_only = |ty| accesses.iter().all(|inst| inst.access_type() == ty);
-        let word = if wide::needs_pairs(&accesses) {
-            Type::U64
-        } else if holds_only(Type::I32) {
-            Type::I32
-        } else if holds_only(Type::F32) && atomics.iter().all(|&op| options.float_atomics && is_native(op, Type::F32)) {
-            Type::F32
-        } else {
-            Type::U32
-        };
-        let written = accesses.iter().any(|inst| inst.op.written().is_some());
-        let access = if written { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
-        let element =
-            if atomics.is_empty() { TypeInner::Scalar(scalar(word)) } else { TypeInner::Atomic(scalar(word)) };
-        let (ty, binding) = (code.array(element, None), Some((1, bindings.len() as u32)));
-        let global = code.global(&format!("buffer{}", buffer.0), AddressSpace::Storage { access }, binding, ty);
-        storage.insert(buffer, Storage { global, word });
-        bindings.push((buffer, written));
-    }
-    (storage, bindings)
+    /// The words in each of its vectors, or one.
+    pub lanes: u32,
 }
 
 /// Whether an atomic word of type `ty` has this operation.
@@ -56,6 +23,37 @@ fn is_native(op: Atomic, ty: Type) -> bool {
 }
 
 impl Writer<'_> {
+    pub(super) fn declare_buffers(&mut self, buffers: &[Buffer]) {
+        let body = &self.task.function.body;
+        for (buffer, accesses) in buffer_accesses(body) {
+            let atomic = |inst: &&Inst| if let Op::Atomic(op, _) = inst.op { Some(op) } else { None };
+            let atomics = Vec::from_iter(accesses.iter().filter_map(atomic));
+            let holds_only = |ty| accesses.iter().all(|inst| inst.access_type() == ty);
+            let takes_floats = |&op: &Atomic| self.options.float_atomics && is_native(op, Type::F32);
+            let word = if wide::needs_pairs(&accesses) {
+                Type::U64
+            } else if holds_only(Type::I32) {
+                Type::I32
+            } else if holds_only(Type::F32) && atomics.iter().all(takes_floats) {
+                Type::F32
+            } else {
+                Type::U32
+            };
+            let lanes = vectors::lanes(buffer, &buffers[buffer.index()], &accesses, body);
+            let item =
+                if atomics.is_empty() { vectors::item(scalar(word), lanes) } else { TypeInner::Atomic(scalar(word)) };
+            let (ty, written) = (self.code.array(item, None), accesses.iter().any(|inst| inst.op.written().is_some()));
+            let global = self.bind(Binding::Buffer(buffer, written), &format!("buffer{}", buffer.0), ty);
+            self.storage.insert(buffer, Storage { global, word, lanes });
+        }
+    }
+
+    /// The number of the word that `inst` touches in its buffer.
+    pub(super) fn address(&mut self, inst: &Inst) -> Expr {
+        let (element, word) = (self.value(inst.args[0]), self.value(inst.args[1]));
+        if inst.constant_word() == Some(0) { element } else { self.code.binary(BinaryOperator::Add, element, word) }
+    }
+
     pub(super) fn declare(&mut self, local: LocalId) {
         let words = self.task.function.locals[local.index()].len();
         let ty = self.code.array(TypeInner::Scalar(naga::Scalar::U32), Some(words));
@@ -66,15 +64,15 @@ impl Writer<'_> {
 
     /// A pointer to the word that `inst` touches, and that word's type.
     fn pointer(&mut self, inst: &Inst, memory: Memory) -> (Expr, Type) {
-        let (element, word) = (self.value(inst.args[0]), self.value(inst.args[1]));
         match memory {
             Memory::Buffer(buffer) => {
-                let (storage, index) = (self.storage[&buffer], self.code.binary(BinaryOperator::Add, element, word));
+                let (storage, index) = (self.storage[&buffer], self.address(inst));
                 (self.code.element(storage.global, index), storage.word)
             }
             Memory::Local(local) => {
                 // A constant can be out of range behind a check that always fails, and naga would refuse it.
                 let last = self.task.function.locals[local.index()].len().saturating_sub(1) as u32;
+                let word = self.value(inst.args[1]);
                 let index = inst.constant_word().map_or(word, |word| self.code.constant(word.min(last)));
                 (self.code.expr(Expression::Access { base: self.locals[&local], index }), Type::U32)
             }
@@ -129,16 +127,15 @@ impl Writer<'_> {
     ) -> Expr {
         let (old, first) = (self.code.scalar_variable(word), self.code.load(pointer));
         self.code.store(old, first);
-        self.looped(|s, finished| {
+        self.retries = true;
+        self.looped(|s| {
             let code = &mut s.code;
             let seen = code.load(old);
             let new = change(code, seen);
             let outcome = code.atomic(AtomicFunction::Exchange { compare: Some(seen) }, pointer, new, word);
             let (found, exchanged) = (code.member(outcome, 0), code.member(outcome, 1));
             code.store(old, found);
-            code.open();
-            s.leave(finished);
-            s.code.close_if(exchanged);
+            code.not(exchanged)
         });
         self.code.load(old)
     }

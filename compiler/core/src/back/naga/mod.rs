@@ -1,57 +1,65 @@
 //! A task as a compute shader.
 //!
-//! Bind group 0 holds the launch's words as a uniform buffer, laid out as [`launch`] says, and the
-//! fault records, laid out as [`fault`] says. Group 1 holds [`Shader::bindings`].
+//! Bind group 0 holds [`Shader::bindings`]. The launch's words, laid out as [`launch`] says, are
+//! immediates where they fit, and otherwise a uniform buffer that is all of group 1.
 
 mod arithmetic;
 mod code;
 mod control;
 mod elementary;
 mod entry;
+mod faults;
+mod gather;
 mod memory;
+mod plan;
+mod shape;
+mod vectors;
 mod wide;
 
 use std::collections::BTreeMap;
 
-use naga::{Expression, Handle, Module};
+use naga::{AddressSpace, Expression, GlobalVariable, Handle, Module, StorageAccess};
 
-use crate::Task;
-use crate::ir::{BufferId, LocalId, Value};
+use crate::ir::{BufferId, Inst, LocalId, Op, Reg, Type, Value};
+use crate::{Program, Task};
 use code::Code;
+use plan::Plan;
 pub use wide::supports;
 
 /// The positions of the words that each dispatch gets.
 pub mod launch {
-    /// A number for the kernel, which selects its fault record.
-    pub const KERNEL: usize = 0;
-    /// A number for this launch of it.
-    pub const SERIAL: usize = 1;
-    /// The product of the extents.
-    pub const ITERATIONS: usize = 2;
+    /// A number for the launch, which is not zero. Modulo the number of fault records, it selects one.
+    pub const TICKET: usize = 0;
+    /// What [`Spread::of`](super::Spread::of) gives.
+    pub const SHAPE: usize = 1;
     /// The extents, and then the task's uniform values.
-    pub const VALUES: usize = 3;
-    /// The size of the binding, which is the least that any adapter allows.
+    pub const VALUES: usize = 2;
+    /// The size of the largest uniform buffer that every adapter allows.
     pub const WORDS: usize = 4096;
+}
+
+/// The positions of the words that size an indirect dispatch. Its workgroups come first.
+pub mod indirect {
+    /// The shape and then the extents, in the place of the launch's own.
+    pub const SHAPE: usize = 3;
+    /// The size of the buffer.
+    pub const WORDS: usize = 8;
 }
 
 /// The positions of the words in a fault record. The first fault in a record stays.
 pub mod fault {
-    /// Not zero once the record is in use.
-    pub const TAKEN: usize = 0;
-    /// As in the launch's words.
-    pub const KERNEL: usize = 1;
-    /// As in the launch's words.
-    pub const SERIAL: usize = 2;
-    /// The site of the check, or [`LOOP_CUT_OFF`].
-    pub const SITE: usize = 3;
+    /// As in the launch's words, or zero while the record is free.
+    pub const TICKET: usize = 0;
+    /// One more than the site of the check, or [`LOOP_CUT_OFF`].
+    pub const SITE: usize = 1;
     /// The check's values.
-    pub const VALUES: usize = 4;
+    pub const VALUES: usize = 2;
     /// The size of a record.
     pub const WORDS: usize = VALUES + crate::Site::MAX_VALUES;
-    /// The number of records. A kernel uses the one at its number modulo this.
+    /// The number of records.
     pub const RECORDS: usize = 64;
     /// The site of a loop that the driver ended early.
-    pub const LOOP_CUT_OFF: u32 = u32::MAX;
+    pub const LOOP_CUT_OFF: u32 = 0;
 }
 
 /// What the adapter can do, and what it gets wrong.
@@ -65,16 +73,52 @@ pub struct Options {
     pub float64: bool,
     /// Whether `atomic<u64>` exists, with a compare-exchange.
     pub int64_atomics: bool,
-    /// Whether the driver silently ends long loops, so that each must check how it ended.
+    /// Whether a subgroup can reduce its invocations' values.
+    pub subgroups: bool,
+    /// How many words a dispatch can have as immediates.
+    pub immediate_words: usize,
+    /// Whether the driver silently ends long loops, so that a shader must check whether it has.
     pub cuts_loops: bool,
 }
 
-/// A compute shader whose entry point is its only one.
+/// A compute shader whose entry point is its only one. It reads no workgroup memory before writing it.
 pub struct Shader {
     /// The code.
     pub module: Module,
-    /// The storage buffers of group 1, and whether each is written.
-    pub bindings: Vec<(BufferId, bool)>,
+    /// The buffers of group 0.
+    pub bindings: Vec<Binding>,
+    /// The launch's words, if they are immediates.
+    pub immediate_words: Option<usize>,
+    /// Whether each loop is known to end, or to do an atomic in each round.
+    pub loops_end: bool,
+    /// How to dispatch it.
+    pub spread: Spread,
+}
+
+/// A buffer that a shader needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    /// One of the program's, and whether it is written.
+    Buffer(BufferId, bool),
+    /// The records that [`fault`] lays out.
+    Faults,
+    /// The words that [`indirect`] lays out, to be written for the next task.
+    NextSize,
+    /// The same words as a uniform buffer, in that task.
+    Size,
+}
+
+/// How a shader takes its iterations.
+#[derive(Clone, Copy, Debug)]
+pub struct Spread {
+    round_bits: u32,
+}
+
+impl Spread {
+    /// The shape's word and the workgroups, for extents of which none is zero.
+    pub fn of(self, extents: &[u32]) -> (u32, [u32; 3]) {
+        if extents.is_empty() { (0, [1; 3]) } else { shape::plan(&mut shape::Host, extents, self.round_bits) }
+    }
 }
 
 /// A shader's module as text, or why naga cannot print it.
@@ -87,28 +131,60 @@ pub fn wgsl(module: &Module) -> Result<String, String> {
 }
 
 /// Translates one task of a program that the adapter [`supports`].
-pub fn shader(task: &Task, options: Options) -> Shader {
-    let mut code = Code::new("iteration");
-    let report = entry::Report::declare(&mut code);
-    let (storage, bindings) = memory::declare_buffers(&mut code, task, options);
-    let values = vec![None; task.function.regs as usize];
-    let mut writer = Writer { code, task, options, report, storage, locals: BTreeMap::new(), values };
-    writer.parameters();
-    writer.block(&task.function.body);
-    Shader { module: entry::finish(writer.code, task, &writer.report), bindings }
+pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
+    let (task, mut code) = (&program.tasks[index], Code::default());
+    let (plan, body) = (Plan::of(task, &program.buffers), &task.function.body);
+    let count = launch::VALUES + body.params.len();
+    let immediate_words = (count <= options.immediate_words).then_some(count);
+    let words = code.launch_words(count, immediate_words.is_some());
+    let can_fault = |inst: &Inst| matches!(inst.op, Op::Check(_)) || inst.op == Op::Loop && options.cuts_loops;
+    let mut writer = Writer {
+        report: faults::Report::declare(&mut code, words[launch::TICKET]),
+        code,
+        task,
+        plan: &plan,
+        options,
+        can_fault: body.insts.iter().any(|inst| inst.any(&can_fault)),
+        retries: false,
+        loop_depth: 0,
+        loops_end: true,
+        definitions: task.function.definitions(),
+        values: vec![None; task.function.regs as usize],
+        bindings: Vec::new(),
+        storage: BTreeMap::new(),
+        locals: BTreeMap::new(),
+        vectors: Default::default(),
+        gathered: Default::default(),
+    };
+    writer.declare_buffers(&program.buffers);
+    writer.entry(words, program, program.tasks.get(index + 1));
+    let Writer { code, bindings, loops_end, .. } = writer;
+    let module = code.finish(if task.rank == 0 { 1 } else { shape::GROUP_SIZE });
+    Shader { module, bindings, immediate_words, loops_end, spread: Spread { round_bits: plan.round_bits } }
 }
 
 type Expr = Handle<Expression>;
 
-/// Writes the function that runs one iteration.
+/// Writes the entry point.
 struct Writer<'a> {
     code: Code,
     task: &'a Task,
+    plan: &'a Plan<'a>,
     options: Options,
-    report: entry::Report,
+    report: faults::Report,
+    can_fault: bool,
+    /// Whether there is a compare-exchange loop.
+    retries: bool,
+    /// The task's own loops around the code being written.
+    loop_depth: usize,
+    loops_end: bool,
+    definitions: Vec<Option<&'a Inst>>,
+    values: Vec<Option<Expr>>,
+    bindings: Vec<Binding>,
     storage: BTreeMap<BufferId, memory::Storage>,
     locals: BTreeMap<LocalId, Expr>,
-    values: Vec<Option<Expr>>,
+    vectors: vectors::Vectors,
+    gathered: gather::Gathered,
 }
 
 impl Writer<'_> {
@@ -123,7 +199,23 @@ impl Writer<'_> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
-    fn define(&mut self, regs: &[crate::ir::Reg], values: impl IntoIterator<Item = Expr>) {
+    fn define(&mut self, regs: &[Reg], values: impl IntoIterator<Item = Expr>) {
         regs.iter().zip(values).for_each(|(reg, value)| self.values[reg.index()] = Some(value));
+    }
+
+    /// A value for an instruction that is not the task's own.
+    fn temporary(&mut self, expr: Expr, ty: Type) -> Value {
+        self.values.push(Some(expr));
+        Reg { id: self.values.len() as u32 - 1, ty }.into()
+    }
+
+    fn bind(&mut self, binding: Binding, name: &str, ty: Handle<naga::Type>) -> Handle<GlobalVariable> {
+        let space = match binding {
+            Binding::Size => AddressSpace::Uniform,
+            Binding::Buffer(_, false) => AddressSpace::Storage { access: StorageAccess::LOAD },
+            _ => AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE },
+        };
+        self.bindings.push(binding);
+        self.code.global(name, space, Some((0, self.bindings.len() as u32 - 1)), ty)
     }
 }

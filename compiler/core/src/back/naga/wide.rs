@@ -91,7 +91,7 @@ impl Code {
         self.convert(lowered, Type::U32)
     }
 
-    fn halves(&mut self, pair: Expr) -> [Expr; 2] {
+    pub(super) fn halves(&mut self, pair: Expr) -> [Expr; 2] {
         [self.convert(pair, Type::U32), self.high(pair)]
     }
 }
@@ -100,7 +100,7 @@ impl Writer<'_> {
     /// A wide atomic, or any access to a buffer of pairs.
     pub(super) fn wide_access(&mut self, inst: &Inst, storage: Storage) {
         let (args, ty) = (self.values(&inst.args), inst.access_type());
-        let (index, operands) = (self.code.binary(B::Add, args[0], args[1]), &args[2..]);
+        let (index, operands) = (self.address(inst), &args[2..]);
         if !storage.word.is_wide() {
             return self.add_with_carry(storage, index, operands[0], ty);
         }

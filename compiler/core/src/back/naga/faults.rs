@@ -1,0 +1,116 @@
+//! An invocation's fault: noting it at a check, and publishing it at the end.
+
+use naga::{AtomicFunction, BinaryOperator as B, Scalar, Statement, TypeInner};
+
+use super::shape::Words;
+use super::{Binding, Code, Expr, Writer, fault};
+use crate::ir::{Binary, Type};
+
+/// The invocation's fault, in variables. A check only fills these in, so that the code that
+/// publishes a fault stands once.
+pub struct Report {
+    ticket: Expr,
+    is_sound: Expr,
+    /// The record's site and values, as many as any check has. With none, nothing can fault.
+    words: Vec<Expr>,
+}
+
+impl Report {
+    pub fn declare(code: &mut Code, ticket: Expr) -> Self {
+        let (is_sound, yes) = (code.scalar_variable(Type::Bool), code.constant(true));
+        code.store(is_sound, yes);
+        Self { ticket, is_sound, words: Vec::new() }
+    }
+
+    /// Whether the invocation has had no fault so far.
+    pub fn is_sound(&self, code: &mut Code) -> Expr {
+        code.load(self.is_sound)
+    }
+
+    /// Notes a fault unless `holds`, if it is the first. `site` is as in a record.
+    ///
+    /// The iteration then runs on, but writes no buffer and repeats no loop, and wgpu keeps its loads
+    /// in bounds. A `return` would be simpler, but a barrier needs every invocation. Mesa also nests
+    /// all that follows each one, and its software adapter goes wrong about 80 levels deep.
+    pub fn require(&mut self, code: &mut Code, holds: Expr, site: u32, values: &[Expr]) {
+        while self.words.len() <= values.len() {
+            self.words.push(code.scalar_variable(Type::U32));
+        }
+        let (is_sound, fails) = (self.is_sound(code), code.not(holds));
+        let (is_first, stays_sound) =
+            (code.binary(B::LogicalAnd, is_sound, fails), code.binary(B::LogicalAnd, is_sound, holds));
+        code.store(self.is_sound, stays_sound);
+        code.open();
+        let site = code.constant(site);
+        self.words.iter().zip([site].iter().chain(values)).for_each(|(&variable, &value)| code.store(variable, value));
+        code.close_if(is_first);
+    }
+}
+
+impl Writer<'_> {
+    /// Faults if the driver has used up the invocation's loops. From then on each runs only once,
+    /// which a short loop shows. The driver cannot know that a ticket is never zero, so it cannot
+    /// unroll that, but it may count a round ahead.
+    pub(super) fn require_loops_left(&mut self) {
+        if !self.options.cuts_loops {
+            return;
+        }
+        let code = &mut self.code;
+        let (ticket, zero, all) = (self.report.ticket, code.word(0), code.word(4));
+        let (rounds, taken) = (code.pick((ticket, Binary::Eq, zero), zero, all), code.scalar_variable(Type::U32));
+        code.store(taken, zero);
+        self.looped(|s| {
+            let before = s.code.load(taken);
+            let after = s.code.with(Binary::Add, before, 1);
+            s.code.store(taken, after);
+            s.code.binary(B::Less, after, rounds)
+        });
+        let taken = self.code.load(taken);
+        let has_run = self.code.binary(B::Equal, taken, all);
+        self.report.require(&mut self.code, has_run, fault::LOOP_CUT_OFF, &[]);
+    }
+
+    /// Claims the kernel's record with the ticket and fills it in, the site last.
+    ///
+    /// It is a loop around one atomic, since Mesa's software adapter pays for each access in a branch
+    /// that it does not take. Where that has used up its loops, the first round still runs, and the
+    /// record says just so.
+    pub(super) fn publish(&mut self) {
+        if self.report.words.is_empty() {
+            return;
+        }
+        let ty = self.code.array(TypeInner::Atomic(Scalar::U32), None);
+        let records = self.bind(Binding::Faults, "faults", ty);
+        let (code, ticket) = (&mut self.code, self.report.ticket);
+        let (is_sound, round) = (self.report.is_sound(code), code.scalar_variable(Type::U32));
+        let has_fault = code.not(is_sound);
+        code.open();
+        let record = code.with_constant(B::Modulo, ticket, fault::RECORDS as u32);
+        let first = code.with_constant(B::Multiply, record, fault::WORDS as u32);
+        let values = (fault::VALUES..).zip(&self.report.words[1..]);
+        let words = Vec::from_iter(values.chain([(fault::SITE, &self.report.words[0])]));
+
+        code.open();
+        let (number, mut offset, mut word) = (code.load(round), code.constant(fault::TICKET as u32), ticket);
+        for (turn, &(position, &variable)) in (1_u32..).zip(&words) {
+            let is_turn = code.with_constant(B::Equal, number, turn);
+            let (position, value) = (code.constant(position as u32), code.load(variable));
+            (offset, word) = (code.select(is_turn, position, offset), code.select(is_turn, value, word));
+        }
+        let (index, zero) = (code.binary(B::Add, first, offset), code.constant(0_u32));
+        let pointer = code.element(records, index);
+        let outcome = code.atomic(AtomicFunction::Exchange { compare: Some(zero) }, pointer, word, Type::U32);
+        let (found, exchanged) = (code.member(outcome, 0), code.member(outcome, 1));
+        let progress = code.decode(exchanged, Type::Bool, Type::U32);
+        let next = code.binary(B::Add, number, progress);
+        code.store(round, next);
+        let (is_taken, is_full) =
+            (code.binary(B::NotEqual, found, zero), code.with_constant(B::Greater, next, words.len() as u32));
+        let ends = code.binary(B::LogicalOr, is_taken, is_full);
+        code.open();
+        code.statement(Statement::Break);
+        code.close_if(ends);
+        code.close_loop();
+        code.close_if(has_fault);
+    }
+}

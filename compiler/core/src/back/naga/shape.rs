@@ -1,0 +1,329 @@
+//! How a loop's iterations are dealt to workgroups and invocations, with no division.
+//!
+//! A workgroup takes a *tile* whose sides are powers of two, and in later *rounds* the next tiles
+//! along the longest axis. Workgroups are numbered by their coordinates as bit fields, so that a
+//! loop which is too long for one axis of a dispatch can be cut into rows at any bit.
+//!
+//! The same code runs on the host and, for a loop whose size only the device knows, in a shader.
+
+use naga::MathFunction;
+
+use super::{Code, Expr};
+use crate::ir::Binary::{self, *};
+use crate::ir::Type;
+
+const GROUP_BITS: u32 = 7;
+/// The invocations in a workgroup.
+pub const GROUP_SIZE: u32 = 1 << GROUP_BITS;
+/// A tile is at most this many bits wide where another axis can fill it, which is one subgroup on most GPUs.
+const WIDTH_BITS: u32 = 5;
+/// Rounds leave at least this many bits of workgroups, to fill a large GPU.
+const BUSY_BITS: u32 = 10;
+/// The most workgroups along an axis of a dispatch.
+const AXIS_LIMIT: u32 = 65_535;
+
+/// Arithmetic on `u32`s.
+pub trait Words {
+    type Word: Copy;
+
+    fn word(&mut self, value: u32) -> Self::Word;
+    fn apply(&mut self, op: Binary, a: Self::Word, b: Self::Word) -> Self::Word;
+    /// Rounded down, of a number that is not zero.
+    fn log2(&mut self, x: Self::Word) -> Self::Word;
+    /// `then` if the comparison holds.
+    fn pick(&mut self, test: (Self::Word, Binary, Self::Word), then: Self::Word, otherwise: Self::Word) -> Self::Word;
+
+    fn with(&mut self, op: Binary, a: Self::Word, b: u32) -> Self::Word {
+        let b = self.word(b);
+        self.apply(op, a, b)
+    }
+
+    fn power(&mut self, bits: Self::Word) -> Self::Word {
+        let one = self.word(1);
+        self.apply(Shl, one, bits)
+    }
+
+    /// The low `bits` of `x`, and the rest.
+    fn cut(&mut self, x: Self::Word, bits: Self::Word) -> (Self::Word, Self::Word) {
+        let rest = self.apply(Shr, x, bits);
+        let whole = self.apply(Shl, rest, bits);
+        (self.apply(Sub, x, whole), rest)
+    }
+
+    /// A positive `x` over a power of two, rounded up.
+    fn pieces(&mut self, x: Self::Word, bits: Self::Word) -> Self::Word {
+        let last = self.with(Sub, x, 1);
+        let last = self.apply(Shr, last, bits);
+        self.with(Add, last, 1)
+    }
+
+    /// The bits that number `count` things.
+    fn width(&mut self, count: Self::Word) -> Self::Word {
+        let twice = self.with(Shl, count, 1);
+        let below = self.with(Sub, twice, 1);
+        self.log2(below)
+    }
+
+    /// `x - least`, or zero.
+    fn beyond(&mut self, x: Self::Word, least: u32) -> Self::Word {
+        let raised = self.with(Max, x, least);
+        self.with(Sub, raised, least)
+    }
+
+    fn fold(&mut self, op: Binary, words: &[Self::Word]) -> Self::Word {
+        words[1..].iter().fold(words[0], |all, &word| self.apply(op, all, word))
+    }
+
+    /// `x` on the `longest` axis, and zero on the others.
+    fn along(&mut self, longest: Self::Word, axis: usize, x: Self::Word) -> Self::Word {
+        let (axis, zero) = (self.word(axis as u32), self.word(0));
+        self.pick((longest, Eq, axis), x, zero)
+    }
+}
+
+/// The fields of a shape's word. All but `LONGEST` count bits.
+mod field {
+    /// Where one starts, and its length.
+    pub type Field = (u32, u32);
+    /// The workgroups in a row of the dispatch.
+    pub const ROW: Field = (0, 5);
+    /// The workgroups along the last axis and the one before it.
+    pub const GROUPS: [Field; 2] = [(5, 5), (10, 5)];
+    /// The tile's side along them. The first axis has the rest.
+    pub const SIDES: [Field; 2] = [(15, 3), (18, 3)];
+    pub const LONGEST: Field = (21, 2);
+    pub const ROUNDS: Field = (23, 3);
+}
+
+/// The word that describes a dispatch, and its workgroups along `x`, `y` and `z`, for up to three
+/// extents of which none is zero. An invocation has at most `1 << round_bits` rounds.
+pub fn plan<W: Words>(w: &mut W, extents: &[W::Word], round_bits: u32) -> (W::Word, [W::Word; 3]) {
+    let (rank, zero, one) = (extents.len(), w.word(0), w.word(1));
+    let (mut sides, mut tiles, mut left) = ([zero; 3], [one; 3], w.word(GROUP_BITS));
+    let (mut longest, mut length) = (zero, zero);
+    for axis in (0..rank).rev() {
+        let room = match axis {
+            0 => left,
+            _ if axis + 1 == rank => w.word(WIDTH_BITS),
+            _ => w.pieces(left, one),
+        };
+        let side = snug(w, extents[axis]);
+        sides[axis] = w.apply(Min, side, room);
+        left = w.apply(Sub, left, sides[axis]);
+        let (number, tiles) = (w.word(axis as u32), w.pieces(extents[axis], sides[axis]));
+        (longest, length) = (w.pick((length, Lt, tiles), number, longest), w.apply(Max, length, tiles));
+    }
+    for axis in 0..rank {
+        let more = w.along(longest, axis, left);
+        sides[axis] = w.apply(Add, sides[axis], more);
+        tiles[axis] = w.pieces(extents[axis], sides[axis]);
+    }
+
+    let (mut groups, mut rounds) = (tiles, zero);
+    if round_bits > 0 {
+        let [all, most] = [Mul, Max].map(|op| w.fold(op, &tiles[..rank])).map(|tiles| w.log2(tiles));
+        let spare = w.beyond(all, BUSY_BITS);
+        let possible = w.apply(Min, spare, most);
+        rounds = w.with(Min, possible, round_bits);
+        for axis in 0..rank {
+            let bits = w.along(longest, axis, rounds);
+            groups[axis] = w.pieces(tiles[axis], bits);
+        }
+    }
+
+    let (mut word, mut numbers, mut row) = (zero, groups[0], zero);
+    let mut put = |w: &mut W, (start, _): field::Field, value| {
+        let placed = w.with(Shl, value, start);
+        word = w.apply(Or, word, placed);
+    };
+    for axis in 1..rank {
+        row = w.width(groups[axis]);
+        numbers = w.apply(Shl, numbers, row);
+        put(w, field::GROUPS[rank - 1 - axis], row);
+        put(w, field::SIDES[rank - 1 - axis], sides[axis]);
+    }
+    let (bits, most, limit) = (w.width(numbers), w.fold(Max, &groups[..rank]), w.word(AXIS_LIMIT));
+    let (cut, fits) = (w.beyond(bits, AXIS_LIMIT.ilog2()), (most, Le, limit));
+    let rows = [w.power(cut), w.pieces(numbers, cut), one];
+    for (field, value) in [(field::ROW, w.pick(fits, row, cut)), (field::LONGEST, longest), (field::ROUNDS, rounds)] {
+        put(w, field, value);
+    }
+    groups[..rank].reverse();
+    (word, [0, 1, 2].map(|axis| w.pick(fits, groups[axis], rows[axis])))
+}
+
+/// The bits of the longest side that pads an extent by no more than about a quarter.
+fn snug<W: Words>(w: &mut W, extent: W::Word) -> W::Word {
+    let extent = w.with(Min, extent, 1 << 16);
+    let (below, above) = (w.with(Sub, extent, 1), w.with(Add, extent, 1));
+    let slack = w.with(Shr, above, 2);
+    let padded = w.apply(Add, extent, slack);
+    let changed = w.apply(Xor, below, padded);
+    w.log2(changed)
+}
+
+/// The iterations of one invocation. Those outside the extents do not run.
+pub struct Share<T> {
+    pub first: Vec<T>,
+    /// From one round to the next.
+    pub steps: Vec<T>,
+    pub round_bits: T,
+}
+
+/// What [`plan`] gave to the invocation `lane` of a workgroup.
+pub fn share<W: Words>(w: &mut W, rank: usize, word: W::Word, group: [W::Word; 3], lane: W::Word) -> Share<W::Word> {
+    let get = |w: &mut W, (start, length): field::Field| {
+        let lowered = w.with(Shr, word, start);
+        w.with(And, lowered, (1 << length) - 1)
+    };
+    let (row, longest, round_bits) = (get(w, field::ROW), get(w, field::LONGEST), get(w, field::ROUNDS));
+    let rows = w.apply(Shl, group[1], row);
+    let (mut number, mut lane, mut left) = (w.apply(Add, rows, group[0]), lane, w.word(GROUP_BITS));
+    let mut share = Share { first: vec![lane; rank], steps: vec![lane; rank], round_bits };
+    for axis in (0..rank).rev() {
+        let (mut place, mut inside, mut side) = (number, lane, left);
+        if axis > 0 {
+            let bits = get(w, field::GROUPS[rank - 1 - axis]);
+            side = get(w, field::SIDES[rank - 1 - axis]);
+            ((place, number), (inside, lane)) = (w.cut(number, bits), w.cut(lane, side));
+            left = w.apply(Sub, left, side);
+        } else if rank == 3 {
+            place = w.apply(Add, place, group[2]);
+        }
+        let (mut span, mut step) = (round_bits, w.power(side));
+        if rank > 1 {
+            (span, step) = (w.along(longest, axis, span), w.along(longest, axis, step));
+        }
+        let span = w.apply(Add, span, side);
+        let corner = w.apply(Shl, place, span);
+        (share.first[axis], share.steps[axis]) = (w.apply(Add, corner, inside), step);
+    }
+    share
+}
+
+/// Computes at once.
+pub struct Host;
+
+impl Words for Host {
+    type Word = u32;
+
+    fn word(&mut self, value: u32) -> u32 {
+        value
+    }
+
+    #[inline]
+    fn apply(&mut self, op: Binary, a: u32, b: u32) -> u32 {
+        match op {
+            Add => a + b,
+            Sub => a - b,
+            Mul => a * b,
+            And => a & b,
+            Or => a | b,
+            Xor => a ^ b,
+            Shl => a << b,
+            Shr => a >> b,
+            Min => a.min(b),
+            Max => a.max(b),
+            Eq => (a == b).into(),
+            Lt => (a < b).into(),
+            Le => (a <= b).into(),
+            _ => unreachable!("no shape needs `{}`", op.name()),
+        }
+    }
+
+    fn log2(&mut self, x: u32) -> u32 {
+        x.ilog2()
+    }
+
+    fn pick(&mut self, (a, op, b): (u32, Binary, u32), then: u32, otherwise: u32) -> u32 {
+        if self.apply(op, a, b) != 0 { then } else { otherwise }
+    }
+}
+
+impl Words for Code {
+    type Word = Expr;
+
+    fn word(&mut self, value: u32) -> Expr {
+        self.constant(value)
+    }
+
+    fn apply(&mut self, op: Binary, a: Expr, b: Expr) -> Expr {
+        self.operation(op, a, b, Type::U32)
+    }
+
+    fn log2(&mut self, x: Expr) -> Expr {
+        self.math(MathFunction::FirstLeadingBit, &[x])
+    }
+
+    fn pick(&mut self, (a, op, b): (Expr, Binary, Expr), then: Expr, otherwise: Expr) -> Expr {
+        let holds = self.apply(op, a, b);
+        self.select(holds, then, otherwise)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Grid;
+
+    /// The iterations of the workgroup at `group`, each as its row-major number.
+    fn iterations(extents: &[u32], word: u32, group: [u32; 3]) -> Vec<u64> {
+        let mut numbers = Vec::new();
+        for lane in 0..GROUP_SIZE {
+            let Share { first, steps, round_bits } = share(&mut Host, extents.len(), word, group, lane);
+            numbers.extend((0..1 << round_bits).filter_map(|round| {
+                (0..extents.len()).try_fold(0, |number, axis| {
+                    let (index, extent) = (first[axis] + round * steps[axis], extents[axis]);
+                    (index < extent).then(|| number * u64::from(extent) + u64::from(index))
+                })
+            }));
+        }
+        numbers
+    }
+
+    #[test]
+    fn each_iteration_runs_once() {
+        let shapes: [&[u32]; 12] = [
+            &[1],
+            &[129],
+            &[600_001],
+            &[1, 1],
+            &[33, 17],
+            &[100_000, 3],
+            &[3, 100_000],
+            &[700, 513],
+            &[5, 5, 5],
+            &[2, 70_001, 3],
+            &[67, 65, 70],
+            &[90_000, 1, 4],
+        ];
+        for (extents, round_bits) in shapes.into_iter().flat_map(|extents| [(extents, 0), (extents, 6)]) {
+            let (word, [x, y, z]) = plan(&mut Host, extents, round_bits);
+            let mut counts = vec![0_u8; extents.iter().product::<u32>() as usize];
+            let groups = (0..x * y * z).map(|n| [n % x, n / x % y, n / x / y]);
+            groups.flat_map(|group| iterations(extents, word, group)).for_each(|number| counts[number as usize] += 1);
+            assert!(counts.iter().all(|&count| count == 1), "{extents:?}");
+        }
+    }
+
+    #[test]
+    fn the_largest_and_the_thinnest_loops_fit_a_dispatch_and_fill_it() {
+        let sizes = [1, 2, 3, 5, 9, 17, 33, 100, 513, 1625, 65_535, 1_000_000];
+        let others = sizes.into_iter().flat_map(|a| sizes.map(|b| vec![a, b])).chain(sizes.map(|a| vec![a]));
+        for others in others.chain([vec![]]) {
+            let room = u64::from(Grid::MAX_ITERATIONS) / others.iter().copied().map(u64::from).product::<u64>();
+            for (axis, round_bits) in (0..=others.len()).flat_map(|axis| [(axis, 0), (axis, 6)]).filter(|_| room > 0) {
+                let extents = [&others[..axis], &[room as u32], &others[axis..]].concat();
+                let (word, groups) = plan(&mut Host, &extents, round_bits);
+                assert!(groups.iter().all(|&count| count <= AXIS_LIMIT), "{extents:?}: {groups:?}");
+                let invocations = groups.into_iter().map(u64::from).product::<u64>() << GROUP_BITS;
+                let total = extents.iter().copied().map(u64::from).product::<u64>();
+                assert!((total..5 * total).contains(&(invocations << round_bits)), "{extents:?}: {groups:?}");
+                let last = iterations(&extents, word, groups.map(|count| count - 1));
+                assert!(!last.contains(&0), "{extents:?} wraps around");
+            }
+        }
+        assert_eq!(plan(&mut Host, &[1_000_000, 3], 0).1, [1, 31_250, 1]);
+        assert_eq!(plan(&mut Host, &[1024, 1024], 0).1, [32, 256, 1]);
+    }
+}

@@ -1,0 +1,81 @@
+//! Reading a buffer back.
+
+use std::sync::{Arc, OnceLock};
+
+use wgpu::{Buffer, BufferUsages, SubmissionIndex};
+
+use super::{buffer, guarded};
+use crate::Error;
+use crate::error::Errors;
+
+/// A buffer's words on their way to the host.
+#[derive(Clone)]
+pub struct Download {
+    /// There is none if memory ran out.
+    pub(super) staging: Option<Buffer>,
+    submission: Arc<OnceLock<SubmissionIndex>>,
+    mapped: Arc<OnceLock<Result<(), String>>>,
+}
+
+/// Staging buffers that have been read, for the next fault records and frames.
+#[derive(Default)]
+pub struct Spares(Vec<Buffer>);
+
+impl Spares {
+    /// Enough for every submission in flight, and the frames of a few kernels.
+    const MOST: usize = 24;
+
+    /// A download of `source` that has not started.
+    pub fn download(&mut self, device: &wgpu::Device, source: &Buffer) -> Download {
+        let usage = BufferUsages::COPY_DST | BufferUsages::MAP_READ;
+        let staging = match self.0.iter().rposition(|spare| spare.size() == source.size()) {
+            Some(index) => Ok(self.0.remove(index)),
+            None => guarded(device, || buffer(device, "eddy download", source.size() / 4, usage)),
+        };
+        let mapped = staging.clone().err().map_or_else(OnceLock::new, |error| Err(error).into());
+        Download { staging: staging.ok(), submission: Arc::default(), mapped: mapped.into() }
+    }
+
+    /// Takes the buffer of a download that has been received, and that nothing else holds.
+    pub fn keep(&mut self, device: &wgpu::Device, download: Download) {
+        if let (Some(staging), Some(Ok(()))) = (download.staging, download.mapped.get())
+            && guarded(device, || staging.unmap()).is_ok()
+        {
+            if self.0.len() == Self::MOST {
+                self.0.remove(0);
+            }
+            self.0.push(staging);
+        }
+    }
+}
+
+impl Download {
+    /// Asks for the words, once the submission that copies them has finished.
+    pub(super) fn start(&self, device: &wgpu::Device, submitted: Result<SubmissionIndex, String>) {
+        let (Some(staging), mapped) = (&self.staging, self.mapped.clone()) else { return };
+        let started = submitted.and_then(|submission| {
+            _ = self.submission.set(submission);
+            let finished =
+                move |result: Result<(), wgpu::BufferAsyncError>| _ = mapped.set(result.map_err(|e| e.to_string()));
+            guarded(device, || staging.map_async(wgpu::MapMode::Read, .., finished))
+        });
+        started.unwrap_or_else(|error| _ = self.mapped.set(Err(error)));
+    }
+
+    /// The words, once. After an error, which it reports, there are none.
+    pub fn receive(&self, device: &wgpu::Device, wait: bool, errors: &Errors) -> Option<Vec<u32>> {
+        let submission_index = self.submission.get().cloned();
+        let poll = if wait { wgpu::PollType::Wait { submission_index, timeout: None } } else { wgpu::PollType::Poll };
+        if self.mapped.get().is_none()
+            && let Err(error) = device.poll(poll)
+        {
+            _ = self.mapped.set(Err(error.to_string()));
+        }
+        // Another thread that polls may be the one that is running the callback.
+        if let Err(error) = if wait { self.mapped.wait() } else { self.mapped.get()? } {
+            errors.report(Error::Driver(format!("reading from the GPU failed: {error}")));
+            return Some(Vec::new());
+        }
+        self.staging.as_ref().map(|staging| bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..)))
+    }
+}

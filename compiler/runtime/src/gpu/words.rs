@@ -1,0 +1,87 @@
+//! The launch words of the waiting dispatches.
+
+use std::ops::Range;
+
+use eddy_compiler::back::naga::launch;
+use wgpu::util::StagingBelt;
+use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferSize, BufferUsages};
+
+use super::buffer;
+use super::pipelines::bind_group;
+
+/// The words that one uniform buffer takes.
+const UNIFORM_WORDS: usize = 1 << 16;
+
+/// Where one dispatch's are.
+pub enum Place {
+    Immediates(Range<usize>),
+    Uniform(usize),
+}
+
+pub struct LaunchWords {
+    immediates: Vec<u32>,
+    /// These go to `uniforms`, a piece to each.
+    uniform: Vec<u32>,
+    alignment: usize,
+    uniforms: Vec<(Buffer, BindGroup)>,
+    layout: BindGroupLayout,
+    belt: StagingBelt,
+}
+
+impl LaunchWords {
+    pub fn new(device: &wgpu::Device, layout: BindGroupLayout) -> Self {
+        let alignment = device.limits().min_uniform_buffer_offset_alignment as usize / 4;
+        let belt = StagingBelt::new(device.clone(), 4 * UNIFORM_WORDS as u64);
+        Self { immediates: Vec::new(), uniform: Vec::new(), alignment, uniforms: Vec::new(), layout, belt }
+    }
+
+    pub fn push(&mut self, header: [u32; launch::VALUES], values: &[u32], are_immediate: bool) -> Place {
+        let (words, length) = (header.iter().chain(values), header.len() + values.len());
+        if are_immediate {
+            self.immediates.extend(words);
+            return Place::Immediates(self.immediates.len() - length..self.immediates.len());
+        }
+        let mut start = self.uniform.len().next_multiple_of(self.alignment);
+        if start % UNIFORM_WORDS + length > UNIFORM_WORDS {
+            start = start.next_multiple_of(UNIFORM_WORDS);
+        }
+        self.uniform.resize(start, 0);
+        self.uniform.extend(words);
+        Place::Uniform(start)
+    }
+
+    /// Fills the uniform buffers, at the start of a submission.
+    pub fn upload(&mut self, device: &wgpu::Device, encoder: &mut wgpu::CommandEncoder) {
+        for (index, piece) in self.uniform.chunks(UNIFORM_WORDS).enumerate() {
+            if index == self.uniforms.len() {
+                let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+                let uniform = buffer(device, "eddy launches", (UNIFORM_WORDS + launch::WORDS) as u64, usage);
+                let size = BufferSize::new(4 * launch::WORDS as u64);
+                let group =
+                    bind_group(device, &self.layout, [wgpu::BufferBinding { buffer: &uniform, offset: 0, size }]);
+                self.uniforms.push((uniform, group));
+            }
+            let size = BufferSize::new(size_of_val(piece) as u64).expect("no chunk is empty");
+            self.belt
+                .write_buffer(encoder, &self.uniforms[index].0, 0, size)
+                .copy_from_slice(bytemuck::cast_slice(piece));
+        }
+        self.belt.finish();
+    }
+
+    pub fn bind(&self, pass: &mut wgpu::ComputePass, place: &Place) {
+        match place {
+            Place::Immediates(words) => pass.set_immediates(0, bytemuck::cast_slice(&self.immediates[words.clone()])),
+            Place::Uniform(start) => {
+                pass.set_bind_group(1, &self.uniforms[start / UNIFORM_WORDS].1, &[4 * (start % UNIFORM_WORDS) as u32])
+            }
+        }
+    }
+
+    /// After the submission.
+    pub fn clear(&mut self) {
+        self.immediates.clear();
+        self.uniform.clear();
+        self.belt.recall();
+    }
+}
