@@ -1,6 +1,7 @@
 //! Parses the built-in library, so that the compiler needs no Rust parser when it runs, and hashes
 //! the crate's sources, so that a cache can tell this compiler's code from another's.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, error::Error, fs, io};
@@ -8,12 +9,16 @@ use std::{env, error::Error, fs, io};
 fn main() -> Result<(), Box<dyn Error>> {
     let (library, sources) = (rust_files("library".as_ref())?, rust_files("src".as_ref())?);
     println!("cargo::rerun-if-changed=library\ncargo::rerun-if-changed=src");
-    let mut functions = Vec::new();
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for path in &library {
         let parsed = eddy_syntax::parse::library(&fs::read_to_string(path)?);
-        functions.extend(parsed.map_err(|error| format!("{}:{}: {error}", path.display(), error.span().start().line))?);
+        for function in parsed.map_err(|error| format!("{}:{}: {error}", path.display(), error.span().start().line))? {
+            by_name.entry(function.name.clone()).or_default().push(function);
+        }
     }
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("library.bin"), eddy_syntax::encode(&functions))?;
+    let rows =
+        by_name.iter().map(|(name, all)| format!("({name:?}, b\"{}\"),\n", eddy_syntax::encode(all).escape_ascii()));
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("library.rs"), format!("&[\n{}]", String::from_iter(rows)))?;
 
     let mut hasher = DefaultHasher::new();
     for path in library.iter().chain(&sources) {

@@ -1,6 +1,6 @@
 //! The functions that kernels can call, and how they are found.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use eddy_syntax::{Function, Span};
 use rustc_hash::FxHashMap;
@@ -83,16 +83,17 @@ impl Definition {
     }
 }
 
-static LIBRARY: LazyLock<FxHashMap<String, Vec<Arc<Definition>>>> = LazyLock::new(|| {
-    let mut by_name = FxHashMap::<_, Vec<_>>::default();
-    for ast in eddy_syntax::decode(include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"))) {
-        let name = ast.name.clone();
-        let definition =
-            Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library", lines: &[] };
-        by_name.entry(name).or_default().push(Arc::new(definition));
-    }
-    by_name
-});
+/// The library's names in order, each with the encoded functions that have it.
+const LIBRARY: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/library.rs"));
+
+/// A name's functions are decoded when a kernel first uses it. All of them would take milliseconds.
+fn library_entry(index: usize) -> impl Iterator<Item = Arc<Definition>> {
+    static DECODED: [OnceLock<Vec<Arc<Definition>>>; LIBRARY.len()] = [const { OnceLock::new() }; LIBRARY.len()];
+    let define =
+        |ast| Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library", lines: &[] };
+    let decode = || eddy_syntax::decode(LIBRARY[index].1).into_iter().map(define).map(Arc::new).collect();
+    DECODED[index].get_or_init(decode).iter().cloned()
+}
 
 /// Decodes each of the user's functions once, when a kernel first names it.
 pub struct Definitions<'a> {
@@ -115,11 +116,11 @@ impl<'a> Definitions<'a> {
 
     /// The library's functions of this name, free or not.
     pub fn library(name: &str) -> impl Iterator<Item = Arc<Definition>> {
-        LIBRARY.get(name).into_iter().flatten().cloned()
+        LIBRARY.binary_search_by_key(&name, |&(name, _)| name).into_iter().flat_map(library_entry)
     }
 
     pub fn whole_library() -> impl Iterator<Item = Arc<Definition>> {
-        LIBRARY.values().flatten().cloned()
+        (0..LIBRARY.len()).flat_map(library_entry)
     }
 
     /// Every method and associated function of this name, of any type.

@@ -1,7 +1,12 @@
 //! Builds IR, and simplifies it on the way: it folds, reuses equal values, forwards stores to
 //! loads, and turns small branches into selects.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::*;
 
@@ -11,7 +16,6 @@ const SPECULATION_LIMIT: usize = 12;
 /// Something that the code built so far has established.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Fact {
-    Pure(Op, Type, Vec<Value>),
     /// A word of memory, as of the last write that might have touched it.
     Word {
         memory: Memory,
@@ -25,6 +29,9 @@ enum Fact {
     Element(BufferId, Vec<Value>),
 }
 
+/// The operands of a pure instruction, which are seldom many.
+pub(super) type Operands = SmallVec<[Value; 4]>;
+
 /// When some memory was last written.
 #[derive(Default)]
 struct Writes {
@@ -35,6 +42,8 @@ struct Writes {
 
 #[derive(Default)]
 struct Scope {
+    /// Its place in [`Builder::is_open`].
+    id: u32,
     block: Block,
     facts: Vec<Fact>,
 }
@@ -42,9 +51,15 @@ struct Scope {
 /// See the module.
 pub struct Builder {
     locals: Vec<Vec<Type>>,
-    /// For each register, the pure instruction that defines it.
-    definitions: Vec<Option<(Op, Vec<Value>)>>,
+    /// For each register, the pure instruction that defines it, with its part of `operands`.
+    definitions: Vec<Option<(Op, Range<u32>)>>,
+    operands: Vec<Value>,
+    /// By the hash of a pure instruction: the last one's result, and its scope. Most instructions
+    /// come through here, so it owns nothing, and closing a scope removes nothing.
+    computed: FxHashMap<u64, (Reg, u32)>,
     scopes: Vec<Scope>,
+    /// For each scope there has been.
+    is_open: Vec<bool>,
     facts: FxHashMap<Fact, Value>,
     writes: FxHashMap<Memory, Writes>,
     forgotten: u32,
@@ -53,8 +68,16 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(locals: Vec<Vec<Type>>) -> Self {
-        let (definitions, facts, writes) = Default::default();
-        Self { locals, definitions, scopes: vec![Scope::default()], facts, writes, forgotten: 0, clock: 0 }
+        let (definitions, operands, computed, facts, writes) = Default::default();
+        let (scopes, is_open) = (vec![Scope::default()], vec![true]);
+        Self { locals, definitions, operands, computed, scopes, is_open, facts, writes, forgotten: 0, clock: 0 }
+    }
+
+    /// Makes room for this many more registers.
+    pub(super) fn reserve(&mut self, regs: usize) {
+        self.definitions.reserve(regs);
+        self.operands.reserve(2 * regs);
+        self.computed.reserve(regs);
     }
 
     pub fn finish(mut self, yields: Vec<Value>) -> Function {
@@ -87,7 +110,8 @@ impl Builder {
 
     /// Starts a block inside the current one. A loop's body is opened inside its head.
     pub fn open(&mut self) {
-        self.scopes.push(Scope::default());
+        self.scopes.push(Scope { id: self.is_open.len() as u32, ..Scope::default() });
+        self.is_open.push(true);
     }
 
     /// Adds a parameter to the current block, or for a wide value one for each word.
@@ -102,7 +126,8 @@ impl Builder {
     }
 
     pub fn close(&mut self, yields: Vec<Value>) -> Block {
-        let Scope { block, facts } = self.scopes.pop().expect("a block is open");
+        let Scope { id, block, facts } = self.scopes.pop().expect("a block is open");
+        self.is_open[id as usize] = false;
         for fact in &facts {
             self.facts.remove(fact);
         }
@@ -110,8 +135,8 @@ impl Builder {
     }
 
     fn learn(&mut self, fact: Fact, value: Value) {
-        if !self.facts.contains_key(&fact) {
-            self.facts.insert(fact.clone(), value);
+        if let Entry::Vacant(entry) = self.facts.entry(fact.clone()) {
+            entry.insert(value);
             self.scope().facts.push(fact);
         }
     }
@@ -139,7 +164,8 @@ impl Builder {
     }
 
     pub(super) fn definition(&self, value: Value) -> Option<(Op, &[Value])> {
-        self.definitions[value.reg()?.index()].as_ref().map(|(op, args)| (*op, args.as_slice()))
+        let (op, args) = self.definitions[value.reg()?.index()].as_ref()?;
+        Some((*op, &self.operands[args.start as usize..args.end as usize]))
     }
 
     /// Appends an instruction as it is.
@@ -157,18 +183,24 @@ impl Builder {
 
     /// A pure operation that the IR has as one instruction.
     pub(super) fn primitive(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let mut args: Vec<Value> = args.iter().map(|&arg| self.known(arg)).collect();
+        let mut args: Operands = args.iter().map(|&arg| self.known(arg)).collect();
         if let Some(value) = fold::fold(self, op, ty, &mut args) {
             return value;
         }
-        let fact = Fact::Pure(op, ty, args.clone());
-        if let Some(&value) = self.facts.get(&fact) {
-            return value;
+        let hash = FxBuildHasher.hash_one((op, ty, &args));
+        if let Some(&(reg, scope)) = self.computed.get(&hash)
+            && self.is_open[scope as usize]
+            && (reg.ty, self.definition(reg.into())) == (ty, Some((op, &args)))
+        {
+            return reg.into();
         }
-        let value = self.push(op, args.clone(), &[ty], Vec::new())[0];
-        *self.definitions.last_mut().expect("just defined") = Some((op, args));
-        self.learn(fact, value);
-        value
+        let (reg, start) = (self.reg(ty), self.operands.len() as u32);
+        self.operands.extend_from_slice(&args);
+        self.definitions[reg.index()] = Some((op, start..self.operands.len() as u32));
+        let Scope { id, ref mut block, .. } = *self.scope();
+        block.insts.push(Inst { op, args: args.to_vec(), results: vec![reg], blocks: Vec::new() });
+        self.computed.insert(hash, (reg, id));
+        reg.into()
     }
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {

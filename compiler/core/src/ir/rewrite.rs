@@ -18,6 +18,7 @@ impl Hook for () {
 /// A copy of `function` in which `pass` has seen each instruction.
 pub fn rewrite<P: Hook>(function: &Function, pass: P) -> Function {
     let mut r = Rewriter::new(function, pass);
+    r.b.reserve(function.regs as usize);
     r.params(&function.body.params);
     let yields = r.inline(&function.body);
     r.b.finish(yields)
@@ -98,15 +99,24 @@ impl<P: Hook> Rewriter<P> {
     }
 
     pub fn copy(&mut self, inst: &Inst) {
+        if inst.op.is_pure() {
+            let args: builder::Operands = inst.args.iter().map(|&arg| self.value(arg)).collect();
+            return self.emit_pure(inst, &args);
+        }
         self.emit(inst, self.values(&inst.args));
+    }
+
+    fn emit_pure(&mut self, inst: &Inst, args: &[Value]) {
+        let result = inst.results[0];
+        self.map[result.index()] = Some(self.b.pure(inst.op, result.ty, args));
     }
 
     /// Copies `inst` with other operands, which are already values of the copy.
     pub fn emit(&mut self, inst: &Inst, args: Vec<Value>) {
-        let types: Vec<Type> = inst.results.iter().map(|reg| reg.ty).collect();
+        let types: smallvec::SmallVec<[Type; 8]> = inst.results.iter().map(|reg| reg.ty).collect();
         let mut results = Vec::new();
         match inst.op {
-            op if op.is_pure() => results.push(self.b.pure(op, types[0], &args)),
+            op if op.is_pure() => return self.emit_pure(inst, &args),
             Op::Declare(local) => self.b.declare(local),
             Op::Swap(a, b) => self.b.swap(a, b),
             Op::Load(memory) => results.push(self.b.load(memory, args[0], args[1], types[0])),
