@@ -59,17 +59,17 @@ fn launch_us(device: &Device) -> Result<f64, Box<dyn Error>> {
     }
 }
 
-/// How much longer a workload's first step takes than a later one, in a new process with this cache.
+/// A new process with this cache loads a workload twice. Both first steps meet fresh memory, and one compiles.
 fn ready_ms(backend: Backend, workload: &str, cache: &Path) -> Result<f64, Box<dyn Error>> {
     let mut child = Command::new(env::current_exe()?);
-    child.args(["--backend", &backend.to_string(), "--steps", "5", workload, "--cache"]).arg(cache);
+    child.args(["--backend", &backend.to_string(), "--steps", "1", workload, workload, "--cache"]).arg(cache);
     // Mesa keeps the GPU's code in a cache of its own.
     let output = child.env("MESA_SHADER_CACHE_DIR", cache).output()?;
     let report = String::from_utf8_lossy(&output.stdout);
-    let figure = |name: &str| report.split_once(&format!(r#""{name}": "#))?.1.split(',').next()?.parse::<f64>().ok();
-    match figure("first_step_ms").zip(figure("ms_per_step")).filter(|_| output.status.success()) {
-        Some((first, later)) => Ok(first - later),
-        None => Err(format!("`{workload}` failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end()).into()),
+    let first_step = |line: &str| line.split_once(r#""first_step_ms": "#)?.1.split(',').next()?.parse::<f64>().ok();
+    match Vec::from_iter(report.lines().filter_map(first_step))[..] {
+        [compiling, compiled] if output.status.success() => Ok(compiling - compiled),
+        _ => Err(format!("`{workload}` failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end()).into()),
     }
 }
 

@@ -48,3 +48,16 @@ fn the_environment_chooses_the_threads() {
         assert!(report.contains(expected) && output.status.success() == (threads == "3"), "{report}");
     }
 }
+
+#[test]
+fn latency_is_reported_and_other_runs_keep_no_cache() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench_cache");
+    _ = std::fs::remove_dir_all(&folder);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_eddy_bench"));
+    let output = command.args(["--latency", "jacobi"]).env("EDDY_CACHE", &folder).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    let lines = [r#""launch", "backend": "cpu", "us": "#, r#""jacobi", "backend": "cpu", "cold_ms": "#];
+    assert!(output.status.success() && lines.iter().all(|line| report.contains(line)), "{output:?}");
+    assert!(!folder.exists());
+    assert!(bench(&["--steps", "1", "--cache", folder.to_str().unwrap(), "jacobi"]).0 && folder.exists());
+}
