@@ -8,14 +8,14 @@ use super::*;
 const CAPACITY: u64 = 128 << 20;
 const TASKS: usize = 3;
 
-/// Its second task has a private copy to merge, and a check.
+/// Its loops cannot be fused. The second has a private copy to merge, and a check.
 #[kernel]
 fn tally(values: &mut Field<i32>, bins: &mut Field<i32>) {
     for i in par(&values) {
         values[i] = i % 5;
     }
     for i in par(&values) {
-        bins[values[i]] += 1;
+        bins[values[values.len() - 1 - i]] += 1;
     }
 }
 
