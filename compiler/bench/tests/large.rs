@@ -1,25 +1,32 @@
-//! The parallel algorithms on 2²⁴ elements. They are here because this crate is optimised in a debug
-//! build too, which the native backend needs at this size.
+//! The parallel algorithms on large inputs. They are here because this crate is optimised in a debug
+//! build too, which the native backend needs at these sizes.
 
 #[path = "../../runtime/tests/common/mod.rs"]
 mod common;
+#[path = "../../runtime/tests/backends/algorithms/problem.rs"]
+mod problem;
 
 use common::*;
 use eddy_runtime::prelude::*;
+use problem::*;
 
 const HUGE: i32 = 1 << 24;
 
-/// Words in no order. Each comes about twice.
+/// Words in no order.
 #[func]
 fn noise(index: i32) -> u32 {
     let scramble = |word: u32| (word ^ word >> 15).wrapping_mul(0x85EB_CA6B).rotate_left(13);
-    scramble(scramble(scramble(index as u32)) >> 9)
+    scramble(scramble(index as u32))
+}
+
+fn signed_noise(index: i32) -> f32 {
+    noise(index) as i32 as f32 / i32::MAX as f32
 }
 
 #[kernel]
-fn fill_with_noise(words: &mut Field<u32>) {
+fn fill_with_noise(words: &mut Field<u32>, mask: u32) {
     for i in par(&words) {
-        words[i] = noise(i);
+        words[i] = noise(i) & mask;
     }
 }
 
@@ -38,7 +45,7 @@ fn a_prefix_sum_of_2_to_the_24_is_right() {
     }
     everywhere(|device| {
         let (mut sum, mut values) = (PrefixSum::new(device, HUGE).unwrap(), Field::zeros(device, HUGE).unwrap());
-        fill_with_noise(&mut values);
+        fill_with_noise(&mut values, u32::MAX);
         sum.run(&mut values);
         assert_eq!(wrong_steps(&values, &sum.total), 0);
     });
@@ -46,6 +53,8 @@ fn a_prefix_sum_of_2_to_the_24_is_right() {
 
 #[test]
 fn a_sort_of_2_to_the_24_is_right() {
+    /// Two passes on a CPU and three on a GPU. The benchmark checks whole words at this size.
+    const MASK: u32 = 0xFFF0;
     #[kernel]
     fn number(indices: &mut Field<i32>) {
         for i in par(&indices) {
@@ -59,7 +68,7 @@ fn a_sort_of_2_to_the_24_is_right() {
         for i in par(keys) {
             let (key, index) = (keys[i], indices[i]);
             let ascends = i == 0 || keys[i - 1] < key || keys[i - 1] == key && indices[i - 1] < index;
-            if !ascends || index as u32 >= HUGE as u32 || key != noise(index) {
+            if !ascends || index as u32 >= HUGE as u32 || key != noise(index) & MASK {
                 wrong += 1;
             }
         }
@@ -67,9 +76,22 @@ fn a_sort_of_2_to_the_24_is_right() {
     }
     everywhere(|device| {
         let (mut keys, mut indices) = (Field::zeros(device, HUGE).unwrap(), Field::zeros(device, HUGE).unwrap());
-        fill_with_noise(&mut keys);
+        fill_with_noise(&mut keys, MASK);
         number(&mut indices);
         RadixSort::new(device, HUGE).unwrap().sort(&mut keys, &mut indices);
         assert_eq!(misplaced(&keys, &indices), 0);
+    });
+}
+
+#[test]
+fn iterations_stay_nearly_flat_as_the_grid_grows() {
+    let sizes = [([24, 25, 1], [200, 201, 1]), ([8, 9, 10], [32, 33, 34])];
+    let problems =
+        sizes.map(|(small, large)| [SEALED, TANK].map(|it| [small, large].map(|size| Problem::new(size, it))));
+    everywhere(|device| {
+        for pair in problems.as_flattened() {
+            let [few, more] = pair.each_ref().map(|problem| problem.check(device));
+            assert!(more <= few + 2 && more <= 7, "{few} became {more} on {}", pair[1].shape);
+        }
     });
 }

@@ -189,12 +189,11 @@ impl Ranking {
         offsets.run_on_first(cursors, digits * blocks);
         for block in par(0..blocks) {
             for i in from + block * size..from + len.min((block + 1) * size) {
-                let word = words[i];
+                let (word, index) = (words[i], order[i]);
                 let cursor = &mut cursors[row(word) + block];
                 let place = to + *cursor;
                 *cursor = *cursor + 1;
-                words[place] = word;
-                order[place] = order[i];
+                (words[place], order[place]) = (word, index);
             }
         }
     }

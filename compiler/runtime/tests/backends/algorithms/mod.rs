@@ -1,7 +1,8 @@
-//! The parallel algorithms. `eddy_bench` has the tests on 2²⁴ elements.
+//! The parallel algorithms. `eddy_bench` has the tests on large inputs.
 
 mod neighbours;
 mod poisson;
+mod problem;
 mod reduce;
 mod scan;
 mod sort;
@@ -16,8 +17,8 @@ fn noise(index: i32, stream: u32) -> u32 {
 }
 
 /// The same, from -1 to 1.
-fn signed_noise(index: i32, stream: u32) -> f32 {
-    noise(index, stream) as i32 as f32 / i32::MAX as f32
+fn signed_noise(index: i32) -> f32 {
+    noise(index, 0) as i32 as f32 / i32::MAX as f32
 }
 
 /// 0, 1, and each of `edges` with its two neighbours.

@@ -43,8 +43,8 @@ fn as_brute_force<P: Position + PartialEq + Debug>(points: &[P], others: &[P], r
 }
 
 /// Points on both sides of the origin, in sixteenths, so that every distance is exact and many equal the radius.
-fn cloud(count: i32, reach: f32, stream: u32) -> Vec<Vec3> {
-    let point = |i| Vec3::from_array([0, 1, 2].map(|axis| signed_noise(3 * i + axis, stream)));
+fn cloud(count: i32, reach: f32, stream: i32) -> Vec<Vec3> {
+    let point = |i| Vec3::from_array([0, 1, 2].map(|axis| signed_noise((stream << 20) + 3 * i + axis)));
     (0..count).map(|i| (point(i) * reach * 16.0).round() / 16.0).collect()
 }
 

@@ -26,7 +26,7 @@ fn sums_minima_and_maxima_are_right_around_every_boundary() {
 
 #[test]
 fn a_sum_of_floats_is_accurate_and_the_same_everywhere() {
-    let values = Vec::from_iter((0..200_000).map(|i| 1.0 + 0.1 * signed_noise(i, 0).abs()));
+    let values = Vec::from_iter((0..200_000).map(|i| 1.0 + 0.1 * signed_noise(i).abs()));
     let sums = as_native(|device| {
         let mut reduction = Reduction::new(device, 200_000).unwrap();
         reduction.sum(&field(device, &values));
