@@ -144,9 +144,9 @@ fn a_folder_that_cannot_be_written_is_no_error() {
         permissions.set_readonly(true);
         fs::set_permissions(path, permissions).unwrap();
     }
-    let counts = std::panic::catch_unwind(|| [compiled(&folder, ""), compiled(&folder, "edited")]);
+    let counts = std::panic::catch_unwind(|| [compiled(&folder, ""), compiled(&folder, "narrow")]);
     fs::set_permissions(&folder, writable).unwrap();
-    assert_eq!(counts.unwrap(), [1, 2]);
+    assert_eq!(counts.unwrap(), [1, TASKS]);
 }
 
 #[test]
