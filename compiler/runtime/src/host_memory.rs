@@ -10,9 +10,9 @@ pub struct HostMemory {
     allocation: Vec<u32>,
     start: usize,
     len: usize,
-    /// Zeroed buffers of the same size, which the CPU backend's threads add into.
+    /// What the CPU backend's threads add into.
     #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
-    pub copies: Vec<HostMemory>,
+    pub copies: crate::cpu::Copies,
 }
 
 impl HostMemory {
@@ -23,7 +23,7 @@ impl HostMemory {
     pub fn zeroed(len: usize) -> Option<Self> {
         let allocation: Vec<u32> = bytemuck::try_zeroed_vec(len + 2 * PADDING + ALIGNMENT).ok()?;
         let start = PADDING + allocation.as_ptr().align_offset(4 * ALIGNMENT).min(ALIGNMENT);
-        Some(Self { allocation, start, len, copies: Vec::new() })
+        Some(Self { allocation, start, len, copies: Default::default() })
     }
 
     pub fn words(&self) -> &[u32] {

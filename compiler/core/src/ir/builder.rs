@@ -143,8 +143,11 @@ impl Builder {
 
     /// Records that `condition` has the value `holds` for the rest of the current block.
     pub fn assume(&mut self, condition: Value, holds: bool) {
-        if let Value::Reg(reg) = condition {
-            self.learn(Fact::Condition(reg), holds.into());
+        let Some(reg) = condition.reg().filter(|_| self.known(condition) == condition) else { return };
+        self.learn(Fact::Condition(reg), holds.into());
+        if let (true, Some((Op::Binary(Binary::And), &[a, b]))) = (holds, self.definition(condition)) {
+            self.assume(a, true);
+            self.assume(b, true);
         }
     }
 

@@ -1,5 +1,7 @@
 //! Spells out Rust's arithmetic where hardware differs from it.
 
+use rustc_hash::FxHashMap;
+
 use crate::ir::Unary::{CountOnes, LeadingZeros, ReverseBits, TrailingZeros};
 use crate::ir::*;
 
@@ -7,14 +9,51 @@ use crate::ir::*;
 /// of a negative number, a float beyond an integer's range, or the order of two booleans, and bits
 /// are counted and reversed in words only.
 pub fn legalise(function: &Function) -> Function {
-    rewrite(function, Legalise)
+    rewrite(function, Legalise::default())
 }
 
-struct Legalise;
+#[derive(Default)]
+struct Legalise {
+    /// The least and the greatest value of the floats that cannot be NaN.
+    ranges: FxHashMap<Reg, [f64; 2]>,
+}
+
+impl Legalise {
+    fn range(&self, value: Value) -> Option<[f64; 2]> {
+        let number = match value {
+            Value::Reg(reg) => return self.ranges.get(&reg).copied(),
+            Value::Const(Const { ty: Type::F32, bits }) => f32::from_bits(bits as u32).into(),
+            Value::Const(Const { ty: Type::F64, bits }) => f64::from_bits(bits),
+            Value::Const(_) => return None,
+        };
+        (!number.is_nan()).then_some([number; 2])
+    }
+
+    fn range_of(&self, inst: &Inst) -> Option<[f64; 2]> {
+        let ranges = || (self.range(inst.args[0]), self.range(inst.args[1]));
+        match inst.op {
+            _ if !inst.results.first()?.ty.is_float() => None,
+            Op::Convert if inst.args[0].ty().is_integer() => Some(span(inst.args[0].ty())),
+            Op::Unary(Unary::Floor) => self.range(inst.args[0]).map(|range| range.map(f64::floor)),
+            // Of a number and a NaN, these give the number.
+            Op::Binary(Binary::Min) => match ranges() {
+                (Some(a), Some(b)) => Some([a[0].min(b[0]), a[1].min(b[1])]),
+                (a, b) => Some([f64::NEG_INFINITY, a.or(b)?[1]]),
+            },
+            Op::Binary(Binary::Max) => match ranges() {
+                (Some(a), Some(b)) => Some([a[0].max(b[0]), a[1].max(b[1])]),
+                (a, b) => Some([a.or(b)?[0], f64::INFINITY]),
+            },
+            _ => None,
+        }
+    }
+}
 
 impl Hook for Legalise {
     fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
         let (args, ty) = (r.values(&inst.args), inst.results.first().map(|reg| reg.ty));
+        let range = r.pass.range_of(inst);
+        r.pass.ranges.extend(inst.results.first().copied().zip(range));
         let b = &mut r.b;
         let result = match (inst.op, &*args, ty) {
             (Op::Binary(op @ (Binary::Shl | Binary::Shr)), &[x, count], Some(ty)) => {
@@ -39,7 +78,7 @@ impl Hook for Legalise {
                 let one = b.cast(1.into(), ty);
                 b.select(x, one, ty.zero())
             }
-            (Op::Convert, &[x], Some(ty)) if ty.is_integer() => saturate(b, x, ty),
+            (Op::Convert, &[x], Some(ty)) if ty.is_integer() => saturate(b, x, ty, r.pass.range(inst.args[0])),
             _ => return r.copy(inst),
         };
         r.bind(&inst.results, &[result]);
@@ -98,15 +137,26 @@ fn round_f64(b: &mut Builder, op: Unary, x: Value) -> Value {
     b.bitcast(signed, Type::F64)
 }
 
-fn saturate(b: &mut Builder, x: Value, ty: Type) -> Value {
-    let [least, highest] = ty.limits().map(Value::Const);
+/// The least value of an integer type, and one more than its greatest.
+fn span(ty: Type) -> [f64; 2] {
     let beyond = (1_u128 << (ty.bits() - u32::from(ty.is_signed()))) as f64;
-    let [lowest, beyond, infinity] = [least, beyond.into(), f64::INFINITY.into()].map(|bound| b.cast(bound, x.ty()));
-    let above_lowest = b.binary(Binary::Lt, lowest, x);
-    let raised = b.select(above_lowest, x, lowest);
+    [if ty.is_signed() { -beyond } else { 0.0 }, beyond]
+}
+
+/// What `range` rules out is not tested for.
+fn saturate(b: &mut Builder, x: Value, ty: Type, range: Option<[f64; 2]>) -> Value {
+    let [least, limit] = span(ty);
+    let [lowest, beyond, infinity] = [least, limit, f64::INFINITY].map(|bound| b.cast(bound.into(), x.ty()));
+    let fits_low =
+        if range.is_some_and(|[low, _]| low >= least) { true.into() } else { b.binary(Binary::Lt, lowest, x) };
+    let raised = b.select(fits_low, x, lowest);
     let converted = b.cast(raised, ty);
-    let too_high = b.binary(Binary::Le, beyond, x);
-    let clamped = b.select(too_high, highest, converted);
+    let too_high =
+        if range.is_some_and(|[_, high]| high < limit) { false.into() } else { b.binary(Binary::Le, beyond, x) };
+    let clamped = b.select(too_high, Value::Const(ty.limits()[1]), converted);
+    if range.is_some() {
+        return clamped;
+    }
     // By its bits, since GPU compilers may assume that no float is NaN.
     let signed = if x.ty().is_wide() { Type::I64 } else { Type::I32 };
     let [bits, infinity] = [x, infinity].map(|float| b.bitcast(float, signed));

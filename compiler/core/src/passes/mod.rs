@@ -78,7 +78,7 @@ impl Frame {
 }
 
 /// Removing dead code leaves branches small enough to merge, and that leaves more dead code.
-fn tidy(pass: &str, function: Function) -> Function {
+pub(crate) fn tidy(pass: &str, function: Function) -> Function {
     let function = dead::remove(verified(pass, function));
     verified("simplify", dead::remove(rewrite(&function, ())))
 }

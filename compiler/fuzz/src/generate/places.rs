@@ -180,7 +180,15 @@ impl Generator<'_> {
     fn any_index(&mut self) -> Node {
         use Binary::*;
         let near = Node::int(self.random.between(0, 3));
-        match (self.random.below(8), self.iteration) {
+        match (self.random.below(12), self.iteration) {
+            (8..=9, Some(iteration)) => self.beside(iteration.number(), N),
+            // As in a field of blocks of eight.
+            (10, Some(iteration)) => {
+                let cell = iteration.number().binary(Add, near);
+                let block = cell.clone().binary(Shr, Node::int(3)).binary(Shl, Node::int(self.random.between(2, 3)));
+                block.binary(Add, cell.binary(And, Node::int(7)))
+            }
+            (11, _) => self.index_below(N).binary(Add, near),
             (0..=1, Some(iteration)) => iteration.number().binary(Add, near),
             (2, Some(iteration)) => iteration.number().binary(Shr, near),
             (3, Some(iteration)) => Node::var(iteration.id),
@@ -192,12 +200,23 @@ impl Generator<'_> {
 
     fn any_cell(&mut self) -> Vec<Node> {
         let own = self.iteration.map(Iteration::row_and_column);
-        let axis = |(axis, extent): (usize, Id)| match (self.random.below(4), &own) {
+        let axis = |(axis, extent): (usize, Id)| match (self.random.below(6), &own) {
+            (4.., Some(own)) => self.beside(own[axis].clone(), extent),
             (0..=1, Some(own)) => own[axis].clone(),
             (0..=2, _) => Node::int(self.random.between(0, 1)),
             _ => self.index_below(extent),
         };
         [(0, ROWS), (1, COLS)].map(axis).into()
+    }
+
+    /// A neighbour of `index`, which is clamped or wrapped at the edges.
+    fn beside(&mut self, index: Node, end: Id) -> Node {
+        use Binary::*;
+        let (moved, end) = (index.binary(Add, Node::int(self.random.between(-1, 2))), Node::var(end));
+        match self.random.below(3) {
+            0 => moved.binary(Add, end.clone()).binary(Rem, end),
+            _ => moved.binary(Max, Node::int(0)).binary(Min, end.binary(Sub, Node::int(1))),
+        }
     }
 
     fn index_below(&mut self, end: Id) -> Node {

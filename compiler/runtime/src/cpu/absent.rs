@@ -9,6 +9,7 @@ use crate::launch::Call;
 pub enum Cpu {}
 
 pub type MachineCode = ();
+pub type Copies = ();
 
 impl Cpu {
     pub fn new(_lanes: Option<u32>, _threads: Option<usize>) -> Result<Self, String> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, RwLockReadGuard, RwLockWriteGuard};
 
-use eddy_compiler::back::llvm::HELPERS;
+use eddy_compiler::back::llvm::{Binding, HELPERS, fault_values};
 use eddy_compiler::interpret::{self, Executor};
 
 use super::{Pool, Task};
@@ -56,10 +56,10 @@ impl Locked<'_> {
 
 /// The `buffers` argument of an entry.
 #[derive(Clone)]
-struct Pointers(Vec<*mut u32>);
+struct Bindings(Vec<Binding>);
 
 // SAFETY: only generated code follows the pointers, and it is made to share them between threads.
-unsafe impl Sync for Pointers {}
+unsafe impl Sync for Bindings {}
 
 struct Launch<'a> {
     pool: &'a Pool,
@@ -77,7 +77,7 @@ impl Task {
 
     /// The fewest vectors that are worth a call.
     fn grain(&self) -> u64 {
-        (WORK_FOR_A_CALL / self.function.cost).next_power_of_two()
+        (WORK_FOR_A_CALL / self.function.cost).next_power_of_two().max(self.function.together.into())
     }
 
     /// Gives the site and the values of a fault.
@@ -85,47 +85,52 @@ impl Task {
     /// # Safety
     /// `buffers` and `values` must be what the task was compiled for, and each buffer that it adds
     /// to privately must belong to this thread.
-    unsafe fn call(&self, buffers: &Pointers, values: &[u32], vectors: Range<u64>) -> Result<(), (u32, Vec<u32>)> {
+    unsafe fn call(&self, buffers: &Bindings, values: &[u32], vectors: Range<u64>) -> Result<(), (u32, Vec<u32>)> {
         let mut scratch = vec![0; self.function.scratch_words];
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
         // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
         let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), &raw const HELPERS) };
-        site.checked_sub(1).map_or(Ok(()), |site| Err((site, scratch)))
+        site.checked_sub(1).map_or(Ok(()), |site| Err((site, fault_values(&scratch))))
     }
 }
 
 impl Launch<'_> {
-    /// The threads that `work` is worth. Each but the first needs its private copies, and must
-    /// save more than merging those costs.
+    /// The threads that `work` is worth. Each but the first needs its private copies.
     fn recruit(&mut self, task: &Task, work: u64) -> usize {
-        let mut threads = self.pool.threads().min(1 + (work / WORK_FOR_A_THREAD).min(u32::MAX.into()) as usize);
-        let copied: usize = task.merges.iter().map(|(buffer, _)| self.buffers[buffer.index()].written().words().len()).sum();
-        threads = threads.min(work.checked_div(copied as u64).map_or(threads, |copies| 1 + copies.min(u32::MAX.into()) as usize));
-        for (buffer, _) in &task.merges {
+        let wanted = (1 + work / WORK_FOR_A_THREAD).min(self.pool.threads() as u64) as usize;
+        task.merges.iter().fold(wanted, |threads, (buffer, _)| {
             let memory = self.buffers[buffer.index()].written();
-            let (len, missing) = (memory.words().len(), (threads - 1).saturating_sub(memory.copies.len()));
-            memory.copies.extend((0..missing).map_while(|_| HostMemory::zeroed(len)));
-            threads = threads.min(1 + memory.copies.len());
-        }
-        threads
+            let len = memory.words().len();
+            memory.copies.prepare(len, work, threads)
+        })
     }
 
-    /// Adds the private copies of the threads that took part to the original, and zeroes them.
-    fn merge(&mut self, task: &Task, took_part: &[AtomicBool]) {
-        for (buffer, merge) in &task.merges {
+    /// Adds the private copies that were `used` to the original, and zeroes them.
+    fn merge(&mut self, task: &Task, used: &[usize]) {
+        for (buffer, merge) in task.merges.iter().filter(|_| !used.is_empty()) {
             let memory = self.buffers[buffer.index()].written();
-            let (words, original) = ([memory.words().len() as u32], memory.as_mut_ptr());
-            let copies = memory.copies.iter_mut().zip(&took_part[1..]).filter(|(_, took_part)| took_part.load(Relaxed));
-            let pairs: Vec<Pointers> = copies.map(|(copy, _)| Pointers(vec![original, copy.as_mut_ptr()])).collect();
-            let vectors = if pairs.is_empty() { 0 } else { merge.vectors(&words) };
-            let threads = 1 + vectors * merge.function.cost * pairs.len() as u64 / WORK_FOR_A_THREAD;
-            self.pool.run(threads as usize, vectors, merge.grain(), &|_, vectors| {
-                // SAFETY: a merge takes the original and a copy, both `words` long, and touches the
-                // words of its own vectors only. It has no check that could fail.
-                pairs.iter().all(|pair| unsafe { merge.call(pair, &words, vectors.clone()) }.is_ok())
+            let (len, original) = (memory.words().len(), unmarked(memory.as_mut_ptr()));
+            let pairs = Vec::from_iter(used.iter().map(|&copy| Bindings(vec![original, memory.copies.binding(copy)])));
+            let (copies, lanes) = (&memory.copies, merge.function.lanes as usize);
+            let threads = 1 + (len * used.len()) as u64 / WORK_FOR_A_THREAD;
+            self.pool.run(threads as usize, copies.groups(), 1, &|_, groups| {
+                for (&copy, pair) in used.iter().zip(&pairs) {
+                    copies.written(copy, groups.clone(), |words| {
+                        let vectors = (words.start / lanes) as u64..words.end.div_ceil(lanes) as u64;
+                        // SAFETY: a merge takes the original and a copy, both `len` long, and touches the
+                        // words of its own vectors only. It has no check that could fail.
+                        _ = unsafe { merge.call(pair, &[len as u32], vectors) };
+                    });
+                }
+                true
             });
+            memory.copies.finish(used);
         }
     }
+}
+
+fn unmarked(words: *mut u32) -> Binding {
+    Binding { words, marks: std::ptr::null_mut() }
 }
 
 impl Executor for Launch<'_> {
@@ -134,12 +139,15 @@ impl Executor for Launch<'_> {
     fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Error> {
         let task = &self.tasks[task];
         let vectors = task.vectors(extents);
+        if vectors == 0 {
+            return Ok(());
+        }
         let threads = self.recruit(task, vectors.saturating_mul(task.function.cost));
 
-        let mut pointers = vec![Pointers(self.buffers.iter_mut().map(Locked::pointer).collect()); threads];
+        let mut pointers = vec![Bindings(self.buffers.iter_mut().map(Locked::pointer).map(unmarked).collect()); threads];
         for (buffer, _) in &task.merges {
-            for (own, copy) in pointers[1..].iter_mut().zip(&mut self.buffers[buffer.index()].written().copies) {
-                own.0[buffer.index()] = copy.as_mut_ptr();
+            for (copy, own) in pointers[1..].iter_mut().enumerate() {
+                own.0[buffer.index()] = self.buffers[buffer.index()].written().copies.binding(copy);
             }
         }
         let (took_part, fault) = (Vec::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
@@ -151,7 +159,7 @@ impl Executor for Launch<'_> {
             let outcome = unsafe { task.call(&pointers[thread], values, vectors) };
             outcome.map_err(|found| fault.set(found)).is_ok()
         });
-        self.merge(task, &took_part);
+        self.merge(task, &Vec::from_iter((0..threads - 1).filter(|copy| took_part[copy + 1].load(Relaxed))));
         fault.get().map_or(Ok(()), |(site, values)| Err(self.kernel.fault(*site, values)))
     }
 

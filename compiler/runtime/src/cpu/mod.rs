@@ -1,5 +1,6 @@
 //! The CPU backend: vector code from LLVM, on a thread pool.
 
+mod copies;
 mod jit;
 mod launch;
 mod library;
@@ -17,6 +18,7 @@ use crate::Error;
 use crate::threads::in_parallel;
 use crate::launch::Call;
 use crate::kernel::Compiled;
+pub use copies::Copies;
 use pool::Pool;
 
 const _: () = assert!(crate::host_memory::PADDING >= llvm::PADDING);

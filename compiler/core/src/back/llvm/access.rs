@@ -1,29 +1,47 @@
-//! Loads, stores and private atomics.
-//!
-//! Contiguous lanes move as one vector. Otherwise each lane moves up to four adjacent words of its
-//! element at once, and a transpose turns those into a vector for each word. That beats the
-//! gather instructions, which move one word.
+//! Where each lane's words are.
 
-use inkwell::values::InstructionOpcode::{Add, And, Mul};
+use std::rc::Rc;
+
+use inkwell::values::InstructionOpcode::{Add, And, Mul, SExt, ZExt};
 
 use super::PADDING;
+use super::addresses::{self, Address, Sum};
 use super::emit::{Ptr, Val};
+use super::groups::REACH;
 use super::lanes::Vectoriser;
-use super::privatise::reduction;
+use super::pieces::{self, Lane, Scalar};
 use super::shapes::Shape;
-use crate::ir::{Inst, LocalId, Memory, Type};
+use crate::ir::{Inst, LocalId, Memory, Op};
 
-/// Where each lane's words start.
-#[derive(Clone, Copy)]
-enum Addresses<'c> {
-    /// The first lane's address, and the words from each lane to the next. Since some lane is in
-    /// range, all are within the padding.
-    Strided(Ptr<'c>, i32),
-    /// A base, and an offset for each lane.
-    Scattered(Ptr<'c>, Val<'c>),
+/// The words that the lanes of one access start at.
+#[derive(Clone)]
+pub struct Words<'c> {
+    /// What `spread` counts from.
+    pub first: Ptr<'c>,
+    pub spread: Spread<'c>,
 }
 
-impl<'c> Vectoriser<'_, 'c> {
+/// Idle lanes can load too, at any distance within [`REACH`].
+#[derive(Clone)]
+pub enum Spread<'c> {
+    /// The words from each lane to the next.
+    Strided(i32),
+    Scattered(Rc<Offsets<'c>>),
+    /// For loads only: the address of each lane's piece, and the words from there.
+    Pieces(Vec<(Ptr<'c>, i32)>),
+}
+
+/// An offset for each lane.
+pub struct Offsets<'c> {
+    vector: Val<'c>,
+    scalars: Vec<Val<'c>>,
+}
+
+/// The first access of a family under the current mask. The others share its offsets.
+#[derive(Clone)]
+pub struct Anchor<'a, 'c>(&'a Address, Rc<Offsets<'c>>);
+
+impl<'a, 'c> Vectoriser<'a, 'c> {
     pub fn declare(&mut self, local: LocalId) -> Vec<Val<'c>> {
         let (e, base) = (self.e, self.bases[&Memory::Local(local)]);
         let (words, zeros) =
@@ -41,151 +59,149 @@ impl<'c> Vectoriser<'_, 'c> {
         self.e.op(Add, self.vector(inst.args[0]), self.vector(inst.args[1]))
     }
 
-    fn addresses(&self, memory: Memory, inst: &Inst) -> Addresses<'c> {
+    /// The words of a step's first instruction, and each instruction with its distance from there, nearest first.
+    pub fn locate<'i>(&mut self, memory: Memory, step: &[&'i Inst]) -> (Words<'c>, Vec<(i32, &'i Inst)>) {
+        let distance = |inst: &Inst| match memory {
+            Memory::Local(_) => Some(0),
+            Memory::Buffer(_) => self.body.addresses.get(inst).after(self.body.addresses.get(step[0])),
+        };
+        let mut insts = Vec::from_iter(step.iter().map(|&inst| (distance(inst).expect("they are one row"), inst)));
+        insts.sort_by_key(|&(distance, _)| distance);
+        (self.words(memory, step[0]), insts)
+    }
+
+    fn words(&mut self, memory: Memory, inst: &Inst) -> Words<'c> {
         let (e, base, (element, word)) = (self.e, self.bases[&memory], (inst.args[0], inst.args[1]));
         let lanes = e.int(self.lanes as u32);
-        let is_near = |stride: i32| (stride.unsigned_abs() as usize) < (PADDING - 4) / self.lanes;
+        // Some lane is in range, so the idle ones are within the padding.
+        let room = (PADDING - REACH as usize - 8) / self.lanes;
+        let is_full = self.is_full;
+        let is_safe = |stride: i32| is_full || (stride.unsigned_abs() as usize) < room;
         match (memory, self.shapes.get(element), self.shapes.get(word)) {
             (Memory::Local(_), _, Shape::Affine(0)) => {
-                Addresses::Strided(e.word(base, e.op(Mul, self.held(word), lanes)), 1)
+                Words { first: e.word(base, e.op(Mul, self.held(word), lanes)), spread: Spread::Strided(1) }
             }
             (Memory::Local(_), ..) => {
                 let rows = e.op(Mul, self.vector(word), e.splat(lanes, self.lanes));
-                Addresses::Scattered(base, e.op(Add, rows, self.ramp(e.int(0), 1)))
+                let offsets = self.split(e.op(Add, rows, self.ramp(e.int(0), 1)), false);
+                Words { first: base, spread: Spread::Scattered(offsets) }
             }
-            (_, Shape::Affine(a), Shape::Affine(b)) if is_near(a.wrapping_add(b)) => {
-                Addresses::Strided(e.word(base, e.op(Add, self.held(element), self.held(word))), a.wrapping_add(b))
+            (_, Shape::Affine(a), Shape::Affine(b)) if is_safe(a.wrapping_add(b)) => {
+                let first = self.along_row(base, self.body.addresses.get(inst));
+                let first = first.unwrap_or_else(|| e.word(base, e.op(Add, self.held(element), self.held(word))));
+                Words { first, spread: Spread::Strided(a.wrapping_add(b)) }
             }
-            // With the word in the base, all the words of an element share their lanes' offsets.
-            (_, _, Shape::Affine(0)) => Addresses::Scattered(e.word(base, self.held(word)), self.vector(element)),
-            _ => Addresses::Scattered(base, self.offsets(inst)),
-        }
-    }
-
-    fn address(&self, addresses: Addresses<'c>, lane: Val<'c>) -> Ptr<'c> {
-        match addresses {
-            Addresses::Strided(first, stride) => self.e.word(first, self.e.op(Mul, lane, self.e.int(stride as u32))),
-            Addresses::Scattered(base, offsets) => self.e.word(base, self.e.extract(offsets, lane)),
-        }
-    }
-
-    /// Loads words of one element, which `insts` has in order.
-    pub fn load(&mut self, memory: Memory, mut insts: &[&Inst]) {
-        let position = |inst: &Inst| inst.constant_word().unwrap_or(0) as usize;
-        while let Some(&first) = insts.first() {
-            let is_uniform = self.shapes.get(first.results[0]) != Shape::Varying;
-            let count = if is_uniform { 1 } else { insts.partition_point(|inst| position(inst) < position(first) + 4) };
-            let (near, addresses) = (insts.split_off(..count).expect("in range"), self.addresses(memory, first));
-            let words = match addresses {
-                Addresses::Strided(address, _) if is_uniform => {
-                    vec![self.e.load(self.word_type(first.access_type()), address)]
+            _ => match self.shapes.pieces.address(inst) {
+                Some(lanes) if let Some(stride) = pieces::stride(lanes).filter(|&stride| is_safe(stride)) => {
+                    Words { first: e.word(base, self.lane_value(lanes[0])), spread: Spread::Strided(stride) }
                 }
-                _ => self.gather(addresses, position(near[count - 1]) - position(first) + 1),
-            };
-            for inst in near {
-                let word = self.e.freeze(words[position(inst) - position(first)]);
-                self.define(&inst.results, &[self.decode(word, inst.access_type())]);
+                Some(lanes) if matches!(inst.op, Op::Load(_)) => self.in_pieces(base, lanes),
+                _ => self.scattered(base, inst),
+            },
+        }
+    }
+
+    /// A piece with no active lane starts at the first word.
+    fn in_pieces(&mut self, base: Ptr<'c>, lanes: &[Lane]) -> Words<'c> {
+        let (e, mut spread) = (self.e, vec![(base, 0); lanes.len()]);
+        for piece in pieces::group(lanes) {
+            let mut start = self.lane_value(piece.first);
+            if !self.is_full {
+                let packed = self.packed(self.mask);
+                let own =
+                    e.op(And, packed, packed.get_type().into_int_type().const_int(piece.lanes.into(), false).into());
+                start =
+                    e.select(e.compare(inkwell::IntPredicate::EQ, own, own.get_type().const_zero()), e.int(0), start);
+            }
+            let start = e.word(base, start);
+            for lane in (0..lanes.len()).filter(|lane| piece.lanes >> lane & 1 == 1) {
+                spread[lane] = (start, lanes[lane].offset.wrapping_sub(piece.first.offset) as i32);
             }
         }
+        Words { first: base, spread: Spread::Pieces(spread) }
     }
 
-    /// A vector for each of the `count` words from each lane's address on.
-    fn gather(&self, mut addresses: Addresses<'c>, count: usize) -> Vec<Val<'c>> {
-        let (e, whole) = (self.e, self.e.vector(self.e.f32(), self.lanes));
-        match &mut addresses {
-            Addresses::Strided(first, 1) if count == 1 => return vec![e.load(whole, *first)],
-            Addresses::Strided(..) => {}
-            // An idle lane reads the first element, or the padding.
-            Addresses::Scattered(_, offsets) => *offsets = e.op(And, *offsets, self.mask),
-        }
-        let load = |lane: usize, count| e.load(e.vector(e.f32(), count), self.address(addresses, e.int(lane as u32)));
-        if count == 1 {
-            return vec![
-                (0..self.lanes).fold(whole.const_zero(), |all, lane| e.insert(all, load(lane, 1), e.int(lane as u32))),
-            ];
-        }
-        let rows = [0, 1, 2, 3]
-            .map(|row| self.concatenate(&(row..self.lanes).step_by(4).map(|lane| load(lane, 4)).collect::<Vec<_>>()));
-        self.transpose(rows).to_vec()
+    fn lane_value(&mut self, lane: Lane) -> Val<'c> {
+        self.e.op(Add, self.scalar(lane.scalar), self.e.int(lane.offset))
     }
 
-    fn concatenate(&self, parts: &[Val<'c>]) -> Val<'c> {
-        if let [part] = parts {
-            return *part;
+    pub fn scalar(&mut self, number: usize) -> Val<'c> {
+        if let Some(value) = self.scalars[number] {
+            return value;
         }
-        let (low, high) = parts.split_at(parts.len() / 2);
-        self.e.shuffle(self.concatenate(low), self.concatenate(high), 0..parts.len() * 4)
-    }
-
-    /// Transposes each 4×4 block of four vectors.
-    fn transpose(&self, [a, b, c, d]: [Val<'c>; 4]) -> [Val<'c>; 4] {
-        let mix = |x, y, picks: [usize; 4]| {
-            self.e.shuffle(x, y, (0..self.lanes).map(|i| i / 4 * 4 + picks[i % 4] % 4 + picks[i % 4] / 4 * self.lanes))
+        let value = match self.shapes.pieces.scalars[number] {
+            Scalar::Of(value) => self.held(value),
+            Scalar::Binary(op, ty, operands) => {
+                let [a, b] = operands.map(|operand| self.scalar(operand));
+                self.binary(op, a, b, ty)
+            }
+            Scalar::Loaded(..) => unreachable!("a load comes before its uses"),
         };
-        let [(low_ab, low_cd), (high_ab, high_cd)] =
-            [[0, 4, 1, 5], [2, 6, 3, 7]].map(|picks| (mix(a, b, picks), mix(c, d, picks)));
-        let (first, second) = ([0, 1, 4, 5], [2, 3, 6, 7]);
-        [
-            mix(low_ab, low_cd, first),
-            mix(low_ab, low_cd, second),
-            mix(high_ab, high_cd, first),
-            mix(high_ab, high_cd, second),
-        ]
+        self.computed.push(number);
+        *self.scalars[number].insert(value)
     }
 
-    /// Stores to, or reduces into, words of one element, which `insts` has in order.
-    pub fn write(&mut self, memory: Memory, insts: &[&Inst]) -> Vec<Val<'c>> {
+    /// A pointer for the row plus a multiple of the index, which costs nothing in the loop over the row.
+    fn along_row(&self, base: Ptr<'c>, address: &Address) -> Option<Ptr<'c>> {
+        let (e, stride) = (self.e, self.body.stride(address.family)?);
+        let row = e.word(base, e.op(Add, self.evaluate(&address.uniform), e.int(address.constant)));
+        Some(e.word(row, e.op(Mul, self.column?, e.long(stride.into()))))
+    }
+
+    /// Both this access and the anchor are in range, so the difference of their words does not wrap.
+    fn scattered(&mut self, base: Ptr<'c>, inst: &Inst) -> Words<'c> {
+        let (e, address) = (self.e, self.body.addresses.get(inst));
+        let Anchor(anchor, offsets) = self.anchors.get(&address.family).cloned().unwrap_or_else(|| {
+            let family = &self.body.addresses.families[address.family];
+            Anchor(address, self.split(self.offsets(inst), family.is_spread || family.is_updated))
+        });
+        self.anchors.insert(address.family, Anchor(anchor, offsets.clone()));
+        let uniform = self.evaluate(&addresses::add(&address.uniform, &anchor.uniform, u32::MAX));
+        let distance = e.op(Add, uniform, e.int(address.constant.wrapping_sub(anchor.constant)));
+        Words { first: e.word(base, distance), spread: Spread::Scattered(offsets) }
+    }
+
+    /// Idle lanes get the offset zero, or if they `follow`, that of an active lane.
+    fn split(&self, offsets: Val<'c>, follow: bool) -> Rc<Offsets<'c>> {
         let e = self.e;
-        let is_next = |a: &&Inst, b: &&Inst| a.constant_word().map(|word| word + 1) == b.constant_word();
-        let runs = insts.chunk_by(is_next).flat_map(|run| run.chunks(4));
-        let words = |run: &[&Inst]| run.iter().map(|inst| e.bitcast(self.encode(inst.args[2]), e.f32())).collect();
-        let runs: Vec<(Addresses, Vec<Val>)> = runs.map(|run| (self.addresses(memory, run[0]), words(run))).collect();
-        let put = |address: Ptr<'c>, mut value: Val<'c>| {
-            if let Some((op, ty)) = reduction(insts[0]) {
-                let old = e.load(e.alike(self.word_type(ty), value), address);
-                value = self.binary(
-                    op,
-                    old,
-                    e.bitcast(value, self.word_type(ty)),
-                    if ty.is_float() { ty } else { Type::U32 },
-                );
-            }
-            e.store(address, value);
+        let vector = match follow {
+            _ if self.is_full => offsets,
+            true => self.blend(self.mask, offsets, e.splat(e.extract(offsets, self.first_lane(self.mask)), self.lanes)),
+            false => e.op(And, offsets, self.mask),
         };
-        if let (Memory::Local(_), [(Addresses::Strided(address, _), words)]) = (memory, &*runs) {
-            put(*address, self.blend(self.mask, words[0], e.load(words[0].get_type(), *address)));
-            return Vec::new();
-        }
-        e.either(e.likely(self.all_active()), |all_active| {
-            if all_active {
-                runs.iter().for_each(|(addresses, words)| self.scatter(*addresses, words, put));
-                return Vec::new();
-            }
-            self.each_lane(&[], |lane, _| {
-                for (addresses, words) in &runs {
-                    let first = self.address(*addresses, lane);
-                    (0..).zip(words).for_each(|(index, &word)| put(e.word(first, e.int(index)), e.extract(word, lane)));
-                }
-                Vec::new()
-            })
+        Rc::new(Offsets {
+            vector,
+            scalars: e.through_memory(vector).into_iter().map(|lane| e.cast(ZExt, lane, e.i64())).collect(),
         })
     }
 
-    /// Hands every lane's `words` to `put`, in the order of the lanes.
-    fn scatter(&self, addresses: Addresses<'c>, words: &[Val<'c>], put: impl Fn(Ptr<'c>, Val<'c>)) {
+    fn evaluate(&self, sum: &Sum) -> Val<'c> {
         let e = self.e;
-        if let (Addresses::Strided(first, 1), &[word]) = (addresses, words) {
-            return put(first, word);
-        }
-        let rows = (words.len() > 1).then(|| self.transpose([0, 1, 2, 3].map(|index| words[index % words.len()])));
-        for lane in 0..self.lanes {
-            let piece = match rows {
-                Some(rows) => {
-                    e.shuffle(rows[lane % 4], rows[lane % 4], (0..words.len()).map(|index| lane / 4 * 4 + index))
-                }
-                None => e.extract(words[0], e.int(lane as u32)),
-            };
-            put(self.address(addresses, e.int(lane as u32)), piece);
-        }
+        let product = |(regs, &times): (&Vec<_>, _)| {
+            regs.iter().fold(e.int(times), |product, &reg| e.op(Mul, product, self.held(crate::ir::Value::Reg(reg))))
+        };
+        sum.iter().map(product).fold(e.int(0), |total, term| e.op(Add, total, term))
+    }
+
+    /// The address `distance` words after that of `lane`.
+    pub fn address(&self, words: &Words<'c>, lane: usize, distance: i32) -> Ptr<'c> {
+        let e = self.e;
+        let offset = match &words.spread {
+            Spread::Strided(stride) => e.long(i64::from(*stride) * lane as i64),
+            Spread::Scattered(offsets) => offsets.scalars[lane],
+            Spread::Pieces(lanes) => return e.word(lanes[lane].0, e.long((lanes[lane].1 + distance).into())),
+        };
+        e.word(e.word(words.first, offset), e.long(distance.into()))
+    }
+
+    /// The address of a lane that is chosen at run time.
+    pub fn chosen_address(&self, words: &Words<'c>, lane: Val<'c>) -> Ptr<'c> {
+        let e = self.e;
+        let offset = match &words.spread {
+            Spread::Strided(stride) => e.op(Mul, e.cast(SExt, lane, e.i64()), e.long((*stride).into())),
+            Spread::Scattered(offsets) => e.extract(offsets.vector, lane),
+            Spread::Pieces(_) => unreachable!("only loads have pieces"),
+        };
+        e.word(words.first, offset)
     }
 }

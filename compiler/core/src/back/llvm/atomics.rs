@@ -37,7 +37,7 @@ impl<'c> Vectoriser<'_, 'c> {
     pub fn atomic(&mut self, op: Atomic, memory: Memory, inst: &Inst) -> Vec<Val<'c>> {
         let (e, base, ty) = (self.e, self.bases[&memory], inst.access_type());
         let operands: Vec<Val> = inst.args[2..].iter().map(|&arg| self.vector(arg)).collect();
-        if let Some((binary, _)) = reduction(inst).filter(|_| self.plan.accumulates(inst)) {
+        if let Some((binary, _)) = reduction(inst).filter(|_| self.body.plan.accumulates(inst)) {
             let nothing = e.splat(self.constant(identity(binary, ty)), self.lanes);
             let (partial, address) = (e.variable(nothing), e.variable(e.ptr().const_zero()));
             let added = self.blend(self.mask, operands[0], nothing);

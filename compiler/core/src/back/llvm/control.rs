@@ -1,27 +1,40 @@
 //! Blocks, branches, loops and checks, under masks.
 
-use inkwell::values::InstructionOpcode::And;
+use inkwell::values::InstructionOpcode::{And, Or};
 
 use super::emit::Val;
-use super::groups;
 use super::lanes::Vectoriser;
 use super::shapes::UNIFORM;
-use crate::ir::{Block, Inst, Op, Value};
+use super::{groups, math};
+use crate::ir::{Binary, Block, Inst, Memory, Op, Value};
+
+/// The most anchors that an inner block inherits, which keeps the time linear.
+const MOST_ANCHORS: usize = 64;
 
 impl<'a, 'c> Vectoriser<'a, 'c> {
     pub fn block(&mut self, block: &'a Block) {
-        for step in groups::steps(block, self.plan) {
+        let (steps, mut failing) = (groups::steps(block, self.body), None);
+        for (position, step) in steps.iter().enumerate() {
             let inst = step[0];
+            let has_effect = |inst: &Inst| matches!(inst.op.written(), Some(Memory::Buffer(_)));
+            if self.retreat.is_some() && inst.op != Op::If && inst.any(&has_effect) {
+                self.retreat = None;
+            }
             let results = match inst.op {
                 Op::Load(memory) => {
-                    self.load(memory, &step);
+                    self.load(memory, step);
                     continue;
                 }
                 Op::Declare(local) => self.declare(local),
-                Op::Store(memory) => self.write(memory, &step),
-                Op::Atomic(_, memory) if self.plan.is_private(inst) => self.write(memory, &step),
+                Op::Store(memory) => self.write(memory, step),
+                Op::Atomic(_, memory) if self.body.plan.is_private(inst) => self.write(memory, step),
                 Op::Atomic(op, memory) => self.atomic(op, memory, inst),
-                Op::Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
+                Op::Check(site) => {
+                    let next = steps[position + 1..].iter().map(|step| step[0]).find(|next| !next.op.is_pure());
+                    failing =
+                        self.check(site, inst, failing, !next.is_some_and(|next| matches!(next.op, Op::Check(_))));
+                    continue;
+                }
                 Op::If => self.branch(inst),
                 Op::Loop => self.repeat(inst),
                 Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) | Op::Swap(..) | Op::Hint | Op::Peek(_) => {
@@ -43,29 +56,18 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         }
     }
 
-    /// Runs `block` with `mask` as the active lanes.
+    /// Runs an inner block with `mask` as the active lanes.
     fn masked(&mut self, mask: Val<'c>, block: &'a Block) {
-        let outer = std::mem::replace(&mut self.mask, mask);
-        self.block(block);
-        self.mask = outer;
-    }
-
-    /// A fault in any lane ends the whole call.
-    fn check(&mut self, site: u32, condition: Value, values: &[Value]) -> Vec<Val<'c>> {
-        let e = self.e;
-        let failing = e.op(And, self.mask, e.not(self.vector(condition)));
-        let passes = if self.shapes.get(condition) == UNIFORM { self.held(condition) } else { self.none(failing) };
-        let [after, fault] = e.fork(e.likely(passes));
-        e.enter(fault);
-        let lane = self.first_lane(failing);
-        for (index, &value) in (0..).zip(values) {
-            let is_scalar = self.shapes.get(value) == UNIFORM && value.ty() != crate::ir::Type::Bool;
-            let word = if is_scalar { self.held(value) } else { e.extract(self.encode(value), lane) };
-            e.store(e.word(self.scratch, e.int(index)), word);
+        let outer = (self.mask, self.is_full, std::mem::take(&mut self.anchors));
+        if mask == self.mask {
+            self.anchors.extend(outer.2.iter().take(MOST_ANCHORS).map(|(&family, anchor)| (family, anchor.clone())));
+        } else {
+            (self.mask, self.is_full) = (mask, false);
         }
-        e.finish(site + 1);
-        e.enter(after);
-        Vec::new()
+        let known = self.computed.len();
+        self.block(block);
+        self.computed.drain(known..).for_each(|scalar| self.scalars[scalar] = None);
+        (self.mask, self.is_full, self.anchors) = outer;
     }
 
     fn branch(&mut self, inst: &'a Inst) -> Vec<Val<'c>> {
@@ -73,11 +75,31 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         if self.shapes.get(inst.args[0]) == UNIFORM {
             return e.either(self.held(inst.args[0]), |holds| {
                 let block = &inst.blocks[usize::from(!holds)];
-                self.block(block);
+                self.masked(self.mask, block);
                 self.flowing_into(&inst.results, &block.yields)
             });
         }
+        // Such a branch guards against the edge, as a rule.
+        if inst.blocks[1].insts.is_empty() && self.insist(inst.args[0]) {
+            self.masked(self.mask, &inst.blocks[0]);
+            return self.flowing_into(&inst.results, &inst.blocks[0].yields);
+        }
         let condition = self.vector(inst.args[0]);
+        // With one side empty, the blends are skipped along with the other.
+        if let [block, Block { insts, yields, .. }] = &*inst.blocks
+            && insts.is_empty()
+        {
+            let (mask, kept) = (e.op(And, self.mask, condition), self.flowing_into(&inst.results, yields));
+            let is_rare = matches!(&*block.insts, [only] if math::is_helper(only.op));
+            return e.either(if is_rare { e.likely(self.none(mask)) } else { self.none(mask) }, |skipped| {
+                if skipped {
+                    return kept.clone();
+                }
+                self.masked(mask, block);
+                let found = self.flowing_into(&inst.results, &block.yields);
+                found.into_iter().zip(&kept).map(|(new, &old)| self.blend(condition, new, old)).collect()
+            });
+        }
         let [then, otherwise] =
             [(condition, &inst.blocks[0]), (e.not(condition), &inst.blocks[1])].map(|(taken, block)| {
                 if block.insts.is_empty() {
@@ -93,6 +115,15 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 })
             });
         then.into_iter().zip(otherwise).map(|(a, b)| self.blend(condition, a, b)).collect()
+    }
+
+    /// The uniform and the varying operands of an `and`.
+    fn conjuncts(&self, condition: Value) -> [Vec<Value>; 2] {
+        let definition = condition.reg().and_then(|reg| self.definitions[reg.index()]);
+        let tests = definition
+            .filter(|inst| inst.op == Op::Binary(Binary::And))
+            .map_or(vec![condition], |and| and.args.clone());
+        <(Vec<_>, Vec<_>)>::into(tests.into_iter().partition(|&test| self.shapes.get(test) == UNIFORM))
     }
 
     /// A lane that has left a divergent loop goes on computing, but has no effect. Only the
@@ -111,8 +142,9 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         let mut results = self.flowing_into(&inst.results, &head.yields[1..]);
         let ends = if diverges {
             results.iter_mut().zip(&state[1..]).for_each(|(new, &kept)| *new = self.blend(mask, *new, kept));
-            mask = e.op(And, mask, self.vector(head.yields[0]));
-            self.none(mask)
+            let [shared, own] = self.conjuncts(head.yields[0]);
+            mask = own.into_iter().fold(mask, |mask, test| e.op(And, mask, self.vector(test)));
+            shared.into_iter().fold(self.none(mask), |ends, test| e.op(Or, ends, e.not(self.held(test))))
         } else {
             e.not(self.held(head.yields[0]))
         };

@@ -74,6 +74,14 @@ impl<'a, 'c> Emitter<'a, 'c> {
         self.context.i32_type().const_int(value.into(), false).into()
     }
 
+    pub fn long(&self, value: i64) -> Val<'c> {
+        self.context.i64_type().const_int(value as u64, true).into()
+    }
+
+    pub fn byte(&self, value: u8) -> Val<'c> {
+        self.context.i8_type().const_int(value.into(), false).into()
+    }
+
     pub fn ints(&self, values: impl IntoIterator<Item = u32>) -> Val<'c> {
         VectorType::const_vector(&values.into_iter().map(|value| self.int(value)).collect::<Vec<_>>()).into()
     }
@@ -203,12 +211,24 @@ impl<'a, 'c> Emitter<'a, 'c> {
 
     /// A variable that holds `initial` when the function starts.
     pub fn variable(&self, initial: Val<'c>) -> Ptr<'c> {
+        let variable = self.at_start(|| built(self.builder.build_alloca(initial.get_type(), "")));
+        self.at_start(|| self.store(variable, initial));
+        variable
+    }
+
+    fn at_start<T>(&self, build: impl FnOnce() -> T) -> T {
         let (here, start) = (self.here(), self.function.get_first_basic_block().expect("made in `new`"));
         self.builder.position_before(&start.get_terminator().expect("ended in `new`"));
-        let variable = built(self.builder.build_alloca(initial.get_type(), ""));
-        self.store(variable, initial);
+        let built = build();
         self.enter(here);
-        variable
+        built
+    }
+
+    /// The lanes of a vector of words, read back from the stack. That is cheaper than extracting each.
+    pub fn through_memory(&self, vector: Val<'c>) -> Vec<Val<'c>> {
+        let slot = self.at_start(|| built(self.builder.build_alloca(vector.get_type(), "")));
+        built(self.builder.build_store(slot, vector)).set_volatile(true).expect("a store can be volatile");
+        (0..lanes_of(vector) as u32).map(|lane| self.load(self.i32(), self.word(slot, self.int(lane)))).collect()
     }
 
     pub fn block(&self) -> BasicBlock<'c> {

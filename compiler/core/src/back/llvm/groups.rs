@@ -1,14 +1,24 @@
-//! Brings together the accesses to one element, so that each lane moves its words in one piece.
+//! Brings together the accesses to nearby words, so that each lane moves them in one piece.
 
-use std::collections::BTreeSet;
-
-use super::privatise::Plan;
+use super::bodies::Body;
 use crate::ir::*;
 
+/// The words of a step lie less than this from those of its first instruction.
+pub const REACH: u32 = 64;
+/// The most steps that wait for more, and the most writes that one waits past. They keep the time linear.
+const MOST_OPEN: usize = 32;
+const MOST_PASSED: usize = 128;
+
 /// The instructions of `block` in steps. A step with several holds loads, stores or private
-/// atomics of distinct constant words of one element. Loads move up to the first of their step,
-/// and the others move down to the last.
-pub fn steps<'a>(block: &'a Block, plan: &Plan) -> Vec<Vec<&'a Inst>> {
+/// atomics a constant distance apart, in their order. Loads move up to the first of their step,
+/// even past their own checks, and the others move down to the last.
+pub fn steps<'a>(block: &'a Block, Body { plan, addresses, shapes, .. }: &Body) -> Vec<Vec<&'a Inst>> {
+    let distance = |a: &Inst, b: &Inst| addresses.get(a).after(addresses.get(b));
+    // Two elements are the same or lie apart, so different members never meet.
+    let may_meet = |a: &Inst, b: &Inst| match distance(a, b) {
+        Some(words) => words == 0,
+        None => a.constant_word().zip(b.constant_word()).is_none_or(|(a, b)| a == b),
+    };
     let mut steps: Vec<Vec<&Inst>> = vec![Vec::new(); block.insts.len()];
     let mut open: Vec<Group> = Vec::new();
     for (position, inst) in block.insts.iter().enumerate() {
@@ -17,33 +27,44 @@ pub fn steps<'a>(block: &'a Block, plan: &Plan) -> Vec<Vec<&'a Inst>> {
             open.clear();
         }
         let Some(memory @ Memory::Buffer(_)) = inst.op.memory() else { continue };
-        let is_plain = !matches!(inst.op, Op::Atomic(..)) || plan.is_private(inst);
-        let Some(word) = inst.constant_word().filter(|_| is_plain) else {
+        if matches!(inst.op, Op::Atomic(..)) && !plan.is_private(inst) {
             open.retain(|group| group.first.op.memory() != Some(memory));
             continue;
+        }
+        let accepts = |group: &Group| {
+            let is_alike = !matches!(inst.op, Op::Atomic(..)) || inst.access_type() == group.first.access_type();
+            let is_near = |words: i32| words.unsigned_abs() < REACH;
+            inst.op == group.first.op && is_alike && distance(inst, group.first).is_some_and(is_near)
         };
         // A write cannot move past another access to its word, unless both are reductions.
         open.retain(|group| {
-            let overlaps = group.first.op.written() == Some(memory) && group.words.contains(&word);
-            !overlaps || plan.is_private(inst) && !group.accepts(inst)
+            let meets = |other: &&Inst| match plan.is_private(inst) {
+                true => distance(inst, other) == Some(0),
+                false => may_meet(inst, other),
+            };
+            group.first.op.written() != Some(memory) || !steps[group.position].iter().any(meets)
         });
-        let joined = open.iter().position(|group| group.accepts(inst) && !group.words.contains(&word));
-        let mut group =
-            joined.map_or(Group { first: inst, position, words: BTreeSet::new() }, |index| open.remove(index));
-        group.words.insert(word);
-        let (from, to) =
-            if inst.op.written().is_some() { (group.position, position) } else { (position, group.position) };
-        let moved = std::mem::take(&mut steps[from]);
-        steps[to].extend(moved);
-        group.position = to;
-        // No later load of these words may move up past this write.
-        for loads in open.iter_mut().filter(|other| inst.op.written().is_some() && other.first.op == Op::Load(memory)) {
-            loads.words.extend(&group.words);
+        if shapes.pieces.looked_up(inst).is_some() {
+            continue;
         }
+        let joined =
+            open.iter().position(|group| accepts(group) && !group.passed.iter().any(|write| may_meet(inst, write)));
+        let mut group = joined.map_or(Group { first: inst, position, passed: Vec::new() }, |index| open.remove(index));
+        steps[position].clear();
+        steps[group.position].push(inst);
+        if inst.op.written().is_some() {
+            steps.swap(group.position, position);
+            for loads in open.iter_mut().filter(|other| other.first.op == Op::Load(memory)) {
+                let is_overtaken = group.position < loads.position;
+                loads.passed.extend(if is_overtaken { &*steps[position] } else { std::slice::from_ref(&inst) });
+            }
+            group.position = position;
+        }
+        open.retain(|group| group.passed.len() <= MOST_PASSED);
+        open.drain(..open.len().saturating_sub(MOST_OPEN));
         open.push(group);
     }
     steps.retain(|step| !step.is_empty());
-    steps.iter_mut().filter(|step| step.len() > 1).for_each(|step| step.sort_by_key(|inst| inst.constant_word()));
     steps
 }
 
@@ -51,13 +72,6 @@ pub fn steps<'a>(block: &'a Block, plan: &Plan) -> Vec<Vec<&'a Inst>> {
 struct Group<'a> {
     first: &'a Inst,
     position: usize,
-    /// The words that cannot join: those that it has, and for loads those written since.
-    words: BTreeSet<u32>,
-}
-
-impl Group<'_> {
-    fn accepts(&self, inst: &Inst) -> bool {
-        let is_alike = !matches!(inst.op, Op::Atomic(..)) || inst.access_type() == self.first.access_type();
-        inst.op == self.first.op && inst.args[0] == self.first.args[0] && is_alike
-    }
+    /// For loads, the writes that a later one would move past.
+    passed: Vec<&'a Inst>,
 }

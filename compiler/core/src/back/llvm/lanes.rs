@@ -4,28 +4,45 @@
 //! all zeros in each lane, and a uniform one is an `i1`. Code never runs with no lane active.
 
 use inkwell::IntPredicate;
+use inkwell::basic_block::BasicBlock;
 use inkwell::values::InstructionOpcode as Opcode;
 use rustc_hash::FxHashMap;
 
+use super::access::Anchor;
 use super::atomics::Accumulator;
-use super::emit::{Emitter, Ptr, Ty, Val, built};
-use super::privatise::Plan;
+use super::bodies::Body;
+use super::emit::{Emitter, Ptr, Ty, Val, built, lanes_of};
 use super::shapes::{Shape, Shapes};
 use crate::ir::{Const, Inst, Memory, Reg, Type, Value};
 
 pub struct Vectoriser<'a, 'c> {
     pub e: &'a Emitter<'a, 'c>,
     pub lanes: usize,
-    pub plan: &'a Plan,
-    pub shapes: Shapes,
+    /// The lanes of one of the processor's registers.
+    pub register: usize,
+    pub body: &'a Body,
+    pub shapes: &'a Shapes,
     pub definitions: Vec<Option<&'a Inst>>,
     pub uses: Vec<u32>,
     pub locals: &'a [Vec<Type>],
     pub values: Vec<Option<Val<'c>>>,
     /// The active lanes.
     pub mask: Val<'c>,
+    /// Whether all are known to be.
+    pub is_full: bool,
+    /// In the interior of a row, the first lane's index in 64 bits.
+    pub column: Option<Val<'c>>,
+    /// The scalars of [`Pieces`](super::pieces::Pieces) that are in scope.
+    pub scalars: Vec<Option<Val<'c>>>,
+    /// Those that were computed on demand, in order. They go out of scope with their block.
+    pub computed: Vec<usize>,
+    /// Until the interior's body has had an effect, where it can go to leave its vector to the general one.
+    pub retreat: Option<BasicBlock<'c>>,
+    pub anchors: FxHashMap<usize, Anchor<'a, 'c>>,
     /// A variable's word `w` of lane `l` lies at `w * lanes + l`.
     pub bases: FxHashMap<Memory, Ptr<'c>>,
+    /// For each private buffer, its [`Binding::marks`](super::Binding::marks).
+    pub marks: FxHashMap<Memory, Ptr<'c>>,
     pub scratch: Ptr<'c>,
     pub math: Ptr<'c>,
     pub accumulators: Vec<Accumulator<'c>>,
@@ -136,13 +153,18 @@ impl<'c> Vectoriser<'_, 'c> {
     }
 
     /// A mask as an integer with a bit for each lane.
-    fn packed(&self, mask: Val<'c>) -> Val<'c> {
+    pub fn packed(&self, mask: Val<'c>) -> Val<'c> {
         let width =
-            std::num::NonZero::new(self.lanes as u32).and_then(|n| self.e.context.custom_width_int_type(n).ok());
+            std::num::NonZero::new(lanes_of(mask) as u32).and_then(|n| self.e.context.custom_width_int_type(n).ok());
         built(self.e.builder.build_bit_cast(self.bits(mask), width.expect("there are 4 to 32 lanes"), ""))
     }
 
-    pub fn none(&self, mask: Val<'c>) -> Val<'c> {
+    pub fn none(&self, mut mask: Val<'c>) -> Val<'c> {
+        while let half = lanes_of(mask) / 2
+            && half >= self.register
+        {
+            mask = self.e.op(Opcode::Or, self.part(mask, 0, half), self.part(mask, half, half));
+        }
         let packed = self.packed(mask);
         self.e.compare(IntPredicate::EQ, packed, packed.get_type().const_zero())
     }

@@ -60,6 +60,10 @@ table! {
     Op::Binary(Binary::Atan2) => |y, x| y.atan2(x),
 }
 
+pub fn is_helper(op: Op) -> bool {
+    OPS.contains(&op)
+}
+
 /// The position in [`Helpers`] of an operation with this result.
 pub fn index(op: Op, result: Option<Type>) -> Option<usize> {
     let first = if result.filter(|ty| ty.is_float())?.is_wide() { OPS.len() } else { 0 };

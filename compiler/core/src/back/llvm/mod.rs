@@ -9,17 +9,29 @@
 //! because idle lanes load too. A buffer in [`Function::private`] belongs to one thread at a time.
 
 mod access;
+mod addresses;
 mod arithmetic;
 mod atomics;
+mod bodies;
+mod checks;
 mod control;
+mod elementary;
 mod emit;
 mod entry;
 mod groups;
+mod hoist;
+mod interior;
 mod lanes;
+mod loads;
 mod math;
+mod pieces;
 mod privatise;
+mod rows;
 mod shapes;
+mod shuffles;
+mod stores;
 
+pub use checks::fault_values;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::passes::PassBuilderOptions;
@@ -31,14 +43,31 @@ use crate::{Observer, Options, Program, Task};
 
 /// The readable words before and after each buffer.
 pub const PADDING: usize = 512;
+/// The words that one of [`Binding::marks`] stands for.
+pub const PAGE: usize = 1024;
+/// How many words at the start of a page a mark on the one before it covers too.
+pub const OVERHANG: usize = 2 * groups::REACH as usize;
+
+/// The most iterations that run at once.
+const MOST_LANES: usize = 32;
+
+/// A buffer, as one thread sees it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Binding {
+    /// Its first word.
+    pub words: *mut u32,
+    /// Null, or for a private copy a byte for each [`PAGE`], which is set to 1 when that is written.
+    pub marks: *mut u8,
+}
 
 /// Runs the vectors `begin..end` of a task, and gives 0, or one more than the site of a fault,
-/// whose values are then the first words of `scratch`.
+/// whose values [`fault_values`] then finds in `scratch`.
 ///
 /// `buffers` is indexed by [`BufferId`]. `values` holds the extents, then the uniform values.
 /// Vectors are numbered row by row, and each row of the last axis starts a new one.
 pub type Entry = unsafe extern "C" fn(
-    buffers: *const *mut u32,
+    buffers: *const Binding,
     values: *const u32,
     begin: u64,
     end: u64,
@@ -54,6 +83,7 @@ pub struct Target {
     features: String,
     /// The 32-bit lanes in one of its vector registers: 4, 8 or 16.
     pub lanes: u32,
+    has_fma: bool,
 }
 
 impl Target {
@@ -64,8 +94,9 @@ impl Target {
         let has = |feature: &str| features.split(',').any(|other| other == feature);
         let lanes =
             [("+avx512f", 16), ("+avx2", 8)].into_iter().find(|(feature, _)| has(feature)).map_or(4, |(_, n)| n);
+        let has_fma = cfg!(target_arch = "aarch64") || has("+fma");
         let triple = TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
-        Ok(Self { triple, cpu: TargetMachine::get_host_cpu_name().to_string(), features, lanes })
+        Ok(Self { triple, cpu: TargetMachine::get_host_cpu_name().to_string(), features, lanes, has_fma })
     }
 
     fn machine(&self, options: Options) -> Result<TargetMachine, String> {
@@ -94,6 +125,8 @@ pub struct Function {
     pub name: String,
     /// The iterations in a vector.
     pub lanes: u32,
+    /// It is fastest on a multiple of this many vectors.
+    pub together: u32,
     /// The words of scratch memory that a thread needs.
     pub scratch_words: usize,
     /// About how many instructions a vector takes.
@@ -118,12 +151,16 @@ pub fn object(
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
 
-    let emit =
-        |name: String, task: &Task, plan: &privatise::Plan| entry::function(&module, name, task, plan, target.lanes);
+    let register = target.lanes as usize;
+    let emit = |name: String, task: &Task, plan: &privatise::Plan| {
+        let optimise = options.optimise && !plan.owns_vectors;
+        entry::function(&module, name, &bodies::bodies(task, plan, register, target.has_fma, optimise), register)
+    };
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
-        let plan = if options.optimise { privatise::plan(task, &program.buffers) } else { Default::default() };
-        let merge = |(buffer, merge): &(BufferId, Task)| {
-            (*buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), merge, &privatise::Plan::default()))
+        let plan = if options.optimise { privatise::plan(task) } else { Default::default() };
+        let merge = |&buffer: &BufferId| {
+            let (merge, plan) = plan.merge(buffer, &program.buffers);
+            (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), &merge, &plan))
         };
         Function { private: plan.private.iter().map(merge).collect(), ..emit(format!("{prefix}_{index}"), task, &plan) }
     });
@@ -153,7 +190,7 @@ fn cost(block: &crate::ir::Block) -> u64 {
     let costs = block.insts.iter().map(|inst| match inst.op {
         Op::Loop => inst.blocks.iter().map(cost).sum::<u64>() * 256,
         op if op.memory().is_some() => 4,
-        op if math::index(op, inst.results.first().map(|reg| reg.ty)).is_some() => 128,
+        op if math::index(op, inst.results.first().map(|reg| reg.ty).filter(|ty| ty.is_wide())).is_some() => 128,
         _ => 1 + inst.blocks.iter().map(cost).sum::<u64>(),
     });
     costs.sum::<u64>().clamp(1, 1 << 20)

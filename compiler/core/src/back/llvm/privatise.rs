@@ -7,12 +7,18 @@ use rustc_hash::FxHashSet;
 use crate::ir::*;
 use crate::{Buffer, Task};
 
-#[derive(Default)]
+/// What is done to each word of an element, with `None` for a word chosen at run time.
+type Uses = BTreeMap<Option<u32>, Option<(Binary, Type)>>;
+
+#[derive(Clone, Default)]
 pub struct Plan {
+    uses: BTreeMap<BufferId, Uses>,
     /// Reductions into one word. Each goes into a vector first, and is applied once at the end.
     accumulated: FxHashSet<*const Inst>,
-    /// Buffers that each thread has a copy of, and the task that merges a copy.
-    pub private: Vec<(BufferId, Task)>,
+    /// Buffers that each thread has a copy of.
+    pub private: Vec<BufferId>,
+    /// Whether no other thread touches the words of idle lanes, so that they can be written back.
+    pub owns_vectors: bool,
 }
 
 impl Plan {
@@ -22,8 +28,46 @@ impl Plan {
 
     /// Whether this is an atomic that is done as a plain load and store.
     pub fn is_private(&self, inst: &Inst) -> bool {
-        let is_copied = |&(buffer, _): &(BufferId, Task)| inst.op.memory() == Some(Memory::Buffer(buffer));
-        !self.accumulates(inst) && self.private.iter().any(is_copied)
+        matches!(inst.op, Op::Atomic(_, Memory::Buffer(buffer)) if self.private.contains(&buffer))
+    }
+
+    /// Whether this is a reduction, and all that touches its word is the same one.
+    fn is_undisturbed(&self, buffer: BufferId, inst: &Inst) -> bool {
+        let (Some(uses), Some(op)) = (self.uses.get(&buffer), reduction(inst)) else { return false };
+        match inst.constant_word() {
+            Some(word) => {
+                let words = (word..word + inst.access_type().size()).map(Some).chain([None]);
+                words.filter_map(|word| uses.get(&word)).all(|&other| other == Some(op))
+            }
+            None => uses.values().all(|&other| other == Some(op)),
+        }
+    }
+
+    /// This plan for a body that does part of what its task does, or all of it.
+    pub fn for_task(&self, task: &Task) -> Self {
+        let body = &task.function.body;
+        let mut invariant: FxHashSet<Reg> = body.params[task.rank..].iter().copied().collect();
+        let mut accumulated = FxHashSet::default();
+        body.walk(&mut |inst| {
+            let is_invariant =
+                |values: &[Value]| values.iter().filter_map(|v| v.reg()).all(|reg| invariant.contains(&reg));
+            match inst.op {
+                op if op.is_pure() && is_invariant(&inst.args) => invariant.extend(&inst.results),
+                Op::Atomic(_, Memory::Buffer(buffer))
+                    if !self.is_private(inst) && self.is_undisturbed(buffer, inst) && is_invariant(&inst.args[..2]) =>
+                {
+                    accumulated.insert(std::ptr::from_ref(inst));
+                }
+                _ => {}
+            }
+        });
+        Self { accumulated, ..self.clone() }
+    }
+
+    /// The task that merges a copy of a private buffer, and its own plan.
+    pub fn merge(&self, buffer: BufferId, buffers: &[Buffer]) -> (Task, Self) {
+        let ops: Vec<_> = self.uses[&buffer].iter().filter_map(|(&word, &op)| Some((word, op?))).collect();
+        (merge(&ops, buffers[buffer.index()].element_words), Self { owns_vectors: true, ..Self::default() })
     }
 }
 
@@ -35,44 +79,24 @@ pub fn reduction(inst: &Inst) -> Option<(Binary, Type)> {
     }
 }
 
-pub fn plan(task: &Task, buffers: &[Buffer]) -> Plan {
-    let body = &task.function.body;
-    let mut invariant: FxHashSet<Reg> = body.params[task.rank..].iter().copied().collect();
-    let all_in =
-        |set: &FxHashSet<Reg>, values: &[Value]| values.iter().filter_map(|v| v.reg()).all(|reg| set.contains(&reg));
-    body.walk(&mut |inst| {
-        if inst.op.is_pure() && all_in(&invariant, &inst.args) {
-            invariant.extend(&inst.results);
+pub fn plan(task: &Task) -> Plan {
+    let (mut plan, accesses) = (Plan::default(), buffer_accesses(&task.function.body));
+    for (&buffer, inst) in accesses.iter().flat_map(|(buffer, insts)| insts.iter().map(move |inst| (buffer, inst))) {
+        for half in 0..inst.access_type().size() {
+            let word = inst.constant_word().map(|word| word + half);
+            let common = plan.uses.entry(buffer).or_default().entry(word).or_insert(reduction(inst));
+            *common = common.filter(|&op| Some(op) == reduction(inst));
         }
-    });
-
-    let mut plan = Plan::default();
-    for (buffer, accesses) in buffer_accesses(body) {
-        // What is done to each word of an element, with `None` for a word chosen at run time.
-        let mut uses = BTreeMap::new();
-        for inst in &accesses {
-            for half in 0..inst.access_type().size() {
-                let common = uses.entry(inst.constant_word().map(|word| word + half)).or_insert(reduction(inst));
-                *common = common.filter(|&op| Some(op) == reduction(inst));
-            }
-        }
-        let is_undisturbed = |inst: &Inst| {
-            let word = inst.constant_word();
-            let mut overlapping = uses.iter().filter(|(other, _)| {
-                word.zip(**other).is_none_or(|(word, other)| (word..word + inst.access_type().size()).contains(&other))
-            });
-            overlapping.all(|(_, &op)| op.is_some() && op == reduction(inst))
-        };
-        let has_one_word = |inst: &&&Inst| is_undisturbed(inst) && all_in(&invariant, &inst.args[..2]);
-        plan.accumulated.extend(accesses.iter().filter(has_one_word).map(|&inst| std::ptr::from_ref(inst)));
-
-        // A copy starts as zeros, so zero must be the operation's identity. It is merged word by word.
-        let starts_at_zero = |inst: &Inst| matches!(reduction(inst), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide());
-        if accesses.iter().all(|inst| is_undisturbed(inst) && starts_at_zero(inst))
-            && !accesses.iter().all(|inst| plan.accumulates(inst))
+    }
+    let mut plan = plan.for_task(task);
+    // A copy starts as zeros, so zero must be the operation's identity. It is merged word by word.
+    let starts_at_zero =
+        |inst: &Inst| matches!(reduction(inst), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide());
+    for (buffer, insts) in accesses {
+        if insts.iter().all(|inst| plan.is_undisturbed(buffer, inst) && starts_at_zero(inst))
+            && !insts.iter().all(|inst| plan.accumulates(inst))
         {
-            let ops: Vec<_> = uses.into_iter().filter_map(|(word, op)| Some((word, op?))).collect();
-            plan.private.push((buffer, merge(&ops, buffers[buffer.index()].element_words)));
+            plan.private.push(buffer);
         }
     }
     plan
@@ -83,7 +107,11 @@ fn merge(ops: &[(Option<u32>, (Binary, Type))], element_words: u32) -> Task {
     let (original, copy, zero) = (Memory::Buffer(BufferId(0)), Memory::Buffer(BufferId(1)), Type::U32.zero());
     let mut b = Builder::new(Vec::new());
     let index = b.param(Type::U32);
-    let (old, change) = (b.load(original, index, zero, Type::U32), b.load(copy, index, zero, Type::U32));
+    let change = b.load(copy, index, zero, Type::U32);
+    // An untouched word keeps its bits, whatever its type, and an untouched page is only read.
+    let is_touched = b.binary(Binary::Ne, change, zero);
+    b.open();
+    let old = b.load(original, index, zero, Type::U32);
     let mut merged = None;
     for &(word, (op, ty)) in ops {
         let (x, y) = (b.bitcast(old, ty), b.bitcast(change, ty));
@@ -98,10 +126,9 @@ fn merge(ops: &[(Option<u32>, (Binary, Type))], element_words: u32) -> Task {
             _ => new,
         });
     }
-    // An untouched word keeps its bits, whatever its type.
-    let untouched = b.binary(Binary::Eq, change, zero);
-    let new = b.select(untouched, old, merged.unwrap_or(old));
-    b.store(original, index, zero, new);
+    b.store(original, index, zero, merged.unwrap_or(old));
     b.store(copy, index, zero, zero);
+    let then = b.close(Vec::new());
+    b.branch(is_touched, then, Block::default());
     Task { rank: 1, grid: None, function: b.finish(Vec::new()) }
 }

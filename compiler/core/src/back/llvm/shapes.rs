@@ -1,5 +1,6 @@
 //! Finds how each value varies across the lanes of a vector.
 
+use super::pieces::Pieces;
 use crate::Task;
 use crate::ir::*;
 
@@ -59,6 +60,7 @@ impl LowBits {
 
 pub struct Shapes {
     pub lanes: usize,
+    pub pieces: Pieces,
     shapes: Vec<Shape>,
     /// Nothing is known of what a loop carries, so this needs no fixed point.
     low_bits: Vec<LowBits>,
@@ -68,17 +70,29 @@ impl Shapes {
     /// Lanes run along the task's last axis, from a multiple of their number.
     pub fn of(task: &Task, lanes: usize) -> Self {
         let regs = task.function.regs as usize;
-        let mut shapes = Self { lanes, shapes: vec![UNIFORM; regs], low_bits: vec![LowBits::default(); regs] };
+        let mut shapes = Self {
+            lanes,
+            pieces: Pieces::default(),
+            shapes: vec![UNIFORM; regs],
+            low_bits: vec![LowBits::default(); regs],
+        };
         if let Some(last) = task.function.body.params[..task.rank].last() {
             shapes.shapes[last.index()] = Shape::Affine(1);
             shapes.low_bits[last.index()] = LowBits::new(lanes.ilog2(), 0);
         }
         shapes.block(&task.function.body);
+        shapes.pieces = Pieces::of(&task.function, &shapes);
         shapes
     }
 
     pub fn get(&self, value: impl Into<Value>) -> Shape {
         value.into().reg().map_or(UNIFORM, |reg| self.shapes[reg.index()])
+    }
+
+    /// How many of the lowest bits of an affine value's first lane are known, and those bits.
+    pub fn known_bits(&self, value: Value) -> (u32, u32) {
+        let LowBits { count, bits } = self.low_bits(value);
+        (count, bits)
     }
 
     fn low_bits(&self, value: Value) -> LowBits {

@@ -1,0 +1,143 @@
+//! The loops that hand out iterations to lanes. Vectors are counted in 64 bits.
+
+use inkwell::IntPredicate::{EQ, SLE, SLT};
+use inkwell::values::InstructionOpcode::{AShr, Add, And, Mul, SExt, Sub, Trunc, UDiv, URem, ZExt};
+
+use super::emit::Val;
+use super::interior::Limit;
+use super::lanes::Vectoriser;
+use crate::ir::Type;
+
+pub struct Interior<'a, 'c> {
+    pub body: Vectoriser<'a, 'c>,
+    pub probe: Vectoriser<'a, 'c>,
+    pub limits: &'a [Limit],
+}
+
+/// Runs the vectors `begin..end`. Only the first needs a division.
+pub fn run<'a, 'c>(
+    general: &mut Vectoriser<'a, 'c>,
+    mut interior: Option<&mut Interior<'a, 'c>>,
+    extents: &[Val<'c>],
+    begin: Val<'c>,
+    end: Val<'c>,
+) {
+    let (e, lanes) = (general.e, general.lanes as i64);
+    let (&length, outer) = extents.split_last().expect("a `par` has an axis");
+    let in_row = e.op(UDiv, e.op(Add, e.cast(ZExt, length, e.i64()), e.long(lanes - 1)), e.long(lanes));
+    // The vectors that are left, the first one's place in its row, and the row's indices.
+    let (mut state, mut row) = (vec![e.op(Sub, end, begin), e.op(URem, begin, in_row)], e.op(UDiv, begin, in_row));
+    for (axis, &extent) in outer.iter().enumerate().rev() {
+        let extent = e.cast(ZExt, extent, e.i64());
+        state.insert(2, e.cast(Trunc, if axis == 0 { row } else { e.op(URem, row, extent) }, e.i32()));
+        row = e.op(UDiv, row, extent);
+    }
+    let row = |state: &[Val<'c>]| {
+        let (left, first, indices) = (state[0], state[1], &state[2..]);
+        let last = e.intrinsic("llvm.smin", &[in_row, e.op(Add, first, left)]);
+        let span = interior.as_mut().map(|interior| interior.span(indices, length, lanes, last));
+        let step = |vector: &[Val<'c>]| {
+            let mut one = |vector| {
+                general.masked_vector(indices, vector, length);
+                vec![e.op(Add, vector, e.long(1))]
+            };
+            let Some((interior, [low, high])) = interior.as_mut().zip(span) else { return one(vector[0]) };
+            let excess = e.op(And, vector[0], e.long(interior.body.lanes as i64 / lanes - 1));
+            let tests =
+                [e.compare(SLE, low, vector[0]), e.compare(SLE, vector[0], high), e.compare(EQ, excess, e.long(0))];
+            let is_inside = e.op(And, e.op(And, tests[0], tests[1]), tests[2]);
+            let next = e.either(is_inside, |is_inside| {
+                if is_inside { interior.run(indices, vector[0], high, lanes) } else { vector.to_vec() }
+            });
+            e.either(e.compare(SLT, next[0], last), |remains| if remains { one(next[0]) } else { next.clone() })
+        };
+        e.repeat(&[first], |vector| e.compare(SLT, vector[0], last), step);
+
+        let (mut next, mut carry) = (vec![e.op(Sub, left, e.op(Sub, last, first)), e.long(0)], e.int(1));
+        for (axis, (&index, &extent)) in indices.iter().zip(outer).enumerate().rev() {
+            let index = e.op(Add, index, carry);
+            let wraps = e.compare(EQ, index, extent);
+            next.insert(2, if axis == 0 { index } else { e.select(wraps, e.int(0), index) });
+            carry = e.cast(ZExt, wraps, e.i32());
+        }
+        next
+    };
+    e.repeat(&state, |state| e.compare(SLT, e.long(0), state[0]), row);
+}
+
+impl<'c> Vectoriser<'_, 'c> {
+    /// Runs the body, with its first lane at `column`.
+    fn run_at(&mut self, row: &[Val<'c>], column: Val<'c>) {
+        let body = &self.body.task.function.body;
+        self.define(&body.params, &[row, &[self.e.cast(Trunc, column, self.e.i32())]].concat());
+        self.block(body);
+    }
+
+    fn masked_vector(&mut self, row: &[Val<'c>], vector: Val<'c>, length: Val<'c>) {
+        let (e, lanes) = (self.e, self.lanes);
+        let column = e.op(Mul, vector, e.long(lanes as i64));
+        let left = e.op(Sub, length, e.cast(Trunc, column, e.i32()));
+        let active = e.intrinsic("llvm.umin", &[left, e.int(lanes as u32)]);
+        self.mask = self.boolean(e.compare(SLT, self.ramp(e.int(0), 1), e.splat(active, lanes)));
+        self.run_at(row, column);
+    }
+}
+
+impl<'c> Interior<'_, 'c> {
+    /// The first and the last vector of a row that the body can start at, in vectors of `unit` lanes.
+    fn span(&mut self, row: &[Val<'c>], length: Val<'c>, unit: i64, last: Val<'c>) -> [Val<'c>; 2] {
+        let (e, probe) = (self.body.e, &self.probe.body.task.function.body);
+        self.probe.define(&probe.params, row);
+        self.probe.block(probe);
+        let found = Vec::from_iter(probe.yields.iter().map(|&value| self.probe.held(value)));
+        let (min, max) = (|a, b| e.intrinsic("llvm.smin", &[a, b]), |a, b| e.intrinsic("llvm.smax", &[a, b]));
+        let floor = |x, divisor: i64| e.op(AShr, x, e.long(divisor.ilog2().into()));
+        let ceil = |x, divisor: i64| floor(e.op(Add, x, e.long(divisor - 1)), divisor);
+
+        // No index times a stride may wrap, since `Vectoriser::along_row` multiplies them in 64 bits.
+        let body = self.body.body;
+        let stride = (0..body.addresses.families.len()).filter_map(|family| body.stride(family)).max().unwrap_or(1);
+        let (mut low, mut high) =
+            (e.long(0), min(e.cast(ZExt, length, e.i64()), e.long((1 << 31) / i64::from(stride))));
+        for (limit, operands) in self.limits.iter().zip(found[1..].chunks(2)) {
+            let widen = |x| e.cast(if limit.is_signed { SExt } else { ZExt }, x, e.i64());
+            let ty = if limit.is_signed { Type::I32 } else { Type::U32 };
+            let mut range = ty.limits().map(|end| widen(e.int(end.word())));
+            let inwards = i64::from(limit.is_strict) * if limit.is_below { -1 } else { 1 };
+            let bound = e.op(Add, e.op(Mul, widen(operands[1]), e.long(limit.times)), e.long(inwards));
+            range = if limit.is_below { [range[0], min(bound, range[1])] } else { [max(bound, range[0]), range[1]] };
+            let start = e.cast(SExt, operands[0], e.i64());
+            let [least, most] = match limit.stride > 0 {
+                true => range.map(|end| e.op(Sub, end, start)),
+                false => [range[1], range[0]].map(|end| e.op(Sub, start, end)),
+            };
+            let stride = i64::from(limit.stride).abs();
+            (low, high) = (max(low, ceil(least, stride)), min(high, e.op(Add, floor(most, stride), e.long(1))));
+        }
+        let end = min(e.select(found[0], floor(high, unit), e.long(0)), last);
+        [ceil(low, unit), e.op(Sub, end, e.long(self.body.lanes as i64 / unit))]
+    }
+
+    /// Runs the body from `first` on for as long as it starts no later than `last` and does not
+    /// retreat, and gives the next vector.
+    fn run(&mut self, row: &[Val<'c>], first: Val<'c>, last: Val<'c>, unit: i64) -> Vec<Val<'c>> {
+        let (e, v) = (self.body.e, &mut self.body);
+        let [first, last] = [first, last].map(|vector| e.op(Mul, vector, e.long(unit)));
+        let start = e.join(&[first]);
+        let column = start.values()[0];
+        (v.mask, v.is_full, v.column) = (e.splat(e.int(u32::MAX), v.lanes), true, Some(column));
+        let retreat = *v.retreat.insert(e.block());
+        v.run_at(row, column);
+        let next = e.op(Add, column, e.long(v.lanes as i64));
+        let [again, after] = e.fork(e.compare(SLE, next, last));
+        e.enter(again);
+        e.jump_to(&start, &[next]);
+        e.enter(after);
+        let end = e.join(&[next]);
+        let ended = e.here();
+        e.enter(retreat);
+        e.jump_to(&end, &[column]);
+        e.enter(ended);
+        vec![e.op(AShr, end.values()[0], e.long(unit.ilog2().into()))]
+    }
+}

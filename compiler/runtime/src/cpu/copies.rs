@@ -1,0 +1,142 @@
+//! The private copies of a buffer that threads add into, and how many are worth having.
+
+use std::ops::Range;
+
+use eddy_compiler::back::llvm::{Binding, OVERHANG, PAGE};
+
+use crate::host_memory::HostMemory;
+
+/// The copies of a buffer may use four times its words, or this many.
+const LEAST_BUDGET: u64 = 16 << 20;
+/// Merging is bound by memory, so more threads do not speed it up.
+const MERGING_THREADS: u64 = 8;
+/// The pages whose marks are read at once.
+const GROUP: usize = size_of::<u64>();
+
+#[derive(Default)]
+pub struct Copies {
+    /// One for each thread but the first. They are all zeros between tasks.
+    pub all: Vec<Private>,
+    /// The words that a thread last wrote to, in whole pages.
+    touched: Option<u64>,
+    /// Whether the running task marks the pages that it writes.
+    is_tracked: bool,
+}
+
+/// Only the pages that have been written take memory.
+pub struct Private {
+    memory: HostMemory,
+    marks: Vec<u64>,
+    ever_marked: Vec<u64>,
+    pages_used: u64,
+}
+
+fn budget(len: u64) -> u64 {
+    LEAST_BUDGET.max(4 * len)
+}
+
+/// Whether reading all of each copy is little, next to the instructions of the task.
+fn is_cheap(len: u64, work: u64, threads: u64) -> bool {
+    (threads - 1) * len <= (work / 8).min(budget(len))
+}
+
+/// How many of `threads` to use. One more must save more than its merge costs, and fit in the budget.
+fn worthwhile(len: u64, touched: Option<u64>, work: u64, threads: u64) -> u64 {
+    let pays = |&count: &u64| {
+        let saved = work / (count * (count - 1));
+        let fits = (count - 1) * touched.unwrap_or(len) <= budget(len);
+        is_cheap(len, work, count) || fits && touched.is_none_or(|words| words / threads.min(MERGING_THREADS) <= saved)
+    };
+    (2..=threads).take_while(pays).last().unwrap_or(1)
+}
+
+impl Copies {
+    /// Makes copies of a buffer of `len` words for up to `threads` threads, and gives for how many.
+    pub fn prepare(&mut self, len: usize, work: u64, threads: usize) -> usize {
+        let wanted = worthwhile(len as u64, self.touched, work, threads as u64) as usize;
+        if wanted == 1 && threads > 1 {
+            // Nothing is measured without a copy, so the old figure fades until one is tried again.
+            self.touched = self.touched.map(|words| words - words / 64);
+        }
+        self.is_tracked = !is_cheap(len as u64, work, wanted as u64);
+        let groups = len.div_ceil(PAGE * GROUP);
+        let new = |_| {
+            let memory = HostMemory::zeroed(len)?;
+            Some(Private { memory, marks: vec![0; groups], ever_marked: vec![0; groups], pages_used: 0 })
+        };
+        self.all.extend((self.all.len() + 1..wanted).map_while(new));
+        wanted.min(1 + self.all.len())
+    }
+
+    pub fn binding(&mut self, copy: usize) -> Binding {
+        let Private { memory, marks, .. } = &mut self.all[copy];
+        let marks = if self.is_tracked { marks.as_mut_ptr().cast() } else { std::ptr::null_mut() };
+        Binding { words: memory.as_mut_ptr(), marks }
+    }
+
+    /// The parts that a merge is cut into.
+    pub fn groups(&self) -> u64 {
+        self.all.first().map_or(0, |copy| copy.marks.len() as u64)
+    }
+
+    /// Visits the words within `groups` that may have been written in a copy.
+    pub fn written(&self, copy: usize, groups: Range<u64>, mut visit: impl FnMut(Range<usize>)) {
+        let (Private { memory, marks, .. }, groups) = (&self.all[copy], groups.start as usize..groups.end as usize);
+        let mut visit = |first: usize, len: usize| {
+            let words = first * PAGE..(first * PAGE + len).min(memory.words().len());
+            if !words.is_empty() {
+                visit(words);
+            }
+        };
+        if !self.is_tracked {
+            return visit(groups.start * GROUP, groups.len() * GROUP * PAGE);
+        }
+        let pages: &[u8] = bytemuck::cast_slice(marks);
+        for group in groups.filter(|&group| marks[group] != 0 || marks[group.saturating_sub(1)] != 0) {
+            for page in group * GROUP..(group + 1) * GROUP {
+                match (pages[page], pages[page.saturating_sub(1)]) {
+                    (0, 0) => {}
+                    (0, _) => visit(page, OVERHANG),
+                    _ => visit(page, PAGE),
+                }
+            }
+        }
+    }
+
+    /// After a merge: counts and clears the marks of the copies that were `used`. All are given up
+    /// when writes that wander have filled twice the budget.
+    pub fn finish(&mut self, used: &[usize]) {
+        if !self.is_tracked || used.is_empty() {
+            return;
+        }
+        let mut pages = 0;
+        for &index in used {
+            let Private { marks, ever_marked, pages_used, .. } = &mut self.all[index];
+            for (marks, ever) in marks.iter_mut().zip(ever_marked).filter(|(marks, _)| **marks != 0) {
+                pages += u64::from(marks.count_ones());
+                *pages_used += u64::from((*marks & !*ever).count_ones());
+                *ever |= std::mem::take(marks);
+            }
+        }
+        self.touched = Some(pages * PAGE as u64 / used.len() as u64);
+        let (words, len) = (self.all.iter().map(|copy| copy.pages_used * PAGE as u64), self.all[0].memory.words().len());
+        if words.sum::<u64>() > 2 * budget(len as u64) {
+            self.all.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::worthwhile;
+
+    #[test]
+    fn a_large_grid_gets_many_threads_only_while_each_touches_little() {
+        let (grid, work) = (4 << 24, 2_000_000_000);
+        assert_eq!(worthwhile(grid, None, work, 64), 5);
+        assert_eq!(worthwhile(grid, Some(grid), work, 64), 5);
+        assert_eq!(worthwhile(grid, Some(grid / 64), work, 64), 64);
+        assert_eq!(worthwhile(grid, Some(grid), 1_000_000, 64), 1);
+        assert_eq!(worthwhile(256, None, 1_000_000, 64), 64);
+    }
+}
