@@ -5,6 +5,7 @@ mod histogram;
 mod jacobi;
 mod latency;
 mod layouts;
+mod lengths;
 mod mandelbrot;
 mod measure;
 mod mpm;
@@ -15,6 +16,7 @@ mod reduce;
 mod saxpy;
 mod scaling;
 mod sparse;
+mod versus;
 
 use std::process::ExitCode;
 
@@ -43,7 +45,7 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --scaling | NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --lengths | --rayon | --scaling | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
@@ -68,6 +70,8 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
             "--layouts" => return Ok(layouts::run(&Device::new(backend)?, steps)?),
+            "--lengths" => return lengths::run(&Device::new(backend)?),
+            "--rayon" => return versus::run(&Device::new(backend)?, steps),
             "--scaling" => return scaling::run(&Device::new(backend)?, steps),
             "--steps" => {
                 let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);

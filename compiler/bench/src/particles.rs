@@ -29,7 +29,10 @@ fn blow(position: &mut Field<Vec3>, velocity: &mut Field<Vec3>) {
 }
 
 pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
-    Ok(Box::new(Particles { position: points(device, LEN)?, velocity: Field::zeros(device, LEN)? }))
+    let blocked = || Field::with_layout(device, LEN, &Layout::new().blocked(16));
+    let mut position = blocked()?;
+    position.write(&points(device, LEN)?.to_vec())?;
+    Ok(Box::new(Particles { position, velocity: blocked()? }))
 }
 
 impl Workload for Particles {

@@ -61,3 +61,9 @@ fn latency_is_reported_and_other_runs_keep_no_cache() {
     assert!(!folder.exists());
     assert!(bench(&["--steps", "1", "--cache", folder.to_str().unwrap(), "jacobi"]).0 && folder.exists());
 }
+
+#[test]
+fn three_more_kernels_agree_with_plain_rust() {
+    let (succeeded, report) = bench(&["--steps", "1", "--rayon"]);
+    assert!(succeeded && report.matches("rayon_ms").count() == 3, "{report}");
+}

@@ -95,7 +95,7 @@ fn step(mpm: &mut Mpm) {
 }
 
 pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
-    on(device, &Layout::new(), Grid::zeros(device, [SIDE; AXES])?)
+    on(device, &Layout::new().blocked(16), Grid::zeros(device, [SIDE; AXES])?)
 }
 
 /// The workload with its particles in `layout`, on any grid that holds them.

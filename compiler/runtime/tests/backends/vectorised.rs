@@ -5,7 +5,7 @@ use eddy_runtime::Error;
 use super::*;
 
 fn grid(device: &Device, shape: [i32; 2]) -> Field2<i32> {
-    Field2::from_slice(device, shape, &Vec::from_iter((0..shape[0] * shape[1]).map(|k| k * k % 1009))).unwrap()
+    Field2::from_slice(device, shape, &Vec::from_iter((0..shape[0] * shape[1]).map(|k| (k % 1009).pow(2) % 1009))).unwrap()
 }
 
 /// The message of the fault that `launch` must have.
@@ -224,4 +224,25 @@ fn transcendentals_on_the_cpu_are_within_an_ulp_of_every_kind_of_float() {
             }
         }
     }
+}
+
+#[test]
+fn lanes_that_share_a_counter_get_ranges_that_tile() {
+    #[kernel]
+    fn reserve(next: &mut Global<i32>, starts: &mut Field<i32>) {
+        for i in par(&starts) {
+            if i % 3 != 0 {
+                starts[i] = atomic_add(&mut **next, i % 5 + 1);
+            }
+        }
+    }
+    everywhere(|device| {
+        let (mut next, mut starts) = (Global::new(device, 0).unwrap(), field(device, &[-1; 999]));
+        reserve(&mut next, &mut starts);
+        let mut ranges = Vec::from_iter(starts.to_vec().into_iter().zip((0..).map(|i| i % 5 + 1)));
+        ranges.sort();
+        let (skipped, ranges) = ranges.split_at(333);
+        assert!(skipped.iter().all(|&(start, _)| start == -1));
+        assert_eq!(ranges.iter().try_fold(0, |end, &(start, len)| (start == end).then_some(end + len)), Some(*next));
+    });
 }

@@ -7,6 +7,7 @@ use super::emit::{Ptr, Val, built};
 use super::lanes::Vectoriser;
 use super::math;
 use super::privatise::reduction;
+use super::shapes::UNIFORM;
 use crate::ir::{Atomic, Binary, Const, Inst, Memory, Type};
 
 /// What one atomic has gathered in each lane, and where that goes.
@@ -47,12 +48,29 @@ impl<'c> Vectoriser<'_, 'c> {
             self.accumulators.push(Accumulator { op, ty, partial, address });
             return Vec::new();
         }
+        let is_shared = inst.args[..2].iter().all(|&arg| self.shapes.get(arg) == UNIFORM);
+        if is_shared && op == Atomic::Add && matches!(ty, Type::I32 | Type::U32) {
+            let offset = e.op(InstructionOpcode::Add, self.held(inst.args[0]), self.held(inst.args[1]));
+            return vec![self.add_together(e.word(base, offset), operands[0])];
+        }
         let offsets = self.offsets(inst);
         self.each_lane(&self.zeros(&inst.results), |lane, results| {
             let operands: Vec<Val> = operands.iter().map(|&operand| e.extract(operand, lane)).collect();
             let old = self.apply(op, ty, e.word(base, e.extract(offsets, lane)), &operands);
             results.iter().map(|&result| e.insert(result, old, lane)).collect()
         })
+    }
+
+    /// Adds all lanes to one counter with one atomic, and gives what each would have seen in its turn.
+    fn add_together(&self, address: Ptr<'c>, operand: Val<'c>) -> Val<'c> {
+        use InstructionOpcode::{Add, And, Sub};
+        let (e, lanes, own) = (self.e, self.lanes, self.e.op(And, operand, self.mask));
+        let sums = (0..lanes.ilog2()).fold(own, |sums, step| {
+            let earlier = (0..lanes).map(|lane| lane.checked_sub(1 << step).unwrap_or(lanes));
+            e.op(Add, sums, e.shuffle(sums, sums.get_type().const_zero(), earlier))
+        });
+        let old = self.apply(Atomic::Add, Type::U32, address, &[e.extract(sums, e.int(lanes as u32 - 1))]);
+        e.op(Add, e.splat(old, lanes), e.op(Sub, sums, own))
     }
 
     pub fn apply_accumulators(&self) {

@@ -49,6 +49,12 @@ impl Body {
     }
 }
 
+/// A merge mostly finds zeros, so it tests many words at once.
+pub fn merging(task: Task, plan: &Plan) -> Bodies {
+    let shapes = Shapes::of(&task, MOST_LANES);
+    Bodies { general: Body::new(task, shapes, plan), interior: None }
+}
+
 pub fn bodies(task: &Task, plan: &Plan, register: usize, has_fma: bool, optimise: bool) -> Bodies {
     let task = Task { function: elementary::expand(&task.function, has_fma), ..*task };
     let len = size(&task.function.body.insts);
@@ -57,7 +63,7 @@ pub fn bodies(task: &Task, plan: &Plan, register: usize, has_fma: bool, optimise
     let narrow = if task.rank == 0 { Shapes::of(&task, 4) } else { widest(&task, register, register.min(8)) };
     let least = narrow.lanes;
     let widened = |task: &Task, shapes: &Shapes| {
-        let times = std::env::var("X_JAM").map_or(overlap(task, shapes, plan), |x| x.parse().unwrap());
+        let times = overlap(task, shapes, plan);
         (times > 1).then(|| widest(task, (least * times).min(MOST_LANES), least))
     };
     let Some(Interior { task: special, probe, limits }) = special else {
@@ -65,8 +71,7 @@ pub fn bodies(task: &Task, plan: &Plan, register: usize, has_fma: bool, optimise
     };
     let special = hoisted(special);
     let shapes = Shapes::of(&special, least);
-    let small = std::env::var("X_SMALL").map_or(SMALL, |x| x.parse().unwrap());
-    if len <= small && !has_loop(&task)
+    if len <= SMALL && !has_loop(&task)
         || looks_up(&special, &shapes)
         || scattered(&special, &shapes) < scattered(&task, &narrow)
     {

@@ -25,7 +25,7 @@ pub fn fault_values(scratch: &[u32]) -> Vec<u32> {
 
 impl<'c> Vectoriser<'_, 'c> {
     /// Goes on if `holds`, and otherwise leaves the vector to the general body.
-    fn retreat_unless(&self, holds: Val<'c>, retreat: BasicBlock<'c>) {
+    pub fn retreat_unless(&self, holds: Val<'c>, retreat: BasicBlock<'c>) {
         let [after, leave] = self.e.fork(self.e.likely(holds));
         self.e.enter(leave);
         self.e.jump(retreat);

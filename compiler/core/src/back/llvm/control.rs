@@ -91,6 +91,10 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         {
             let (mask, kept) = (e.op(And, self.mask, condition), self.flowing_into(&inst.results, yields));
             let is_rare = matches!(&*block.insts, [only] if math::is_helper(only.op));
+            if let Some(retreat) = self.retreat.filter(|_| is_rare) {
+                self.retreat_unless(self.none(mask), retreat);
+                return kept;
+            }
             return e.either(if is_rare { e.likely(self.none(mask)) } else { self.none(mask) }, |skipped| {
                 if skipped {
                     return kept.clone();

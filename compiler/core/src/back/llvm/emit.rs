@@ -209,6 +209,17 @@ impl<'a, 'c> Emitter<'a, 'c> {
         built(self.builder.build_store(pointer, value)).set_alignment(4).expect("a store has an alignment");
     }
 
+    /// Stores the lanes whose `i1` is set, and touches no others.
+    pub fn store_some(&self, pointer: Ptr<'c>, value: Val<'c>, lanes: Val<'c>) {
+        let function = Intrinsic::find("llvm.masked.store")
+            .and_then(|found| found.get_declaration(self.module, &[value.get_type(), self.ptr()]))
+            .expect("every LLVM has this intrinsic");
+        // Before LLVM 22 it takes the alignment too.
+        let alignment = (function.get_param_iter().count() == 4).then(|| self.int(4));
+        let args = [value, pointer.into()].into_iter().chain(alignment).chain([lanes]);
+        built(self.builder.build_call(function, &Vec::from_iter(args.map(Into::into)), ""));
+    }
+
     /// A variable that holds `initial` when the function starts.
     pub fn variable(&self, initial: Val<'c>) -> Ptr<'c> {
         let variable = self.at_start(|| built(self.builder.build_alloca(initial.get_type(), "")));

@@ -39,7 +39,7 @@ use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMod
 pub use math::{HELPERS, Helpers};
 
 use crate::ir::{BufferId, Op};
-use crate::{Observer, Options, Program, Task};
+use crate::{Observer, Options, Program};
 
 /// The readable words before and after each buffer.
 pub const PADDING: usize = 512;
@@ -152,17 +152,15 @@ pub fn object(
     module.set_data_layout(&machine.get_target_data().get_data_layout());
 
     let register = target.lanes as usize;
-    let emit = |name: String, task: &Task, plan: &privatise::Plan| {
-        let optimise = options.optimise && !plan.owns_vectors;
-        entry::function(&module, name, &bodies::bodies(task, plan, register, target.has_fma, optimise), register)
-    };
+    let emit = |name: String, bodies| entry::function(&module, name, &bodies, register);
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
         let plan = if options.optimise { privatise::plan(task) } else { Default::default() };
         let merge = |&buffer: &BufferId| {
             let (merge, plan) = plan.merge(buffer, &program.buffers);
-            (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), &merge, &plan))
+            (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), bodies::merging(merge, &plan)))
         };
-        Function { private: plan.private.iter().map(merge).collect(), ..emit(format!("{prefix}_{index}"), task, &plan) }
+        let bodies = bodies::bodies(task, &plan, register, target.has_fma, options.optimise);
+        Function { private: plan.private.iter().map(merge).collect(), ..emit(format!("{prefix}_{index}"), bodies) }
     });
     let tasks = tasks.collect();
 

@@ -12,6 +12,10 @@ use crate::ir::{Binary, Inst, Memory, Type};
 /// Adjacent words: the distance of the first, and a vector for each.
 type Run<'c> = (i32, Vec<Val<'c>>);
 
+fn each_word<'c>(runs: &[Run<'c>]) -> impl Iterator<Item = (i32, Val<'c>)> {
+    runs.iter().flat_map(|(first, values)| (*first..).zip(values.iter().copied()))
+}
+
 impl<'c> Vectoriser<'_, 'c> {
     pub fn write(&mut self, memory: Memory, step: &[&Inst]) -> Vec<Val<'c>> {
         let (e, op, (words, insts)) = (self.e, reduction(step[0]), self.locate(memory, step));
@@ -34,11 +38,17 @@ impl<'c> Vectoriser<'_, 'c> {
                 e.store(words.first, self.blend(self.mask, values[0], e.load(values[0].get_type(), words.first)));
             }
             _ => {
+                // Processors with only four lanes have no masked store.
+                let can_mask = matches!(words.spread, Spread::Strided(1)) && op.is_none() && self.register > 4;
                 e.either(e.likely(self.all_active()), |all_active| {
                     if all_active {
-                        whole()
+                        whole();
+                    } else if can_mask {
+                        each_word(&runs).for_each(|(at, value)| {
+                            e.store_some(self.address(&words, 0, at), value, self.bits(self.mask))
+                        });
                     } else {
-                        self.write_each(memory, &words, &runs, op)
+                        self.write_each(memory, &words, &runs, op);
                     }
                     Vec::new()
                 });
@@ -52,7 +62,7 @@ impl<'c> Vectoriser<'_, 'c> {
         self.each_lane(&[], |lane, _| {
             let address = self.chosen_address(words, lane);
             self.mark(memory, [e.word(address, e.long(runs[0].0.into()))]);
-            for (distance, &value) in runs.iter().flat_map(|(first, values)| (*first..).zip(values)) {
+            for (distance, value) in each_word(runs) {
                 self.put(e.word(address, e.long(distance.into())), e.extract(value, lane), op);
             }
             Vec::new()
