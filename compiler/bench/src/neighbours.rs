@@ -47,7 +47,11 @@ pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
     Ok(Box::new(Neighbours {
         position: points(device, POINTS)?,
         count: Field3::zeros(device, [SIDE; 3])?,
-        members: Field3::zeros(device, [SIDE; 3])?,
+        members: Field3::with_layout(
+            device,
+            [SIDE; 3],
+            &Layout::new().blocked(std::env::var("X_B").map_or(4, |x| x.parse().unwrap())),
+        )?,
         density: Field::zeros(device, POINTS)?,
     }))
 }

@@ -5,7 +5,8 @@ use eddy_runtime::Error;
 use super::*;
 
 fn grid(device: &Device, shape: [i32; 2]) -> Field2<i32> {
-    Field2::from_slice(device, shape, &Vec::from_iter((0..shape[0] * shape[1]).map(|k| (k % 1009).pow(2) % 1009))).unwrap()
+    Field2::from_slice(device, shape, &Vec::from_iter((0..shape[0] * shape[1]).map(|k| (k % 1009).pow(2) % 1009)))
+        .unwrap()
 }
 
 /// The message of the fault that `launch` must have.
@@ -164,6 +165,7 @@ fn what_a_loop_repeats_happens_only_if_it_runs() {
 }
 
 #[test]
+#[allow(clippy::manual_clamp, reason = "the compiler follows `min` and `max`")]
 fn a_clamped_float_is_converted_like_any_other() {
     let floats = [f32::NEG_INFINITY, -3e9, -1.5, -0.5, 0.0, 2.9, 300.0, 3e9, 5e9, f32::INFINITY];
     as_native(|device| {

@@ -39,7 +39,7 @@ use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMod
 pub use math::{HELPERS, Helpers};
 
 use crate::ir::{BufferId, Op};
-use crate::{Observer, Options, Program};
+use crate::{Observer, Options, Program, Task};
 
 /// The readable words before and after each buffer.
 pub const PADDING: usize = 512;
@@ -50,6 +50,9 @@ pub const OVERHANG: usize = 2 * groups::REACH as usize;
 
 /// The most iterations that run at once.
 const MOST_LANES: usize = 32;
+
+/// Each check is an exit from the loop, and LLVM's loop passes take a time of the square of their number.
+const MOST_CHECKS: usize = 256;
 
 /// A buffer, as one thread sees it.
 #[derive(Clone, Copy)]
@@ -168,9 +171,10 @@ pub fn object(
         module.verify().map_err(|error| error.to_string())?;
     }
     // No `instcombine`: it narrows masks to `i1`, which x86 then widens again in every block.
-    let passes = "function(lower-expect,mem2reg,early-cse,simplifycfg,loop-mssa(licm),adce)";
+    let hoisting = if program.tasks.iter().all(|task| checks(task) <= MOST_CHECKS) { "loop-mssa(licm)," } else { "" };
+    let passes = format!("function(lower-expect,mem2reg,early-cse,simplifycfg,{hoisting}adce)");
     if options.optimise {
-        module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
+        module.run_passes(&passes, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
     }
     if let Some(observe) = observer {
         observe("ll", &module.print_to_string().to_string());
@@ -181,6 +185,12 @@ pub fn object(
     }
     let buffer = machine.write_to_memory_buffer(&module, FileType::Object).map_err(|error| error.to_string())?;
     Ok(Object { bytes: buffer.as_slice().to_vec(), tasks })
+}
+
+fn checks(task: &Task) -> usize {
+    let mut count = 0;
+    task.function.body.walk(&mut |inst| count += usize::from(matches!(inst.op, Op::Check(_))));
+    count
 }
 
 /// A loop's trip count is unknown, so it is taken to be long.
