@@ -30,6 +30,12 @@ impl Reductions {
         Self(uses)
     }
 
+    /// Each word that has one, and its reduction.
+    #[cfg(feature = "llvm")]
+    pub fn words(&self) -> impl Iterator<Item = (Option<u32>, (Binary, Type))> {
+        self.0.iter().filter_map(|(&word, &op)| Some((word, op?)))
+    }
+
     /// Whether this is a reduction, and all that touches its word is the same one.
     pub fn is_undisturbed(&self, inst: &Inst) -> bool {
         let Some(op) = reduction(inst) else { return false };

@@ -6,9 +6,8 @@ use inkwell::{AtomicOrdering::Monotonic, AtomicRMWBinOp as Rmw, IntPredicate};
 use super::emit::{Ptr, Val, built};
 use super::lanes::Vectoriser;
 use super::math;
-use super::privatise::reduction;
 use super::shapes::UNIFORM;
-use crate::ir::{Atomic, Binary, Const, Inst, Memory, Type};
+use crate::ir::{Atomic, Binary, Const, Inst, Memory, Type, reduction};
 
 /// What one atomic has gathered in each lane, and where that goes.
 pub struct Accumulator<'c> {

@@ -7,12 +7,9 @@ use rustc_hash::FxHashSet;
 use crate::ir::*;
 use crate::{Buffer, Task};
 
-/// What is done to each word of an element, with `None` for a word chosen at run time.
-type Uses = BTreeMap<Option<u32>, Option<(Binary, Type)>>;
-
 #[derive(Clone, Default)]
 pub struct Plan {
-    uses: BTreeMap<BufferId, Uses>,
+    uses: BTreeMap<BufferId, Reductions>,
     /// Reductions into one word. Each goes into a vector first, and is applied once at the end.
     accumulated: FxHashSet<*const Inst>,
     /// Buffers that each thread has a copy of.
@@ -31,16 +28,8 @@ impl Plan {
         matches!(inst.op, Op::Atomic(_, Memory::Buffer(buffer)) if self.private.contains(&buffer))
     }
 
-    /// Whether this is a reduction, and all that touches its word is the same one.
     fn is_undisturbed(&self, buffer: BufferId, inst: &Inst) -> bool {
-        let (Some(uses), Some(op)) = (self.uses.get(&buffer), reduction(inst)) else { return false };
-        match inst.constant_word() {
-            Some(word) => {
-                let words = (word..word + inst.access_type().size()).map(Some).chain([None]);
-                words.filter_map(|word| uses.get(&word)).all(|&other| other == Some(op))
-            }
-            None => uses.values().all(|&other| other == Some(op)),
-        }
+        self.uses.get(&buffer).is_some_and(|uses| uses.is_undisturbed(inst))
     }
 
     /// This plan for a body that does part of what its task does, or all of it.
@@ -66,29 +55,15 @@ impl Plan {
 
     /// The task that merges a copy of a private buffer, and its own plan.
     pub fn merge(&self, buffer: BufferId, buffers: &[Buffer]) -> (Task, Self) {
-        let ops: Vec<_> = self.uses[&buffer].iter().filter_map(|(&word, &op)| Some((word, op?))).collect();
+        let ops: Vec<_> = self.uses[&buffer].words().collect();
         (merge(&ops, buffers[buffer.index()].element_words), Self { owns_vectors: true, ..Self::default() })
     }
 }
 
-/// The operation of an atomic whose old value is not used.
-pub fn reduction(inst: &Inst) -> Option<(Binary, Type)> {
-    match inst.op {
-        Op::Atomic(op, _) if inst.results.is_empty() => Some((op.binary()?, inst.access_type())),
-        _ => None,
-    }
-}
-
 pub fn plan(task: &Task) -> Plan {
-    let (mut plan, accesses) = (Plan::default(), buffer_accesses(&task.function.body));
-    for (&buffer, inst) in accesses.iter().flat_map(|(buffer, insts)| insts.iter().map(move |inst| (buffer, inst))) {
-        for half in 0..inst.access_type().size() {
-            let word = inst.constant_word().map(|word| word + half);
-            let common = plan.uses.entry(buffer).or_default().entry(word).or_insert(reduction(inst));
-            *common = common.filter(|&op| Some(op) == reduction(inst));
-        }
-    }
-    let mut plan = plan.for_task(task);
+    let accesses = buffer_accesses(&task.function.body);
+    let uses = accesses.iter().map(|(&buffer, insts)| (buffer, Reductions::of(insts))).collect();
+    let mut plan = Plan { uses, ..Plan::default() }.for_task(task);
     // A copy starts as zeros, so zero must be the operation's identity. It is merged word by word.
     let starts_at_zero =
         |inst: &Inst| matches!(reduction(inst), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide());

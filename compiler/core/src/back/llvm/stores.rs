@@ -6,8 +6,7 @@ use super::PAGE;
 use super::access::{Spread, Words};
 use super::emit::{Ptr, Val, built, lanes_of};
 use super::lanes::Vectoriser;
-use super::privatise::reduction;
-use crate::ir::{Binary, Inst, Memory, Type};
+use crate::ir::{Binary, Inst, Memory, Type, reduction};
 
 /// Adjacent words: the distance of the first, and a vector for each.
 type Run<'c> = (i32, Vec<Val<'c>>);
