@@ -47,11 +47,7 @@ pub fn load(device: &Device) -> Result<Box<dyn Workload>, Error> {
     Ok(Box::new(Neighbours {
         position: points(device, POINTS)?,
         count: Field3::zeros(device, [SIDE; 3])?,
-        members: Field3::with_layout(
-            device,
-            [SIDE; 3],
-            &Layout::new().blocked(std::env::var("X_B").map_or(4, |x| x.parse().unwrap())),
-        )?,
+        members: Field3::with_layout(device, [SIDE; 3], &Layout::new().blocked(4))?,
         density: Field::zeros(device, POINTS)?,
     }))
 }
