@@ -276,6 +276,9 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
             }
         }
         new.cells.succeed(&self.cells);
+        if let (Some(new), Some(old)) = (&mut new.sparse, &self.sparse) {
+            new.words.0.cells.succeed(&old.words.0.cells);
+        }
         *self = new;
         Ok(())
     }

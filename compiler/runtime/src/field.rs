@@ -121,7 +121,7 @@ macro_rules! field {
             }
 
             /// Makes an element zero and inactive, with those that share its `dense` levels, and frees
-            /// the blocks that this empties. In a `par` loop it takes effect when the loop ends.
+            /// the blocks that this empties. In a kernel's `par` loop it takes effect when the loop ends.
             ///
             /// In a dense field it zeroes the element at once.
             #[track_caller]

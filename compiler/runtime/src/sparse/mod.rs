@@ -83,6 +83,12 @@ impl Sparse {
             return;
         }
         let (words, mut emptied) = (&mut self.words, Vec::new());
+        // An overflow may have left blocks with nothing in them, on any level.
+        let has_overflowed = (0..tree.depth).any(|level| words[level as i32] > tree.capacity);
+        if has_overflowed {
+            let blocks = tree.blocks_in(words.mirror()).map(|(block, _)| block);
+            self.marked.extend(blocks.filter(|&block| tree.has_no_units(words, block, false)));
+        }
         for block in std::mem::take(&mut self.marked) {
             let key = tree.key_in(words.mirror(), block);
             for cell in 0..1 << tree.leaf_bits() {
@@ -95,7 +101,10 @@ impl Sparse {
             tree.release_leaf(words, block, true);
         }
         for level in (0..tree.depth - 1).rev() {
-            let branches = Vec::from_iter(emptied.iter().map(|&index| tree.block(words, level + 1, index)));
+            let branches = match has_overflowed {
+                true => Vec::from_iter(1..=tree.pools[level].blocks),
+                false => Vec::from_iter(emptied.iter().map(|&index| tree.block(words, level + 1, index))),
+            };
             branches.into_iter().for_each(|block| tree.release_branch(words, level, block));
         }
         if tree.hashed != 0 {

@@ -2,7 +2,7 @@
 
 use glam::{UVec3, uvec3};
 
-use super::tree::{ENTRY, Pool, ROOT, Tree};
+use super::tree::{Pool, ROOT, Tree};
 use crate::geometry::show;
 use crate::layout::{Level, bits};
 use crate::{Element, Error, Layout};
@@ -133,6 +133,6 @@ impl Tree {
 
     /// The words that listing every block takes.
     pub fn listing_words(&self) -> u32 {
-        self.leaves() * (ENTRY + self.mask_words())
+        self.entry(self.leaves())
     }
 }

@@ -20,7 +20,9 @@ const CHILDREN: u32 = 3;
 /// The size of a record. In the last pool the marks follow, and then the mask, a bit for each unit.
 pub const RECORD: u32 = 4;
 /// The size of an entry of a listing: a block and its key. The units to visit follow.
-pub const ENTRY: u32 = 4;
+const ENTRY: u32 = 4;
+/// Where a listing counts its entries, which follow.
+const LISTED: u32 = 0;
 
 /// Indices here count from the field's origin. In a field with fewer axes, the first are zero.
 #[derive(Element, Clone, Copy)]
@@ -113,6 +115,11 @@ impl Tree {
         self.pools[level].records + block * self.record_words(level)
     }
 
+    /// Where a listing has an entry.
+    pub fn entry(&self, place: u32) -> u32 {
+        LISTED + 1 + place * (ENTRY + self.mask_words())
+    }
+
     fn marks(&self, block: u32) -> u32 {
         self.record(self.depth - 1, block) + RECORD
     }
@@ -130,7 +137,7 @@ impl Tree {
     /// The index of a block's cell.
     pub fn index_of(&self, key: UVec3, cell: u32) -> UVec3 {
         let span = self.leaf_span();
-        let index = ((key - 1) << span) + (uvec3(cell >> (2 * span), cell >> span, cell) & ((1 << span) - 1));
+        let index = ((key - 1) << span) + (uvec3(cell >> span >> span, cell >> span, cell) & ((1 << span) - 1));
         uvec3(if self.rank > 2 { index.x } else { 0 }, if self.rank > 1 { index.y } else { 0 }, index.z)
     }
 
@@ -310,6 +317,15 @@ impl Tree {
         }
     }
 
+    /// Whether a block that is in use has no marked unit, or no active one. Only an overflow leaves the latter.
+    pub fn has_no_units(&self, words: &Field<u32>, block: u32, marked: bool) -> bool {
+        let mut any = 0;
+        for offset in 0..self.mask_words() {
+            any |= self.units(words, block, offset, marked);
+        }
+        any == 0
+    }
+
     /// Frees a block of pointers if it has no children.
     pub fn release_branch(&self, words: &mut Field<u32>, level: usize, block: u32) {
         let record = self.record(level, block);
@@ -347,19 +363,20 @@ impl Tree {
 #[func]
 #[allow(dead_code, reason = "the compiler calls these by name")]
 impl Tree {
-    /// Lists the blocks that have active units, or marked ones, and gives their number and the cells in each.
+    /// Lists the blocks in use, or those to sweep, and gives their number and the cells in each.
+    ///
+    /// The count is cleared twice, since a fault can skip either: a GPU goes on after one that came
+    /// just before, and one on the host drops the serial code that was waiting.
     fn list(&self, words: &Field<u32>, listing: &mut Field<u32>, marked: bool) -> [u32; 2] {
-        let mut count = 0_u32;
+        for _ in par(0..1) {
+            *word_mut(listing, LISTED) = 0;
+        }
         for block in par(1..self.pools[self.depth - 1].blocks + 1) {
             let key = key_at(words, self.record(self.depth - 1, block));
-            let mut any = u32::from(!marked);
-            if marked {
-                for offset in 0..self.mask_words() {
-                    any |= self.units(words, block, offset, true);
-                }
-            }
-            if (key.z != 0) & (any != 0) {
-                let entry = atomic_add(&mut count, 1) * (ENTRY + self.mask_words());
+            if key.z != 0
+                && (!marked || !self.has_no_units(words, block, true) || self.has_no_units(words, block, false))
+            {
+                let entry = self.entry(atomic_add(word_mut(listing, LISTED), 1));
                 *word_mut(listing, entry) = block;
                 *word_mut(listing, entry + 1) = key.x;
                 *word_mut(listing, entry + 2) = key.y;
@@ -369,12 +386,14 @@ impl Tree {
                 }
             }
         }
+        let count = *word(listing, LISTED);
+        *word_mut(listing, LISTED) = 0;
         [count, 1 << self.leaf_bits()]
     }
 
     /// A cell of a listed block: the block, its iteration, whether its unit is listed, the block's first index, and its own.
     fn listed(&self, listing: &Field<u32>, place: u32, cell: u32) -> (u32, u32, bool, UVec3, UVec3) {
-        let entry = place * (ENTRY + self.mask_words());
+        let entry = self.entry(place);
         let index = self.index_of(key_at(listing, entry + 1), cell);
         let (offset, bit) = self.unit_bit(index);
         let is_listed = !self.is_masked() || *word(listing, entry + ENTRY + offset) & bit != 0;
@@ -417,7 +436,7 @@ impl Tree {
     /// Deactivates what is listed, and frees the blocks above that this leaves empty.
     fn release(&self, words: &mut Field<u32>, listing: &Field<u32>, count: u32, marked: bool) {
         for place in par(0..count) {
-            self.release_leaf(words, *word(listing, place * (ENTRY + self.mask_words())), marked);
+            self.release_leaf(words, *word(listing, self.entry(place)), marked);
         }
         self.release_branches(words, 1);
         self.release_branches(words, 0);

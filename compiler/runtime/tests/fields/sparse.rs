@@ -226,3 +226,116 @@ fn memory_follows_the_capacity_and_not_the_shape() {
         assert_eq!((world[[-1 << 30, 7, (1 << 30) - 2]], world.len()), (2.0, i32::MAX));
     });
 }
+
+#[test]
+fn a_very_long_block() {
+    everywhere(|device| {
+        let mut cells =
+            Field::with_layout(device, 1 << 20, &Layout::new().pointer(4).bitmasked(1 << 16).capacity(2)).unwrap();
+        splat(&mut cells, 2, 70_000, 2);
+        assert_eq!((count_but_first(&cells), indices(&cells)), (2, vec![0, 70_000]));
+    });
+}
+
+#[kernel]
+fn wither(cells: &mut Field<i32>) {
+    for i in par(&cells) {
+        cells.deactivate(i);
+    }
+}
+
+#[test]
+fn blocks_that_an_overflow_left_empty_go_back_to_the_pool() {
+    for layout in [Layout::new().pointer(4).pointer(2).dense(2), Layout::new().hashed().pointer(2).bitmasked(4)] {
+        everywhere(|device| {
+            for on_host in [false, true] {
+                let mut cells = Field::with_layout(device, 10_000, &layout.clone().capacity(4)).unwrap();
+                cells.activate(0);
+                splat(&mut cells, 500, 16, 500);
+                assert!(fault(device).contains("is full"));
+                match on_host {
+                    true => indices(&cells).into_iter().for_each(|i| cells.deactivate(i)),
+                    false => wither(&mut cells),
+                }
+                assert_eq!(cells.active_blocks(), Some(0));
+                (0..4).for_each(|i| cells[9000 + 16 * i] = 1);
+                assert_eq!(cells.active_blocks(), Some(4));
+            }
+        });
+    }
+}
+
+#[kernel]
+fn poke_and_clear(cells: &mut Field<i32>, at: i32) {
+    cells[at] += 1;
+    cells.deactivate_all();
+}
+
+/// A GPU runs the loops that follow a fault.
+#[test]
+fn a_fault_just_before_a_sweep_leaves_the_tree_whole() {
+    everywhere(|device| {
+        let mut cells = Field::with_layout(device, 64, &Layout::new().pointer(8).dense(8).capacity(3)).unwrap();
+        for at in [0, 40] {
+            splat(&mut cells, 3, 8, 3);
+            poke_and_clear(&mut cells, at);
+        }
+        assert!(fault(device).contains("is full"));
+        poke_and_clear(&mut cells, 0);
+        assert_eq!(cells.active_blocks(), Some(0));
+        splat(&mut cells, 3, 17, 3);
+        assert_eq!((cells.active_blocks(), cells.to_vec().iter().sum()), (Some(3), 3));
+    });
+}
+
+#[kernel]
+fn poke_and_maybe_clear(cells: &mut Field<i32>, at: i32) {
+    cells[at] += 1;
+    if cells[0] > 0 {
+        cells.deactivate_all();
+    }
+}
+
+#[kernel]
+fn idle_and_divide(cells: &Field<i32>, divisor: i32) -> i32 {
+    for _ in par(&cells) {}
+    1 / divisor
+}
+
+#[test]
+fn a_fault_beside_a_listing_leaves_no_count() {
+    everywhere(|device| {
+        let mut cells = Field::with_layout(device, 64, &Layout::new().pointer(8).dense(8).capacity(3)).unwrap();
+        for at in [0, 40] {
+            splat(&mut cells, 3, 8, 3);
+            poke_and_maybe_clear(&mut cells, at);
+        }
+        assert!(fault(device).contains("is full"));
+        wither(&mut cells);
+        splat(&mut cells, 3, 8, 3);
+        idle_and_divide(&cells, 0);
+        assert!(fault(device).contains("divide by zero"));
+        assert_eq!((count_but_first(&cells), cells.active_blocks()), (23, Some(3)));
+    });
+}
+
+#[kernel]
+fn sow(cells: &mut Field<i32>) {
+    cells.activate(random::<i32>() & 0xFF_FFFF);
+}
+
+#[test]
+fn random_numbers_go_on_after_growing() {
+    everywhere(|device| {
+        let [kept, grown] = [false, true].map(|grows| {
+            let mut cells = Field::unbounded(device, &Layout::new().hashed().capacity(2)).unwrap();
+            sow(&mut cells);
+            if grows {
+                cells.set_capacity(9).unwrap();
+            }
+            sow(&mut cells);
+            indices(&cells)
+        });
+        assert_eq!((kept.len(), &kept), (2, &grown));
+    });
+}
