@@ -1,16 +1,18 @@
 //! Runs a kernel's tasks on the pool.
 #![allow(unsafe_code, reason = "it calls generated code")]
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, RwLockReadGuard, RwLockWriteGuard};
 
 use eddy_compiler::back::llvm::{Binding, HELPERS, fault_values};
 use eddy_compiler::interpret::{self, Executor};
+use smallvec::{SmallVec, smallvec};
 
 use super::{Pool, Task};
 use crate::Error;
-use crate::launch::Call;
+use crate::launch::{Call, PerBuffer};
 use crate::storage::Storage;
 use crate::host_memory::HostMemory;
 use crate::kernel::Compiled;
@@ -26,18 +28,17 @@ pub fn run(pool: &Pool, tasks: &[Task], Call { kernel, words, storages, order }:
         true => Locked::Written(Storage::write_host(storage)),
         false => Locked::Read(storage.read_host()),
     };
-    let mut buffers: Vec<Locked> = storages.iter().zip(&program.buffers).map(lock).collect();
-    if program.frame_words() > 0 {
-        let frame = HostMemory::zeroed(program.frame_words() as usize);
-        buffers.push(Locked::Frame(frame.ok_or_else(|| Error::Limit(format!("memory ran out in kernel `{}`", kernel.name)))?));
-    }
+    let no_memory = || Error::Limit(format!("memory ran out in kernel `{}`", kernel.name));
+    let frame = (program.frame_words() > 0).then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(no_memory));
+    let mut frame = frame.transpose()?;
+    let buffers = storages.iter().zip(&program.buffers).map(lock).chain(frame.as_mut().map(Locked::Frame)).collect();
     interpret::run(program, words, &mut Launch { pool, kernel, tasks, buffers, order })
 }
 
 enum Locked<'a> {
     Read(RwLockReadGuard<'a, HostMemory>),
     Written(RwLockWriteGuard<'a, HostMemory>),
-    Frame(HostMemory),
+    Frame(&'a mut HostMemory),
 }
 
 impl Locked<'_> {
@@ -56,7 +57,7 @@ impl Locked<'_> {
 
 /// The `buffers` argument of an entry.
 #[derive(Clone)]
-struct Bindings(Vec<Binding>);
+struct Bindings(PerBuffer<Binding>);
 
 // SAFETY: only generated code follows the pointers, and it is made to share them between threads.
 unsafe impl Sync for Bindings {}
@@ -65,7 +66,7 @@ struct Launch<'a> {
     pool: &'a Pool,
     kernel: &'a Compiled,
     tasks: &'a [Task],
-    buffers: Vec<Locked<'a>>,
+    buffers: PerBuffer<Locked<'a>>,
  order: &'a mut [usize],
 }
 
@@ -86,11 +87,16 @@ impl Task {
     /// `buffers` and `values` must be what the task was compiled for, and each buffer that it adds
     /// to privately must belong to this thread.
     unsafe fn call(&self, buffers: &Bindings, values: &[u32], vectors: Range<u64>) -> Result<(), (u32, Vec<u32>)> {
-        let mut scratch = vec![0; self.function.scratch_words];
+        thread_local!(static SCRATCH: Cell<Vec<u32>> = const { Cell::new(Vec::new()) });
+        let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
+        scratch.clear();
+        scratch.resize(self.function.scratch_words, 0);
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
         // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
         let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), &raw const HELPERS) };
-        site.checked_sub(1).map_or(Ok(()), |site| Err((site, fault_values(&scratch))))
+        let outcome = site.checked_sub(1).map_or(Ok(()), |site| Err((site, fault_values(&scratch))));
+        _ = SCRATCH.try_with(|kept| kept.set(scratch));
+        outcome
     }
 }
 
@@ -110,7 +116,7 @@ impl Launch<'_> {
         for (buffer, merge) in task.merges.iter().filter(|_| !used.is_empty()) {
             let memory = self.buffers[buffer.index()].written();
             let (len, original) = (memory.words().len(), unmarked(memory.as_mut_ptr()));
-            let pairs = Vec::from_iter(used.iter().map(|&copy| Bindings(vec![original, memory.copies.binding(copy)])));
+            let pairs = Vec::from_iter(used.iter().map(|&copy| Bindings(smallvec![original, memory.copies.binding(copy)])));
             let (copies, lanes) = (&memory.copies, merge.function.lanes as usize);
             let threads = 1 + (len * used.len()) as u64 / WORK_FOR_A_THREAD;
             self.pool.run(threads as usize, copies.groups(), 1, &|_, groups| {
@@ -144,13 +150,15 @@ impl Executor for Launch<'_> {
         }
         let threads = self.recruit(task, vectors.saturating_mul(task.function.cost));
 
-        let mut pointers = vec![Bindings(self.buffers.iter_mut().map(Locked::pointer).map(unmarked).collect()); threads];
+        // A task for one thread allocates nothing.
+        let shared = Bindings(self.buffers.iter_mut().map(Locked::pointer).map(unmarked).collect());
+        let mut pointers: SmallVec<[_; 1]> = std::iter::repeat_n(shared, threads).collect();
         for (buffer, _) in &task.merges {
             for (copy, own) in pointers[1..].iter_mut().enumerate() {
                 own.0[buffer.index()] = self.buffers[buffer.index()].written().copies.binding(copy);
             }
         }
-        let (took_part, fault) = (Vec::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
+        let (took_part, fault) = (SmallVec::<[_; 16]>::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
         self.pool.run(threads, vectors, task.grain(), &|thread, vectors| {
             took_part[thread].store(true, Relaxed);
             // SAFETY: the arguments were checked against the program, whose own checks keep each

@@ -1,6 +1,7 @@
 //! The disk cache, the warm-up and the cost of a launch. The first two belong to a process, so
 //! their tests run this binary again, and read its log.
 
+mod allocations;
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
