@@ -169,11 +169,10 @@ impl Queue {
         let read_records = Command::Download { source: self.faults.clone(), download: records.clone() };
         self.commands.extend([read_records, Command::Clear(self.faults.clone())]);
         let submitted = guarded(&self.device.clone(), || {
-            let commands = self.encode();
-            let submission = self.queue.submit([commands]);
-            self.words.clear();
-            submission
+            self.words.upload(&self.device, &self.queue);
+            self.queue.submit([self.encode()])
         });
+        self.words.clear();
         for command in self.commands.drain(..) {
             if let Command::Download { download, .. } = command {
                 download.start(&self.device, submitted.clone());
@@ -184,9 +183,8 @@ impl Queue {
         self.collect(MAX_IN_FLIGHT);
     }
 
-    fn encode(&mut self) -> wgpu::CommandBuffer {
+    fn encode(&self) -> wgpu::CommandBuffer {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("eddy") });
-        self.words.upload(&self.device, &mut encoder);
         let mut pass = None;
         for command in &self.commands {
             if !matches!(command, Command::Dispatch { .. }) {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use eddy_compiler::back::naga::launch;
-use wgpu::util::StagingBelt;
 use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferSize, BufferUsages};
 
 use super::buffer;
@@ -25,14 +24,12 @@ pub struct LaunchWords {
     alignment: usize,
     uniforms: Vec<(Buffer, BindGroup)>,
     layout: BindGroupLayout,
-    belt: StagingBelt,
 }
 
 impl LaunchWords {
     pub fn new(device: &wgpu::Device, layout: BindGroupLayout) -> Self {
         let alignment = device.limits().min_uniform_buffer_offset_alignment as usize / 4;
-        let belt = StagingBelt::new(device.clone(), 4 * UNIFORM_WORDS as u64);
-        Self { immediates: Vec::new(), uniform: Vec::new(), alignment, uniforms: Vec::new(), layout, belt }
+        Self { immediates: Vec::new(), uniform: Vec::new(), alignment, uniforms: Vec::new(), layout }
     }
 
     pub fn push(&mut self, header: [u32; launch::VALUES], values: &[u32], are_immediate: bool) -> Place {
@@ -50,8 +47,8 @@ impl LaunchWords {
         Place::Uniform(start)
     }
 
-    /// Fills the uniform buffers, at the start of a submission.
-    pub fn upload(&mut self, device: &wgpu::Device, encoder: &mut wgpu::CommandEncoder) {
+    /// Fills the uniform buffers. This may jump the queue: it lands after every earlier submission, and before this one.
+    pub fn upload(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) {
         for (index, piece) in self.uniform.chunks(UNIFORM_WORDS).enumerate() {
             if index == self.uniforms.len() {
                 let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
@@ -61,12 +58,8 @@ impl LaunchWords {
                     bind_group(device, &self.layout, [wgpu::BufferBinding { buffer: &uniform, offset: 0, size }]);
                 self.uniforms.push((uniform, group));
             }
-            let size = BufferSize::new(size_of_val(piece) as u64).expect("no chunk is empty");
-            self.belt
-                .write_buffer(encoder, &self.uniforms[index].0, 0, size)
-                .copy_from_slice(bytemuck::cast_slice(piece));
+            queue.write_buffer(&self.uniforms[index].0, 0, bytemuck::cast_slice(piece));
         }
-        self.belt.finish();
     }
 
     pub fn bind(&self, pass: &mut wgpu::ComputePass, place: &Place) {
@@ -78,10 +71,8 @@ impl LaunchWords {
         }
     }
 
-    /// After the submission.
     pub fn clear(&mut self) {
         self.immediates.clear();
         self.uniform.clear();
-        self.belt.recall();
     }
 }
