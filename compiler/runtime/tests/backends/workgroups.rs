@@ -198,6 +198,29 @@ fn an_inner_loop_that_is_cut_off_in_the_last_round_is_reported() {
 }
 
 #[test]
+fn loops_with_constant_bounds_finish_or_are_reported() {
+    macro_rules! check {
+        ($device:expr, $outer:literal) => {{
+            let found = mapped!($device, [1], |first, u32| -> u32 {
+                let mut hash = first;
+                for _ in 0..$outer {
+                    for round in 0..1000 {
+                        hash = hash.wrapping_mul(31) ^ round;
+                    }
+                }
+                hash
+            });
+            let expected = (0..$outer * 1000).fold(1_u32, |hash, n| hash.wrapping_mul(31) ^ (n % 1000));
+            $device.sync().map(|()| assert_eq!(found, [expected]))
+        }};
+    }
+    everywhere(|device| {
+        check!(device, 58).unwrap();
+        assert!(check!(device, 66).err().is_none_or(|error| error.to_string().contains("cut a loop off")));
+    });
+}
+
+#[test]
 fn histograms_of_any_size_are_complete() {
     #[derive(Element, Clone, Copy, Debug, PartialEq)]
     struct Cluster {

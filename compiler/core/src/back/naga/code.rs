@@ -127,6 +127,13 @@ impl Code {
         self.statement(Statement::If { condition, accept, reject: Block::new() });
     }
 
+    pub fn break_unless(&mut self, goes_on: Expr) {
+        let ends = self.not(goes_on);
+        self.open();
+        self.statement(Statement::Break);
+        self.close_if(ends);
+    }
+
     /// Closes the open block, and repeats it until it breaks.
     pub fn close_loop(&mut self) {
         let body = self.close();

@@ -2,11 +2,11 @@
 
 use naga::{BinaryOperator, Statement};
 
-use super::{Expr, Writer};
-use crate::ir::{Binary, Block, Inst, Memory, Op, Reg, Type, Value};
+use super::{Expr, Writer, trips};
+use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value};
 
-/// The most instructions in a loop's head that is written twice.
-const SHORT_HEAD: usize = 32;
+/// The most instructions in a short part of a loop.
+const SHORT: usize = 32;
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &Block) {
@@ -104,10 +104,10 @@ impl Writer<'_> {
         self.receive(&inst.results, &results);
     }
 
-    /// A short head is written twice, so that the test comes last and no round is left in its middle.
+    /// Before a long body a short head is written twice, so that the test comes last.
     fn repeat(&mut self, inst: &Inst) {
         let (head, body) = (&inst.blocks[0], &inst.blocks[1]);
-        self.loops_end &= self.is_counted(inst, head.yields[0]);
+        self.loops_end &= trips::most(inst, &self.definitions).is_some();
         let (carried, results) = (self.variables(&head.params), self.variables(&inst.results));
         let test = |s: &mut Self| {
             s.receive(&head.params, &carried);
@@ -122,7 +122,8 @@ impl Writer<'_> {
         };
         self.assign(&carried, &inst.args);
         self.loop_depth += 1;
-        if head.insts.len() <= SHORT_HEAD && head.insts.iter().all(|inst| inst.op.is_pure()) {
+        let is_short = |block: &Block| block.insts.len() <= SHORT && block.insts.iter().all(|inst| inst.op.is_pure());
+        if is_short(head) && !is_short(body) {
             let starts = test(self);
             self.code.open();
             self.looped(|s| {
@@ -133,51 +134,24 @@ impl Writer<'_> {
             });
             self.code.close_if(starts);
         } else {
-            self.looped(|s| {
-                let goes_on = test(s);
-                s.code.open();
-                round(s);
-                s.code.close_if(goes_on);
-                goes_on
-            });
+            self.code.open();
+            let goes_on = test(self);
+            self.code.break_unless(goes_on);
+            round(self);
+            self.code.close_loop();
         }
         self.loop_depth -= 1;
-        if self.loop_depth == 0 {
+        if self.loop_depth == 0 && self.may_be_cut {
             self.require_loops_left();
         }
         self.receive(&inst.results, &results);
-    }
-
-    /// Whether `test` needs a counter to be below something, and each round adds one to that counter.
-    fn is_counted(&self, repeat: &Inst, test: Value) -> bool {
-        let (head, body) = (&repeat.blocks[0], &repeat.blocks[1]);
-        let defined = |value: Value| self.definitions[value.reg()?.index()].map(|inst| (inst.op, &*inst.args));
-        let (mut tests, mut budget) = (vec![test], SHORT_HEAD);
-        while let Some(test) = tests.pop().filter(|_| budget > 0) {
-            budget -= 1;
-            match defined(test) {
-                Some((Op::Binary(Binary::And), both)) => tests.extend(both),
-                Some((Op::Binary(Binary::Lt), &[counter, _])) if counter.ty().is_integer() => {
-                    let next = head.params.iter().position(|&param| counter == param.into());
-                    let step = (Op::Binary(Binary::Add), &[counter, Value::word(counter.ty(), 1)][..]);
-                    if next.and_then(|next| defined(body.yields[next])) == Some(step) {
-                        return true;
-                    }
-                }
-                _ => {}
-            }
-        }
-        false
     }
 
     /// Repeats `body` for as long as it gives `true`.
     pub(super) fn looped(&mut self, body: impl FnOnce(&mut Self) -> Expr) {
         self.code.open();
         let goes_on = body(self);
-        let ends = self.code.not(goes_on);
-        self.code.open();
-        self.code.statement(Statement::Break);
-        self.code.close_if(ends);
+        self.code.break_unless(goes_on);
         self.code.close_loop();
     }
 

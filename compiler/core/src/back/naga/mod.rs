@@ -13,6 +13,7 @@ mod gather;
 mod memory;
 mod plan;
 mod shape;
+mod trips;
 mod vectors;
 mod wide;
 
@@ -130,6 +131,9 @@ pub fn wgsl(module: &Module) -> Result<String, String> {
         .map_err(|error| error.to_string())
 }
 
+/// A driver that cuts loops off allows this many rounds, beside those that gathering takes.
+const SAFE_ROUNDS: u64 = 60_000;
+
 /// Translates one task of a program that the adapter [`supports`].
 pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
     let (task, mut code) = (&program.tasks[index], Code::default());
@@ -137,18 +141,20 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
     let count = launch::VALUES + body.params.len();
     let immediate_words = (count <= options.immediate_words).then_some(count);
     let words = code.launch_words(count, immediate_words.is_some());
-    let can_fault = |inst: &Inst| matches!(inst.op, Op::Check(_)) || inst.op == Op::Loop && options.cuts_loops;
+    let definitions = task.function.definitions();
+    let may_be_cut = options.cuts_loops && trips::total(body, &definitions) > SAFE_ROUNDS;
     let mut writer = Writer {
         report: faults::Report::declare(&mut code, words[launch::TICKET]),
         code,
         task,
         plan: &plan,
         options,
-        can_fault: body.insts.iter().any(|inst| inst.any(&can_fault)),
+        may_be_cut,
+        can_fault: may_be_cut || body.insts.iter().any(|inst| inst.any(&|inst| matches!(inst.op, Op::Check(_)))),
         retries: false,
         loop_depth: 0,
         loops_end: true,
-        definitions: task.function.definitions(),
+        definitions,
         values: vec![None; task.function.regs as usize],
         bindings: Vec::new(),
         storage: BTreeMap::new(),
@@ -172,6 +178,8 @@ struct Writer<'a> {
     plan: &'a Plan<'a>,
     options: Options,
     report: faults::Report,
+    /// Whether the driver may end one of the task's own loops early.
+    may_be_cut: bool,
     can_fault: bool,
     /// Whether there is a compare-exchange loop.
     retries: bool,

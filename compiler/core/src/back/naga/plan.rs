@@ -12,7 +12,7 @@ const MAX_HISTOGRAMS: usize = 2;
 /// A buffer with more atomics is a stencil's target and seldom small, so its code is not doubled.
 const MAX_HISTOGRAM_ATOMICS: usize = 8;
 /// An iteration of this many instructions costs little more than starting an invocation.
-const LIGHT: usize = 64;
+const LIGHT: usize = 256;
 
 #[derive(Default)]
 pub struct Plan<'a> {
