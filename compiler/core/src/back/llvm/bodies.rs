@@ -1,12 +1,12 @@
 //! Decides which copies of a task's body to make, and how many lanes each has.
 
 use super::addresses::Addresses;
-use super::hoist::hoist;
 use super::interior::{Interior, Limit, interior};
 use super::privatise::Plan;
 use super::shapes::{Shape, Shapes, UNIFORM};
 use super::{MOST_LANES, elementary, groups, pieces};
 use crate::Task;
+use crate::back::hoist::hoist;
 use crate::ir::*;
 use crate::passes::tidy;
 

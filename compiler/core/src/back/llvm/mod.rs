@@ -19,7 +19,6 @@ mod elementary;
 mod emit;
 mod entry;
 mod groups;
-mod hoist;
 mod interior;
 mod lanes;
 mod loads;

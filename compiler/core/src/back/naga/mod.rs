@@ -131,12 +131,15 @@ pub fn wgsl(module: &Module) -> Result<String, String> {
         .map_err(|error| error.to_string())
 }
 
+/// Hoisting puts a branch around a loop, and Mesa limits how deep they nest.
+const HOISTING_DEPTH: usize = 20;
 /// A driver that cuts loops off allows this many rounds, beside those that gathering takes.
 const SAFE_ROUNDS: u64 = 60_000;
 
 /// Translates one task of a program that the adapter [`supports`].
 pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
-    let (task, mut code) = (&program.tasks[index], Code::default());
+    let hoisted = hoisted(&program.tasks[index]);
+    let (task, mut code) = (hoisted.as_ref().unwrap_or(&program.tasks[index]), Code::default());
     let (plan, body) = (Plan::of(task, &program.buffers), &task.function.body);
     let count = launch::VALUES + body.params.len();
     let immediate_words = (count <= options.immediate_words).then_some(count);
@@ -167,6 +170,14 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
     let Writer { code, bindings, loops_end, .. } = writer;
     let module = code.finish(if task.rank == 0 { 1 } else { shape::GROUP_SIZE });
     Shader { module, bindings, immediate_words, loops_end, spread: Spread { round_bits: plan.round_bits } }
+}
+
+/// The task with what does not change moved out of its loops, which not every driver does.
+fn hoisted(task: &Task) -> Option<Task> {
+    let body = &task.function.body;
+    let has_loop = body.insts.iter().any(|inst| inst.any(&|inst| inst.op == Op::Loop));
+    let function = || crate::passes::tidy("hoist", super::hoist::hoist(&task.function));
+    (task.rank > 0 && has_loop && body.depth() <= HOISTING_DEPTH).then(|| Task { function: function(), ..*task })
 }
 
 type Expr = Handle<Expression>;
