@@ -78,6 +78,8 @@ pub struct Bounds {
     pub traits: Vec<String>,
     /// The associated types that are given a concrete type, as in `Mul<Output = f32>`. `Index` does not count.
     pub fixed: Vec<String>,
+    /// The names in the arguments of other parameters' bounds, as `K` is in `S: Sequence<K>`.
+    pub arguments: Vec<String>,
     /// A trait's members that give `Self`, or with the name of one of its associated types.
     pub generic_members: Vec<(String, Option<String>)>,
 }

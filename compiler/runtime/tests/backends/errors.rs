@@ -277,6 +277,19 @@ fn nest(cells: &mut Field<i32>) {
     }
 }
 
+trait Holds<K> {}
+impl Holds<u8> for bool {}
+
+#[func]
+fn doubles_to_less<K: Copy + PartialOrd + std::ops::Shl<u32, Output = K>, S: Holds<K>>(_: S, value: K) -> bool {
+    value << 1 < value
+}
+
+#[kernel]
+fn bound_literal(cells: &mut Field<bool>) {
+    cells[0] = doubles_to_less(true, 200); // error: only a bound says what `K` is
+}
+
 #[kernel]
 fn no_field(a: i32) -> i32 /* error: it takes no field */ {
     a

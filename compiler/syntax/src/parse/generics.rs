@@ -85,6 +85,8 @@ fn traits<'a>(bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> impl
 struct Collector {
     bounds: Bounds,
     parameters: Vec<syn::Ident>,
+    /// The parameter whose bounds are being read.
+    bounded: Option<syn::Ident>,
     /// Each associated type that a bound sets, and the first name in what it is set to.
     bindings: Vec<(String, Option<syn::Ident>)>,
 }
@@ -92,11 +94,27 @@ struct Collector {
 impl Visit<'_> for Collector {
     fn visit_type_param(&mut self, param: &syn::TypeParam) {
         self.parameters.push(param.ident.clone());
+        self.bounded = Some(param.ident.clone());
         visit::visit_type_param(self, param);
+        self.bounded = None;
+    }
+
+    fn visit_predicate_type(&mut self, predicate: &syn::PredicateType) {
+        self.bounded = segments(&predicate.bounded_ty).first().copied().cloned();
+        visit::visit_predicate_type(self, predicate);
+        self.bounded = None;
     }
 
     fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
         let name = last_name(&bound.path).expect("a path has a segment");
+        if let Some(syn::PathArguments::AngleBracketed(list)) = bound.path.segments.last().map(|last| &last.arguments) {
+            let types = list.args.iter().filter_map(|argument| match argument {
+                syn::GenericArgument::Type(ty) | syn::GenericArgument::AssocType(syn::AssocType { ty, .. }) => Some(ty),
+                _ => None,
+            });
+            let others = types.flat_map(segments).filter(|&name| Some(name) != self.bounded.as_ref());
+            self.bounds.arguments.extend(others.map(name_of));
+        }
         if name != "Index" && name != "IndexMut" {
             visit::visit_trait_bound(self, bound);
         }

@@ -251,6 +251,7 @@ impl<'a, 'd> Checker<'a, 'd> {
     fn settle(&mut self) -> Result {
         self.retry()?;
         self.refuse_open_receivers()?;
+        self.refuse_open_bound_arguments()?;
         self.table.fall_back(Class::Integer, &Scalar::I32.into());
         self.table.fall_back(Class::Float, &Scalar::F64.into());
         self.retry()?;
@@ -265,6 +266,23 @@ impl<'a, 'd> Checker<'a, 'd> {
         }
         self.table.fall_back(Class::Any, &Ty::unit());
         Ok(())
+    }
+
+    /// rustc may take a literal's type from an `impl` that meets a bound, and the checker does not look there.
+    fn refuse_open_bound_arguments(&self) -> Result {
+        let open = self.calls.iter().filter_map(|(id, call)| {
+            let Target::Function(callee, generics) = &call.target else { return None };
+            let is_literal = |ty: Ty| matches!(ty.kind, Kind::Var(_)) && !self.table.is_unknown(&ty);
+            let mut parameters = callee.ast.generics.iter().zip(generics);
+            let (generic, _) = parameters.find(|(generic, ty)| {
+                callee.ast.bounds.arguments.contains(&generic.name) && is_literal(self.table.resolve(ty))
+            })?;
+            Some((id.index(), self.ast[*id].span, &generic.name))
+        });
+        open.min_by_key(|&(index, ..)| index).map_or(Ok(()), |(_, span, name)| {
+            Err(self
+                .error(span, format!("only a bound says what `{name}` is here; give the number a type, as in `2_u32`")))
+        })
     }
 
     fn finish(mut self, definition: Arc<Definition>, params: Vec<Ty>, result: Ty) -> Result<Instance> {
