@@ -16,9 +16,10 @@ pub fn run(device: &Device, steps: usize) -> Result<(), Error> {
     let dense = Field3::with_layout(device, [30; 3], &new().origin([11; 3]))?;
     let mut sparse = vec![("dense 30³", space::solver::on(device, plain, dense)?)];
     for (name, layout) in [
-        ("1024³ as pointer(16).pointer(8).dense(8)", new().pointer(16).pointer(8).dense(8)),
+        ("1024³ as pointer(128).dense(8).capacity(512)", new().pointer(128).dense(8).capacity(512)),
         ("1024³ as pointer(128).dense(8)", new().pointer(128).dense(8)),
-        ("1024³ as hashed().dense(8)", new().hashed().dense(8)),
+        ("1024³ as pointer(16).pointer(8).dense(8).capacity(512)", new().pointer(16).pointer(8).dense(8).capacity(512)),
+        ("1024³ as hashed().dense(8).capacity(512)", new().hashed().dense(8).capacity(512)),
     ] {
         sparse.push((name, space::solver::on(device, plain, Field3::with_layout(device, [1024; 3], &layout)?)?));
     }
