@@ -290,7 +290,7 @@ fn elements_of_two_and_four_words_move_whole_or_in_part() {
 fn an_empty_field_of_vectors_can_be_bound() {
     #[kernel]
     fn first_or_one(vectors: &Field<Vec4>) -> Vec4 {
-        if vectors.len() > 0 { vectors[0] } else { Vec4::ONE }
+        if !vectors.is_empty() { vectors[0] } else { Vec4::ONE }
     }
     everywhere(|device| assert_eq!(first_or_one(&field(device, &[])), Vec4::ONE));
 }

@@ -102,6 +102,7 @@ fn another_compiler_loads_nothing_of_this_one() {
 fn a_damaged_or_foreign_entry_is_rebuilt() {
     let folder = filled("damaged");
     let entries = files(&folder);
+    #[allow(clippy::type_complexity)]
     let damages: [fn(&mut Vec<u8>, Vec<u8>); 7] = [
         |bytes, _| bytes.clear(),
         |bytes, _| bytes.truncate(bytes.len() - 1),
