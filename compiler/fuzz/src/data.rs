@@ -100,17 +100,19 @@ pub struct Inputs {
     pub rows: i32,
     pub cols: i32,
     seed: u64,
+    /// Sparse fields take more bindings than the baseline GPU has for the largest kernels.
+    allows_sparse: bool,
 }
 
 impl Inputs {
     /// Most are a few vectors long. Some are long enough for several threads or workgroups.
-    pub fn random(random: &mut Random) -> Self {
+    pub fn random(random: &mut Random, allows_sparse: bool) -> Self {
         let (rows, cols) = match random.below(32) {
             0 => (random.between(20, 60), random.between(40, 100)),
             1..=3 => (random.between(3, 9), random.between(17, 70)),
             _ => (random.between(1, 3), random.between(1, 37)),
         };
-        Self { rows, cols, seed: random.next() }
+        Self { rows, cols, seed: random.next(), allows_sparse }
     }
 
     /// Half of all inputs have the default layouts. Writing a sparse field activates all of it.
@@ -125,8 +127,8 @@ impl Inputs {
             _ => Layout::new().blocked(2 << random.below(4)),
         };
         match (random.below(8), buffer) {
-            (0, _) => layout.pointer(4).pointer(2).dense(2 << random.below(4)),
-            (1, _) => layout.hashed().bitmasked(8),
+            (0, _) if self.allows_sparse => layout.pointer(4).pointer(2).dense(2 << random.below(4)),
+            (1, _) if self.allows_sparse => layout.hashed().bitmasked(8),
             (2 | 3, Buffer::Grid) => layout.tiled(2 << random.below(4)),
             (4 | 5, Buffer::Grid) => layout.tiled(1 << random.below(3)).axes([1, 0]),
             _ => layout,

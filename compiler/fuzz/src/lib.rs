@@ -135,7 +135,7 @@ fn case(seed: u64, size: u32) -> (Kernel, Inputs, Outputs) {
     // Odd seeds run on the baseline GPU, which has no 64-bit integers.
     let (mut random, has_wide) = (Random::new(seed), seed.is_multiple_of(2));
     loop {
-        let (kernel, inputs) = (generate::kernel(&mut random, size, has_wide), Inputs::random(&mut random));
+        let (kernel, inputs) = (generate::kernel(&mut random, size, has_wide), Inputs::random(&mut random, has_wide));
         if let Some(expected) = oracle::run(&kernel, &inputs).filter(|outputs| outputs.shows_work(&inputs)) {
             return (kernel, inputs, expected);
         }

@@ -27,6 +27,11 @@ impl Hook for Lay<'_> {
             };
             return r.bind(&inst.results, &[first]);
         }
+        // What a loop writes is forgotten by its old words, which are not the new ones here.
+        if matches!(inst.op, Op::Loop | Op::Par) {
+            let split = (0..).zip(r.pass.0).filter(|(_, buffer)| buffer.layout.members != Members::Structs);
+            split.for_each(|(id, _)| b.forget(Memory::Buffer(BufferId(id)), None));
+        }
         if let Some(Memory::Buffer(buffer)) = inst.op.memory() {
             let distance = match r.pass.0[buffer.index()].layout.members {
                 Members::Structs => return r.copy(inst),

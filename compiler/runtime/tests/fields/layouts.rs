@@ -150,6 +150,33 @@ fn a_generic_kernel_on_mixed_layouts() {
 }
 
 #[kernel]
+fn recount(cells: &mut Field<Cell>, rounds: i32) -> i32 {
+    for i in par(&cells) {
+        cells[i].history[1] = 0;
+        for _ in 0..rounds {
+            cells[i].history[1] = cells[i].history[1] * 2 + 1;
+        }
+    }
+    let first = cells.origin();
+    cells[first].count = 0;
+    for _ in par(0..rounds) {
+        cells[first].count += 1;
+    }
+    cells[first].count
+}
+
+#[test]
+fn a_loop_reads_what_it_stored_and_not_what_came_before() {
+    let found = on_all(&layouts([0]), |device, layout| {
+        let mut cells = Field::with_layout(device, 20, layout).unwrap();
+        cells.write(&numbered(20)).unwrap();
+        assert_eq!(recount(&mut cells, 5), 5);
+        cells.to_vec()
+    });
+    assert!(found.iter().all(|cell| cell.history[1] == 31));
+}
+
+#[kernel]
 fn carry(sums: &mut Field<(u64, u32)>) {
     for i in par(0..64) {
         sums[i % 2].0 += u64::from(u32::MAX);
