@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use image::RgbImage;
 
@@ -25,10 +26,11 @@ fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
     let mut command = Command::new(&program);
     if cfg!(target_os = "linux") {
         command = Command::new("timeout");
-        command
-            .arg("300")
-            .args(display.then_some(["xvfb-run", "-a", "-s", "-screen 0 1280x720x24"]).iter().flatten())
-            .arg(program);
+        // Two searches for a free display that start from one number can both take it.
+        static NUMBER: AtomicU32 = AtomicU32::new(100);
+        let first = NUMBER.fetch_add(10, Relaxed).to_string();
+        let server = ["xvfb-run", "-n", &first, "-a", "-s", "-screen 0 1280x720x24 -noreset"];
+        command.arg("300").args(display.then_some(server).iter().flatten()).arg(program);
     }
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
     let output = command
