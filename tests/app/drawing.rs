@@ -1,13 +1,8 @@
 //! A material reads a field.
 
-use std::sync::{Arc, Mutex};
-
 use bevy::asset::uuid_handle;
-use bevy::camera::RenderTarget;
-use bevy::render::render_resource::{AsBindGroup, TextureFormat};
-use bevy::render::settings::WgpuSettingsPriority;
+use bevy::render::render_resource::AsBindGroup;
 use bevy::render::storage::ShaderBuffer;
-use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::shader::ShaderRef;
 use bevy::sprite_render::{Material2d, Material2dPlugin};
 
@@ -45,27 +40,9 @@ fn grow(points: &mut Field<Point>) {
     }
 }
 
-/// The first pixel of a frame that starts after this call.
-fn pixel(app: &mut App, target: &Handle<Image>) -> [u8; 3] {
-    let seen = Arc::new(Mutex::new(None));
-    let slot = seen.clone();
-    app.world_mut().spawn(Screenshot::image(target.clone())).observe(move |shot: On<ScreenshotCaptured>| {
-        *slot.lock().unwrap() = shot.image.data.as_ref().and_then(|data| data.first_chunk().copied());
-    });
-    let frames = (0..1000).find_map(|_| {
-        app.update();
-        *seen.lock().unwrap()
-    });
-    frames.expect("a screenshot arrives")
-}
-
 #[test]
 fn a_material_shows_packed_elements_as_kernels_change_them() {
-    let baseline =
-        WgpuSettings { priority: WgpuSettingsPriority::WebGPU, features: default(), limits: default(), ..default() };
-    for (backend, settings) in
-        BACKENDS.map(|backend| (backend, default())).into_iter().chain([(Backend::Gpu, baseline)])
-    {
+    for (backend, settings) in renderers() {
         let mut app = App::new();
         ready(app.add_plugins((
             offscreen_with(settings),
@@ -83,20 +60,18 @@ fn a_material_shows_packed_elements_as_kernels_change_them() {
         let foreign = Field::<f32>::zeros(&Device::new(Backend::Native).unwrap(), 1).unwrap();
         assert!(compute.shader_buffer(&foreign).unwrap_err().to_string().contains("own device"));
 
-        let target = world.add_asset(Image::new_target_texture(4, 4, TextureFormat::Rgba8Unorm, None));
+        let screen = Screen::new(world, 4);
         let shape = (
             Mesh2d(world.add_asset(Rectangle::new(9.0, 9.0))),
             MeshMaterial2d::<Sizes>(world.add_asset(Sizes { words: buffer })),
         );
         world.spawn(shape);
-        world.spawn((Camera2d, RenderTarget::from(target.clone()), Msaa::Off));
+        world.spawn((Camera2d, screen.target()));
         (0..10).for_each(|_| app.update());
-        // The view is stored as sRGB on the way, which costs up to one step.
-        let shows = |found: [u8; 3], expected: [u8; 3]| found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1);
-        let first = pixel(&mut app, &target);
+        let first = screen.picture(&mut app).at(0, 0);
         assert!(shows(first, [8, 9, 50]), "on {backend}: {first:?}");
         grow(&mut points);
-        let second = pixel(&mut app, &target);
+        let second = screen.picture(&mut app).at(0, 0);
         assert!(shows(second, [108, 109, 50]), "on {backend}: {second:?}");
     }
 }

@@ -1,0 +1,93 @@
+//! Apps for tests, and their pictures.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::app::{PluginGroupBuilder, PluginsState};
+use bevy::camera::RenderTarget;
+use bevy::log::LogPlugin;
+use bevy::prelude::*;
+use bevy::render::RenderPlugin;
+use bevy::render::render_resource::TextureFormat;
+use bevy::render::settings::{WgpuSettings, WgpuSettingsPriority};
+use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy::winit::WinitPlugin;
+use bevy_eddy::prelude::*;
+
+pub const BACKENDS: [Backend; 3] = [Backend::Native, Backend::Cpu, Backend::Gpu];
+
+/// `DefaultPlugins` with a real renderer on its own thread, and no window.
+pub fn offscreen() -> PluginGroupBuilder {
+    offscreen_with(default())
+}
+
+pub fn offscreen_with(settings: WgpuSettings) -> PluginGroupBuilder {
+    let renderer =
+        RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
+    DefaultPlugins.set(renderer).disable::<WinitPlugin>().disable::<LogPlugin>()
+}
+
+/// Does what `App::run` does before the first update.
+pub fn ready(app: &mut App) -> &mut App {
+    while app.plugins_state() == PluginsState::Adding {
+        bevy::tasks::tick_global_task_pools_on_main_thread();
+    }
+    app.finish();
+    app.cleanup();
+    app
+}
+
+/// Each backend under an ordinary renderer, and the GPU's under one that is cut down to baseline WebGPU.
+pub fn renderers() -> impl Iterator<Item = (Backend, WgpuSettings)> {
+    let baseline =
+        WgpuSettings { priority: WgpuSettingsPriority::WebGPU, features: default(), limits: default(), ..default() };
+    BACKENDS.map(|backend| (backend, default())).into_iter().chain([(Backend::Gpu, baseline)])
+}
+
+/// A square image for cameras to draw on.
+pub struct Screen {
+    image: Handle<Image>,
+    side: u32,
+}
+
+impl Screen {
+    pub fn new(world: &mut World, side: u32) -> Self {
+        Self { image: world.add_asset(Image::new_target_texture(side, side, TextureFormat::Rgba8Unorm, None)), side }
+    }
+
+    /// What a camera needs to draw here.
+    pub fn target(&self) -> impl Bundle + use<> {
+        (RenderTarget::from(self.image.clone()), Msaa::Off)
+    }
+
+    /// The frame that starts after this call.
+    pub fn picture(&self, app: &mut App) -> Picture {
+        let seen = Arc::new(Mutex::new(None));
+        let slot = seen.clone();
+        let keep = move |shot: On<ScreenshotCaptured>| slot.lock().unwrap().clone_from(&shot.image.data);
+        app.world_mut().spawn(Screenshot::image(self.image.clone())).observe(keep);
+        let bytes = (0..1000).find_map(|_| {
+            app.update();
+            seen.lock().unwrap().take()
+        });
+        Picture { bytes: bytes.expect("a screenshot arrives"), side: self.side }
+    }
+}
+
+/// Linear colours.
+#[derive(PartialEq)]
+pub struct Picture {
+    bytes: Vec<u8>,
+    side: u32,
+}
+
+impl Picture {
+    /// Counted from the top left corner.
+    pub fn at(&self, x: u32, y: u32) -> [u8; 3] {
+        *self.bytes[4 * (y * self.side + x) as usize..].first_chunk().unwrap()
+    }
+}
+
+/// Whether two colours are the same, but for the step that storing one as sRGB can cost.
+pub fn shows(found: [u8; 3], expected: [u8; 3]) -> bool {
+    found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1)
+}
