@@ -56,7 +56,7 @@ impl<T: Element> Cells<T> {
 
     #[inline]
     pub fn mirror(&self) -> &[T] {
-        self.mirror.get_or_init(|| self.download().wait())
+        self.mirror.get_or_init(|| self.fetch())
     }
 
     #[inline]
@@ -67,22 +67,34 @@ impl<T: Element> Cells<T> {
     }
 
     pub fn to_vec(&self) -> Vec<T> {
-        self.mirror.get().cloned().unwrap_or_else(|| self.download().wait())
+        self.mirror.get().cloned().unwrap_or_else(|| self.fetch())
     }
 
-    pub fn read_async(&self) -> Readback<T> {
+    /// The mirror, if there is one and no GPU, whose failure would have left zeros in it.
+    pub fn mirror_without_gpu(&self) -> Option<&[T]> {
+        self.mirror.get().filter(|_| self.device().gpu().is_none()).map(Vec::as_slice)
+    }
+
+    /// The storage, up to date.
+    pub fn flushed(&self) -> &Storage {
+        self.flush();
+        &self.slot.storage
+    }
+
+    pub fn read_async(&self) -> Readback<Vec<T>> {
         self.flush();
         self.download()
     }
 
-    fn download(&self) -> Readback<T> {
-        let (mut words, device, geometry) =
-            (self.slot.storage.download(), self.device().clone(), self.geometry().clone());
-        Readback::new(move |wait| {
-            let words = geometry.gather(words.take(device.gpu(), wait)?, T::WORDS);
-            let mut rest = words.as_slice();
-            Some((0..geometry.len as usize).map(|_| T::read_words(&mut rest)).collect())
-        })
+    /// After a failure, which the device reports, the elements are zero bits.
+    fn fetch(&self) -> Vec<T> {
+        self.download().wait().unwrap_or_else(|_| decode(&[], self.geometry().len as usize))
+    }
+
+    fn download(&self) -> Readback<Vec<T>> {
+        let geometry = self.geometry().clone();
+        Readback::of_words(self.slot.storage.download(), geometry.stored as usize * T::WORDS, self.device())
+            .map(move |stored| decode(&geometry.gather(stored, T::WORDS), geometry.len as usize))
     }
 
     fn arranged(&self, plain: Vec<u32>) -> Vec<u32> {
@@ -137,6 +149,10 @@ impl<T: Element> Cells<T> {
         self.geometry().pack(&mut args.words);
         args.buffers.push(Held::Writable(&mut self.slot));
     }
+}
+
+pub fn decode<T: Element>(mut words: &[u32], count: usize) -> Vec<T> {
+    (0..count).map(|_| T::read_words(&mut words)).collect()
 }
 
 pub fn encode<T: Element>(values: &[T]) -> Vec<u32> {

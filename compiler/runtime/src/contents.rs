@@ -199,13 +199,13 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
     }
 
     #[track_caller]
-    pub fn read_async(&self) -> Readback<T> {
+    pub fn read_async(&self) -> Readback<Vec<T>> {
         let Some((sparse, &tree)) = self.tree() else { return self.cells.read_async() };
         if self.cells.is_native() {
             return Readback::ready(self.to_vec());
         }
         let (shape, len) = (self.shape(), self.readable_len());
-        self.cells.read_async().with(sparse.words.read_async(), move |pool, words| {
+        self.cells.read_async().zip(sparse.words.read_async()).map(move |(pool, words)| {
             let mut all = vec![zero(); len];
             let cells = tree.cells_in(&words).filter_map(|(index, place)| Some((trimmed(index, shape)?, place)));
             cells.for_each(|(at, place)| all[row_major(at, shape)] = pool[place]);
@@ -275,12 +275,17 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
                 }
             }
         }
+        self.replace(new);
+        Ok(())
+    }
+
+    /// Becomes `new`, which goes on with its random numbers.
+    pub fn replace(&mut self, mut new: Self) {
         new.cells.succeed(&self.cells);
         if let (Some(new), Some(old)) = (&mut new.sparse, &self.sparse) {
             new.words.0.cells.succeed(&old.words.0.cells);
         }
         *self = new;
-        Ok(())
     }
 
     pub fn pack<'a>(&'a self, args: &mut Arguments<'a>) {

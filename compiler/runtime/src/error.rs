@@ -26,6 +26,10 @@ pub enum Error {
     #[error("{0}")]
     Shape(String),
 
+    /// A read asks for indices that its field or list does not have.
+    #[error("{0}")]
+    Range(String),
+
     /// A [`Layout`](crate::Layout) cannot be, or does not suit its field.
     #[error("{0}")]
     Layout(String),

@@ -1,7 +1,7 @@
 //! Fields.
 
 use std::fmt;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use eddy_compiler::front::Ty;
@@ -10,11 +10,12 @@ use glam::{IVec2, IVec3};
 use crate::arguments::Arguments;
 use crate::contents::Contents;
 use crate::geometry::Geometry;
+use crate::region::{copied, copy_box, copy_range, copy_rectangle};
 use crate::storage::Storage;
 use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
 macro_rules! field {
-    ($(#[$doc:meta])* $name:ident, $rank:literal, $shape:ty, given as $given:ty, indexed by [$($index:ty),*], $axes:expr, $gather:expr) => {
+    ($(#[$doc:meta])* $name:ident, $rank:literal, $shape:ty, given as $given:ty, indexed by [$($index:ty),*], $axes:expr, $gather:expr, $copy:ident) => {
         $(#[$doc])*
         ///
         /// Its memory is freed when it is dropped. A [`Layout`] says how it is stored, and can make it
@@ -72,6 +73,11 @@ macro_rules! field {
                 self.len() == 0
             }
 
+            /// The device that it lives on.
+            pub fn device(&self) -> &Device {
+                self.0.cells.device()
+            }
+
             /// The bytes that it takes on its device.
             pub fn memory(&self) -> u64 {
                 self.0.bytes()
@@ -88,8 +94,28 @@ macro_rules! field {
 
             /// Starts what [`Self::to_vec`] does, and does not wait.
             #[track_caller]
-            pub fn read_async(&self) -> Readback<T> {
+            pub fn read_async(&self) -> Readback<Vec<T>> {
                 self.0.read_async()
+            }
+
+            /// Starts to read the elements of a half-open box, with the last index contiguous. It copies only
+            /// those, and does not wait. It fails if the box is reversed or not inside the field.
+            pub fn read_range(&self, range: Range<$given>) -> Result<Readback<Vec<T>>, Error> {
+                let [min, max]: [$shape; 2] = [range.start, range.end].map(Into::into);
+                let region = self.0.region($axes(min), $axes(max))?;
+                if self.capacity().is_none() {
+                    return Ok(self.0.cells.read_region(region));
+                }
+                let mut copies = $name::zeros(self.device(), max - min)?;
+                $copy(self, min, &mut copies);
+                Ok(copies.read_async().try_map(copied))
+            }
+
+            /// As [`Self::read_range`], for one element.
+            pub fn read_at(&self, index: $given) -> Result<Readback<T>, Error> {
+                let index = Into::<$shape>::into(index);
+                let after: $shape = $gather(self.0.after($axes(index))?);
+                Ok(self.read_range(index..after)?.map(|elements| elements[0]))
             }
 
             /// Sets every active element to `value`, after the launches so far. On a sparse field it waits for them.
@@ -107,6 +133,12 @@ macro_rules! field {
             /// the shape are dropped. It waits for the device. After an error nothing has changed.
             pub fn resize(&mut self, shape: $given) -> Result<(), Error> {
                 self.0.rebuild($axes(Into::<$shape>::into(shape)), None)
+            }
+
+            /// Becomes `new`, as it would by [`Self::resize`] and [`Self::write`], and does not wait.
+            #[doc(hidden)]
+            pub fn replace(&mut self, new: Self) {
+                self.0.replace(new.0);
             }
 
             /// Whether an element is active. In a dense field all are, and outside the shape none is.
@@ -227,15 +259,15 @@ impl Field<u32> {
 
 field! {
     /// An array on a device, indexed by `i32`.
-    Field, 1, i32, given as i32, indexed by [i32], |index| [index], |[extent]: [i32; 1]| extent
+    Field, 1, i32, given as i32, indexed by [i32], |index| [index], |[extent]: [i32; 1]| extent, copy_range
 }
 
 field! {
     /// A grid on a device, indexed by `IVec2` or `[i32; 2]`.
-    Field2, 2, IVec2, given as impl Into<IVec2>, indexed by [IVec2, [i32; 2]], Into::<[i32; 2]>::into, IVec2::from
+    Field2, 2, IVec2, given as impl Into<IVec2>, indexed by [IVec2, [i32; 2]], Into::<[i32; 2]>::into, IVec2::from, copy_rectangle
 }
 
 field! {
     /// A volume on a device, indexed by `IVec3` or `[i32; 3]`.
-    Field3, 3, IVec3, given as impl Into<IVec3>, indexed by [IVec3, [i32; 3]], Into::<[i32; 3]>::into, IVec3::from
+    Field3, 3, IVec3, given as impl Into<IVec3>, indexed by [IVec3, [i32; 3]], Into::<[i32; 3]>::into, IVec3::from, copy_box
 }

@@ -2,6 +2,7 @@
 
 use eddy_compiler::Members;
 
+use crate::region::Region;
 use crate::sparse::Tree;
 use crate::{Element, Error, Layout};
 
@@ -90,9 +91,9 @@ impl Geometry {
         stored
     }
 
-    /// The inverse of [`Self::arrange`]. A read that failed has no words, and stays so.
+    /// The inverse of [`Self::arrange`].
     pub fn gather(&self, stored: Vec<u32>, element_words: usize) -> Vec<u32> {
-        if self.is_plain() || stored.is_empty() {
+        if self.is_plain() {
             return stored;
         }
         let mut plain = vec![0; self.len as usize * element_words];
@@ -101,8 +102,17 @@ impl Geometry {
     }
 
     /// Visits each word of the host's elements with its place. The layout pass finds the same places.
-    fn each_word(&self, element_words: usize, mut visit: impl FnMut(usize, usize)) {
-        let [x, y, z] = self.contributions();
+    fn each_word(&self, element_words: usize, visit: impl FnMut(usize, usize)) {
+        let all = match self.tree.is_some() || self.len == 0 {
+            true => [0..self.len as usize, 0..1, 0..1],
+            false => self.shape.map(|extent| 0..extent.max(1) as usize),
+        };
+        self.each_word_in(&all, element_words, visit);
+    }
+
+    /// The same for the elements of a region, whose words it counts from 0.
+    pub fn each_word_in(&self, region: &Region, element_words: usize, mut visit: impl FnMut(usize, usize)) {
+        let [x, y, z] = self.contributions(region);
         let (stride, mut word) = (self.stored as usize, 0);
         for position in x.iter().flat_map(|x| y.iter().map(move |y| x + y)).flat_map(|xy| z.iter().map(move |z| xy + z))
         {
@@ -117,10 +127,10 @@ impl Geometry {
     }
 
     /// An element's position is the sum of one of these for each axis.
-    fn contributions(&self) -> [Vec<usize>; 3] {
+    fn contributions(&self, region: &Region) -> [Vec<usize>; 3] {
         let mut axes = [vec![0], vec![0], vec![0]];
         if self.tree.is_some() || self.len == 0 {
-            axes[0] = Vec::from_iter(0..self.len as usize);
+            axes[0] = Vec::from_iter(region[0].clone());
             return axes;
         }
         let extents = Vec::from_iter(self.shape[..self.rank].iter().map(|&extent| extent as u32));
@@ -128,7 +138,7 @@ impl Geometry {
         let (mut between_tiles, mut inside) = (side.pow(self.rank as u32), 1);
         for (place, padded) in padded_extents(&self.layout, &extents).into_iter().enumerate().rev() {
             let axis = self.layout.order[place] as usize;
-            axes[axis] = (0..extents[axis] as usize).map(|i| i / side * between_tiles + i % side * inside).collect();
+            axes[axis] = region[axis].clone().map(|i| i / side * between_tiles + i % side * inside).collect();
             (between_tiles, inside) = (between_tiles * (padded as usize / side), inside * side);
         }
         axes

@@ -8,7 +8,7 @@ use eddy_compiler::front::Ty;
 use crate::arguments::Arguments;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
-use crate::{Device, Element, Error, KernelArg, Layout};
+use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
 /// One value on a device, which kernels can change. It is used through `*`.
 ///
@@ -21,6 +21,16 @@ impl<T: Element> Global<T> {
         let mut cells = Cells::zeros(device, Geometry::new::<T>(&[], &Layout::new())?)?;
         cells.fill(value);
         Ok(Self(cells))
+    }
+
+    /// Replaces the value, after the launches so far. Unlike `*global = value`, it does not wait.
+    pub fn set(&mut self, value: T) {
+        self.0.fill(value);
+    }
+
+    /// Starts to read the value, and does not wait.
+    pub fn read_async(&self) -> Readback<T> {
+        self.0.read_async().map(|values| values[0])
     }
 }
 

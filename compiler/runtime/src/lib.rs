@@ -54,6 +54,7 @@ mod native;
 mod noise;
 mod output;
 mod readback;
+mod region;
 mod sampling;
 mod short_list;
 mod sparse;

@@ -5,7 +5,8 @@ use std::ops::{Index, IndexMut, Range};
 
 use crate::native::overflow;
 use crate::{
-    Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, PrefixSum, atomic_add, atomic_min, func, par,
+    Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, PrefixSum, Readback, atomic_add, atomic_min,
+    func, par,
 };
 
 /// Elements whose number lives on the device, up to a capacity. It is indexed by `i32`.
@@ -42,6 +43,9 @@ pub struct List<T: Element> {
     places: PrefixSum<i32>,
 }
 
+/// The last three members.
+type Scratch<T> = (Field<T>, Field<bool>, PrefixSum<i32>);
+
 impl<T: Element> List<T> {
     /// An empty list with room for `capacity` elements.
     pub fn with_capacity(device: &Device, capacity: i32) -> Result<Self, Error> {
@@ -56,13 +60,14 @@ impl<T: Element> List<T> {
         if capacity < 0 {
             return Err(Error::Shape(format!("a list cannot have the negative capacity {capacity}")));
         }
-        Ok(Self {
-            items: Field::with_layout(device, capacity, layout)?,
-            len: Global::new(device, 0)?,
-            spare: Field::with_layout(device, capacity, layout)?,
-            kept: Field::zeros(device, capacity)?,
-            places: PrefixSum::new(device, capacity)?,
-        })
+        let items = Field::with_layout(device, capacity, layout)?;
+        let (spare, kept, places) = Self::scratch(device, capacity, layout)?;
+        Ok(Self { items, len: Global::new(device, 0)?, spare, kept, places })
+    }
+
+    fn scratch(device: &Device, capacity: i32, layout: &Layout) -> Result<Scratch<T>, Error> {
+        let spare = Field::with_layout(device, capacity, layout)?;
+        Ok((spare, Field::zeros(device, capacity)?, PrefixSum::new(device, capacity)?))
     }
 
     /// Appends `values`. If they do not all fit it changes nothing.
@@ -76,10 +81,9 @@ impl<T: Element> List<T> {
     /// device. It fails, and changes nothing, if they would not fit.
     pub fn set_capacity(&mut self, capacity: i32) -> Result<(), Error> {
         self.require_capacity(capacity, self.len() as usize)?;
-        let cells = &self.items.0.cells;
-        let Self { spare, kept, places, .. } = Self::with_layout(cells.device(), capacity, &cells.geometry().asked)?;
+        let scratch = Self::scratch(self.items.device(), capacity, &self.items.0.cells.geometry().asked)?;
         self.items.resize(capacity)?;
-        (self.spare, self.kept, self.places) = (spare, kept, places);
+        (self.spare, self.kept, self.places) = scratch;
         Ok(())
     }
 
@@ -95,6 +99,39 @@ impl<T: Element> List<T> {
         let mut all = self.items.to_vec();
         all.truncate(self.len() as usize);
         all
+    }
+
+    /// Starts to read its elements, and does not wait. A GPU copies the whole capacity, since only it knows the length.
+    pub fn read_async(&self) -> Readback<Vec<T>> {
+        self.read_within(0..self.capacity() as usize)
+    }
+
+    /// Starts to read the elements that it has in `range`, so there are fewer if it ends sooner. It copies only
+    /// that range, and does not wait. It fails if the range is reversed or not inside the capacity.
+    pub fn read_range(&self, range: Range<i32>) -> Result<Readback<Vec<T>>, Error> {
+        let problem = match range {
+            Range { start, end } if start > end => "is reversed".into(),
+            Range { start: 0.., end } if end <= self.capacity() => {
+                return Ok(self.read_within(range.start as usize..end as usize));
+            }
+            _ => format!("is out of bounds for a list of capacity {}", self.capacity()),
+        };
+        Err(Error::Range(format!("the range {range:?} {problem}")))
+    }
+
+    /// Starts to read its length, and does not wait.
+    pub fn read_len(&self) -> Readback<i32> {
+        let capacity = self.capacity();
+        self.len.read_async().map(move |len| len.min(capacity))
+    }
+
+    fn read_within(&self, Range { start, end }: Range<usize>) -> Readback<Vec<T>> {
+        let end = if self.items.device().gpu().is_some() { end } else { (self.len() as usize).clamp(start, end) };
+        let elements = self.items.0.cells.read_region([start..end, 0..1, 0..1]);
+        elements.zip(self.read_len()).map(move |(mut elements, len)| {
+            elements.truncate((len as usize).saturating_sub(start));
+            elements
+        })
     }
 
     /// The bytes that it takes on its device.

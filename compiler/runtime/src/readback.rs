@@ -1,49 +1,114 @@
 //! Reads that do not wait.
 
-/// Gives the elements if they have arrived, or if it is told to wait.
-type Poll<T> = Box<dyn FnMut(bool) -> Option<Vec<T>> + Send + Sync>;
+use std::fmt;
 
-/// A field's elements as they were when it was asked for, on their way to the host.
-pub struct Readback<T>(Option<Poll<T>>);
+use crate::storage::Words;
+use crate::{Device, Error};
 
-impl<T: Send + Sync + 'static> Readback<T> {
-    pub(crate) fn new(poll: impl FnMut(bool) -> Option<Vec<T>> + Send + Sync + 'static) -> Self {
+/// What is done to get a value that has not arrived.
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    Nothing,
+    Submit,
+    Wait,
+}
+
+type Poll<V> = Box<dyn FnMut(Effort) -> Option<Result<V, Error>> + Send + Sync>;
+
+/// A value as it was when it was asked for, on its way to the host. It outlives the field that it came from.
+#[must_use]
+pub struct Readback<V>(Option<Poll<V>>);
+
+impl Readback<Vec<u32>> {
+    /// It fails unless at least `count` words arrive.
+    pub(crate) fn of_words(mut words: Words, count: usize, device: &Device) -> Self {
+        let device = device.clone();
+        Self::new(move |effort| {
+            let words = match (&mut words, effort) {
+                (Words::Coming(download), Effort::Nothing) => device.gpu()?.look(download)?,
+                (words, _) => words.take(device.gpu(), effort == Effort::Wait)?,
+            };
+            Some(if words.len() < count { Err(Error::Driver("reading from the GPU failed".into())) } else { Ok(words) })
+        })
+    }
+}
+
+impl<V: Send + Sync + 'static> Readback<V> {
+    fn new(poll: impl FnMut(Effort) -> Option<Result<V, Error>> + Send + Sync + 'static) -> Self {
         Self(Some(Box::new(poll)))
     }
 
-    pub(crate) fn ready(elements: Vec<T>) -> Self {
-        let mut elements = Some(elements);
-        Self::new(move |_| elements.take())
+    pub(crate) fn ready(value: V) -> Self {
+        let mut value = Some(value);
+        Self::new(move |_| value.take().map(Ok))
     }
 
-    /// What `combine` makes of these elements and those of another read.
-    pub(crate) fn with<U: Send + Sync + 'static>(
+    /// A read of what `change` makes of the value.
+    pub fn map<U: Send + Sync + 'static>(self, change: impl FnOnce(V) -> U + Send + Sync + 'static) -> Readback<U> {
+        self.try_map(|value| Ok(change(value)))
+    }
+
+    pub(crate) fn try_map<U: Send + Sync + 'static>(
         mut self,
-        mut other: Readback<U>,
-        combine: impl Fn(Vec<T>, Vec<U>) -> Vec<T> + Send + Sync + 'static,
-    ) -> Self {
+        change: impl FnOnce(V) -> Result<U, Error> + Send + Sync + 'static,
+    ) -> Readback<U> {
+        let mut change = Some(change);
+        Readback::new(move |effort| Some(self.take(effort)?.and_then(change.take()?)))
+    }
+
+    /// A read of both values, which arrive together.
+    pub fn zip<U: Send + Sync + 'static>(mut self, mut other: Readback<U>) -> Readback<(V, U)> {
         let mut first = None;
-        Self::new(move |wait| {
-            first = Some(first.take().or_else(|| self.take(wait))?);
-            let second = other.take(wait)?;
-            Some(combine(first.take()?, second))
+        Readback::new(move |effort| {
+            first = Some(first.take().or_else(|| self.take(effort))?);
+            let second = other.take(effort)?;
+            Some(first.take()?.and_then(|first| Ok((first, second?))))
         })
     }
 
-    /// The elements, once they have arrived, and only that once. It never waits.
+    /// The value, once it has arrived, and only that once. It never waits.
     ///
-    /// If the GPU fails, they are zero bits and the error goes where a launch's would.
-    pub fn try_take(&mut self) -> Option<Vec<T>> {
-        self.take(false)
+    /// If the GPU has failed it is an error, whose cause goes where a launch's would.
+    pub fn try_take(&mut self) -> Option<Result<V, Error>> {
+        self.take(Effort::Submit)
     }
 
-    pub(crate) fn wait(mut self) -> Vec<T> {
-        self.take(true).expect("waited for")
+    /// As [`Self::try_take`], for a caller that submits the device's work by itself.
+    #[doc(hidden)]
+    pub fn try_take_passively(&mut self) -> Option<Result<V, Error>> {
+        self.take(Effort::Nothing)
     }
 
-    fn take(&mut self, wait: bool) -> Option<Vec<T>> {
-        let elements = self.0.as_mut()?(wait)?;
+    pub(crate) fn wait(mut self) -> Result<V, Error> {
+        self.take(Effort::Wait).expect("waited for")
+    }
+
+    fn take(&mut self, effort: Effort) -> Option<Result<V, Error>> {
+        let value = self.0.as_mut()?(effort)?;
         self.0 = None;
-        Some(elements)
+        Some(value)
+    }
+}
+
+impl<V> fmt::Debug for Readback<V> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Readback").field("is_taken", &self.0.is_none()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Backend;
+
+    #[test]
+    fn a_read_that_failed_is_an_error_once() {
+        // This is what a GPU gives after it has reported the cause.
+        let failed = || Readback::of_words(Words::Here(Vec::new()), 1, &Device::new(Backend::Native).unwrap());
+        let both = [failed().zip(Readback::ready(Vec::new())), Readback::ready(Vec::new()).zip(failed())];
+        for mut read in both.map(|read| read.map(drop)) {
+            assert_eq!(read.try_take(), Some(Err(Error::Driver("reading from the GPU failed".into()))));
+            assert_eq!(read.try_take(), None);
+        }
     }
 }

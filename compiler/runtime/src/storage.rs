@@ -1,5 +1,6 @@
 //! The untyped memory of one field, on any backend.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -124,6 +125,15 @@ impl Storage {
             Some(gpu) => Words::Coming(gpu.download(self.gpu_buffer())),
             None => Words::Here(self.read_host().words().to_vec()),
         }
+    }
+
+    /// The same for some runs of words, joined. There is at least one word.
+    pub(crate) fn download_runs(&self, runs: Vec<Range<usize>>) -> Words {
+        if let Some(gpu) = self.device.gpu() {
+            return Words::Coming(gpu.download_runs(self.gpu_buffer(), runs));
+        }
+        let memory = self.read_host();
+        Words::Here(Vec::from_iter(runs.into_iter().map(|run| &memory.words()[run])).concat())
     }
 
     pub(crate) fn mark_drawn(&self) {

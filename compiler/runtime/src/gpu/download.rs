@@ -1,5 +1,6 @@
 //! Reading a buffer back.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use wgpu::{Buffer, BufferUsages, SubmissionIndex};
@@ -12,7 +13,9 @@ use crate::error::Errors;
 #[derive(Clone)]
 pub struct Download {
     /// There is none if memory ran out.
-    pub(super) staging: Option<Buffer>,
+    staging: Option<Buffer>,
+    /// The words that it copies, if not all.
+    runs: Option<Arc<[Range<usize>]>>,
     submission: Arc<OnceLock<SubmissionIndex>>,
     mapped: Arc<OnceLock<Result<(), String>>>,
 }
@@ -27,13 +30,23 @@ impl Spares {
 
     /// A download of `source` that has not started.
     pub fn download(&mut self, device: &wgpu::Device, source: &Buffer) -> Download {
+        self.of_size(device, source.size())
+    }
+
+    /// The same for some runs of a buffer's words.
+    pub fn download_runs(&mut self, device: &wgpu::Device, runs: Vec<Range<usize>>) -> Download {
+        let download = self.of_size(device, runs.iter().map(|run| 4 * run.len() as u64).sum());
+        Download { runs: Some(runs.into()), ..download }
+    }
+
+    fn of_size(&mut self, device: &wgpu::Device, bytes: u64) -> Download {
         let usage = BufferUsages::COPY_DST | BufferUsages::MAP_READ;
-        let staging = match self.0.iter().rposition(|spare| spare.size() == source.size()) {
+        let staging = match self.0.iter().rposition(|spare| spare.size() == bytes) {
             Some(index) => Ok(self.0.remove(index)),
-            None => guarded(device, || buffer(device, "eddy download", source.size() / 4, usage)),
+            None => guarded(device, || buffer(device, "eddy download", bytes / 4, usage)),
         };
         let mapped = staging.clone().err().map_or_else(OnceLock::new, |error| Err(error).into());
-        Download { staging: staging.ok(), submission: Arc::default(), mapped: mapped.into() }
+        Download { staging: staging.ok(), runs: None, submission: Arc::default(), mapped: mapped.into() }
     }
 
     /// Takes the buffer of a download that has been received, and that nothing else holds.
@@ -50,6 +63,16 @@ impl Spares {
 }
 
 impl Download {
+    pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder, source: &Buffer) {
+        let Some(staging) = &self.staging else { return };
+        let Some(runs) = &self.runs else { return encoder.copy_buffer_to_buffer(source, 0, staging, 0, None) };
+        let mut filled = 0;
+        for run in runs.iter() {
+            encoder.copy_buffer_to_buffer(source, 4 * run.start as u64, staging, filled, 4 * run.len() as u64);
+            filled += 4 * run.len() as u64;
+        }
+    }
+
     /// Asks for the words, once the submission that copies them has finished.
     pub(super) fn start(&self, device: &wgpu::Device, submitted: Result<SubmissionIndex, String>) {
         let (Some(staging), mapped) = (&self.staging, self.mapped.clone()) else { return };

@@ -9,6 +9,7 @@ mod words;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
@@ -138,6 +139,16 @@ impl Gpu {
     /// Starts to read a buffer, after the launches so far.
     pub fn download(&self, source: &GpuBuffer) -> Download {
         self.state().queue.download(&source.buffer)
+    }
+
+    /// The same for some runs of its words.
+    pub fn download_runs(&self, source: &GpuBuffer, runs: Vec<Range<usize>>) -> Download {
+        self.state().queue.download_runs(&source.buffer, runs)
+    }
+
+    /// The words of a download if they have arrived. It submits nothing.
+    pub fn look(&self, download: &Download) -> Option<Vec<u32>> {
+        download.receive(&self.device, false, &self.errors)
     }
 
     /// The words of a download, or `None` if they have not arrived and `wait` is not set.

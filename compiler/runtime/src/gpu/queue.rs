@@ -4,6 +4,7 @@
 //! that wait here.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use eddy_compiler::back::naga::{fault, indirect, launch};
@@ -151,6 +152,12 @@ impl Queue {
         download
     }
 
+    pub fn download_runs(&mut self, source: &Buffer, runs: Vec<Range<usize>>) -> Download {
+        let download = self.spares.download_runs(&self.device, runs);
+        self.push(Command::Download { source: source.clone(), download: download.clone() });
+        download
+    }
+
     /// A buffer's words after all that is queued, whose faults are then collected.
     pub fn read(&mut self, source: &Buffer) -> Vec<u32> {
         let download = self.download(source);
@@ -204,10 +211,7 @@ impl Queue {
                 }
                 Command::Upload { staging, target } => encoder.copy_buffer_to_buffer(staging, 0, target, 0, None),
                 Command::Clear(target) => encoder.clear_buffer(target, 0, None),
-                Command::Download { source, download } => download
-                    .staging
-                    .iter()
-                    .for_each(|staging| encoder.copy_buffer_to_buffer(source, 0, staging, 0, None)),
+                Command::Download { source, download } => download.encode(&mut encoder, source),
             }
         }
         drop(pass);

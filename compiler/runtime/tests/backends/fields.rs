@@ -64,7 +64,7 @@ fn a_readback_holds_the_moment_that_it_was_asked_for() {
         let mut readback = cells.read_async();
         number(&mut cells);
         device.sync().unwrap();
-        assert_eq!((readback.try_take(), readback.try_take()), (Some(vec![5, 6]), None));
+        assert_eq!((readback.try_take(), readback.try_take()), (Some(Ok(vec![5, 6])), None));
     });
 }
 

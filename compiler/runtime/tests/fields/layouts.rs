@@ -11,7 +11,7 @@ struct Cell {
 }
 
 /// One of each kind of layout for a grid.
-fn layouts<const RANK: usize>(reversed: [usize; RANK]) -> Vec<Layout> {
+pub fn layouts<const RANK: usize>(reversed: [usize; RANK]) -> Vec<Layout> {
     let new = Layout::new;
     vec![
         new(),
@@ -75,7 +75,7 @@ fn one_suite_in_two_dimensions() {
         stir(&mut next, &mut grid);
         device.sync().unwrap();
         grid.resize([12, 13]).unwrap();
-        [read.try_take().unwrap(), grid.to_vec(), next.to_vec()].concat()
+        [read.try_take().unwrap().unwrap(), grid.to_vec(), next.to_vec()].concat()
     });
 }
 

@@ -5,6 +5,7 @@ mod common;
 mod layouts;
 mod lists;
 mod model;
+mod reads;
 mod sparse;
 
 use common::*;

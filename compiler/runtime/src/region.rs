@@ -1,0 +1,127 @@
+//! Reading a box of a field, and no more.
+
+use std::ops::Range;
+
+use glam::{IVec2, IVec3};
+
+use crate::cells::{Cells, decode};
+use crate::contents::Contents;
+use crate::geometry::{Geometry, show};
+use crate::{Element, Error, Field, Field2, Field3, Readback, kernel, par};
+
+/// Offsets from a field's origin. An axis that it lacks has `0..1`.
+pub type Region = [Range<usize>; 3];
+
+impl<T: Element, const RANK: usize> Contents<T, RANK> {
+    /// The indices from `min` up to `max`, if the field has them.
+    pub fn region(&self, min: [i32; RANK], max: [i32; RANK]) -> Result<Region, Error> {
+        let (origin, end) = self.bounds();
+        let problem = if (0..RANK).any(|axis| min[axis] > max[axis]) {
+            "is reversed".into()
+        } else if (0..RANK).any(|axis| min[axis] < origin[axis] || max[axis] > end[axis]) {
+            format!("is out of bounds for a field that spans {}..{}", show(&origin), show(&end))
+        } else {
+            let offset = |index: [i32; RANK], axis: usize| index[axis].abs_diff(origin[axis]) as usize;
+            return Ok([0, 1, 2].map(|axis| if axis < RANK { offset(min, axis)..offset(max, axis) } else { 0..1 }));
+        };
+        Err(Error::Range(format!("the range {}..{} {problem}", show(&min), show(&max))))
+    }
+
+    /// The index after `index` on every axis, if the field has `index`.
+    pub fn after(&self, index: [i32; RANK]) -> Result<[i32; RANK], Error> {
+        let (origin, end) = self.bounds();
+        if (0..RANK).all(|axis| (origin[axis]..end[axis]).contains(&index[axis])) {
+            return Ok(index.map(|index| index + 1));
+        }
+        let (index, origin, end) = (show(&index), show(&origin), show(&end));
+        Err(Error::Range(format!("index {index} is out of bounds for a field that spans {origin}..{end}")))
+    }
+
+    fn bounds(&self) -> ([i32; RANK], [i32; RANK]) {
+        (self.origin(), std::array::from_fn(|axis| self.origin()[axis] + self.shape()[axis]))
+    }
+}
+
+impl<T: Element> Cells<T> {
+    /// The elements of a region of dense cells, in row-major order.
+    pub fn read_region(&self, region: Region) -> Readback<Vec<T>> {
+        let count = region.iter().map(Range::len).product::<usize>();
+        if count * T::WORDS == 0 {
+            return Readback::ready(decode(&[], count));
+        }
+        if let Some(mirror) = self.mirror_without_gpu() {
+            let [_, rows, columns] = self.geometry().shape.map(|extent| extent.max(1) as usize);
+            let [x, y, z] = region;
+            let starts = x.flat_map(|x| y.clone().map(move |y| (x * rows + y) * columns));
+            return Readback::ready(starts.flat_map(|start| &mirror[start..][z.clone()]).copied().collect());
+        }
+        let pieces = pieces(self.geometry(), &region, T::WORDS);
+        let adjacent = pieces.chunk_by(|(a, _), (b, _)| a.end == b.start);
+        let runs = adjacent.map(|run| run[0].0.start..run[run.len() - 1].0.end).collect();
+        Readback::of_words(self.flushed().download_runs(runs), count * T::WORDS, self.device()).map(move |stored| {
+            let (mut plain, mut taken) = (vec![0; count * T::WORDS], 0);
+            for (places, first) in pieces {
+                plain[first..][..places.len()].copy_from_slice(&stored[taken..][..places.len()]);
+                taken += places.len();
+            }
+            decode(&plain, count)
+        })
+    }
+}
+
+/// The stored words of a region in the order of their places, each stretch with its first word in the result.
+fn pieces(geometry: &Geometry, region: &Region, element_words: usize) -> Vec<(Range<usize>, usize)> {
+    let mut pieces: Vec<(Range<usize>, usize)> = Vec::new();
+    geometry.each_word_in(region, element_words, |word, place| match pieces.last_mut() {
+        Some((places, _)) if places.end == place => places.end += 1,
+        _ => pieces.push((place..place + 1, word)),
+    });
+    pieces.sort_unstable_by_key(|(places, _)| places.start);
+    pieces
+}
+
+// Only the device knows where a sparse field's cells are, so a kernel copies them. A launch that
+// fails leaves `None`.
+
+#[kernel(f64)]
+pub fn copy_range<T: Element>(from: &Field<T>, first: i32, to: &mut Field<Option<T>>) {
+    for at in par(&to) {
+        to[at] = Some(from[first + at]);
+    }
+}
+
+#[kernel(f64)]
+pub fn copy_rectangle<T: Element>(from: &Field2<T>, first: IVec2, to: &mut Field2<Option<T>>) {
+    for at in par(&to) {
+        to[at] = Some(from[first + at]);
+    }
+}
+
+#[kernel(f64)]
+pub fn copy_box<T: Element>(from: &Field3<T>, first: IVec3, to: &mut Field3<Option<T>>) {
+    for at in par(&to) {
+        to[at] = Some(from[first + at]);
+    }
+}
+
+/// What one of those kernels has copied.
+pub fn copied<T>(copies: Vec<Option<T>>) -> Result<Vec<T>, Error> {
+    let all: Option<_> = copies.into_iter().collect();
+    all.ok_or_else(|| Error::Driver("the launch that copies a sparse field's cells failed".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Layout;
+
+    #[test]
+    fn only_the_words_of_a_region_are_copied() {
+        let places = |layout: Layout| {
+            let geometry = Geometry::new::<IVec2>(&[4, 8], &layout).unwrap();
+            Vec::from_iter(pieces(&geometry, &[1..3, 4..6, 0..1], 2).into_iter().flat_map(|(places, _)| places))
+        };
+        assert_eq!(places(Layout::new()), [24, 25, 26, 27, 40, 41, 42, 43]);
+        assert_eq!(places(Layout::new().struct_of_arrays()), [12, 13, 20, 21, 60, 61, 68, 69]);
+    }
+}
