@@ -31,12 +31,14 @@ fn search(neighbours: &mut Neighbours) {
     for i in par(&position) {
         let here = position[i] * SIDE as f32;
         let mut total = 0.0;
-        let home = here.as_ivec3();
-        for cell in ndrange((home - 1).max(IVec3::ZERO), (home + 2).min(count.shape())) {
-            for slot in 0..count[cell] {
-                let other = position[members[cell][slot as usize]] * SIDE as f32;
-                let gap = (1.0 - other.distance_squared(here)).max(0.0);
-                total += gap * gap * gap;
+        for offset in ndrange(IVec3::splat(-1), IVec3::splat(2)) {
+            let cell = here.as_ivec3() + offset;
+            if cell.cmpge(IVec3::ZERO).all() && cell.cmplt(count.shape()).all() {
+                for slot in 0..count[cell] {
+                    let other = position[members[cell][slot as usize]] * SIDE as f32;
+                    let gap = (1.0 - other.distance_squared(here)).max(0.0);
+                    total += gap * gap * gap;
+                }
             }
         }
         density[i] = total;

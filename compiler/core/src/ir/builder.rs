@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::*;
 
@@ -173,9 +173,9 @@ impl Builder {
 
     /// Appends an instruction as it is.
     pub fn push(&mut self, op: Op, args: Vec<Value>, types: &[Type], blocks: Vec<Block>) -> Vec<Value> {
-        let results: Vec<Reg> = types.iter().map(|&ty| self.reg(ty)).collect();
+        let results: SmallVec<[Reg; 2]> = types.iter().map(|&ty| self.reg(ty)).collect();
         let values = results.iter().map(|&reg| reg.into()).collect();
-        self.scope().block.insts.push(Inst { op, args, results, blocks });
+        self.scope().block.insts.push(Inst { op, args: SmallVec::from_slice(&args), results, blocks });
         values
     }
 
@@ -201,7 +201,7 @@ impl Builder {
         self.operands.extend_from_slice(&args);
         self.definitions[reg.index()] = Some((op, start..self.operands.len() as u32));
         let Scope { id, ref mut block, .. } = *self.scope();
-        block.insts.push(Inst { op, args: args.to_vec(), results: vec![reg], blocks: Vec::new() });
+        block.insts.push(Inst { op, args: SmallVec::from_slice(&args), results: smallvec![reg], blocks: Vec::new() });
         self.computed.insert(hash, (reg, id));
         reg.into()
     }
@@ -422,7 +422,7 @@ impl Builder {
 }
 
 /// Whether it is safe and quick to run an instruction whose result may not be wanted.
-fn is_cheap(inst: &Inst) -> bool {
+pub(crate) fn is_cheap(inst: &Inst) -> bool {
     use {Binary::*, Unary::*};
     match inst.op {
         Op::Unary(op) => matches!(op, Neg | Not | Abs | Sqrt | Floor | Ceil | Trunc | RoundTiesEven),

@@ -19,7 +19,9 @@ mod value;
 mod verify;
 mod wide;
 
-pub(crate) use builder::Builder;
+use smallvec::SmallVec;
+
+pub(crate) use builder::{Builder, is_cheap};
 pub(crate) use eval::evaluate;
 pub(crate) use narrow::erase_narrow;
 pub use op::{Atomic, Binary, Op, Unary};
@@ -89,9 +91,9 @@ pub struct Inst {
     /// What it does.
     pub op: Op,
     /// What it reads.
-    pub args: Vec<Value>,
+    pub args: SmallVec<[Value; 3]>,
     /// What it defines.
-    pub results: Vec<Reg>,
+    pub results: SmallVec<[Reg; 2]>,
     /// What it runs.
     pub blocks: Vec<Block>,
 }
@@ -105,7 +107,7 @@ impl Inst {
 
     /// Whether this instruction, or one inside it, passes `test`.
     pub fn any(&self, test: &impl Fn(&Inst) -> bool) -> bool {
-        test(self) || self.blocks.iter().flat_map(|block| &block.insts).any(|inst| inst.any(test))
+        test(self) || self.blocks.iter().any(|block| block.any(test))
     }
 
     /// Visits each use of a register by this instruction and all inside it.
@@ -136,6 +138,11 @@ impl Inst {
 }
 
 impl Block {
+    /// Whether an instruction at any depth passes `test`.
+    pub fn any(&self, test: &impl Fn(&Inst) -> bool) -> bool {
+        self.insts.iter().any(|inst| inst.any(test))
+    }
+
     /// How many blocks deep its innermost instruction stands.
     pub fn depth(&self) -> usize {
         self.insts.iter().flat_map(|inst| &inst.blocks).map(|block| 1 + block.depth()).max().unwrap_or(0)

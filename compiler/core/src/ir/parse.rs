@@ -48,7 +48,7 @@ impl<'a> Parser<'a> {
             None => (&words[..0], words),
         };
         let results = results.iter().map(|word| self.definition(word)).collect();
-        let mut inst = Inst { op: op(words[0]), args: Vec::new(), results, blocks: Vec::new() };
+        let mut inst = Inst { op: op(words[0]), args: Default::default(), results, blocks: Vec::new() };
         if let Op::Declare(local) = inst.op {
             self.locals.resize(self.locals.len().max(local.index() + 1), Vec::new());
             self.locals[local.index()] = words[1..].iter().map(|word| ty(word)).collect();

@@ -6,6 +6,11 @@ use super::*;
 pub trait Hook: Sized {
     /// Emits the replacement of `inst` and binds its results, or calls [`Rewriter::copy`].
     fn inst(r: &mut Rewriter<Self>, inst: &Inst);
+
+    /// Where the words of some memory end up, if the pass gives them other numbers.
+    fn moved(&self, _: Memory) -> Option<Memory> {
+        None
+    }
 }
 
 /// Changes nothing, which leaves the builder's own simplifications.
@@ -78,7 +83,10 @@ impl<P: Hook> Rewriter<P> {
             }
             if let Some(memory) = inst.op.written() {
                 let word = inst.args.get(1).filter(|_| !inst.access_type().is_wide());
-                self.b.forget(memory, word.and_then(|word| word.constant()));
+                match self.pass.moved(memory) {
+                    Some(moved) => self.b.forget(moved, None),
+                    None => self.b.forget(memory, word.and_then(|word| word.constant())),
+                }
             }
         });
     }

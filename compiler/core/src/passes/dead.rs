@@ -81,7 +81,7 @@ impl Live {
                 (Op::If, blocks) => blocks.iter_mut().for_each(|b| b.yields = self.live_of(&inst.results, &b.yields)),
                 (Op::Loop, [head, body]) => {
                     head.yields = [&head.yields[..1], &self.live_of(&inst.results, &head.yields[1..])].concat();
-                    inst.args = self.live_of(&head.params, &inst.args);
+                    inst.args = self.live_of(&head.params, &inst.args).into();
                     body.yields = self.live_of(&head.params, &body.yields);
                     head.params.retain(|reg| self.regs[reg.index()]);
                 }

@@ -6,8 +6,11 @@ use crate::ir::*;
 
 /// In each `par`, demotes the atomics on every field that is accessed at one element only, when
 /// no two iterations have the same one: `p[i].x += v` becomes a load, an add and a store.
-pub fn demote(function: &Function) -> Function {
-    rewrite(function, Demote::new(function))
+pub fn demote(function: &Function) -> Option<Function> {
+    let pass = Demote::new(function);
+    let is_on = |inst: &Inst, buffer| matches!(inst.op, Op::Atomic(_, memory) if memory == Memory::Buffer(buffer));
+    let demotes = |par: &Inst| pass.owned_in(par).into_iter().any(|buffer| par.any(&|inst| is_on(inst, buffer)));
+    function.body.any(&|inst| inst.op == Op::Par && demotes(inst)).then(|| rewrite(function, pass))
 }
 
 pub struct Demote<'a> {

@@ -15,10 +15,10 @@ const MAX_INSTRUCTIONS: usize = 512;
 
 /// Makes one loop of `par` loops that have the same extents, where no iteration of one can see
 /// another's of the next, and only one of them can fault, so that the first fault stays the first.
-pub fn fuse(function: &Function, buffers: &[Buffer]) -> Function {
+pub fn fuse(function: &Function, buffers: &[Buffer]) -> Option<Function> {
     let mut pass = Fuse { owners: Demote::new(function), buffers, loops: FxHashMap::default() };
     pass.block(&function.body);
-    rewrite(function, pass)
+    (!pass.loops.is_empty()).then(|| rewrite(function, pass))
 }
 
 struct Fuse<'a> {

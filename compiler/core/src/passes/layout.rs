@@ -12,6 +12,10 @@ pub fn layout(function: &Function, buffers: &[Buffer]) -> Function {
 struct Lay<'a>(&'a [Buffer]);
 
 impl Hook for Lay<'_> {
+    fn moved(&self, memory: Memory) -> Option<Memory> {
+        matches!(memory, Memory::Buffer(id) if self.0[id.index()].layout.members != Members::Structs).then_some(memory)
+    }
+
     fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
         let (mut args, b) = (r.values(&inst.args), &mut r.b);
         if let Op::Locate(buffer) = inst.op {
@@ -26,11 +30,6 @@ impl Hook for Lay<'_> {
                 }
             };
             return r.bind(&inst.results, &[first]);
-        }
-        // What a loop writes is forgotten by its old words, which are not the new ones here.
-        if matches!(inst.op, Op::Loop | Op::Par) {
-            let split = (0..).zip(r.pass.0).filter(|(_, buffer)| buffer.layout.members != Members::Structs);
-            split.for_each(|(id, _)| b.forget(Memory::Buffer(BufferId(id)), None));
         }
         if let Some(Memory::Buffer(buffer)) = inst.op.memory() {
             let distance = match r.pass.0[buffer.index()].layout.members {

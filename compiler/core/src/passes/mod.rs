@@ -29,25 +29,32 @@ pub fn pipeline(
         true => observed(pass, tidy(pass, function), observer),
         false => dead::remove(verified(pass, function)),
     };
-    let optional =
-        |pass: &str, run: fn(&Function) -> Function, f| if options.optimise { tidy(pass, run(&f)) } else { f };
+    // A pass that has nothing to do gives `None`. Copying the kernel is most of what any pass costs.
+    let optional = |pass: &str, run: &dyn Fn(&Function) -> Option<Function>, f| match options
+        .optimise
+        .then(|| run(&f))
+        .flatten()
+    {
+        Some(changed) => observed(pass, dead::remove(self::verified(pass, changed)), observer),
+        None => observed(pass, f, observer),
+    };
 
     let f = verified("lower", function);
     // Loop counters must be values before their trip counts show, and for the host to run a loop.
     let f = tidy("promote", promote::promote(&f, promote::Indices::Constant));
     // Unrolling makes the indices of small arrays constant, which frees more variables.
-    let f = optional("unroll", unroll::unroll, f);
-    let f = optional("promote", |f| promote::promote(f, promote::Indices::Any), f);
+    let f = optional("unroll", &unroll::unroll, f);
+    let f = if options.optimise { tidy("promote", promote::promote(&f, promote::Indices::Any)) } else { f };
     let f = options.extra_pass.into_iter().fold(f, |f, pass| verified("extra", pass(f)));
     // These need `locate`, to see which iteration owns an element, and equal indices merged.
-    let f = if options.optimise { tidy("fuse", fuse::fuse(&f, &buffers)) } else { f };
-    let f = optional("demote", demote::demote, f);
+    let f = optional("fuse", &|f| fuse::fuse(f, &buffers), f);
+    let f = optional("demote", &demote::demote, f);
     let f = tidy("layout", layout::layout(&f, &buffers));
 
     let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };
-    let f = verified("spill", spill::spill(&f, &mut frame));
+    let f = verified("spill", spill::spill(&f, &mut frame).unwrap_or(f));
     // After `spill`, so that what a `par` reduces into counts as being on the device.
-    let f = verified("predicate", dead::remove(predicate::predicate(&f)));
+    let f = verified("predicate", dead::remove(predicate::predicate(&f).unwrap_or(f)));
     let (host, mut tasks) = split::split(&f, &mut frame);
     buffers.push(Buffer::plain(frame.words.next_multiple_of(2), Role::Frame));
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.

@@ -6,9 +6,12 @@ use crate::ir::*;
 /// Flattens each `if` around a `par` whose condition is on the device, and each counted loop
 /// around one that the device may leave early. What was inside runs under a *guard*: a `par` gets
 /// no iterations unless the guard holds, and serial code goes into an `if` of its own.
-pub fn predicate(function: &Function) -> Function {
+pub fn predicate(function: &Function) -> Option<Function> {
+    if !function.body.insts.iter().any(is_outer) {
+        return None;
+    }
     let pass = Predicate { on_device: OnDevice::of(function), definitions: function.definitions(), guard: true.into() };
-    rewrite(function, pass)
+    Some(rewrite(function, pass))
 }
 
 struct Predicate<'a> {

@@ -8,7 +8,7 @@ use crate::ir::*;
 
 /// Gives frame words to each variable that is still in memory and is declared outside every task:
 /// what a `par` reduces into, and large arrays with run-time indices.
-pub fn spill(function: &Function, frame: &mut Frame) -> Function {
+pub fn spill(function: &Function, frame: &mut Frame) -> Option<Function> {
     let mut first_words = FxHashMap::default();
     let mut blocks = vec![&function.body];
     while let Some(block) = blocks.pop() {
@@ -24,7 +24,7 @@ pub fn spill(function: &Function, frame: &mut Frame) -> Function {
             }
         }
     }
-    rewrite(function, Spill { frame: Memory::Buffer(frame.buffer), first_words })
+    (!first_words.is_empty()).then(|| rewrite(function, Spill { frame: Memory::Buffer(frame.buffer), first_words }))
 }
 
 struct Spill {
@@ -33,11 +33,12 @@ struct Spill {
 }
 
 impl Hook for Spill {
+    fn moved(&self, memory: Memory) -> Option<Memory> {
+        matches!(memory, Memory::Local(local) if self.first_words.contains_key(&local)).then_some(self.frame)
+    }
+
     fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
         let Some(Memory::Local(local)) = inst.op.memory().or(inst.op.written()) else {
-            if matches!(inst.op, Op::Loop | Op::Par) {
-                r.b.forget(r.pass.frame, None);
-            }
             return r.copy(inst);
         };
         let (Some(&first), frame) = (r.pass.first_words.get(&local), r.pass.frame) else { return r.copy(inst) };

@@ -57,7 +57,33 @@ fn a_short_loop_is_unrolled() {
         store.b0 0:u32 0:u32 %0
         store.b0 0:u32 1:u32 %0
     }";
-    check(unroll::unroll, input, expected);
+    check(|f| unroll::unroll(f).unwrap(), input, expected);
+}
+
+#[test]
+fn a_loop_around_one_that_stays_is_not_unrolled() {
+    let nest = |limit: &str| {
+        let text = "{ %0:u32
+            loop 0:u32 { %1:u32
+              %2:bool = lt %1 2:u32
+              yield %2
+            } {
+              loop 0:u32 { %3:u32
+                %4:bool = le %3 LIMIT
+                yield %4
+              } {
+                store.b0 %1 0:u32 %3
+                %5:u32 = add %3 1:u32
+                yield %5
+              }
+              %6:u32 = add %1 1:u32
+              yield %6
+            }
+        }";
+        unroll::unroll(&parse(&text.replace("LIMIT", limit))).unwrap().to_string()
+    };
+    assert_eq!((nest("%0").matches("loop").count(), nest("%0").matches("store").count()), (2, 1));
+    assert_eq!((nest("%1").matches("loop").count(), nest("%1").matches("store").count()), (0, 3));
 }
 
 #[test]
@@ -72,7 +98,7 @@ fn only_the_atomic_on_an_iterations_own_element_is_demoted() {
         }
     }";
     let demoted = "%5:f32 = load.b0 %2 0:u32\n%6:f32 = add %5 1:f32\nstore.b0 %2 0:u32 %6";
-    check(demote::demote, input, &input.replace("atomic_add.b0 %2 0:u32 1:f32", demoted));
+    check(|f| demote::demote(f).unwrap(), input, &input.replace("atomic_add.b0 %2 0:u32 1:f32", demoted));
 }
 
 #[test]
@@ -130,10 +156,10 @@ fn loops_that_share_only_their_own_elements_are_joined() {
     );
     let expected = first.replace("par", "declare.l0 f32\npar") + "atomic_add.l0 0:u32 0:u32 1:f32\n}\n}";
     let fuse = |function: &Function| fuse::fuse(function, &[Buffer::plain(1, Role::Argument)]);
-    check(fuse, &input, &expected);
+    check(|f| fuse(f).unwrap(), &input, &expected);
 
     let neighbour = parse(&input.replace("%4:u32 = locate.b0 %3", "%6:u32 = add %3 1:u32\n%4:u32 = locate.b0 %6"));
-    assert_eq!(fuse(&neighbour), rewrite(&neighbour, ()));
+    assert_eq!(fuse(&neighbour), None);
 }
 
 #[test]
@@ -156,7 +182,7 @@ fn a_round_of_a_loop_that_the_device_leaves_has_no_task_for_its_head() {
             yield %9
         }",
     );
-    let flat = dead::remove(predicate::predicate(&kernel));
+    let flat = dead::remove(predicate::predicate(&kernel).unwrap());
     let (_, tasks) = split::split(&flat, &mut Frame { buffer: BufferId(1), words: 0 });
     assert_eq!(Vec::from_iter(tasks.iter().map(|task| task.rank)), [0, 0, 1, 0]);
 }

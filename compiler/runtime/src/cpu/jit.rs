@@ -47,6 +47,11 @@ unsafe fn checked(error: LLVMErrorRef) -> Result<(), String> {
     }
 }
 
+/// Sets the JIT up, so that a process that cannot have one starts no CPU device.
+pub fn start() -> Result<(), String> {
+    JIT.as_ref().map(|_| ()).map_err(String::clone)
+}
+
 /// Adds an object that the compiler made for this processor.
 pub fn add(object: &[u8]) -> Result<(), String> {
     let Jit(jit) = *JIT.as_ref()?;

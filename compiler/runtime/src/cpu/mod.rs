@@ -54,6 +54,7 @@ impl Cpu {
             return Err(format!("no processor has {} lanes", target.lanes));
         }
         let threads = threads.map_or_else(default_threads, Ok)?;
+        jit::start()?;
         Ok(Self { library, target, pool: Pool::new(threads)? })
     }
 

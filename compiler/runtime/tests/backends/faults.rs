@@ -135,18 +135,21 @@ fn a_fault_spoils_no_other_launch_and_none_is_lost() {
     });
 }
 
+/// The remainder keeps a GPU from running several rounds as one.
 #[test]
 fn a_long_loop_finishes_or_is_reported() {
     everywhere(|device| {
         let found = mapped!(device, [100_000], |rounds, u32| -> u32 {
             let mut hash = 1_u32;
             for round in 0..rounds {
-                hash = hash.wrapping_mul(31) ^ round;
+                hash = (hash.wrapping_mul(31) % 65_521) ^ round;
             }
             hash
         });
         match device.sync() {
-            Ok(()) => assert_eq!(found, [(0..100_000).fold(1_u32, |hash, round| hash.wrapping_mul(31) ^ round)]),
+            Ok(()) => {
+                assert_eq!(found, [(0..100_000).fold(1_u32, |hash, round| (hash.wrapping_mul(31) % 65_521) ^ round)])
+            }
             Err(error) => {
                 assert!(format!("{device:?}").contains("llvmpipe") && error.to_string().contains("cut a loop off"))
             }

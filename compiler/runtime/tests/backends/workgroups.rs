@@ -185,13 +185,15 @@ fn an_inner_loop_that_is_cut_off_in_the_last_round_is_reported() {
             let mut hash = 1_u32;
             for _ in 0..outer {
                 for round in 0..inner {
-                    hash = hash.wrapping_mul(31) ^ round;
+                    hash = (hash.wrapping_mul(31) % 65_521) ^ round;
                 }
             }
             hash
         });
         match device.sync() {
-            Ok(()) => assert_eq!(found, [(0..80_000).fold(1_u32, |hash, n| hash.wrapping_mul(31) ^ (n % 40_000))]),
+            Ok(()) => {
+                assert_eq!(found, [(0..80_000).fold(1_u32, |hash, n| (hash.wrapping_mul(31) % 65_521) ^ (n % 40_000))])
+            }
             Err(error) => assert!(error.to_string().contains("cut a loop off"), "{error}"),
         }
     });
@@ -205,12 +207,12 @@ fn loops_with_constant_bounds_finish_or_are_reported() {
                 let mut hash = first;
                 for _ in 0..$outer {
                     for round in 0..1000 {
-                        hash = hash.wrapping_mul(31) ^ round;
+                        hash = (hash.wrapping_mul(31) % 65_521) ^ round;
                     }
                 }
                 hash
             });
-            let expected = (0..$outer * 1000).fold(1_u32, |hash, n| hash.wrapping_mul(31) ^ (n % 1000));
+            let expected = (0..$outer * 1000).fold(1_u32, |hash, n| (hash.wrapping_mul(31) % 65_521) ^ (n % 1000));
             $device.sync().map(|()| assert_eq!(found, [expected]))
         }};
     }
@@ -315,5 +317,25 @@ fn launches_with_few_and_with_many_words_keep_their_own() {
             }
         });
         assert_eq!(found, Vec::from_iter((0..1500).map(|at| 41 * at)));
+    });
+}
+
+/// A GPU runs these rounds four at a time, so each place in a batch ends some lane's loop.
+#[test]
+fn rounds_after_a_short_loop_has_ended_change_nothing() {
+    #[func]
+    fn climb(limit: u32) -> (u32, u32, bool) {
+        let (mut a, mut b, mut is_odd) = (0_u32, 1_u32, false);
+        // The test fails once, and would hold again in the next round.
+        while a != limit {
+            (a, b, is_odd) = (a + 1, b.wrapping_mul(31) ^ a, !is_odd);
+        }
+        (a, b, is_odd)
+    }
+    let limits = Vec::from_iter((0..40).chain([200_000]));
+    everywhere(|device| {
+        let found = mapped!(device, limits, |limit, u32| -> (u32, u32, bool) { climb(limit) });
+        device.sync().unwrap();
+        assert_eq!(found, Vec::from_iter(limits.iter().map(|&limit| climb(limit))));
     });
 }

@@ -126,7 +126,7 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         let definition = condition.reg().and_then(|reg| self.definitions[reg.index()]);
         let tests = definition
             .filter(|inst| inst.op == Op::Binary(Binary::And))
-            .map_or(vec![condition], |and| and.args.clone());
+            .map_or(vec![condition], |and| and.args.to_vec());
         <(Vec<_>, Vec<_>)>::into(tests.into_iter().partition(|&test| self.shapes.get(test) == UNIFORM))
     }
 

@@ -3,10 +3,12 @@
 use naga::{BinaryOperator, Statement};
 
 use super::{Expr, Writer, trips};
-use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value};
+use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value, is_cheap};
 
 /// The most instructions in a short part of a loop.
 const SHORT: usize = 32;
+/// The rounds of a short loop of cheap arithmetic that run between two branches.
+const BATCH: usize = 4;
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &Block) {
@@ -123,7 +125,9 @@ impl Writer<'_> {
         self.assign(&carried, &inst.args);
         self.loop_depth += 1;
         let is_short = |block: &Block| block.insts.len() <= SHORT && block.insts.iter().all(|inst| inst.op.is_pure());
-        if is_short(head) && !is_short(body) {
+        if head.insts.len() + body.insts.len() <= SHORT && head.insts.iter().chain(&body.insts).all(is_cheap) {
+            self.looped(|s| s.batch(inst, &carried, &results));
+        } else if is_short(head) && !is_short(body) {
             let starts = test(self);
             self.code.open();
             self.looped(|s| {
@@ -145,6 +149,28 @@ impl Writer<'_> {
             self.require_loops_left();
         }
         self.receive(&inst.results, &results);
+    }
+
+    /// Several rounds with no branch, and whether the loop goes on. Those after its end change no result.
+    fn batch(&mut self, repeat: &Inst, carried: &[Expr], results: &[Expr]) -> Expr {
+        let (head, body) = (&repeat.blocks[0], &repeat.blocks[1]);
+        self.receive(&head.params, carried);
+        let (mut goes_on, mut exit) = (self.report.is_sound(&mut self.code), Vec::new());
+        for round in 0..BATCH {
+            self.block(head);
+            let (holds, now) = (self.value(head.yields[0]), self.values(&head.yields[1..]));
+            exit = match round {
+                0 => now,
+                _ => now.into_iter().zip(exit).map(|(now, before)| self.code.select(goes_on, now, before)).collect(),
+            };
+            goes_on = self.code.binary(BinaryOperator::LogicalAnd, goes_on, holds);
+            self.block(body);
+            let next = self.values(&body.yields);
+            self.define(&head.params, next);
+        }
+        self.assign(carried, &Vec::from_iter(head.params.iter().map(|&reg| reg.into())));
+        results.iter().zip(exit).for_each(|(&variable, value)| self.code.store(variable, value));
+        goes_on
     }
 
     /// Repeats `body` for as long as it gives `true`.

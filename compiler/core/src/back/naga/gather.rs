@@ -147,8 +147,11 @@ impl Writer<'_> {
         let bits = self.code.decode(total, ty, ty.raw());
         let has_changed = self.code.with_constant(B::NotEqual, bits, Const { ty: ty.raw(), ..identity(op, ty) });
         self.code.open();
-        let args = vec![address[0], address[1], self.temporary(total, ty)];
-        self.access(&Inst { op, args, results: Vec::new(), blocks: Vec::new() }, op.memory().expect("an atomic"));
+        let args = smallvec::smallvec![address[0], address[1], self.temporary(total, ty)];
+        self.access(
+            &Inst { op, args, results: Default::default(), blocks: Vec::new() },
+            op.memory().expect("an atomic"),
+        );
         self.code.close_if(has_changed);
     }
 

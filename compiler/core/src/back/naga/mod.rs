@@ -153,7 +153,7 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
         plan: &plan,
         options,
         may_be_cut,
-        can_fault: may_be_cut || body.insts.iter().any(|inst| inst.any(&|inst| matches!(inst.op, Op::Check(_)))),
+        can_fault: may_be_cut || body.any(&|inst| matches!(inst.op, Op::Check(_))),
         retries: false,
         loop_depth: 0,
         loops_end: true,
@@ -175,7 +175,7 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
 /// The task with what does not change moved out of its loops, which not every driver does.
 fn hoisted(task: &Task) -> Option<Task> {
     let body = &task.function.body;
-    let has_loop = body.insts.iter().any(|inst| inst.any(&|inst| inst.op == Op::Loop));
+    let has_loop = body.any(&|inst| inst.op == Op::Loop);
     let function = || crate::passes::tidy("hoist", super::hoist::hoist(&task.function));
     (task.rank > 0 && has_loop && body.depth() <= HOISTING_DEPTH).then(|| Task { function: function(), ..*task })
 }
