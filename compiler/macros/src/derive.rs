@@ -14,7 +14,45 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     let syn::Data::Struct(data) = &input.data else {
         return Err(syn::Error::new_spanned(&input.ident, "`KernelArg` is for structs; derive `Element` for an enum"));
     };
-    argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), quote!())
+    let snapshots = if is_marked(&input.attrs, "custom")? {
+        let custom = quote!(crate::snapshot::Custom);
+        snapshots(&rt, quote!(#custom::save(self, __saver)), quote!(#custom::restore(self, __restorer)))
+    } else {
+        let (mut saved, mut restored) = (Vec::new(), Vec::new());
+        for (field, member) in data.fields.iter().zip(data.fields.members()) {
+            if !is_marked(&field.attrs, "skip")? {
+                let (name, ty) = (member_name(&member), &field.ty);
+                saved.push(quote!(__saver.member::<#ty>(#name, &self.#member)?;));
+                restored.push(quote!(__restorer.member::<#ty>(#name, &mut self.#member)?;));
+            }
+        }
+        let done = quote!(::core::result::Result::Ok(()));
+        snapshots(&rt, quote!(#(#saved)* #done), quote!(#(#restored)* #done))
+    };
+    argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), quote!(), snapshots)
+}
+
+/// Whether there is a `#[snapshot(option)]`. A struct's `custom` is for the runtime's own types.
+fn is_marked(attrs: &[syn::Attribute], option: &str) -> Result<bool> {
+    let Some(attr) = attrs.iter().find(|attr| attr.path().is_ident("snapshot")) else { return Ok(false) };
+    match attr.parse_args::<syn::Ident>() {
+        Ok(found) if found == option => Ok(true),
+        _ => Err(syn::Error::new_spanned(attr, "the one option is `#[snapshot(skip)]`, on a member")),
+    }
+}
+
+/// The methods of `KernelArg` that have these bodies.
+fn snapshots(rt: &TokenStream, save: TokenStream, restore: TokenStream) -> TokenStream {
+    let result = quote!(::core::result::Result<(), #rt::Error>);
+    quote! {
+        fn snapshot_into(&self, __saver: &mut #rt::Saver) -> #result {
+            #save
+        }
+
+        fn restore_from<'__eddy>(&'__eddy mut self, __restorer: &mut #rt::Restorer<'__eddy>) -> #result {
+            #restore
+        }
+    }
 }
 
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {
@@ -26,11 +64,12 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
         let marker = &::core::marker::PhantomData::<Self>;
         (marker.default_words(), marker.equality())
     }));
+    let snapshots = snapshots(&rt, quote!(__saver.plain(self)), quote!(__restorer.plain(self)));
     let (argument, words, write, read) = match &input.data {
         syn::Data::Struct(syn::DataStruct { fields, .. }) => {
             let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &bound));
             (
-                argument(&rt, input, fields, &bound, behaviour)?,
+                argument(&rt, input, fields, &bound, behaviour, snapshots)?,
                 quote!(0 #(+ #traits::WORDS)*),
                 quote!(#(#traits::write_words(&self.#members, __words);)*),
                 quote!(Self { #(#members: #traits::read_words(__words)),* }),
@@ -55,6 +94,8 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
                 fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
                     __args.plain(self);
                 }
+
+                #snapshots
             });
             let read = quote!(match <u32 as #bound>::read_words(__words) { #(#numbers => Self::#variants,)* _ => Self::#first });
             (argument, quote!(1), quote!(__words.push(match self { #(Self::#variants => #numbers),* });), read)
@@ -111,6 +152,7 @@ fn argument(
     fields: &syn::Fields,
     bound: &TokenStream,
     behaviour: TokenStream,
+    snapshots: TokenStream,
 ) -> Result<TokenStream> {
     let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &quote!(#rt::KernelArg)));
     let (names, label) = (Vec::from_iter(members.iter().map(member_name)), name_of(&input.ident));
@@ -152,6 +194,8 @@ fn argument(
             fn pack_mut<'__eddy>(&'__eddy mut self, __args: &mut #rt::Arguments<'__eddy>) {
                 #(#traits::pack_mut(&mut self.#members, __args);)*
             }
+
+            #snapshots
         }
     })
 }

@@ -50,7 +50,9 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 }
 
 /// Lets kernels take a struct of fields and plain data. They can read its plain members only.
-#[proc_macro_derive(KernelArg)]
+///
+/// A member that is marked `#[snapshot(skip)]` stays out of snapshots.
+#[proc_macro_derive(KernelArg, attributes(snapshot))]
 pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
     derive::kernel_arg(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

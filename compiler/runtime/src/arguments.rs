@@ -4,10 +4,11 @@ use std::cell::RefCell;
 
 use eddy_compiler::front::Ty;
 
-use crate::Device;
 use crate::cells::Slot;
 use crate::kernel::Generics;
+use crate::snapshot::{Restorer, Saver};
 use crate::storage::Storage;
+use crate::{Device, Error};
 
 /// What a kernel can take: plain data, fields, `Global`s, and structs, tuples, arrays and
 /// references of those. Derive it; its methods are not for implementing by hand.
@@ -30,7 +31,21 @@ pub trait KernelArg {
     fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
         self.pack(args);
     }
+
+    /// Adds its state to a snapshot.
+    #[doc(hidden)]
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        Err(saver.refuse(NO_STATE))
+    }
+
+    /// Plans how to take its state from a snapshot, and changes nothing yet.
+    #[doc(hidden)]
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        Err(restorer.refuse(NO_STATE))
+    }
 }
+
+const NO_STATE: &str = "cannot be in a snapshot; mark it `#[snapshot(skip)]`";
 
 /// A launch's arguments.
 pub struct Arguments<'a> {
@@ -109,6 +124,14 @@ impl<T: KernelArg> KernelArg for &T {
     fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
         T::pack(self, args);
     }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        T::snapshot_into(self, saver)
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        Err(restorer.refuse("is behind `&`, and restoring it takes `&mut`"))
+    }
 }
 
 impl<T: KernelArg> KernelArg for &mut T {
@@ -122,6 +145,14 @@ impl<T: KernelArg> KernelArg for &mut T {
 
     fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
         T::pack_mut(self, args);
+    }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        T::snapshot_into(self, saver)
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        T::restore_from(self, restorer)
     }
 }
 

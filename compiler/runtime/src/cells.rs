@@ -46,6 +46,21 @@ impl<T: Element> Cells<T> {
         self.slot.storage.launches.copy_from(&old.slot.storage.launches);
     }
 
+    /// How many launches have counted on them since the seed was set.
+    pub fn launches(&self) -> u64 {
+        self.slot.storage.launches.get(self.device().seed())
+    }
+
+    pub fn set_launches(&mut self, count: u64) {
+        self.slot.storage.launches.set(self.device().seed(), count);
+    }
+
+    /// The storage, for a caller that replaces all its words.
+    pub fn overwritten(&mut self) -> &Storage {
+        (self.mirror, self.ahead) = Default::default();
+        &self.slot.storage
+    }
+
     pub fn device(&self) -> &Device {
         &self.slot.storage.device
     }

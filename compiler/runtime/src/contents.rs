@@ -11,7 +11,7 @@ use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 /// A field with `RANK` axes.
 pub struct Contents<T, const RANK: usize> {
     pub cells: Cells<T>,
-    sparse: Option<Box<Sparse>>,
+    pub sparse: Option<Box<Sparse>>,
 }
 
 fn zero<T: Element>() -> T {

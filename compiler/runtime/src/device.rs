@@ -162,6 +162,11 @@ impl Device {
         Ok(Self(Arc::new(Inner { engine: start(&errors)?.into(), errors, seed, output, warm_up })))
     }
 
+    /// A native device for the runtime's own use, which logs nothing.
+    pub(crate) fn host() -> Self {
+        Self::start(|_| Ok(Engine::Native)).expect("the native backend always starts")
+    }
+
     pub(crate) fn engine(&self) -> &Engine {
         &self.0.engine
     }

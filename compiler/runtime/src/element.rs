@@ -4,8 +4,9 @@ use eddy_compiler::front::{Scalar, Ty};
 use glam::*;
 use half::f16;
 
-use crate::KernelArg;
 use crate::arguments::Arguments;
+use crate::snapshot::{Restorer, Saver, plain_in_snapshots};
+use crate::{Error, KernelArg};
 
 /// Plain data that a field can hold: `bool`, integers of up to 64 bits, [`f16`], `f32`, `f64`, glam's
 /// vectors and matrices, and arrays, tuples and structs of those. Derive it for a struct.
@@ -40,6 +41,8 @@ macro_rules! plain {
             fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
                 self.write_words(&mut args.words);
             }
+
+            $crate::snapshot::plain_in_snapshots!();
         }
 
         impl Element for $ty {
@@ -135,6 +138,14 @@ impl<T: KernelArg, const N: usize> KernelArg for [T; N] {
     fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
         self.iter_mut().for_each(|element| element.pack_mut(args));
     }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        self.iter().enumerate().try_for_each(|(index, element)| saver.member(&index.to_string(), element))
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        self.iter_mut().enumerate().try_for_each(|(index, element)| restorer.member(&index.to_string(), element))
+    }
 }
 
 impl<T: Element, const N: usize> Element for [T; N] {
@@ -159,6 +170,8 @@ impl<T: Element> KernelArg for Option<T> {
     fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
         args.plain(self);
     }
+
+    plain_in_snapshots!();
 }
 
 impl<T: Element> Element for Option<T> {
@@ -192,6 +205,16 @@ macro_rules! tuples {
 
             fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
                 $(self.$index.pack_mut(args);)*
+            }
+
+            fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+                $(saver.member(stringify!($index), &self.$index)?;)*
+                Ok(())
+            }
+
+            fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+                $(restorer.member(stringify!($index), &mut self.$index)?;)*
+                Ok(())
             }
         }
 

@@ -61,6 +61,10 @@ pub enum Error {
     #[error(transparent)]
     Fault(#[from] Fault),
 
+    /// A [`Snapshot`](crate::Snapshot) cannot be read or written, or does not suit its value.
+    #[error(transparent)]
+    Snapshot(#[from] crate::SnapshotError),
+
     /// The graphics driver or LLVM failed.
     #[error("{0}")]
     Driver(String),

@@ -11,6 +11,7 @@ use crate::arguments::Arguments;
 use crate::contents::Contents;
 use crate::geometry::Geometry;
 use crate::region::{copied, copy_box, copy_range, copy_rectangle};
+use crate::snapshot::{Restorer, Saver};
 use crate::storage::Storage;
 use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
@@ -199,6 +200,14 @@ macro_rules! field {
 
             fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
                 self.0.pack_mut(args);
+            }
+
+            fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+                saver.field(&self.0)
+            }
+
+            fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+                restorer.field(&mut self.0)
             }
         }
 

@@ -176,6 +176,11 @@ impl Seed {
         self.generation.fetch_add(GENERATION, Relaxed);
     }
 
+    /// As [`Self::set`], but the fields' counts of launches go on.
+    pub fn restore(&self, seed: u64) {
+        *crate::lock(&self.value) = seed;
+    }
+
     /// The value and the generation. A kernel that never `draws` is counted, but needs no value and no lock.
     pub fn get(&self, draws: bool) -> (u64, u64) {
         let value = draws.then(|| crate::lock(&self.value));
@@ -194,6 +199,14 @@ impl Launches {
         let old = self.0.update(Relaxed, Relaxed, |old| generation + count(old));
         let key = scramble(scramble(seed).wrapping_add(count(old)));
         [key as u32, (key >> 32) as u32]
+    }
+
+    pub fn get(&self, seed: &Seed) -> u64 {
+        Some(self.0.load(Relaxed) ^ seed.get(false).1).filter(|&count| count < GENERATION).unwrap_or(0)
+    }
+
+    pub fn set(&self, seed: &Seed, count: u64) {
+        self.0.store(seed.get(false).1 + count % GENERATION, Relaxed);
     }
 
     pub fn copy_from(&self, other: &Self) {

@@ -8,12 +8,13 @@ use eddy_compiler::front::Ty;
 use crate::arguments::Arguments;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
+use crate::snapshot::{Restorer, Saver};
 use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
 /// One value on a device, which kernels can change. It is used through `*`.
 ///
 /// In host code `*` waits for the device, as indexing a [`Field`](crate::Field) does.
-pub struct Global<T: Element>(Cells<T>);
+pub struct Global<T: Element>(pub(crate) Cells<T>);
 
 impl<T: Element> Global<T> {
     /// Puts `value` on `device`.
@@ -59,6 +60,15 @@ impl<T: Element> KernelArg for Global<T> {
 
     fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
         self.0.pack_mut(args);
+    }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.global(&self.0)
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let fill = restorer.global(&self.0)?;
+        restorer.later(move || fill.apply(&mut self.0))
     }
 }
 

@@ -96,11 +96,14 @@ fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
 }
 
 /// Counts the launch on each field that it writes, and gives the key of the first. A kernel that
-/// writes none counts on its first field.
+/// writes none counts on its first field. Writing a tree counts on its cells, as in a dense field.
 fn random_key(kernel: &Compiled, args: &Arguments) -> [u32; 2] {
     let seed = args.device().seed().get(kernel.draws);
     let next_key = |held: &Held| held.storage().launches.next_key(seed);
-    let written = args.buffers.iter().zip(&kernel.program.buffers).filter(|(_, buffer)| buffer.written);
+    let buffers = &kernel.program.buffers;
+    let is_written =
+        |index: usize| buffers[index].written || buffers[index].layout.tree.is_some() && buffers[index + 1].written;
+    let written = args.buffers.iter().zip(0..buffers.len()).filter(|&(_, index)| is_written(index));
     let first = written.map(|(held, _)| next_key(held)).reduce(|first, _| first);
     first.or_else(|| args.buffers.first().map(next_key)).unwrap_or_default()
 }

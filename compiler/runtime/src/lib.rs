@@ -57,6 +57,7 @@ mod readback;
 mod region;
 mod sampling;
 mod short_list;
+mod snapshot;
 mod sparse;
 mod storage;
 mod threads;
@@ -96,6 +97,7 @@ pub use loops::{NdRange, Parallel, ndrange, par};
 pub use noise::Noise;
 pub use readback::Readback;
 pub use short_list::ShortList;
+pub use snapshot::{Snapshot, SnapshotError};
 pub use warm_up::Progress;
 
 /// Everything that writing and launching kernels takes.
@@ -109,7 +111,7 @@ pub mod prelude {
 
     pub use crate::{
         Backend, CellKind, Decompose, Device, Element, Field, Field2, Field3, Global, KernelArg, Layout, List,
-        NeighbourGrid, Noise, OuterProduct, PoissonSolver, PrefixSum, RadixSort, Reduction, ShortList, Trace,
+        NeighbourGrid, Noise, OuterProduct, PoissonSolver, PrefixSum, RadixSort, Reduction, ShortList, Snapshot, Trace,
         atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, atomic_or,
         atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par, random, random_normal,
     };
@@ -131,6 +133,7 @@ pub mod __private {
     pub use eddy_compiler::front::{Entry, Item, Link, Method, Origin, Ty};
     pub use inventory::submit;
 
+    pub use crate::Error;
     pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};
     pub use crate::element::Element;
     pub use crate::field::Share;
@@ -139,6 +142,7 @@ pub mod __private {
     pub use crate::launch::Launch;
     pub use crate::links::*;
     pub use crate::native::print_line;
+    pub use crate::snapshot::{Restorer, Saver};
     pub use crate::storage::{Contents, Storage};
     pub use crate::{
         __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,

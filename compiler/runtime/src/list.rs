@@ -32,6 +32,7 @@ use crate::{
 /// # Ok::<(), eddy_runtime::Error>(())
 /// ```
 #[derive(KernelArg)]
+#[snapshot(custom)]
 pub struct List<T: Element> {
     // The compiler takes the second member for the length.
     pub(crate) items: Field<T>,

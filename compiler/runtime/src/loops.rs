@@ -7,7 +7,8 @@ use glam::{IVec2, IVec3};
 use crate::arguments::Arguments;
 use crate::generator::Iterations;
 use crate::links::companion;
-use crate::{Element, Field, Field2, Field3, KernelArg};
+use crate::snapshot::{Restorer, Saver};
+use crate::{Element, Error, Field, Field2, Field3, KernelArg};
 use eddy_compiler::Grid;
 use eddy_compiler::front::Ty;
 
@@ -49,6 +50,15 @@ impl<V: Element> KernelArg for NdRange<V> {
 
     fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
         args.plain(&[self.min, self.max]);
+    }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.plain(&[self.min, self.max])
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let [min, max] = restorer.read()?;
+        restorer.later(move || *self = ndrange(min, max))
     }
 }
 

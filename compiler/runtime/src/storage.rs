@@ -119,6 +119,11 @@ impl Storage {
         }
     }
 
+    /// As [`Self::upload`], from memory of the same size on the same GPU.
+    pub(crate) fn copy_from(&self, source: &Self) {
+        self.device.gpu().expect("it has a GPU's buffer").copy(source.gpu_buffer(), self.gpu_buffer());
+    }
+
     /// The words as every launch so far leaves them.
     pub(crate) fn download(&self) -> Words {
         match self.device.gpu() {

@@ -10,7 +10,8 @@ use glam::*;
 
 use crate::arguments::Arguments;
 use crate::element::plain;
-use crate::{Element, KernelArg};
+use crate::snapshot::{Custom, Restorer, Saver};
+use crate::{Element, Error, KernelArg};
 
 fn named(name: &str) -> Ty {
     Ty::glam(name).expect("the compiler knows glam's types")
@@ -54,5 +55,13 @@ impl KernelArg for EulerRot {
         let index = *self as usize;
         let axes = ORDERS[index % ORDERS.len()].map(|letter| u32::from(letter - b'X'));
         (axes, index >= ORDERS.len()).write_words(&mut args.words);
+    }
+
+    fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
+        self.save(saver)
+    }
+
+    fn restore_from<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        self.restore(restorer)
     }
 }

@@ -5,6 +5,7 @@ mod definition;
 mod glam;
 mod lower;
 mod marks;
+mod signature;
 mod ty;
 
 pub use check::Entry;

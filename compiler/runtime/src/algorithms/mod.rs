@@ -11,6 +11,7 @@ mod multigrid;
 mod neighbours;
 mod poisson;
 mod reduce;
+mod saved;
 mod scan;
 mod sealed_regions;
 mod sort;

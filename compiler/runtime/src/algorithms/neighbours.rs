@@ -37,18 +37,19 @@ const MOST_ORDERED: i32 = 256;
 
 /// Finds the points within a fixed radius of any position. Space has no bounds.
 #[derive(KernelArg, Debug)]
+#[snapshot(custom)]
 pub struct NeighbourGrid<P: Position> {
     /// Each point and its index, bucket by bucket.
-    points: Field<(P, i32)>,
+    pub(super) points: Field<(P, i32)>,
     /// Where each bucket starts in `points`, and last where they all end.
-    starts: Field<i32>,
+    pub(super) starts: Field<i32>,
     /// For each point, its bucket and how many came to that before it.
     tickets: Field<(i32, i32)>,
     /// The indices, bucket by bucket, in the order of their tickets.
     arrivals: Field<i32>,
     offsets: PrefixSum<i32>,
     cells: HashedCells,
-    radius: f32,
+    pub(super) radius: f32,
 }
 
 /// Each row of cells along Z is a run of buckets, which starts at the hash of the row.
@@ -89,6 +90,11 @@ impl<P: Position> NeighbourGrid<P> {
             cells: HashedCells { per_length: (radius * MARGIN).recip(), bucket_bits },
             radius,
         })
+    }
+
+    pub(super) fn bucket_at(&self, position: P) -> usize {
+        let cell = self.cells.cell_at(position.in_three_axes());
+        self.cells.bucket_of(cell.xy(), cell.z) as usize
     }
 }
 

@@ -36,6 +36,7 @@ pub struct Convergence {
 /// For each fluid cell, the sum of `pressure[cell] - pressure[neighbour]` over its neighbours that
 /// are not solid becomes `rhs[cell]`.
 #[derive(KernelArg, Debug)]
+#[snapshot(custom)]
 pub struct PoissonSolver<const N: usize> {
     /// The [`Convergence::residual`] to stop at. At first it is 1e-4.
     pub tolerance: f32,
@@ -45,7 +46,7 @@ pub struct PoissonSolver<const N: usize> {
     pub report: Global<Convergence>,
     /// Its finest loads are the residual. Its values are the preconditioned residual and the
     /// matrix's products, in turn.
-    grid: Multigrid<N>,
+    pub(super) grid: Multigrid<N>,
     solution: Field<f32>,
     direction: Field<f32>,
     parents: Field<i32>,

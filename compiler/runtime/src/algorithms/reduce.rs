@@ -18,22 +18,29 @@ const TILE_SHIFT: i32 = LANES_SHIFT + ROUNDS_SHIFT;
 /// Unlike `+=` in a `par` loop it combines in a fixed tree, so a sum of floats is accurate, and the
 /// same in every run.
 #[derive(KernelArg, Debug)]
+#[snapshot(custom)]
 pub struct Reduction<T: Element> {
     /// What the last reduction gave.
     pub result: Global<T>,
     /// A level of `n` partial results starts at `n`.
     partials: Field<T>,
-    capacity: i32,
+    pub(super) capacity: i32,
     levels: i32,
 }
 
 impl<T: Element + Default> Reduction<T> {
     /// Makes room to reduce up to `capacity` elements.
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
+        Self::holding(device, capacity, T::default())
+    }
+}
+
+impl<T: Element> Reduction<T> {
+    pub(super) fn holding(device: &Device, capacity: i32, result: T) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         let levels = 1 + (1..5).filter(|&level| partials(capacity, level) > LANES).count() as i32;
         let partials = Field::zeros(device, 2 * partials(capacity, 1))?;
-        Ok(Self { result: Global::new(device, T::default())?, partials, capacity, levels })
+        Ok(Self { result: Global::new(device, result)?, partials, capacity, levels })
     }
 }
 

@@ -11,22 +11,29 @@ const TOP: i32 = 64;
 
 /// Exclusive prefix sums of numbers or vectors. Integers wrap.
 #[derive(KernelArg, Debug)]
+#[snapshot(custom)]
 pub struct PrefixSum<T: Element> {
     /// The sum of all the elements of the last run.
     pub total: Global<T>,
     /// The sums of the blocks of each level. A level of `n` sums starts at `n`.
     sums: Field<T>,
     /// Its length is the capacity. Unlike a plain member, that lets a kernel swap two lists.
-    room: Field<()>,
+    pub(super) room: Field<()>,
 }
 
 impl<T: AtomicNumber + Default> PrefixSum<T> {
     /// Makes room for the sums of up to `capacity` elements.
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
-        let capacity = checked_capacity(capacity)?;
+        Self::zeroed(device, capacity)
+    }
+}
 
+impl<T: Element> PrefixSum<T> {
+    pub(super) fn zeroed(device: &Device, capacity: i32) -> Result<Self, Error> {
+        let capacity = checked_capacity(capacity)?;
         let sums = Field::zeros(device, 2 * blocks(capacity, SHIFT))?;
-        Ok(Self { total: Global::new(device, T::default())?, sums, room: Field::zeros(device, capacity)? })
+        let total = Global::new(device, T::read_words(&mut [].as_slice()))?;
+        Ok(Self { total, sums, room: Field::zeros(device, capacity)? })
     }
 
     pub(crate) fn memory(&self) -> u64 {

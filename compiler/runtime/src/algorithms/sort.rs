@@ -44,8 +44,9 @@ keys! {
 ///
 /// It skips the digits above and below the bits in which keys differ, so small keys sort faster.
 #[derive(KernelArg, Debug)]
+#[snapshot(custom)]
 pub struct RadixSort<V: Element> {
-    ranking: Ranking,
+    pub(super) ranking: Ranking,
     spare: Field<V>,
 }
 
@@ -105,16 +106,16 @@ fn sort_keys<K: SortKey, S: Sequence<K>>(ranking: &mut Ranking, keys: &mut S) {
 
 /// Sorts words, and remembers where each came from.
 #[derive(KernelArg, Debug)]
-struct Ranking {
+pub(super) struct Ranking {
     /// Two halves of `capacity` each, which the passes read and write in turn.
-    words: Field<u32>,
+    pub words: Field<u32>,
     /// The index that each of `words` had at first.
     order: Field<i32>,
     /// For each digit and then each block: how often it has the digit, and later where the next one goes.
     cursors: Field<i32>,
     offsets: PrefixSum<i32>,
     differences: Reduction<u32>,
-    capacity: i32,
+    pub capacity: i32,
     digit_bits: i32,
     /// The words that one iteration counts and moves, in order, which is what makes the sort stable.
     block: i32,

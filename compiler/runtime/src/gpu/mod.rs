@@ -136,6 +136,11 @@ impl Gpu {
         self.state().queue.upload(&target.buffer, words);
     }
 
+    /// Copies a whole buffer to another, after the launches so far.
+    pub fn copy(&self, source: &GpuBuffer, target: &GpuBuffer) {
+        self.state().queue.copy(&source.buffer, &target.buffer);
+    }
+
     /// Starts to read a buffer, after the launches so far.
     pub fn download(&self, source: &GpuBuffer) -> Download {
         self.state().queue.download(&source.buffer)

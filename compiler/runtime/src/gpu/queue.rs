@@ -146,6 +146,10 @@ impl Queue {
         }
     }
 
+    pub fn copy(&mut self, source: &Buffer, target: &Buffer) {
+        self.push(Command::Upload { staging: source.clone(), target: target.clone() });
+    }
+
     pub fn download(&mut self, source: &Buffer) -> Download {
         let download = self.spares.download(&self.device, source);
         self.push(Command::Download { source: source.clone(), download: download.clone() });

@@ -24,7 +24,8 @@ impl Sparse {
         Ok(Self { words: Field::zeros(device, tree.words() as i32)?, marked: BTreeSet::new(), marked_in: Weak::new() })
     }
 
-    fn is_due(&self) -> bool {
+    /// Whether there are deactivations for [`Self::sweep`] to do.
+    pub fn is_due(&self) -> bool {
         !self.marked.is_empty() && self.marked_in.strong_count() == 0
     }
 
@@ -113,8 +114,13 @@ impl Sparse {
         }
     }
 
-    pub fn clear(&mut self) {
+    /// For a caller that replaces the words.
+    pub fn forget_marks(&mut self) {
         self.marked.clear();
+    }
+
+    pub fn clear(&mut self) {
+        self.forget_marks();
         self.words.fill(0);
     }
 }
@@ -126,6 +132,14 @@ impl Tree {
 
     fn blocks_in(&self, words: &[u32]) -> impl Iterator<Item = (u32, UVec3)> {
         (1..=self.leaves()).map(|block| (block, self.key_in(words, block))).filter(|(_, key)| key.z != 0)
+    }
+
+    /// Those of [`Self::cells_in`] that are active.
+    pub fn active_in(&self, words: &[u32]) -> impl Iterator<Item = (UVec3, usize)> {
+        self.cells_in(words).filter(|&(index, place)| {
+            let (offset, bit) = self.unit_bit(index);
+            !self.is_masked() || words[(self.mask((place >> self.leaf_bits()) as u32) + offset) as usize] & bit != 0
+        })
     }
 
     /// The index and the place of every cell of the blocks in use.

@@ -1,0 +1,28 @@
+//! Plain types as snapshot files spell them. Files outlive releases, so a spelling never changes.
+
+use super::ty::{Kind, Ty};
+
+impl Ty {
+    /// The structure of a plain type, with the names of its members and variants but of no type.
+    pub fn signature(&self) -> String {
+        let list = |parts: &mut dyn Iterator<Item = String>| Vec::from_iter(parts).join(", ");
+        match (self.kind, &*self.args) {
+            (Kind::Vector, [scalar, length]) => format!("vec{length}<{scalar}>"),
+            (Kind::Matrix, [_, size]) => format!("mat{size}<f32>"),
+            (Kind::Array, [element, length]) => format!("[{}; {length}]", element.signature()),
+            (Kind::Tuple, members) => format!("({})", list(&mut members.iter().map(Self::signature))),
+            (Kind::Option, [_, value]) => format!("option<{}>", value.signature()),
+            (Kind::Struct(info), [.., element, most]) if info.name == "eddy_runtime::short_list::ShortList" => {
+                format!("list<{}; {most}>", element.signature())
+            }
+            (Kind::Struct(info), _) if !info.variants.is_empty() => {
+                format!("enum {{{}}}", list(&mut info.variants.iter().map(|&(name, _)| name.into())))
+            }
+            (Kind::Struct(info), types) => {
+                let member = |(name, ty): (&&str, &Ty)| format!("{name}: {}", ty.signature());
+                format!("{{{}}}", list(&mut info.members.iter().zip(types).map(member)))
+            }
+            _ => self.to_string(),
+        }
+    }
+}

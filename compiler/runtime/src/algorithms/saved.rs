@@ -1,0 +1,132 @@
+//! The algorithms in a snapshot: what they were made with and what can be read of them, and no scratch.
+//!
+//! Each has one buffer that comes first and that every run writes. Only its count of launches can
+//! key random numbers, so only that is kept.
+
+use std::mem::swap;
+
+use super::{NeighbourGrid, PoissonSolver, Position, PrefixSum, RadixSort, Reduction};
+use crate::cells::encode;
+use crate::snapshot::{Custom, Restorer, Saver};
+use crate::{Element, Error};
+
+impl<T: Element> Custom for PrefixSum<T> {
+    fn save(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.member("capacity", &self.room.len())?;
+        saver.member("total", &self.total)
+    }
+
+    fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let capacity = restorer.inside("capacity", Restorer::read)?;
+        let total = restorer.inside("total", |restorer| restorer.global(&self.total.0))?;
+        let new = restorer.anew(capacity != self.room.len(), || Self::zeroed(self.total.0.device(), capacity))?;
+        restorer.later(move || {
+            if let Some(mut new) = new {
+                swap(&mut new.total, &mut self.total);
+                *self = new;
+            }
+            total.apply(&mut self.total.0);
+        })
+    }
+}
+
+impl<T: Element> Custom for Reduction<T> {
+    fn save(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.member("capacity", &self.capacity)?;
+        saver.member("result", &self.result)
+    }
+
+    fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let capacity = restorer.inside("capacity", Restorer::read)?;
+        let result = restorer.inside("result", |restorer| restorer.global(&self.result.0))?;
+        let make = || Self::holding(self.result.0.device(), capacity, T::read_words(&mut [].as_slice()));
+        let new = restorer.anew(capacity != self.capacity, make)?;
+        restorer.later(move || {
+            if let Some(mut new) = new {
+                swap(&mut new.result, &mut self.result);
+                *self = new;
+            }
+            result.apply(&mut self.result.0);
+        })
+    }
+}
+
+impl<V: Element> Custom for RadixSort<V> {
+    fn save(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.member("capacity", &self.ranking.capacity)?;
+        saver.member("launches", &self.ranking.words.0.cells.launches())
+    }
+
+    fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let (capacity, launches) =
+            (restorer.inside("capacity", Restorer::read)?, restorer.inside("launches", Restorer::read)?);
+        let make = || Self::new(self.ranking.words.0.cells.device(), capacity);
+        let new = restorer.anew(capacity != self.ranking.capacity, make)?;
+        restorer.later(move || {
+            new.into_iter().for_each(|new| *self = new);
+            self.ranking.words.0.cells.set_launches(launches);
+        })
+    }
+}
+
+/// Its points are a list, from which the buckets follow.
+impl<P: Position> Custom for NeighbourGrid<P> {
+    fn save(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.member("radius", &self.radius)?;
+        saver.inside("points", |saver| saver.list(&self.points.0.cells, &self.starts.0.cells))
+    }
+
+    fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let radius = restorer.inside("radius", Restorer::read)?;
+        let saved = restorer.inside("points", |restorer| restorer.list(&self.points.0.cells))?;
+        let make = || Self::new(self.points.0.cells.device(), saved.capacity(), radius);
+        let new = restorer.anew((saved.capacity(), radius) != (self.points.len(), self.radius), make)?;
+        let grid = new.as_ref().unwrap_or(self);
+        let [points, starts] = saved.fills((&grid.points.0.cells, &grid.starts.0.cells), |words, len| {
+            let mut rest = &*words;
+            let mut points = Vec::from_iter((0..len).map(|_| <(P, i32)>::read_words(&mut rest)));
+            points.sort_by_cached_key(|point| grid.bucket_at(point.0));
+            words.copy_from_slice(&encode(&points));
+            let mut starts = vec![0; grid.starts.len() as usize];
+            points.iter().for_each(|point| starts[grid.bucket_at(point.0) + 1] += 1);
+            (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
+            starts
+        })?;
+        restorer.later(move || {
+            new.into_iter().for_each(|new| *self = new);
+            points.apply(&mut self.points.0.cells);
+            starts.apply(&mut self.starts.0.cells);
+        })
+    }
+}
+
+impl<const N: usize> PoissonSolver<N> {
+    fn shape(&self) -> [i32; N] {
+        std::array::from_fn(|axis| self.grid.finest.shape[3 - N + axis])
+    }
+}
+
+impl<const N: usize> Custom for PoissonSolver<N> {
+    fn save(&self, saver: &mut Saver) -> Result<(), Error> {
+        saver.inside("shape", |saver| saver.plain(&self.shape()))?;
+        saver.member("tolerance", &self.tolerance)?;
+        saver.member("max_iterations", &self.max_iterations)?;
+        saver.member("report", &self.report)
+    }
+
+    fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
+        let shape: [i32; N] = restorer.inside("shape", Restorer::read)?;
+        let settings =
+            (restorer.inside("tolerance", Restorer::read)?, restorer.inside("max_iterations", Restorer::read)?);
+        let report = restorer.inside("report", |restorer| restorer.global(&self.report.0))?;
+        let new = restorer.anew(shape != self.shape(), || Self::new(self.report.0.device(), shape))?;
+        restorer.later(move || {
+            if let Some(mut new) = new {
+                swap(&mut new.report, &mut self.report);
+                *self = new;
+            }
+            (self.tolerance, self.max_iterations) = settings;
+            report.apply(&mut self.report.0);
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! The bytes of a snapshot, as docs/snapshots.md lays them out. Every later release must read them.
+
+use std::borrow::Cow;
+
+use super::member::{Data, Elements, Kind, Member, Run, Type};
+use super::{Snapshot, SnapshotError, room, zeroed};
+use crate::Error;
+
+/// A transfer as text would change its line ending or its top bit.
+const MAGIC: [u8; 8] = *b"\x89EDDY\r\n\0";
+const VERSION: u32 = 1;
+/// The magic, the version, and the length of the whole file.
+pub const HEADER: usize = 20;
+const CHECKSUM: usize = blake3::OUT_LEN;
+
+pub fn encode(snapshot: &Snapshot) -> Result<Vec<u8>, Error> {
+    let mut parts = Vec::new();
+    for member in snapshot.members.iter() {
+        let elements = member.elements()?;
+        parts.push((describe(member, &elements.runs), elements));
+    }
+    let members: usize = parts.iter().map(|(head, elements)| head.len() + 4 * elements.words.len()).sum();
+    let len = HEADER + size_of::<u64>() + size_of::<u32>() + members + CHECKSUM;
+    let mut bytes = room(len)?;
+    bytes.extend(MAGIC);
+    bytes.extend(VERSION.to_le_bytes());
+    bytes.extend((len as u64).to_le_bytes());
+    bytes.extend(snapshot.seed.to_le_bytes());
+    bytes.extend((parts.len() as u32).to_le_bytes());
+    for (head, elements) in parts {
+        bytes.extend(head);
+        let words = match cfg!(target_endian = "little") {
+            true => Cow::Borrowed(&*elements.words),
+            false => elements.words.iter().map(|word| word.to_le()).collect(),
+        };
+        bytes.extend_from_slice(bytemuck::cast_slice(&words));
+    }
+    bytes.extend(*blake3::hash(&bytes).as_bytes());
+    Ok(bytes)
+}
+
+/// All of a member but its elements.
+fn describe(Member { path, ty, launches, origin, shape, data: _ }: &Member, runs: &[Run]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for text in [path, &ty.element] {
+        bytes.extend((text.len() as u32).to_le_bytes());
+        bytes.extend(text.as_bytes());
+    }
+    bytes.extend([ty.words as u32, ty.kind as u32, ty.rank as u32].map(u32::to_le_bytes).as_flattened());
+    bytes.extend(origin.iter().chain(shape).flat_map(|number| number.to_le_bytes()));
+    bytes.extend(launches.map(u64::to_le_bytes).as_flattened());
+    bytes.extend((runs.len() as u32).to_le_bytes());
+    for run in runs {
+        bytes.extend(run.start.to_le_bytes());
+        bytes.extend(run.len.to_le_bytes());
+    }
+    bytes
+}
+
+/// The start of the checksum of what [`encode`] gave.
+pub fn hash(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(*bytes[bytes.len() - CHECKSUM..].first_chunk().expect("a checksum is longer"))
+}
+
+fn damaged(name: &str, problem: impl std::fmt::Display) -> Error {
+    SnapshotError::Damaged(format!("{name} {problem}")).into()
+}
+
+/// Checks the header of `len` bytes that begin with `start`. `name` is for errors.
+pub fn check_header(start: &[u8], len: u64, name: &str) -> Result<(), Error> {
+    if start.iter().zip(MAGIC).any(|(&found, expected)| found != expected) {
+        return Err(damaged(name, "does not start as a snapshot of Eddy does"));
+    }
+    let Some(header) = start.first_chunk::<HEADER>() else {
+        return Err(damaged(name, format!("is truncated: it has only {len} bytes")));
+    };
+    let mut reader = Reader { rest: &header[MAGIC.len()..], name };
+    match (reader.word()?, u64::from_le_bytes(reader.array()?)) {
+        (0, _) => Err(damaged(name, "is damaged: its format has the version 0")),
+        (version, _) if version > VERSION => Err(SnapshotError::Newer(format!(
+            "{name} is from a newer release: its format has version {version}, and this one reads up to version {VERSION}"
+        ))
+        .into()),
+        (_, whole) if len < whole => Err(damaged(name, format!("is truncated: it has {len} of its {whole} bytes"))),
+        (_, whole) if len > whole => Err(damaged(name, format!("is damaged: it has {len} bytes, and should have {whole}"))),
+        _ => Ok(()),
+    }
+}
+
+pub fn decode(bytes: &[u8], name: &str) -> Result<Snapshot, Error> {
+    check_header(bytes, bytes.len() as u64, name)?;
+    let whole = bytes.split_last_chunk().filter(|(rest, checksum)| blake3::hash(rest) == **checksum);
+    let Some(rest) = whole.and_then(|(rest, _)| rest.get(HEADER..)) else {
+        return Err(damaged(name, "is damaged: its checksum does not match its contents"));
+    };
+    let mut reader = Reader { rest, name };
+    let seed = u64::from_le_bytes(reader.array()?);
+    let members = reader.repeat(None, Reader::member)?;
+    reader.require(members.is_sorted_by(|a, b| a.path < b.path), "its members are out of order")?;
+    reader.require(reader.rest.is_empty(), "it goes on after its last member")?;
+    Ok(Snapshot { seed, members: members.into() })
+}
+
+/// It trusts no count, since anyone can make a checksum. Memory is taken only for bytes that are there.
+struct Reader<'a> {
+    rest: &'a [u8],
+    name: &'a str,
+}
+
+impl<'a> Reader<'a> {
+    fn invalid(&self, problem: &str) -> Error {
+        damaged(self.name, format!("is damaged: {problem}"))
+    }
+
+    fn require(&self, holds: bool, problem: &str) -> Result<(), Error> {
+        if holds { Ok(()) } else { Err(self.invalid(problem)) }
+    }
+
+    fn bytes(&mut self, len: u128) -> Result<&'a [u8], Error> {
+        let bytes = usize::try_from(len).ok().and_then(|len| self.rest.split_off(..len));
+        bytes.ok_or_else(|| self.invalid("it counts more than it holds"))
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        Ok(*self.bytes(N as u128)?.first_chunk().expect("there are N"))
+    }
+
+    fn word(&mut self) -> Result<u32, Error> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    fn text(&mut self) -> Result<String, Error> {
+        let len = self.word()?;
+        String::from_utf8(self.bytes(len.into())?.into()).map_err(|_| self.invalid("a name is not UTF-8"))
+    }
+
+    /// With no `count`, that is read first.
+    fn repeat<T>(&mut self, count: Option<u32>, read: fn(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+        (0..count.map_or_else(|| self.word(), Ok)?).map(|_| read(self)).collect()
+    }
+
+    fn member(&mut self) -> Result<Member, Error> {
+        let (path, element, size) = (self.text()?, self.text()?, self.word()?);
+        let (kind, rank) = match (self.word()?, self.word()?) {
+            (0, 0) => (Kind::Plain, 0),
+            (1, 0) => (Kind::Global, 0),
+            (2, rank @ 1..=3) => (Kind::Field, rank),
+            (3, 1) => (Kind::List, 1),
+            _ => return Err(self.invalid("a member is of no known kind")),
+        };
+        let origin = self.repeat(Some(rank), |reader| reader.array().map(i32::from_le_bytes))?;
+        let shape = self.repeat(Some(rank), |reader| reader.array().map(i32::from_le_bytes))?;
+        let fits = |(&first, &extent): (&i32, &i32)| extent >= 0 && first.checked_add(extent).is_some();
+        self.require(origin.iter().zip(&shape).all(fits), "a shape is out of range")?;
+        let launches = [self.array()?, self.array()?].map(u64::from_le_bytes);
+
+        let runs =
+            self.repeat(None, |reader| Ok(Run { start: u128::from_le_bytes(reader.array()?), len: reader.word()? }))?;
+        let (cells, end) =
+            (shape.iter().map(|&extent| extent as u128).product(), |run: &Run| run.start + run.len as u128);
+        let is_inside = |run: &Run| run.len > 0 && run.start < cells && end(run) <= cells;
+        let is_valid = runs.iter().all(is_inside) && runs.is_sorted_by(|a, b| end(a) < b.start);
+        let len: u128 = runs.iter().map(|run| u128::from(run.len)).sum();
+        let suits_kind = match kind {
+            Kind::Plain | Kind::Global => len == 1,
+            Kind::List => origin == [0] && runs.iter().all(|run| run.start == 0),
+            Kind::Field => len <= i32::MAX as u128,
+        };
+        self.require(is_valid && suits_kind, "a member's elements do not fit its shape")?;
+
+        let bytes = self.bytes(4 * len * u128::from(size))?;
+        let mut words = zeroed(bytes.len() / 4)?;
+        bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
+        if cfg!(target_endian = "big") {
+            words.iter_mut().for_each(|word| *word = u32::from_le(*word));
+        }
+        let ty = Type { kind, rank: rank as usize, element, words: size as usize };
+        Ok(Member { path, ty, launches, origin, shape, data: Data::Ordered(Elements { runs, words }) })
+    }
+}

@@ -1,0 +1,185 @@
+//! Snapshots: the state of a `KernelArg` value, for rollback and for saves.
+//!
+//! Taking one copies buffers as they lie. Only a file, a hash or a target in another layout needs
+//! their elements in order.
+
+mod buffer;
+mod error;
+mod file;
+mod format;
+mod member;
+mod restorer;
+mod saver;
+mod values;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use error::SnapshotError;
+use member::Member;
+pub use restorer::Restorer;
+pub use saver::Saver;
+pub(crate) use values::{Custom, plain_in_snapshots};
+
+use crate::{Error, KernelArg};
+
+/// The state of a value at one moment: its fields, `Global`s, lists and plain members, and what
+/// [`random`](crate::random) depends on. It is for rollback, for saves, and for outliving a lost device.
+///
+/// It restores into any value with the same members and element types, on any device and in any
+/// layout. A clone shares the memory, and any thread can save it.
+///
+/// ```
+/// # use eddy_runtime::prelude::*;
+/// # let device = Device::new(Backend::Auto)?;
+/// let mut heat = Field::from_slice(&device, 2, &[1.0, 2.0])?;
+/// let before = Snapshot::take(&heat)?;
+/// heat.resize(100)?;
+/// before.restore(&mut heat)?;
+/// assert_eq!(heat.to_vec(), [1.0, 2.0]);
+/// # Ok::<(), eddy_runtime::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Snapshot {
+    seed: u64,
+    /// In the order of their paths.
+    members: Arc<[Member]>,
+}
+
+impl Snapshot {
+    /// Copies `value` as the launches so far leave it. On a GPU the copy stays there, and nothing waits.
+    ///
+    /// For several values, pass a tuple of references.
+    pub fn take(value: &impl KernelArg) -> Result<Self, Error> {
+        let mut saver = Saver::default();
+        value.snapshot_into(&mut saver)?;
+        Ok(saver.finish())
+    }
+
+    /// Puts `value` back in this state, and sets its device's seed. After an error nothing has changed.
+    ///
+    /// Fields take the shapes and origins that they had, and lists their capacities. Each keeps its
+    /// own layout, and a sparse field grows if it must. This waits for a GPU only if the snapshot is
+    /// still there and `value` has another device, layout or sparse capacity.
+    pub fn restore(&self, value: &mut impl KernelArg) -> Result<(), Error> {
+        self.restore_member("", value)
+    }
+
+    /// As [`Self::restore`], from one member of the value that was taken, such as `"water.drops"`.
+    /// This is how a game reads the saves of a struct that has since changed.
+    pub fn restore_member(&self, path: &str, value: &mut impl KernelArg) -> Result<(), Error> {
+        let mut restorer = Restorer::new(self, path);
+        value.restore_from(&mut restorer)?;
+        restorer.finish()
+    }
+
+    /// Moves it from the GPU to main memory, where it outlives the device. It waits for that.
+    pub fn move_to_host(&self) -> Result<(), Error> {
+        self.try_move_to_host()?;
+        self.buffers().try_for_each(|buffer| buffer.words().map(drop))
+    }
+
+    /// Starts what [`Self::move_to_host`] does, and gives whether that is done. It never waits, so
+    /// call it once a frame. Once it is done, no other method waits for the device either.
+    pub fn try_move_to_host(&self) -> Result<bool, Error> {
+        self.buffers().try_fold(true, |all, buffer| Ok(buffer.fetch(false)?.is_some() && all))
+    }
+
+    /// A number that equal states share on every machine, backend and layout, for finding desyncs.
+    /// It covers all that a file holds, and first moves the snapshot to the host.
+    pub fn hash(&self) -> Result<u64, Error> {
+        self.to_bytes().map(|bytes| format::hash(&bytes))
+    }
+
+    /// The contents of its file. It first moves the snapshot to the host.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        self.move_to_host()?;
+        format::encode(self)
+    }
+
+    /// The inverse of [`Self::to_bytes`], also for those of any earlier release.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        format::decode(bytes, "the snapshot")
+    }
+
+    /// Writes a file. Whatever happens meanwhile, `path` has either all of it or what it had before.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        file::write(path.as_ref(), &self.to_bytes()?)
+    }
+
+    /// Reads a file that this release or an earlier one has saved.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        file::read(path.as_ref())
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = &buffer::Buffer> {
+        self.members.iter().flat_map(Member::buffers)
+    }
+}
+
+/// The paths of its members, and their types.
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_map().entries(self.members.iter().map(|member| (&member.path, member.ty.to_string()))).finish()
+    }
+}
+
+/// Where in a value a [`Saver`] or a [`Restorer`] is, and the device of the fields so far.
+#[derive(Default)]
+struct Cursor {
+    path: String,
+    device: Option<crate::Device>,
+}
+
+impl Cursor {
+    /// Gives the length that the path had.
+    fn enter(&mut self, name: &str) -> usize {
+        let outer = self.path.len();
+        self.path.extend([if outer == 0 { "" } else { "." }, name]);
+        outer
+    }
+
+    fn meet(&mut self, device: &crate::Device) -> Result<(), Error> {
+        match self.device.get_or_insert_with(|| device.clone()) == device {
+            true => Ok(()),
+            false => Err(self.mismatch("is on another device than the fields before it; a snapshot is of one device")),
+        }
+    }
+
+    fn mismatch(&self, problem: impl fmt::Display) -> Error {
+        SnapshotError::Mismatch(format!("{} {problem}", member::name(&self.path))).into()
+    }
+
+    /// Says which member was too large, or does not suit its layout.
+    fn locate(&self, error: Error) -> Error {
+        let located = |message| format!("{} of the snapshot: {message}", member::name(&self.path));
+        match error {
+            Error::Limit(message) => Error::Limit(located(message)),
+            Error::Layout(message) => Error::Layout(located(message)),
+            Error::Shape(message) => Error::Shape(located(message)),
+            error => error,
+        }
+    }
+}
+
+/// An empty vector with this capacity.
+fn room<T>(len: usize) -> Result<Vec<T>, Error> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| no_memory(len.saturating_mul(size_of::<T>())))?;
+    Ok(vector)
+}
+
+fn copied(words: &[u32]) -> Result<Vec<u32>, Error> {
+    let mut copy = room(words.len())?;
+    copy.extend_from_slice(words);
+    Ok(copy)
+}
+
+fn zeroed(words: usize) -> Result<Vec<u32>, Error> {
+    bytemuck::try_zeroed_vec(words).map_err(|()| no_memory(words.saturating_mul(4)))
+}
+
+fn no_memory(bytes: usize) -> Error {
+    Error::Limit(format!("a snapshot needs {bytes} more bytes, but memory ran out"))
+}

@@ -1,0 +1,232 @@
+//! Restoring a snapshot. All that can fail comes first, and then the value changes.
+
+use rustc_hash::FxHashSet;
+
+use super::buffer::{Fill, Source};
+use super::member::{Elements, Kind, Member, Type, name, normalise};
+use super::{Cursor, Snapshot, SnapshotError, zeroed};
+use crate::cells::Cells;
+use crate::contents::Contents;
+use crate::geometry::Geometry;
+use crate::sparse::Tree;
+use crate::{Device, Element, Error, Field, KernelArg};
+
+/// Finds each part of a value in a snapshot, and plans how to overwrite it.
+pub struct Restorer<'a> {
+    snapshot: &'a Snapshot,
+    cursor: Cursor,
+    is_found: Vec<bool>,
+    steps: Vec<Box<dyn FnOnce() + 'a>>,
+}
+
+impl<'a> Restorer<'a> {
+    pub(super) fn new(snapshot: &'a Snapshot, path: &str) -> Self {
+        let cursor = Cursor { path: path.into(), device: None };
+        Self { snapshot, cursor, is_found: vec![false; snapshot.members.len()], steps: Vec::new() }
+    }
+
+    /// Restores a part of the value at hand.
+    pub fn member<T: KernelArg>(&mut self, name: &str, value: &'a mut T) -> Result<(), Error> {
+        self.inside(name, |restorer| value.restore_from(restorer))
+    }
+
+    /// Restores the value at hand, which is plain data.
+    pub fn plain<T: Element>(&mut self, value: &'a mut T) -> Result<(), Error> {
+        let saved = self.read()?;
+        self.later(move || *value = saved)
+    }
+
+    pub(crate) fn inside<R>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let outer = self.cursor.enter(name);
+        let result = work(self)?;
+        self.cursor.path.truncate(outer);
+        Ok(result)
+    }
+
+    pub(crate) fn refuse(&self, problem: &str) -> Error {
+        self.cursor.mismatch(problem)
+    }
+
+    /// Runs `step` once nothing can fail any more.
+    pub(crate) fn later(&mut self, step: impl FnOnce() + 'a) -> Result<(), Error> {
+        self.steps.push(Box::new(step));
+        Ok(())
+    }
+
+    /// What `make` gives, if the value at hand `differs` from the snapshot's in its sizes.
+    pub(crate) fn anew<V>(&self, differs: bool, make: impl FnOnce() -> Result<V, Error>) -> Result<Option<V>, Error> {
+        differs.then(make).transpose().map_err(|error| self.cursor.locate(error))
+    }
+
+    pub(crate) fn read<T: Element>(&mut self) -> Result<T, Error> {
+        Ok(T::read_words(&mut self.find(Type::of::<T>(Kind::Plain, 0))?.elements()?.words.as_slice()))
+    }
+
+    fn find(&mut self, ty: Type) -> Result<&'a Member, Error> {
+        let members = &self.snapshot.members;
+        let Ok(index) = members.binary_search_by(|member| member.path.cmp(&self.cursor.path)) else {
+            let names = Vec::from_iter(members.iter().take(12).map(|member| match member.path.as_str() {
+                "" => format!("one `{}`", member.ty),
+                path => format!("`{path}`"),
+            }));
+            let (names, more) = (names.join(", "), if members.len() > names.len() { " and more" } else { "" });
+            let names = if names.is_empty() { "nothing" } else { &names };
+            return Err(self.cursor.mismatch(format!("is missing from the snapshot, which has {names}{more}")));
+        };
+        let member = &members[index];
+        if member.ty != ty {
+            return Err(self.cursor.mismatch(format!("is a `{ty}`, but in the snapshot it is a `{}`", member.ty)));
+        }
+        self.is_found[index] = true;
+        Ok(member)
+    }
+
+    fn find_like<T: Element>(&mut self, kind: Kind, cells: &Cells<T>) -> Result<&'a Member, Error> {
+        self.cursor.meet(cells.device())?;
+        self.find(Type::of::<T>(kind, cells.geometry().rank))
+    }
+
+    pub(crate) fn global<T: Element>(&mut self, cells: &Cells<T>) -> Result<Fill, Error> {
+        let member = self.find_like(Kind::Global, cells)?;
+        Ok(Fill(dense(member, cells)?, member.launches[0]))
+    }
+
+    /// The list that `items` are to become.
+    pub(crate) fn list<T: Element>(&mut self, items: &Cells<T>) -> Result<SavedList<'a>, Error> {
+        self.find_like(Kind::List, items).map(SavedList)
+    }
+
+    pub(crate) fn field<T: Element, const RANK: usize>(
+        &mut self,
+        field: &'a mut Contents<T, RANK>,
+    ) -> Result<(), Error> {
+        let member = self.find_like(Kind::Field, &field.cells)?;
+        let (new, cells, tree) = plan_field(member, field).map_err(|error| self.cursor.locate(error))?;
+        self.later(move || {
+            new.into_iter().for_each(|new| field.replace(new));
+            Fill(cells, member.launches[0]).apply(&mut field.cells);
+            if let Some((sparse, tree)) = field.sparse.as_mut().zip(tree) {
+                sparse.forget_marks();
+                Fill(tree, 0).apply(&mut sparse.words.0.cells);
+            }
+        })
+    }
+
+    pub(super) fn finish(self) -> Result<(), Error> {
+        let root = self.cursor.path.as_str();
+        let is_inside = |path: &str| {
+            root.is_empty() || path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let mut members = self.snapshot.members.iter().zip(self.is_found);
+        if let Some((extra, _)) = members.find(|(member, is_found)| !is_found && is_inside(&member.path)) {
+            let extra = name(&extra.path);
+            let message = format!("the value lacks the snapshot's {extra}; `restore_member` restores only a part");
+            return Err(SnapshotError::Mismatch(message).into());
+        }
+        self.cursor.device.iter().for_each(|device| device.seed().restore(self.snapshot.seed));
+        self.steps.into_iter().for_each(|step| step());
+        Ok(())
+    }
+}
+
+/// A list in a snapshot.
+pub struct SavedList<'a>(&'a Member);
+
+impl SavedList<'_> {
+    pub fn capacity(&self) -> i32 {
+        self.0.shape[0]
+    }
+
+    /// What to fill `items` and `len` with. Unless their memory can be copied as it lies, `settle`
+    /// gets the words of the elements and their number, may reorder them, and gives the words of `len`.
+    pub fn fills<T: Element>(
+        &self,
+        (items, len): (&Cells<T>, &Cells<i32>),
+        settle: impl FnOnce(&mut [u32], usize) -> Vec<u32>,
+    ) -> Result<[Fill; 2], Error> {
+        let (Self(member), device) = (self, items.device());
+        let (items, len) = match member.buffers() {
+            [first, second] if first.suits(items.geometry()) && second.suits(len.geometry()) => {
+                (first.source(device)?, second.source(device)?)
+            }
+            _ => {
+                let elements = member.elements()?;
+                let mut words = elements.dense(self.capacity() as usize, T::WORDS)?;
+                let len = settle(&mut words[..elements.words.len()], elements.len());
+                (stored::<T>(words, items.geometry()), Source::Host(len.into()))
+            }
+        };
+        Ok([Fill(items, member.launches[0]), Fill(len, member.launches[1])])
+    }
+}
+
+/// From the words of the host's elements.
+fn stored<T: Element>(mut plain: Vec<u32>, geometry: &Geometry) -> Source {
+    normalise::<T>(&mut plain);
+    Source::Host(geometry.arrange(plain, T::WORDS).into())
+}
+
+/// What dense cells of the member's shape are to hold.
+fn dense<T: Element>(member: &Member, cells: &Cells<T>) -> Result<Source, Error> {
+    match (member.buffers(), cells.geometry()) {
+        ([buffer], geometry) if buffer.suits(geometry) => buffer.source(cells.device()),
+        (_, geometry) => Ok(stored::<T>(member.elements()?.dense(geometry.len as usize, T::WORDS)?, geometry)),
+    }
+}
+
+/// New memory if the field needs any, and what its cells and its tree are to hold.
+fn plan_field<T: Element, const RANK: usize>(
+    member: &Member,
+    field: &Contents<T, RANK>,
+) -> Result<(Option<Contents<T, RANK>>, Source, Option<Source>), Error> {
+    let (device, old) = (field.cells.device(), field.cells.geometry());
+    let shape: [i32; RANK] = std::array::from_fn(|axis| member.shape[axis]);
+    let mut layout = old.asked.clone();
+    if field.origin() != *member.origin {
+        layout.origin = Some(member.origin.clone());
+    }
+    let anew = |layout: &crate::Layout| {
+        (shape != field.shape() || *layout != old.asked).then(|| Contents::new(device, shape, layout)).transpose()
+    };
+    let geometry = Geometry::new::<T>(&shape, &layout)?;
+    let Some(tree) = geometry.tree else {
+        let new = anew(&layout)?;
+        let cells = dense(member, &new.as_ref().unwrap_or(field).cells)?;
+        return Ok((new, cells, None));
+    };
+    if let [cells, words] = member.buffers()
+        && cells.suits(&geometry)
+    {
+        return Ok((anew(&layout)?, cells.source(device)?, Some(words.source(device)?)));
+    }
+    let elements = member.elements()?;
+    let blocks = FxHashSet::from_iter(elements.indices(member.extents()).map(|index| index >> tree.leaf_span())).len();
+    if blocks > tree.capacity as usize {
+        // With no room to spare, the next launch would likely overflow it.
+        layout.capacity = Some(i32::try_from(2 * blocks).unwrap_or(i32::MAX));
+    }
+    let new = anew(&layout)?;
+    let geometry = new.as_ref().unwrap_or(field).cells.geometry();
+    let [pool, words] = grow(&geometry.tree.expect("it has the same levels"), member, &elements)?;
+    let cells = stored::<T>(pool, geometry);
+    Ok((new, cells, Some(Source::Host(words.into()))))
+}
+
+/// The pool and the words of a tree in which `elements` are active.
+fn grow(tree: &Tree, member: &Member, elements: &Elements) -> Result<[Vec<u32>; 2], Error> {
+    let size = member.ty.words;
+    let mut pool = zeroed(tree.pool_cells() as usize * size)?;
+    let mut words = Field::zeros(&Device::host(), tree.words() as i32)?;
+    let (mut next, mut place) = (None, 0);
+    for (number, index) in elements.indices(member.extents()).enumerate() {
+        let is_in_same_unit = next == Some(index) && index.z.trailing_zeros() < tree.unit;
+        place = if is_in_same_unit { place + 1 } else { tree.activate(&mut words, index) as usize };
+        next = Some(index.with_z(index.z + 1));
+        pool[place * size..][..size].copy_from_slice(&elements.words[number * size..][..size]);
+    }
+    Ok([pool, words.to_vec()])
+}

@@ -1,0 +1,26 @@
+//! Snapshots and deterministic mode, on all backends.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod files;
+mod snapshots;
+
+use common::*;
+use eddy_runtime::prelude::*;
+use eddy_runtime::{Error, SnapshotError};
+
+fn take(value: &impl KernelArg) -> Snapshot {
+    Snapshot::take(value).unwrap()
+}
+
+fn hash(value: &impl KernelArg) -> u64 {
+    take(value).hash().unwrap()
+}
+
+fn through_bytes(snapshot: &Snapshot) -> Snapshot {
+    Snapshot::from_bytes(&snapshot.to_bytes().unwrap()).unwrap()
+}
+
+fn native() -> Device {
+    Device::new(Backend::Native).unwrap()
+}
