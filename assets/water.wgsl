@@ -1,24 +1,13 @@
 // Draws each particle of examples/fluid.rs as a soft disc, coloured by its speed.
 
 #import bevy_sprite::mesh2d_functions::mesh2d_position_world_to_clip
-
-// An element is packed words, so it has scalars here: a vector would be aligned.
-struct Particle {
-    x: f32,
-    y: f32,
-    velocity_x: f32,
-    velocity_y: f32,
-    density: f32,
-    volume: f32,
-    affine: array<f32, 4>,
-}
+#import water::particles
 
 struct Look {
     shades: array<vec4<f32>, 4>,
     top_speed: f32,
 }
 
-@group(#{MATERIAL_BIND_GROUP}) @binding(0) var<storage, read> particles: array<Particle>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(1) var<uniform> look: Look;
 
 struct Disc {
@@ -31,16 +20,15 @@ struct Disc {
 fn vertex(@location(0) corner_and_number: vec3<f32>) -> Disc {
     let corner = corner_and_number.xy;
     let number = u32(corner_and_number.z);
-    let p = particles[number];
+    let p = particles::load(i32(number));
 
     // Thin water is foam: lighter, and in finer drops. A little grain shows how the body moves.
     let foam = max(0.9 - p.density, 0.0);
     let grain = f32((number * number * 0x9E3779B9u) >> 24u) / 255.0 - 0.5;
-    let speed = length(vec2(p.velocity_x, p.velocity_y));
-    let shade = 3.0 * clamp(speed / look.top_speed + 0.7 * foam + 0.04 * grain, 0.0, 0.999);
+    let shade = 3.0 * clamp(length(p.velocity) / look.top_speed + 0.7 * foam + 0.04 * grain, 0.0, 0.999);
     let colour = mix(look.shades[u32(shade)], look.shades[u32(shade) + 1u], fract(shade)).rgb;
 
-    let position = vec2(p.x, p.y) + corner * mix(0.95, 0.35, foam / 0.9);
+    let position = p.position + corner * mix(0.95, 0.35, foam / 0.9);
     return Disc(mesh2d_position_world_to_clip(vec4(position, 0.0, 1.0)), corner, colour);
 }
 

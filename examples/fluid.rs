@@ -249,7 +249,7 @@ fn spawn_scene(
         .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, corners.collect::<Vec<_>>())
         .with_inserted_indices(Indices::U32(numbers.flat_map(|i| [0, 1, 2, 0, 2, 3].map(|k| 4 * i + k)).collect()));
     let water = Water {
-        particles: compute.shader_buffer(&fluid.particles)?,
+        particles: compute.shader_module::<Water>("water::particles", 0, &fluid.particles)?,
         shades: SHADES.map(Into::into),
         top_speed: TOP_SPEED,
     };

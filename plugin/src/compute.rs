@@ -1,13 +1,12 @@
 //! The resource through which a game reaches its device.
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use bevy::asset::uuid::Uuid;
 use bevy::prelude::*;
-use bevy::render::storage::ShaderBuffer;
-use eddy_runtime::__private::{Contents, Share, Storage};
-use eddy_runtime::Device;
+use eddy_runtime::{Backend, Device};
+
+#[cfg(feature = "render")]
+use crate::render::Renderer;
 
 /// The device that [`EddyPlugin`](crate::EddyPlugin) chose. It derefs to a [`Device`].
 ///
@@ -15,17 +14,8 @@ use eddy_runtime::Device;
 #[derive(Resource)]
 pub struct Compute {
     device: Device,
-    /// The largest buffer that the renderer can bind, if there is a renderer.
-    binding_limit: Option<u64>,
-    drawn: Mutex<Vec<Drawn>>,
-}
-
-/// A field that materials can bind.
-pub(crate) struct Drawn {
-    pub storage: Weak<Storage>,
-    pub id: Uuid,
-    /// The version of the storage that the renderer has.
-    pub uploaded: Option<u64>,
+    #[cfg(feature = "render")]
+    pub(crate) renderer: Option<Renderer>,
 }
 
 impl Deref for Compute {
@@ -36,49 +26,25 @@ impl Deref for Compute {
     }
 }
 
+#[cfg(feature = "render")]
 impl Compute {
-    pub(crate) fn new(device: Device, binding_limit: Option<u64>) -> Self {
-        Self { device, binding_limit, drawn: Mutex::default() }
+    pub(crate) fn start(backend: Backend, world: &World) -> Result<Self> {
+        let (renderer, gpu) = Renderer::of(world).unzip();
+        Ok(Self { device: Device::sharing(backend, gpu)?, renderer })
     }
 
     pub(crate) fn has_renderer(&self) -> bool {
-        self.binding_limit.is_some()
+        self.renderer.is_some()
+    }
+}
+
+#[cfg(not(feature = "render"))]
+impl Compute {
+    pub(crate) fn start(backend: Backend, _: &World) -> Result<Self> {
+        Ok(Self { device: Device::new(backend)? })
     }
 
-    pub(crate) fn drawn(&self) -> MutexGuard<'_, Vec<Drawn>> {
-        self.drawn.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// A handle through which a material binds a field, as `#[storage(n, read_only)]`.
-    ///
-    /// On the GPU backend it is the very buffer that kernels write. On the others the field is
-    /// uploaded in each frame in which it changed. The shader sees 32-bit words, laid out as
-    /// [`Element`](eddy_runtime::Element) says, in the order of the field's [`Layout`](eddy_runtime::Layout).
-    ///
-    /// A field has one handle, which works until the field is dropped or resized. What host code writes
-    /// through `[]` is drawn after the field's next launch, or the next call of this.
-    ///
-    /// It fails if the field is sparse, of another device, or too large for the renderer.
-    pub fn shader_buffer(&self, field: &impl Share) -> Result<Handle<ShaderBuffer>> {
-        let storage = field.share()?;
-        if *storage.device() != self.device {
-            return Err("only a field of the `Compute` resource's own device can be drawn".into());
-        }
-        let bytes = storage.inspect(|contents| match contents {
-            Contents::Gpu(buffer) => buffer.size(),
-            Contents::Host(words) => size_of_val(words) as u64,
-        });
-        if let Some(limit) = self.binding_limit.filter(|&limit| bytes > limit) {
-            return Err(
-                format!("a field of {bytes} bytes cannot be drawn, since the renderer binds at most {limit}").into()
-            );
-        }
-        let (mut drawn, storage) = (self.drawn(), Arc::downgrade(&storage));
-        let id = drawn.iter().find(|drawn| drawn.storage.ptr_eq(&storage)).map(|drawn| drawn.id).unwrap_or_else(|| {
-            let id = Uuid::new_v4();
-            drawn.push(Drawn { storage, id, uploaded: None });
-            id
-        });
-        Ok(id.into())
+    pub(crate) fn has_renderer(&self) -> bool {
+        false
     }
 }

@@ -57,7 +57,7 @@
 //! - [`EddyPlugin`] chooses a backend and provides the [`Compute`] resource.
 //! - [`kernel`], [`func`] and [`par`] say what runs where.
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
-//! - [`Compute::shader_buffer`] lets a material draw a field.
+//! - [`Compute::shader_module`] lets a material draw a field.
 //! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
 //! - Errors and faults go to Bevy's error handler.
 
@@ -65,6 +65,7 @@ mod compute;
 #[cfg(feature = "winit")]
 mod fit;
 mod plugin;
+#[cfg(feature = "render")]
 mod render;
 
 pub use compute::Compute;

@@ -3,12 +3,9 @@
 use bevy::app::MainScheduleOrder;
 use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
-use bevy::render::RenderApp;
-use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
-use eddy_runtime::__private::SharedGpu;
-use eddy_runtime::{Backend, Device};
+use eddy_runtime::Backend;
 
-use crate::{Compute, render};
+use crate::Compute;
 
 /// Starts a device for kernels, and provides it as the [`Compute`] resource.
 ///
@@ -21,7 +18,7 @@ use crate::{Compute, render};
 pub struct EddyPlugin {
     /// The backend to start. The default is [`Backend::Auto`].
     pub backend: Backend,
-    /// Whether to call [`Device::warm_up`] when the app starts. The default is `true`.
+    /// Whether to call [`Device::warm_up`](crate::Device::warm_up) when the app starts. The default is `true`.
     pub warms_up: bool,
 }
 
@@ -37,15 +34,15 @@ impl EddyPlugin {
         Self { backend, warms_up: true }
     }
 
-    /// Leaves each kernel to its first launch, unless the game calls [`Device::warm_up`] itself.
+    /// Leaves each kernel to its first launch, unless the game calls [`Device::warm_up`](crate::Device::warm_up) itself.
     pub fn without_warm_up(self) -> Self {
         Self { warms_up: false, ..self }
     }
 }
 
-/// A run condition for the end of a loading screen: whether [`Device::warm_up`] is over.
+/// A run condition for the end of a loading screen: whether [`Device::warm_up`](crate::Device::warm_up) is over.
 ///
-/// [`Device::warm_up_progress`] on the [`Compute`] resource gives the numbers for a progress bar.
+/// [`Device::warm_up_progress`](crate::Device::warm_up_progress) on the [`Compute`] resource gives the numbers for a progress bar.
 pub fn kernels_ready(compute: Option<Res<Compute>>) -> bool {
     compute.is_some_and(|compute| compute.warm_up_progress().is_done())
 }
@@ -72,26 +69,18 @@ impl Plugin for EddyPlugin {
     }
 
     /// The render app exists by now, whichever plugin came first, and is still within reach.
+    #[cfg(feature = "render")]
     fn finish(&self, app: &mut App) {
-        if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
-            render::add_systems(render_app);
-        }
+        crate::render::add_systems(app);
     }
 }
 
 fn start(world: &mut World, plugin: &EddyPlugin) -> Result {
-    let renderer = world.get_resource::<RenderDevice>().map(|device| SharedGpu {
-        adapter: wgpu::Adapter::clone(world.resource::<RenderAdapter>()),
-        device: device.wgpu_device().clone(),
-        queue: wgpu::Queue::clone(world.resource::<RenderQueue>()),
-    });
-    let limits = renderer.as_ref().map(|renderer| renderer.device.limits());
-    let binding_limit = limits.map(|limits| limits.max_storage_buffer_binding_size.min(limits.max_buffer_size));
-    let device = Device::sharing(plugin.backend, renderer)?;
+    let compute = Compute::start(plugin.backend, world)?;
     if plugin.warms_up {
-        device.warm_up();
+        compute.warm_up();
     }
-    world.insert_resource(Compute::new(device, binding_limit));
+    world.insert_resource(compute);
     Ok(())
 }
 
@@ -102,7 +91,6 @@ fn report(compute: Res<Compute>, exits: MessageReader<AppExit>) -> Result {
     }
     if !compute.has_renderer() {
         compute.submit();
-        compute.drawn().clear();
     }
     Ok(compute.take_errors()?)
 }

@@ -1,5 +1,6 @@
 //! The tests that need Bevy. They are one binary, since each takes a while to link.
 
+mod accessors;
 mod drawing;
 mod example;
 mod solver;

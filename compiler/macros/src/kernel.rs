@@ -168,7 +168,7 @@ fn launch(
     let (host_exprs, host_values): (Vec<_>, Vec<_>) = hosts.unzip();
     let host_names: Vec<_> = (0..host_values.len()).map(native::host_variable).collect();
 
-    let (mut anchors, mut packing, mut unpacking, mut publishing) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let [mut anchors, mut packing, mut unpacking, mut identifying, mut publishing] = [const { Vec::new() }; 5];
     for (index, (param, &kept)) in params.iter().zip(&parsed.kept).enumerate() {
         let Param { name, ty, pat } = param;
         let (rt, held) = (links::located(rt, ty.span()), own(&format!("argument_{index}")));
@@ -183,7 +183,9 @@ fn launch(
         let value = param.reborrowed().unwrap_or(quote!(#held));
         unpacking.push(quote!(let #pat = #value;));
         if param.is_writable() {
-            publishing.push(quote!(#rt::publish(&*#name);));
+            let identities = own(&format!("identities_{index}"));
+            identifying.push(quote!(let #identities = #rt::Identities::of(&*#name);));
+            publishing.push(quote!(#identities.publish(&mut *#name);));
         }
     }
 
@@ -202,6 +204,7 @@ fn launch(
         match #name::kernel().launch(#args) {
             #rt::Launch::Done(#result) => #result,
             #rt::Launch::Native(#native) => {
+                #(#identifying)*
                 let #result = #native.run(|| #output { #(#unpacking)* { #(#statements)* } });
                 #(#publishing)*
                 #result

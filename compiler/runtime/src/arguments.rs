@@ -156,13 +156,6 @@ impl<T: KernelArg> KernelArg for &mut T {
     }
 }
 
-/// After a native body has run: packing brings each field that is drawn up to date.
-pub fn publish(argument: &impl KernelArg) {
-    let mut args = Arguments::default();
-    argument.pack(&mut args);
-    args.recycle();
-}
-
 /// A parameter that the kernel's body does not use. If it has fields, they still choose the device.
 pub struct Unused<'a, T: ?Sized>(pub &'a T);
 

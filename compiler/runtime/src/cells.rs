@@ -3,16 +3,32 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::arguments::{Arguments, Held};
+use crate::drawn::Drawn;
 use crate::geometry::Geometry;
 use crate::readback::Readback;
 use crate::storage::Storage;
 use crate::{Backend, Device, Element, Error};
 
-/// The part of a field that changes hands when a kernel swaps two.
+/// The part of a field that a launch sees.
 #[derive(Clone)]
 pub struct Slot {
     pub storage: Arc<Storage>,
     pub geometry: Geometry,
+    /// It stays when a kernel swaps the other two with another field's.
+    pub drawn: OnceLock<Arc<Drawn>>,
+}
+
+impl Slot {
+    pub fn take_memory_of(&mut self, other: &Self) {
+        (self.storage, self.geometry) = (other.storage.clone(), other.geometry.clone());
+        self.drawn.get().inspect(|drawn| drawn.move_to(self));
+    }
+
+    pub fn identify_as(&mut self, drawn: Option<Arc<Drawn>>) {
+        if self.drawn.get().map(Arc::as_ptr) != drawn.as_ref().map(Arc::as_ptr) {
+            self.drawn = drawn.inspect(|drawn| drawn.move_to(self)).map_or_else(OnceLock::new, OnceLock::from);
+        }
+    }
 }
 
 /// What fields and `Global`s are made of.
@@ -29,7 +45,8 @@ pub struct Cells<T> {
 impl<T: Element> Cells<T> {
     pub fn zeros(device: &Device, geometry: Geometry) -> Result<Self, Error> {
         let storage = Arc::new(Storage::new(device, geometry.stored, T::WORDS, &|| geometry.describe())?);
-        Ok(Self { slot: Slot { storage, geometry }, mirror: OnceLock::new(), ahead: Mutex::new(false) })
+        let slot = Slot { storage, geometry, drawn: OnceLock::new() };
+        Ok(Self { slot, mirror: OnceLock::new(), ahead: Mutex::new(false) })
     }
 
     #[inline]
@@ -41,9 +58,13 @@ impl<T: Element> Cells<T> {
         (4 * T::WORDS) as u64 * self.geometry().stored as u64
     }
 
-    /// Goes on with the random numbers of the cells that these replace.
+    /// Takes the place of other cells, once these are filled: goes on with their random numbers, and is drawn as they were.
     pub fn succeed(&mut self, old: &Self) {
         self.slot.storage.launches.copy_from(&old.slot.storage.launches);
+        if let Some(drawn) = old.slot.drawn.get() {
+            self.flush();
+            self.slot.identify_as(Some(drawn.clone()));
+        }
     }
 
     /// How many launches have counted on them since the seed was set.
@@ -141,15 +162,14 @@ impl<T: Element> Cells<T> {
         }
     }
 
-    /// The storage, up to date, for a renderer.
-    pub fn share(&self) -> Arc<Storage> {
-        self.slot.storage.mark_drawn();
+    /// Their identity for a renderer, with the storage up to date.
+    pub fn share(&self) -> Arc<Drawn> {
         self.flush();
-        self.slot.storage.clone()
+        self.slot.drawn.get_or_init(|| Arc::new(Drawn::new(&self.slot))).clone()
     }
 
     pub fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        if !self.is_native() || self.slot.storage.is_drawn() {
+        if !self.is_native() || self.slot.drawn.get().is_some() {
             self.flush();
         }
         self.geometry().pack(&mut args.words);

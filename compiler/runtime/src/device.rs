@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crate::cpu::Cpu;
 use crate::error::Errors;
 use crate::generator::Seed;
-use crate::gpu::{Candidate, Gpu, SharedGpu};
+use crate::gpu::{Candidate, Frame, Gpu, SharedGpu};
 use crate::kernel::Compiled;
 use crate::output::Output;
+use crate::storage::Storage;
 use crate::warm_up::{Progress, Stage, WarmUp};
 use crate::{Backend, Error, backend};
 
@@ -191,6 +192,14 @@ impl Device {
         if let Some(gpu) = self.gpu() {
             gpu.flush();
         }
+    }
+
+    /// As [`Self::submit`], and keeps later launches out of a renderer's sight while the result lives.
+    /// The storages must be this device's.
+    #[doc(hidden)]
+    pub fn show(&self, drawn: &[Arc<Storage>]) -> Frame {
+        let buffers = drawn.iter().map(|storage| storage.gpu_buffer().clone());
+        self.gpu().map(|gpu| gpu.show(buffers)).unwrap_or_default()
     }
 
     /// Runs `work` while no other thread can submit through this device.

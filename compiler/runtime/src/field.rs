@@ -2,17 +2,14 @@
 
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
-use std::sync::Arc;
 
 use eddy_compiler::front::Ty;
 use glam::{IVec2, IVec3};
 
 use crate::arguments::Arguments;
 use crate::contents::Contents;
-use crate::geometry::Geometry;
 use crate::region::{copied, copy_box, copy_range, copy_rectangle};
 use crate::snapshot::{Restorer, Saver};
-use crate::storage::Storage;
 use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 
 macro_rules! field {
@@ -211,12 +208,6 @@ macro_rules! field {
             }
         }
 
-        impl<T: Element> Share for $name<T> {
-            fn share(&self) -> Result<Arc<Storage>, Error> {
-                require_drawable(self.0.cells.geometry()).map(|()| self.0.cells.share())
-            }
-        }
-
         impl<T: Element> fmt::Debug for $name<T> {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.debug_struct(stringify!($name)).field("shape", &self.shape()).field("device", self.0.cells.device()).finish()
@@ -243,21 +234,6 @@ macro_rules! field {
             }
         )*
     };
-}
-
-/// Memory that a renderer can draw from.
-pub trait Share {
-    /// The memory, with the host's changes in it.
-    fn share(&self) -> Result<Arc<Storage>, Error>;
-}
-
-fn require_drawable(geometry: &Geometry) -> Result<(), Error> {
-    match geometry.tree {
-        None => Ok(()),
-        Some(_) => {
-            Err(Error::Layout("a sparse field cannot be drawn; copy what to draw into a dense field or a list".into()))
-        }
-    }
 }
 
 impl Field<u32> {

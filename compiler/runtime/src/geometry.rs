@@ -133,15 +133,23 @@ impl Geometry {
             axes[0] = Vec::from_iter(region[0].clone());
             return axes;
         }
-        let extents = Vec::from_iter(self.shape[..self.rank].iter().map(|&extent| extent as u32));
         let side = 1_usize << self.layout.tile;
-        let (mut between_tiles, mut inside) = (side.pow(self.rank as u32), 1);
-        for (place, padded) in padded_extents(&self.layout, &extents).into_iter().enumerate().rev() {
-            let axis = self.layout.order[place] as usize;
-            axes[axis] = region[axis].clone().map(|i| i / side * between_tiles + i % side * inside).collect();
-            (between_tiles, inside) = (between_tiles * (padded as usize / side), inside * side);
+        for (axis, (between, inside)) in self.steps().into_iter().enumerate().take(self.rank) {
+            axes[axis] = (0..self.shape[axis] as usize).map(|i| i / side * between + i % side * inside).collect();
         }
         axes
+    }
+
+    /// The elements of a dense field that a step along each axis passes: from tile to tile, and inside one.
+    pub fn steps(&self) -> [(usize, usize); 3] {
+        let extents = Vec::from_iter(self.shape[..self.rank].iter().map(|&extent| extent as u32));
+        let (mut steps, side) = ([(0, 0); 3], 1_usize << self.layout.tile);
+        let (mut between, mut inside) = (side.pow(self.rank as u32), 1);
+        for (place, padded) in padded_extents(&self.layout, &extents).into_iter().enumerate().rev() {
+            steps[self.layout.order[place] as usize] = (between, inside);
+            (between, inside) = (between.wrapping_mul(padded as usize / side), inside * side);
+        }
+        steps
     }
 }
 

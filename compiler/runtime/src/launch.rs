@@ -43,7 +43,7 @@ pub(crate) fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<
         let slots: PerBuffer<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
         for (held, &source) in args.buffers.iter_mut().zip(&order) {
             if let Held::Writable(slot) = held {
-                **slot = slots[source].clone();
+                slot.take_memory_of(&slots[source]);
             }
         }
     }

@@ -34,6 +34,7 @@ mod cells;
 mod contents;
 mod decompose;
 mod device;
+mod drawn;
 mod dump;
 mod element;
 mod error;
@@ -53,6 +54,7 @@ mod loops;
 mod native;
 mod noise;
 mod output;
+mod placement;
 mod readback;
 mod region;
 mod sampling;
@@ -82,6 +84,7 @@ pub use backend::Backend;
 pub use cache::set_cache_folder;
 pub use decompose::Decompose;
 pub use device::Device;
+pub use drawn::Share;
 pub use eddy_macros::{Element, KernelArg, func, kernel};
 pub use element::Element;
 pub use error::{Error, Fault, Location};
@@ -130,18 +133,19 @@ macro_rules! host {
 /// What the macros, `bevy_eddy` and the tests need. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use eddy_compiler::front::{Entry, Item, Link, Method, Origin, Ty};
+    pub use eddy_compiler::front::{Entry, Form, Item, Link, Method, Origin, Scalar, Ty};
     pub use inventory::submit;
 
     pub use crate::Error;
-    pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused, publish};
+    pub use crate::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused};
+    pub use crate::drawn::{Drawn, Identities, Shared};
     pub use crate::element::Element;
-    pub use crate::field::Share;
-    pub use crate::gpu::{SharedGpu, find_adapter};
+    pub use crate::gpu::{Frame, SharedGpu, find_adapter};
     pub use crate::kernel::{Declared, Kernel, Registered};
     pub use crate::launch::Launch;
     pub use crate::links::*;
     pub use crate::native::print_line;
+    pub use crate::placement::Placement;
     pub use crate::snapshot::{Restorer, Saver};
     pub use crate::storage::{Contents, Storage};
     pub use crate::{

@@ -1,7 +1,7 @@
 //! The untyped memory of one field, on any backend.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::generator::Launches;
@@ -17,8 +17,9 @@ pub struct Storage {
     /// For a sparse field's cells, where loops list its blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
     memory: Memory,
+    bytes: u64,
+    /// How often host memory has been written.
     version: AtomicU64,
-    drawn: AtomicBool,
 }
 
 enum Memory {
@@ -28,7 +29,7 @@ enum Memory {
 
 /// What a renderer can draw from.
 pub enum Contents<'a> {
-    /// The very buffer that kernels write.
+    /// The very buffer that kernels write. It ends with room for a [`Placement`](crate::placement::Placement).
     Gpu(&'a wgpu::Buffer),
     /// Words to upload.
     Host(&'a [u32]),
@@ -85,8 +86,8 @@ impl Storage {
             launches: Launches::default(),
             listing: Mutex::default(),
             memory,
+            bytes: 4 * words as u64,
             version: AtomicU64::new(0),
-            drawn: AtomicBool::new(false),
         })
     }
 
@@ -141,22 +142,22 @@ impl Storage {
         Words::Here(Vec::from_iter(runs.into_iter().map(|run| &memory.words()[run])).concat())
     }
 
-    pub(crate) fn mark_drawn(&self) {
-        self.drawn.store(true, Relaxed);
-    }
-
-    pub(crate) fn is_drawn(&self) -> bool {
-        self.drawn.load(Relaxed)
-    }
-
     /// The device that it lives on.
     pub fn device(&self) -> &Device {
         &self.device
     }
 
-    /// A number that grows whenever [`Contents::Host`] may have changed.
+    /// The size of its words.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// A number that grows whenever the words may have changed.
     pub fn version(&self) -> u64 {
-        self.version.load(Relaxed)
+        match &self.memory {
+            Memory::Gpu(buffer) => buffer.writes(),
+            Memory::Host(_) => self.version.load(Relaxed),
+        }
     }
 
     /// Shows the memory to a renderer.

@@ -2,6 +2,7 @@
 
 mod check;
 mod definition;
+mod form;
 mod glam;
 mod lower;
 mod marks;
@@ -10,5 +11,6 @@ mod ty;
 
 pub use check::Entry;
 pub use definition::{Item, Link, Method, Origin};
+pub use form::Form;
 pub(crate) use lower::{Lowered, lower};
 pub use ty::{Equality, Scalar, Ty};

@@ -28,18 +28,14 @@ impl Spares {
     /// Enough for every submission in flight, and the frames of a few kernels.
     const MOST: usize = 24;
 
-    /// A download of `source` that has not started.
-    pub fn download(&mut self, device: &wgpu::Device, source: &Buffer) -> Download {
-        self.of_size(device, source.size())
-    }
-
-    /// The same for some runs of a buffer's words.
+    /// A download of some runs of a buffer's words.
     pub fn download_runs(&mut self, device: &wgpu::Device, runs: Vec<Range<usize>>) -> Download {
-        let download = self.of_size(device, runs.iter().map(|run| 4 * run.len() as u64).sum());
+        let download = self.download(device, runs.iter().map(|run| 4 * run.len() as u64).sum());
         Download { runs: Some(runs.into()), ..download }
     }
 
-    fn of_size(&mut self, device: &wgpu::Device, bytes: u64) -> Download {
+    /// A download of a buffer's first bytes, which has not started.
+    pub fn download(&mut self, device: &wgpu::Device, bytes: u64) -> Download {
         let usage = BufferUsages::COPY_DST | BufferUsages::MAP_READ;
         let staging = match self.0.iter().rposition(|spare| spare.size() == bytes) {
             Some(index) => Ok(self.0.remove(index)),
@@ -65,7 +61,9 @@ impl Spares {
 impl Download {
     pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder, source: &Buffer) {
         let Some(staging) = &self.staging else { return };
-        let Some(runs) = &self.runs else { return encoder.copy_buffer_to_buffer(source, 0, staging, 0, None) };
+        let Some(runs) = &self.runs else {
+            return encoder.copy_buffer_to_buffer(source, 0, staging, 0, staging.size());
+        };
         let mut filled = 0;
         for run in runs.iter() {
             encoder.copy_buffer_to_buffer(source, 4 * run.start as u64, staging, filled, 4 * run.len() as u64);

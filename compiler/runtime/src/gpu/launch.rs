@@ -101,7 +101,7 @@ impl Executor for Launch<'_> {
     fn fetch(&mut self, word: u32) -> Result<u32, Error> {
         if self.fetched.is_none() {
             self.gpu.waits.fetch_add(1, Relaxed);
-            self.fetched = Some(self.queue.read(&self.frame.buffer));
+            self.fetched = Some(self.queue.read(self.frame));
             // After a fault the frame is unspecified, and a loop on it might never end.
             self.queue.outcome(self.kernel, self.ticket)?;
         }

@@ -5,6 +5,7 @@ mod download;
 mod launch;
 mod pipelines;
 mod queue;
+mod shown;
 mod words;
 
 use std::collections::HashMap;
@@ -16,10 +17,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 pub use adapter::{Candidate, SharedGpu, find_adapter};
 pub use download::Download;
 use eddy_compiler::back::naga::Options;
+pub use shown::Frame;
 use wgpu::BufferUsages;
 
 use crate::Error;
 use crate::error::Errors;
+use crate::placement::Placement;
 use pipelines::Pipelines;
 use queue::Queue;
 
@@ -52,8 +55,27 @@ struct State {
 #[derive(Clone)]
 pub struct GpuBuffer {
     pub buffer: wgpu::Buffer,
+    /// The part that kernels, uploads and reads use. The rest is for a renderer.
+    bytes: u64,
     /// Unique in the process.
     id: u64,
+    writes: Arc<AtomicU64>,
+}
+
+impl GpuBuffer {
+    /// How many of the commands so far write it.
+    pub fn writes(&self) -> u64 {
+        self.writes.load(Relaxed)
+    }
+
+    /// Only the holder of the queue may count.
+    fn count_write(&self) {
+        self.writes.store(self.writes() + 1, Relaxed);
+    }
+
+    fn binding(&self) -> wgpu::BufferBinding<'_> {
+        wgpu::BufferBinding { buffer: &self.buffer, offset: 0, size: wgpu::BufferSize::new(self.bytes) }
+    }
 }
 
 impl Gpu {
@@ -122,8 +144,10 @@ impl Gpu {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         // A binding needs one item, which can be a vector.
         let words = if words == 0 { 4 } else { words };
-        let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", words, usage))?;
-        Ok(GpuBuffer { buffer, id: COUNT.fetch_add(1, Relaxed) })
+        // One that has no room for the trailer is too large to be drawn.
+        let size = Some(words + Placement::TRAILER_WORDS as u64).filter(|size| 4 * size <= self.limits.max_buffer_size);
+        let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", size.unwrap_or(words), usage))?;
+        Ok(GpuBuffer { buffer, bytes: 4 * words, id: COUNT.fetch_add(1, Relaxed), writes: Arc::default() })
     }
 
     /// Drops the bind groups that would keep a buffer alive.
@@ -133,17 +157,17 @@ impl Gpu {
 
     /// Replaces a buffer's words, or zeroes them, after the launches so far.
     pub fn upload(&self, target: &GpuBuffer, words: Option<&[u32]>) {
-        self.state().queue.upload(&target.buffer, words);
+        self.state().queue.upload(target, words);
     }
 
     /// Copies a whole buffer to another, after the launches so far.
     pub fn copy(&self, source: &GpuBuffer, target: &GpuBuffer) {
-        self.state().queue.copy(&source.buffer, &target.buffer);
+        self.state().queue.copy(source, target);
     }
 
     /// Starts to read a buffer, after the launches so far.
     pub fn download(&self, source: &GpuBuffer) -> Download {
-        self.state().queue.download(&source.buffer)
+        self.state().queue.download(source)
     }
 
     /// The same for some runs of its words.
@@ -169,6 +193,11 @@ impl Gpu {
     /// Submits what is waiting.
     pub fn flush(&self) {
         self.state().queue.submit();
+    }
+
+    /// Submits what is waiting, and keeps `buffers` as that leaves them for as long as a frame needs it.
+    pub fn show(&self, buffers: impl Iterator<Item = GpuBuffer>) -> Frame {
+        self.state().queue.show(buffers)
     }
 
     /// Reports the faults of the submissions that have finished.

@@ -159,7 +159,7 @@ impl Pipeline {
         guarded(device, create).map_err(|error| refused(name, error))
     }
 
-    /// Bind group 0, for a launch that has this `buffer` at each index.
+    /// Bind group 0, for a dispatch that has this `buffer` at each index. It counts the writes.
     pub fn bind<'a>(
         &mut self,
         device: &wgpu::Device,
@@ -168,15 +168,19 @@ impl Pipeline {
     ) -> Result<BindGroup, String> {
         self.ids.clear();
         for binding in &self.bindings {
-            if let Binding::Buffer(id, _) = binding {
-                self.ids.push(buffer(id.index()).id);
+            if let Binding::Buffer(id, is_written) = *binding {
+                let buffer = buffer(id.index());
+                self.ids.push(buffer.id);
+                if is_written {
+                    buffer.count_write();
+                }
             }
         }
         if let Some(group) = self.bind_groups.get(&self.ids) {
             return Ok(group.clone());
         }
         let buffers = self.bindings.iter().map(|binding| match binding {
-            Binding::Buffer(id, _) => buffer(id.index()).buffer.as_entire_buffer_binding(),
+            Binding::Buffer(id, _) => buffer(id.index()).binding(),
             Binding::Faults => queue.faults.as_entire_buffer_binding(),
             Binding::NextSize | Binding::Size => queue.size.as_entire_buffer_binding(),
         });

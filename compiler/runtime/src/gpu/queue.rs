@@ -12,8 +12,9 @@ use wgpu::{BindGroup, Buffer, BufferUsages, ComputePipeline};
 
 use super::download::{Download, Spares};
 use super::pipelines::Pipeline;
+use super::shown::{Frame, Shown};
 use super::words::{LaunchWords, Place};
-use super::{buffer, guarded};
+use super::{GpuBuffer, buffer, guarded};
 use crate::Error;
 use crate::error::Errors;
 use crate::kernel::Compiled;
@@ -22,7 +23,7 @@ use crate::kernel::Compiled;
 const MAX_IN_FLIGHT: usize = 8;
 /// A device of Eddy's own submits this many commands by itself, to keep the GPU busy.
 const BATCH: usize = 512;
-/// A renderer's device does so only to bound memory, since it may then draw half a tick.
+/// A renderer's device does so only to bound memory, since drawn buffers may then have to be parked.
 const SHARED_BATCH: usize = 1 << 16;
 
 enum Command {
@@ -33,11 +34,12 @@ enum Command {
         words: Place,
         groups: Option<[u32; 3]>,
     },
-    Upload {
-        staging: Buffer,
+    Copy {
+        source: Buffer,
         target: Buffer,
+        bytes: u64,
     },
-    Clear(Buffer),
+    Clear(Buffer, u64),
     Download {
         source: Buffer,
         download: Download,
@@ -56,6 +58,7 @@ pub struct Queue {
     launches: Launches,
     words: LaunchWords,
     spares: Spares,
+    shown: Shown,
     pub faults: Buffer,
     /// The size of the next indirect dispatch.
     pub size: Buffer,
@@ -80,7 +83,7 @@ impl Queue {
         let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
         let size = buffer(&device, "eddy workgroups", indirect::WORDS as u64, usage);
         let words = LaunchWords::new(&device, words_layout);
-        let (commands, launches, spares, in_flight, latest_faults, failure) = Default::default();
+        let (commands, launches, spares, shown, in_flight, latest_faults, failure) = Default::default();
         Self {
             device,
             queue,
@@ -90,6 +93,7 @@ impl Queue {
             launches,
             words,
             spares,
+            shown,
             faults,
             size,
             in_flight,
@@ -130,29 +134,31 @@ impl Queue {
         self.push(Command::Dispatch { pipeline: task.pipeline.clone(), buffers, words, groups });
     }
 
-    pub fn upload(&mut self, target: &Buffer, words: Option<&[u32]>) {
+    pub fn upload(&mut self, target: &GpuBuffer, words: Option<&[u32]>) {
+        target.count_write();
         let Some(words) = words.filter(|words| !words.is_empty()) else {
-            return self.push(Command::Clear(target.clone()));
+            return self.push(Command::Clear(target.buffer.clone(), target.bytes));
         };
         let (label, usage) = (Some("eddy upload"), BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE);
-        let descriptor = wgpu::BufferDescriptor { label, size: target.size(), usage, mapped_at_creation: true };
+        let descriptor = wgpu::BufferDescriptor { label, size: target.bytes, usage, mapped_at_creation: true };
         match guarded(&self.device, || self.device.create_buffer(&descriptor)) {
             Ok(staging) => {
                 staging.get_mapped_range_mut(..).copy_from_slice(bytemuck::cast_slice(words));
                 staging.unmap();
-                self.push(Command::Upload { staging, target: target.clone() });
+                self.push(Command::Copy { source: staging, target: target.buffer.clone(), bytes: target.bytes });
             }
             Err(error) => self.fail(error),
         }
     }
 
-    pub fn copy(&mut self, source: &Buffer, target: &Buffer) {
-        self.push(Command::Upload { staging: source.clone(), target: target.clone() });
+    pub fn copy(&mut self, source: &GpuBuffer, target: &GpuBuffer) {
+        target.count_write();
+        self.push(Command::Copy { source: source.buffer.clone(), target: target.buffer.clone(), bytes: target.bytes });
     }
 
-    pub fn download(&mut self, source: &Buffer) -> Download {
-        let download = self.spares.download(&self.device, source);
-        self.push(Command::Download { source: source.clone(), download: download.clone() });
+    pub fn download(&mut self, source: &GpuBuffer) -> Download {
+        let download = self.spares.download(&self.device, source.bytes);
+        self.push(Command::Download { source: source.buffer.clone(), download: download.clone() });
         download
     }
 
@@ -163,7 +169,7 @@ impl Queue {
     }
 
     /// A buffer's words after all that is queued, whose faults are then collected.
-    pub fn read(&mut self, source: &Buffer) -> Vec<u32> {
+    pub fn read(&mut self, source: &GpuBuffer) -> Vec<u32> {
         let download = self.download(source);
         self.submit();
         let words = download.receive(&self.device, true, &self.errors).unwrap_or_default();
@@ -172,16 +178,27 @@ impl Queue {
         words
     }
 
-    pub fn submit(&mut self) {
-        if self.commands.is_empty() {
-            return;
+    pub fn show(&mut self, buffers: impl Iterator<Item = GpuBuffer>) -> Frame {
+        if self.shown.end() || !self.commands.is_empty() {
+            self.submit_even_if_empty();
         }
-        let records = self.spares.download(&self.device, &self.faults);
+        self.shown.begin(buffers)
+    }
+
+    pub fn submit(&mut self) {
+        if !self.commands.is_empty() {
+            self.submit_even_if_empty();
+        }
+    }
+
+    fn submit_even_if_empty(&mut self) {
+        let records = self.spares.download(&self.device, self.faults.size());
         let read_records = Command::Download { source: self.faults.clone(), download: records.clone() };
-        self.commands.extend([read_records, Command::Clear(self.faults.clone())]);
+        self.commands.extend([read_records, Command::Clear(self.faults.clone(), self.faults.size())]);
         let submitted = guarded(&self.device.clone(), || {
             self.words.upload(&self.device, &self.queue);
-            self.queue.submit([self.encode()])
+            let commands = self.encode();
+            self.queue.submit([commands])
         });
         self.words.clear();
         for command in self.commands.drain(..) {
@@ -194,8 +211,9 @@ impl Queue {
         self.collect(MAX_IN_FLIGHT);
     }
 
-    fn encode(&self) -> wgpu::CommandBuffer {
+    fn encode(&mut self) -> wgpu::CommandBuffer {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("eddy") });
+        self.shown.unpark(&self.device, &mut encoder);
         let mut pass = None;
         for command in &self.commands {
             if !matches!(command, Command::Dispatch { .. }) {
@@ -213,12 +231,13 @@ impl Queue {
                         None => pass.dispatch_workgroups_indirect(&self.size, 0),
                     }
                 }
-                Command::Upload { staging, target } => encoder.copy_buffer_to_buffer(staging, 0, target, 0, None),
-                Command::Clear(target) => encoder.clear_buffer(target, 0, None),
+                Command::Copy { source, target, bytes } => encoder.copy_buffer_to_buffer(source, 0, target, 0, *bytes),
+                Command::Clear(target, bytes) => encoder.clear_buffer(target, 0, Some(*bytes)),
                 Command::Download { source, download } => download.encode(&mut encoder, source),
             }
         }
         drop(pass);
+        self.shown.park(&mut encoder);
         encoder.finish()
     }
 

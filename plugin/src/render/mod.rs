@@ -1,0 +1,42 @@
+//! Sharing fields with Bevy's renderer.
+
+mod accessors;
+mod fields;
+mod handles;
+mod window;
+
+use bevy::asset::{AssetEventSystems, uuid_handle};
+use bevy::prelude::*;
+use bevy::render::render_asset::AssetExtractionSystems;
+use bevy::render::{Render, RenderApp, RenderStartup, RenderSystems, erased_render_asset};
+
+pub(crate) use fields::Fields;
+pub(crate) use handles::Renderer;
+
+use crate::Compute;
+
+/// In `ExtractSchedule`. After it the tick's launches are submitted, and [`Fields`] is current.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ExtractFields;
+
+/// `bevy_eddy::placement`.
+const PLACEMENT: Handle<Shader> = uuid_handle!("0f0d6f0b-7c1e-4f53-8a43-5de0c3b8a1d9");
+
+/// For `Plugin::finish`. It does nothing where there is no renderer.
+pub(crate) fn add_systems(app: &mut App) {
+    let Some(render_app) = app.get_sub_app_mut(RenderApp) else { return };
+    window::add_systems(render_app);
+    render_app
+        .init_resource::<Fields>()
+        .configure_sets(
+            ExtractSchedule,
+            ExtractFields.before(AssetExtractionSystems).before(erased_render_asset::AssetExtractionSystems),
+        )
+        .add_systems(RenderStartup, fields::forget_buffers)
+        .add_systems(ExtractSchedule, fields::extract.in_set(ExtractFields))
+        .add_systems(Render, fields::end_frame.in_set(RenderSystems::Cleanup));
+
+    let placement = Shader::from_wgsl(include_str!("placement.wgsl"), "bevy_eddy/placement.wgsl");
+    app.world_mut().resource_mut::<Assets<Shader>>().insert(&PLACEMENT, placement).expect("a UUID is always valid");
+    app.add_systems(PostUpdate, handles::add_modules.run_if(resource_exists::<Compute>).before(AssetEventSystems));
+}
