@@ -339,3 +339,35 @@ fn rounds_after_a_short_loop_has_ended_change_nothing() {
         assert_eq!(found, Vec::from_iter(limits.iter().map(|&limit| climb(limit))));
     });
 }
+
+/// Lanes leave these loops in different rounds, with values that their tests have computed. Each loop
+/// is counted, so wgpu adds no bound of its own.
+#[test]
+fn what_a_loop_last_computed_outlives_it() {
+    #[kernel]
+    fn leave(links: &Field<u32>, counts: &mut Field<u32>, out: &mut Field<[u32; 2]>) {
+        for i in par(&out) {
+            let (limit, mut round, mut at) = (i as u32 % 7, 0, 0);
+            let mut old;
+            let mut link;
+            while {
+                old = atomic_add(&mut counts[i ^ 1], 1);
+                (round < 100) & (old < limit)
+            } {
+                round += 1;
+            }
+            while {
+                link = links[at];
+                (at < 100) & (link < 3 * limit)
+            } {
+                at += 1;
+            }
+            out[i] = [old, link];
+        }
+    }
+    everywhere(|device| {
+        let (links, mut counts) = (field(device, &Vec::from_iter(0..20)), field(device, &[0; 64]));
+        let expected = Vec::from_iter((0..64).map(|i| [i % 7, 3 * (i % 7)]));
+        assert_eq!(output(device, 64, |out| leave(&links, &mut counts, out)), expected);
+    });
+}

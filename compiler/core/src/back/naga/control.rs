@@ -2,6 +2,7 @@
 
 use naga::{BinaryOperator, Statement};
 
+use super::shape::GROUP_SIZE;
 use super::{Expr, Writer, trips};
 use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value, is_cheap};
 
@@ -139,6 +140,10 @@ impl Writer<'_> {
             self.code.close_if(starts);
         } else {
             self.code.open();
+            let is_next = |inst: &Inst| inst.results.iter().any(|&reg| body.yields.contains(&reg.into()));
+            if head.any(&|inst| !inst.op.is_pure() || is_next(inst)) {
+                self.add_exit();
+            }
             let goes_on = test(self);
             self.code.break_unless(goes_on);
             round(self);
@@ -176,9 +181,25 @@ impl Writer<'_> {
     /// Repeats `body` for as long as it gives `true`.
     pub(super) fn looped(&mut self, body: impl FnOnce(&mut Self) -> Expr) {
         self.code.open();
+        self.add_exit();
         let goes_on = body(self);
         self.code.break_unless(goes_on);
         self.code.close_loop();
+    }
+
+    /// Starts a loop with a way out that is never taken, for Mesa's software adapter.
+    ///
+    /// Its version 22 goes on computing for lanes that have left a loop, and code after the loop then sees those
+    /// values. What can leave by two ways is kept in a register, which is masked. A loop needs none of this if
+    /// what comes before its test gives the same in every later round.
+    ///
+    /// The driver would remove a test that it has seen before, or one of the launch's words alone.
+    fn add_exit(&mut self) {
+        if let Some(lane) = self.lane.filter(|_| self.options.cuts_loops) {
+            self.exits += 1;
+            let always = self.code.with_constant(BinaryOperator::NotEqual, lane, GROUP_SIZE + self.exits);
+            self.code.break_unless(always);
+        }
     }
 
     /// Runs `body` for each number from `first` up to `end`.

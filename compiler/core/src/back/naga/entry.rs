@@ -84,6 +84,7 @@ impl Writer<'_> {
         let (group, lane) = (code.builtin(BuiltIn::WorkGroupId), code.builtin(BuiltIn::LocalInvocationIndex));
         let group = [0, 1, 2].map(|axis| code.member(group, axis));
         let share = shape::share(code, extents.len(), shape, group, lane);
+        self.lane = Some(lane);
         self.start_gathering(lane, share.round_bits);
         let in_range = self.code.all_below(&share.first, extents);
         self.code.open();

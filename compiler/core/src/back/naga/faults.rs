@@ -59,12 +59,13 @@ impl Writer<'_> {
         let (ticket, zero, all) = (self.report.ticket, code.word(0), code.word(4));
         let (rounds, taken) = (code.pick((ticket, Binary::Eq, zero), zero, all), code.scalar_variable(Type::U32));
         code.store(taken, zero);
-        self.looped(|s| {
-            let before = s.code.load(taken);
-            let after = s.code.with(Binary::Add, before, 1);
-            s.code.store(taken, after);
-            s.code.binary(B::Less, after, rounds)
-        });
+        code.open();
+        let before = code.load(taken);
+        let after = code.with(Binary::Add, before, 1);
+        code.store(taken, after);
+        let goes_on = code.binary(B::Less, after, rounds);
+        code.break_unless(goes_on);
+        code.close_loop();
         let taken = self.code.load(taken);
         let has_run = self.code.binary(B::Equal, taken, all);
         self.report.require(&mut self.code, has_run, fault::LOOP_CUT_OFF, &[]);

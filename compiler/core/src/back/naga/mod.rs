@@ -78,7 +78,7 @@ pub struct Options {
     pub subgroups: bool,
     /// How many words a dispatch can have as immediates.
     pub immediate_words: usize,
-    /// Whether the driver silently ends long loops, so that a shader must check whether it has.
+    /// Whether it is Mesa's software adapter, which silently ends long loops and can lose what a loop computes.
     pub cuts_loops: bool,
 }
 
@@ -156,6 +156,8 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
         can_fault: may_be_cut || body.any(&|inst| matches!(inst.op, Op::Check(_))),
         retries: false,
         loop_depth: 0,
+        lane: None,
+        exits: 0,
         loops_end: true,
         definitions,
         values: vec![None; task.function.regs as usize],
@@ -196,6 +198,10 @@ struct Writer<'a> {
     retries: bool,
     /// The task's own loops around the code being written.
     loop_depth: usize,
+    /// The invocation's number in its workgroup, in a `par` loop.
+    lane: Option<Expr>,
+    /// How many loops have an exit that is never taken.
+    exits: u32,
     loops_end: bool,
     definitions: Vec<Option<&'a Inst>>,
     values: Vec<Option<Expr>>,
