@@ -45,7 +45,7 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --lengths | --rayon | --scaling | NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--deterministic] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --lengths | --rayon | --scaling | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
@@ -53,6 +53,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
     let (mut backend, mut steps, mut chosen) = (Backend::Cpu, 30, Vec::new());
     let mut args = std::env::args().skip(1);
     let mut times_latency = false;
+    let mut start: fn(Backend) -> _ = Device::new;
     eddy_runtime::set_cache_folder(None);
     while let Some(arg) = args.next() {
         match arg.as_str() {
@@ -61,6 +62,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                 return Ok(());
             }
             "--cache" => eddy_runtime::set_cache_folder(Some(args.next().ok_or("--cache takes a folder")?.into())),
+            "--deterministic" => start = Device::deterministic,
             "--latency" => times_latency = true,
             "--backend" => {
                 let name = args.next().unwrap_or_default();
@@ -69,10 +71,10 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                     .find(|b| b.to_string().eq_ignore_ascii_case(&name));
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
-            "--layouts" => return Ok(layouts::run(&Device::new(backend)?, steps)?),
-            "--lengths" => return lengths::run(&Device::new(backend)?),
-            "--rayon" => return versus::run(&Device::new(backend)?, steps),
-            "--scaling" => return scaling::run(&Device::new(backend)?, steps),
+            "--layouts" => return Ok(layouts::run(&start(backend)?, steps)?),
+            "--lengths" => return lengths::run(&start(backend)?),
+            "--rayon" => return versus::run(&start(backend)?, steps),
+            "--scaling" => return scaling::run(&start(backend)?, steps),
             "--steps" => {
                 let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
                 steps = count.ok_or("--steps takes a whole number above 0")?;
@@ -86,7 +88,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
     if times_latency {
         return latency::run(backend, chosen.iter().map(|&(name, ..)| name).collect());
     }
-    let device = Device::new(backend)?;
+    let device = start(backend)?;
     eprintln!("backend: {device:?}");
     let mut wrong = Vec::new();
     for (name, load, expected) in if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen } {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::ir::{Block, Const, Inst, Op, Reg, Value, evaluate};
-use crate::{Grid, Program};
+use crate::{Grid, Program, portable};
 
 /// The device, as host code sees it.
 pub trait Executor {
@@ -20,6 +20,11 @@ pub trait Executor {
             *extent = self.fetch(word)?;
         }
         if values[..rank].contains(&0) { Ok(()) } else { self.launch(task, &values[..rank], values) }
+    }
+
+    /// Whether host code must give the same bits on every machine.
+    fn is_deterministic(&self) -> bool {
+        false
     }
 
     /// Exchanges two buffers.
@@ -134,6 +139,7 @@ impl<E: Executor> Machine<'_, E> {
             op => {
                 let mut operands = [Const::from(false); 3];
                 operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.get(arg));
+                let evaluate = if self.executor.is_deterministic() { portable::evaluate } else { evaluate };
                 let result = evaluate(op, results[0].ty, &operands[..args.len()]);
                 self.regs[results[0].index()] = result.expect("host code touches no memory").bits;
             }

@@ -12,6 +12,7 @@ pub mod ir;
 mod layout;
 mod options;
 mod passes;
+pub mod portable;
 mod program;
 mod site;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::ir::{BufferId, Function};
+use crate::ir::{BufferId, Function, Order};
 use crate::{Grid, Layout, Location, Site};
 
 /// Host code that launches tasks on a device.
@@ -46,6 +46,14 @@ pub struct Task {
     pub grid: Option<Grid>,
     /// One iteration. It takes an index for each axis, then values that the host supplies.
     pub function: Function,
+    /// What the order of its iterations can change.
+    pub order: Order,
+}
+
+impl Task {
+    pub(crate) fn new(rank: usize, function: Function) -> Self {
+        Self { rank, grid: None, function, order: Order::FREE }
+    }
 }
 
 /// Device memory that a kernel can reach.

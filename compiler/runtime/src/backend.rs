@@ -34,7 +34,7 @@ impl fmt::Display for Backend {
 
 impl Backend {
     /// This backend, with `EDDY_BACKEND` in the place of `Auto`.
-    fn or_environment(self) -> Result<Self, Error> {
+    pub(crate) fn or_environment(self) -> Result<Self, Error> {
         let name = std::env::var_os("EDDY_BACKEND").unwrap_or_default();
         match name.to_string_lossy().trim() {
             name if self != Self::Auto || name.is_empty() => Ok(self),

@@ -157,7 +157,7 @@ impl Device {
         self.gpu().map_or(0, Gpu::waits)
     }
 
-    fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
+    pub(crate) fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
         let (seed, output, warm_up) = Default::default();
         Ok(Self(Arc::new(Inner { engine: start(&errors)?.into(), errors, seed, output, warm_up })))

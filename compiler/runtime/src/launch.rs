@@ -68,7 +68,7 @@ fn run(
         _ => listing(device, args),
     };
     let roles = &kernel.program.buffers[args.buffers.len()..kernel.program.frame().index()];
-    let extras = roles.iter().map(extra).collect::<Result<Vec<_>, _>>()?;
+    let extras = roles.iter().map(extra).collect::<Result<SmallVec<[_; 2]>, _>>()?;
     let storages: PerBuffer<&Storage> =
         args.buffers.iter().map(Held::storage).chain(extras.iter().map(Arc::as_ref)).collect();
     order.extend(0..storages.len());

@@ -33,6 +33,7 @@ mod cache;
 mod cells;
 mod contents;
 mod decompose;
+mod deterministic;
 mod device;
 mod drawn;
 mod dump;

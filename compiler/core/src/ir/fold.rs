@@ -5,7 +5,7 @@ use super::*;
 /// A simpler value equal to `op` on `args`. It may instead put `args` in canonical order.
 pub(super) fn fold(b: &mut Builder, op: Op, ty: Type, args: &mut [Value]) -> Option<Value> {
     if let Some(constants) = args.iter().map(|arg| arg.constant()).collect::<Option<smallvec::SmallVec<[_; 4]>>>()
-        && let Some(result) = evaluate(op, ty, &constants)
+        && let Some(result) = crate::portable::evaluate(op, ty, &constants)
     {
         return Some(Value::Const(result));
     }

@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 pub(crate) use builder::{Builder, is_cheap};
 pub(crate) use eval::evaluate;
 pub(crate) use narrow::erase_narrow;
-pub use op::{Atomic, Binary, Op, Unary};
+pub use op::{Atomic, Binary, Op, Order, Unary};
 #[cfg(test)]
 pub(crate) use parse::parse;
 pub(crate) use reductions::{Reductions, reduction};

@@ -49,6 +49,8 @@ pub enum Op {
     Loop,
     /// `extents..`, and a block that takes an index for each, and runs for all of them at once.
     Par,
+    /// Describes the `par` whose block it starts. It ends up as [`Task::order`](crate::Task::order).
+    Order(Order),
     /// Exchanges two buffers. In serial code only.
     Swap(BufferId, BufferId),
     /// `condition`, from the device: gives the host either that or `true`, whichever is cheaper.
@@ -59,6 +61,20 @@ pub enum Op {
     Fetch(u32),
     /// What a `hint` becomes in host code: a word of the frame, or `true`.
     Peek(u32),
+}
+
+/// What the order of a `par` loop's iterations can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Order {
+    /// If an axis is longer, they may race. It is 0 unless that has been ruled out.
+    pub longest: u32,
+    /// Whether several may add floats to one word, which then rounds differently.
+    pub sums_floats: bool,
+}
+
+impl Order {
+    /// Nothing.
+    pub const FREE: Self = Self { longest: u32::MAX, sums_floats: false };
 }
 
 impl Op {

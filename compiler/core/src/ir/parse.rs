@@ -111,6 +111,7 @@ fn op(word: &str) -> Op {
         Op::Loop,
         Op::Par,
         Op::Hint,
+        Op::Order(Order { longest: number, sums_floats: numbers.last() == Some(&1) }),
         swap,
     ];
     let accesses = [Op::Locate(buffer), Op::Declare(local), Op::Load(memory), Op::Store(memory)];

@@ -42,6 +42,7 @@ impl Display for Op {
             Self::Check(site) => write!(f, "check.{site}"),
             Self::Launch(task) => write!(f, "launch.{task}"),
             Self::Swap(a, b) => write!(f, "swap.{}.{}", Memory::Buffer(a), Memory::Buffer(b)),
+            Self::Order(Order { longest, sums_floats }) => write!(f, "order.{longest}.{}", u32::from(sums_floats)),
             Self::Peek(word) => write!(f, "peek.{word}"),
             Self::Fetch(word) => write!(f, "fetch.{word}"),
             _ => f.write_str(&format!("{self:?}").to_lowercase()),

@@ -127,7 +127,9 @@ fn is_well_typed(inst: &Inst) -> bool {
             *carried == args && *next == args && none.is_empty() && exit.split_first() == Some((&Bool, &results))
         }
         (Op::Par, [_, ..], [], [(indices, none)]) => all(&args, U32) && *indices == args && none.is_empty(),
-        (Op::Swap(..), [], [], []) | (Op::Hint, [Bool], [Bool], []) | (Op::Peek(_), [], [Bool], []) => true,
+        (Op::Swap(..) | Op::Order(_), [], [], []) | (Op::Hint, [Bool], [Bool], []) | (Op::Peek(_), [], [Bool], []) => {
+            true
+        }
         (Op::Launch(_), _, [], []) | (Op::Fetch(_), [], [_], []) => true,
         _ => false,
     }

@@ -35,7 +35,8 @@ impl Live {
 
     /// Whether the instruction stays, given whether anything inside it does.
     fn keeps(&self, inst: &Inst, inside: bool) -> bool {
-        let acts = inst.op.written().is_some() || matches!(inst.op, Op::Check(_) | Op::Launch(_) | Op::Swap(..));
+        let acts = inst.op.written().is_some()
+            || matches!(inst.op, Op::Check(_) | Op::Launch(_) | Op::Swap(..) | Op::Order(_));
         acts || inside || inst.results.iter().any(|reg| self.regs[reg.index()])
     }
 

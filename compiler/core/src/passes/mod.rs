@@ -5,6 +5,7 @@ mod demote;
 mod fuse;
 mod layout;
 mod legalise;
+mod order;
 mod predicate;
 mod promote;
 mod residence;
@@ -49,6 +50,7 @@ pub fn pipeline(
     // These need `locate`, to see which iteration owns an element, and equal indices merged.
     let f = optional("fuse", &|f| fuse::fuse(f, &buffers), f);
     let f = optional("demote", &demote::demote, f);
+    let f = order::mark(f);
     let f = tidy("layout", layout::layout(&f, &buffers));
 
     let mut frame = Frame { buffer: BufferId(buffers.len() as u32), words: 0 };

@@ -97,8 +97,13 @@ impl<'a> Host<'a> {
         self.pass.grid = grid.map(|grid| (grid, &*inst.args));
         self.hand_over(&[], &[]);
         let extents = if on_device { vec![1_u32.into(); inst.args.len()] } else { self.values(&inst.args) };
-        self.launch(extents, &inst.blocks[0].params, &inst.blocks[0].insts.iter().collect::<Vec<_>>(), &[]);
-        self.pass.tasks.last_mut().expect("just made").grid = grid;
+        let (order, body) = match &*inst.blocks[0].insts {
+            [Inst { op: Op::Order(order), .. }, body @ ..] => (*order, body),
+            body => (Order::FREE, body),
+        };
+        self.launch(extents, &inst.blocks[0].params, &Vec::from_iter(body), &[]);
+        let task = self.pass.tasks.last_mut().expect("just made");
+        (task.grid, task.order) = (grid, order);
     }
 
     fn outer_if(&mut self, inst: &'a Inst) -> Vec<Value> {
@@ -195,6 +200,6 @@ impl<'a> Host<'a> {
             grid.write(&mut task.b, frame, &extents);
         }
         self.b.push(Op::Launch(self.pass.tasks.len() as u32), args, &[], Vec::new());
-        self.pass.tasks.push(Task { rank: indices.len(), grid: None, function: task.b.finish(Vec::new()) });
+        self.pass.tasks.push(Task::new(indices.len(), task.b.finish(Vec::new())));
     }
 }

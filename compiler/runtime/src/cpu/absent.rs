@@ -16,6 +16,14 @@ impl Cpu {
         Err("it needs Eddy's `llvm` feature, and an x86-64 or arm64 processor".into())
     }
 
+    pub fn deterministic(self) -> Self {
+        self
+    }
+
+    pub fn ordered_loops(&self) -> Option<u64> {
+        match *self {}
+    }
+
     pub fn prepare(&self, _: &Compiled) {}
 
     pub fn launch(&self, _: Call) -> Result<Vec<u32>, Error> {

@@ -31,7 +31,7 @@ pub struct Private {
     pages_used: u64,
 }
 
-fn budget(len: u64) -> u64 {
+pub fn budget(len: u64) -> u64 {
     LEAST_BUDGET.max(4 * len)
 }
 
@@ -58,6 +58,11 @@ impl Copies {
             // Nothing is measured without a copy, so the old figure fades until one is tried again.
             self.touched = self.touched.map(|words| words - words / 64);
         }
+        self.provide(len, work, wanted)
+    }
+
+    /// As [`Self::prepare`], whatever that costs. It gives fewer only if memory runs out.
+    pub fn provide(&mut self, len: usize, work: u64, wanted: usize) -> usize {
         self.is_tracked = !is_cheap(len as u64, work, wanted as u64);
         let groups = len.div_ceil(PAGE * GROUP);
         let new = |_| {

@@ -4,13 +4,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{OnceLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
-use eddy_compiler::back::llvm::{Binding, HELPERS, fault_values};
+use eddy_compiler::back::llvm::{Binding, HELPERS, PORTABLE_HELPERS, Schedule, fault_values};
 use eddy_compiler::interpret::{self, Executor};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Pool, Task};
+use super::shares::Shares;
+use super::{Cpu, Task};
 use crate::Error;
 use crate::launch::{Call, PerBuffer};
 use crate::storage::Storage;
@@ -22,17 +23,20 @@ const WORK_FOR_A_THREAD: u64 = 50_000;
 /// The instructions that hide the cost of a call.
 const WORK_FOR_A_CALL: u64 = 4_000;
 
-pub fn run(pool: &Pool, tasks: &[Task], Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
+pub fn run(cpu: &Cpu, tasks: &[Task], Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
     let program = &kernel.program;
     let lock = |(&storage, buffer): (_, &eddy_compiler::Buffer)| match buffer.written {
         true => Locked::Written(Storage::write_host(storage)),
         false => Locked::Read(storage.read_host()),
     };
-    let no_memory = || Error::Limit(format!("memory ran out in kernel `{}`", kernel.name));
-    let frame = (program.frame_words() > 0).then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(no_memory));
+    let frame = (program.frame_words() > 0).then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| no_memory(kernel)));
     let mut frame = frame.transpose()?;
     let buffers = storages.iter().zip(&program.buffers).map(lock).chain(frame.as_mut().map(Locked::Frame)).collect();
-    interpret::run(program, words, &mut Launch { pool, kernel, tasks, buffers, order })
+    interpret::run(program, words, &mut Launch { cpu, kernel, tasks, buffers, order })
+}
+
+fn no_memory(kernel: &Compiled) -> Error {
+    Error::Limit(format!("memory ran out in kernel `{}`", kernel.name))
 }
 
 enum Locked<'a> {
@@ -63,12 +67,19 @@ struct Bindings(PerBuffer<Binding>);
 unsafe impl Sync for Bindings {}
 
 struct Launch<'a> {
-    pool: &'a Pool,
+    cpu: &'a Cpu,
     kernel: &'a Compiled,
     tasks: &'a [Task],
     buffers: PerBuffer<Locked<'a>>,
  order: &'a mut [usize],
 }
+
+/// The site and the values of a fault.
+type Failure = (u32, Vec<u32>);
+
+/// For the original buffers and then for each set of private copies: the bindings, and whether they were used.
+/// A task for one thread allocates nothing.
+type Views = SmallVec<[(Bindings, AtomicBool); 1]>;
 
 impl Task {
     fn vectors(&self, extents: &[u32]) -> u64 {
@@ -81,20 +92,21 @@ impl Task {
         (WORK_FOR_A_CALL / self.function.cost).next_power_of_two().max(self.function.together.into())
     }
 
-    /// Gives the site and the values of a fault.
+    /// Gives what `read` finds in its scratch memory.
     ///
     /// # Safety
     /// `buffers` and `values` must be what the task was compiled for, and each buffer that it adds
     /// to privately must belong to this thread.
-    unsafe fn call(&self, buffers: &Bindings, values: &[u32], vectors: Range<u64>) -> Result<(), (u32, Vec<u32>)> {
+    unsafe fn call<R>(&self, buffers: &Bindings, values: &[u32], vectors: Range<u64>, read: impl FnOnce(&[u32]) -> R) -> Result<R, Failure> {
         thread_local!(static SCRATCH: Cell<Vec<u32>> = const { Cell::new(Vec::new()) });
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
         scratch.clear();
         scratch.resize(self.function.scratch_words, 0);
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
+        let helpers = if self.function.schedule.is_some() { &PORTABLE_HELPERS } else { &HELPERS };
         // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
-        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), &raw const HELPERS) };
-        let outcome = site.checked_sub(1).map_or(Ok(()), |site| Err((site, fault_values(&scratch))));
+        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), helpers) };
+        let outcome = site.checked_sub(1).map_or_else(|| Ok(read(&scratch)), |site| Err((site, fault_values(&scratch))));
         _ = SCRATCH.try_with(|kept| kept.set(scratch));
         outcome
     }
@@ -103,7 +115,7 @@ impl Task {
 impl Launch<'_> {
     /// The threads that `work` is worth. Each but the first needs its private copies.
     fn recruit(&mut self, task: &Task, work: u64) -> usize {
-        let wanted = (1 + work / WORK_FOR_A_THREAD).min(self.pool.threads() as u64) as usize;
+        let wanted = (1 + work / WORK_FOR_A_THREAD).min(self.cpu.pool.threads() as u64) as usize;
         task.merges.iter().fold(wanted, |threads, (buffer, _)| {
             let memory = self.buffers[buffer.index()].written();
             let len = memory.words().len();
@@ -111,21 +123,110 @@ impl Launch<'_> {
         })
     }
 
-    /// Adds the private copies that were `used` to the original, and zeroes them.
-    fn merge(&mut self, task: &Task, used: &[usize]) {
+    fn views(&mut self, task: &Task, count: usize) -> Views {
+        let shared = Bindings(self.buffers.iter_mut().map(Locked::pointer).map(unmarked).collect());
+        let mut views: Views = std::iter::repeat_n(shared, count).map(|own| (own, AtomicBool::new(false))).collect();
+        for (buffer, _) in &task.merges {
+            for (copy, (own, _)) in views[1..].iter_mut().enumerate() {
+                own.0[buffer.index()] = self.buffers[buffer.index()].written().copies.binding(copy);
+            }
+        }
+        views
+    }
+
+    /// Any thread takes any vectors, and a fault stops them all.
+    fn run_freely(&mut self, task: &Task, values: &[u32], vectors: u64, work: u64) -> Option<Failure> {
+        let threads = self.recruit(task, work);
+        let (views, fault) = (self.views(task, threads), OnceLock::new());
+        self.cpu.pool.run(threads, vectors, task.grain(), &|thread, vectors| {
+            views[thread].1.store(true, Relaxed);
+            // SAFETY: the arguments were checked against the program, whose own checks keep each
+            // access inside the shapes among `values`. The buffers are padded, and locked for
+            // writing if it writes them. No two threads have one number, or so one private copy.
+            let outcome = unsafe { task.call(&views[thread].0, values, vectors, |_| ()) };
+            outcome.map_err(|found| fault.set(found)).is_ok()
+        });
+        self.merge(task, &views);
+        fault.into_inner()
+    }
+
+    /// Deterministic mode. A fault stops its own share only, and the earliest share's counts.
+    fn run_in_shares(
+        &mut self,
+        task: &Task,
+        schedule: &Schedule,
+        (extents, values): (&[u32], &[u32]),
+        vectors: u64,
+        work: u64,
+    ) -> Result<Option<Failure>, Error> {
+        let may_race = extents.iter().any(|&extent| extent > schedule.longest);
+        self.cpu.ordered_loops.fetch_add(may_race.into(), Relaxed);
+        let worth = if may_race { 1 } else { 1 + work / WORK_FOR_A_THREAD };
+        let lens = schedule.float_copies.iter().map(|buffer| self.buffers[buffer.index()].written().words().len() as u64);
+        let copied = lens.reduce(|a, b| a + b);
+        let shares = Shares::new(vectors, task.grain(), (work, worth), copied);
+        let threads = match copied {
+            None if may_race => 1,
+            None => self.recruit(task, work),
+            Some(_) => {
+                for (buffer, _) in &task.merges {
+                    let memory = self.buffers[buffer.index()].written();
+                    if memory.copies.provide(memory.words().len(), work, shares.count()) < shares.count() {
+                        return Err(no_memory(self.kernel));
+                    }
+                }
+                shares.count()
+            }
+        };
+        let views = self.views(task, threads);
+        let (sums, faults) = (Mutex::new(SmallVec::<[_; 16]>::new()), Mutex::new(Vec::new()));
+        self.cpu.pool.run(threads, shares.count() as u64, 1, &|thread, taken| {
+            for share in taken {
+                let (buffers, is_used) = &views[if copied.is_some() { share as usize } else { thread }];
+                is_used.store(true, Relaxed);
+                let outcome = shares.calls(share).try_for_each(|vectors| {
+                    let start = vectors.start;
+                    let keep_sums = |scratch: &[u32]| {
+                        for (index, sum) in schedule.sums.iter().enumerate() {
+                            crate::lock(&sums).extend(sum.read(scratch).map(|found| (start, index, found)));
+                        }
+                    };
+                    // SAFETY: as in `run_freely`. A share too has one thread at a time.
+                    unsafe { task.call(buffers, values, vectors, keep_sums) }
+                });
+                outcome.unwrap_or_else(|fault| crate::lock(&faults).push((share, fault)));
+            }
+            true
+        });
+        self.merge(task, &views);
+        let mut sums = sums.into_inner().unwrap_or_else(PoisonError::into_inner);
+        sums.sort_unstable();
+        for (_, index, found) in sums {
+            let sum = &schedule.sums[index];
+            sum.add(self.buffers[sum.buffer.index()].written().words_mut(), found);
+        }
+        if let Some(listing) = schedule.listing {
+            crate::sparse::sort_listing(self.buffers[listing.index()].written().words_mut());
+        }
+        Ok(faults.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().min().map(|(_, fault)| fault))
+    }
+
+    /// Adds the private copies that were used to the original, in order, and zeroes them.
+    fn merge(&mut self, task: &Task, views: &Views) {
+        let used = &Vec::from_iter((0..views.len() - 1).filter(|copy| views[copy + 1].1.load(Relaxed)));
         for (buffer, merge) in task.merges.iter().filter(|_| !used.is_empty()) {
             let memory = self.buffers[buffer.index()].written();
             let (len, original) = (memory.words().len(), unmarked(memory.as_mut_ptr()));
             let pairs = Vec::from_iter(used.iter().map(|&copy| Bindings(smallvec![original, memory.copies.binding(copy)])));
             let (copies, lanes) = (&memory.copies, merge.function.lanes as usize);
             let threads = 1 + (len * used.len()) as u64 / WORK_FOR_A_THREAD;
-            self.pool.run(threads as usize, copies.groups(), 1, &|_, groups| {
+            self.cpu.pool.run(threads as usize, copies.groups(), 1, &|_, groups| {
                 for (&copy, pair) in used.iter().zip(&pairs) {
                     copies.written(copy, groups.clone(), |words| {
                         let vectors = (words.start / lanes) as u64..words.end.div_ceil(lanes) as u64;
                         // SAFETY: a merge takes the original and a copy, both `len` long, and touches the
                         // words of its own vectors only. It has no check that could fail.
-                        _ = unsafe { merge.call(pair, &[len as u32], vectors) };
+                        _ = unsafe { merge.call(pair, &[len as u32], vectors, |_| ()) };
                     });
                 }
                 true
@@ -148,27 +249,16 @@ impl Executor for Launch<'_> {
         if vectors == 0 {
             return Ok(());
         }
-        let threads = self.recruit(task, vectors.saturating_mul(task.function.cost));
+        let work = vectors.saturating_mul(task.function.cost);
+        let fault = match &task.function.schedule {
+            None => self.run_freely(task, values, vectors, work),
+            Some(schedule) => self.run_in_shares(task, schedule, (extents, values), vectors, work)?,
+        };
+        fault.map_or(Ok(()), |(site, values)| Err(self.kernel.fault(site, &values)))
+    }
 
-        // A task for one thread allocates nothing.
-        let shared = Bindings(self.buffers.iter_mut().map(Locked::pointer).map(unmarked).collect());
-        let mut pointers: SmallVec<[_; 1]> = std::iter::repeat_n(shared, threads).collect();
-        for (buffer, _) in &task.merges {
-            for (copy, own) in pointers[1..].iter_mut().enumerate() {
-                own.0[buffer.index()] = self.buffers[buffer.index()].written().copies.binding(copy);
-            }
-        }
-        let (took_part, fault) = (SmallVec::<[_; 16]>::from_iter((0..threads).map(|_| AtomicBool::new(false))), OnceLock::new());
-        self.pool.run(threads, vectors, task.grain(), &|thread, vectors| {
-            took_part[thread].store(true, Relaxed);
-            // SAFETY: the arguments were checked against the program, whose own checks keep each
-            // access inside the shapes among `values`. The buffers are padded, and locked for
-            // writing if it writes them. No two threads have one number, or so one private copy.
-            let outcome = unsafe { task.call(&pointers[thread], values, vectors) };
-            outcome.map_err(|found| fault.set(found)).is_ok()
-        });
-        self.merge(task, &Vec::from_iter((0..threads - 1).filter(|copy| took_part[copy + 1].load(Relaxed))));
-        fault.get().map_or(Ok(()), |(site, values)| Err(self.kernel.fault(*site, values)))
+    fn is_deterministic(&self) -> bool {
+        self.cpu.target.is_deterministic
     }
 
     fn swap(&mut self, a: usize, b: usize) { self.buffers.swap(a, b); self.order.swap(a, b); }

@@ -6,10 +6,12 @@ mod launch;
 mod library;
 mod objects;
 mod pool;
+mod shares;
 mod symbols;
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
@@ -32,10 +34,12 @@ pub struct Cpu {
     library: &'static library::Llvm,
     target: Target,
     pool: Pool,
+    /// How many loops deterministic mode has kept on one thread.
+    ordered_loops: AtomicU64,
 }
 
-/// A kernel's tasks for each of [`LANES`]. All devices share them.
-pub type MachineCode = [OnceLock<Result<Vec<Task>, Error>>; LANES.len()];
+/// A kernel's tasks for each of [`LANES`], without deterministic mode and with it. All devices share them.
+pub type MachineCode = [[OnceLock<Result<Vec<Task>, Error>>; 2]; LANES.len()];
 
 /// A function that is loaded.
 pub struct Task {
@@ -55,12 +59,26 @@ impl Cpu {
         }
         let threads = threads.map_or_else(default_threads, Ok)?;
         jit::start()?;
-        Ok(Self { library, target, pool: Pool::new(threads)? })
+        Ok(Self { library, target, pool: Pool::new(threads)?, ordered_loops: AtomicU64::new(0) })
+    }
+
+    /// The same, in deterministic mode. With fewer lanes than its own, which tests ask for, it is as old as can be.
+    pub fn deterministic(mut self) -> Self {
+        if self.target.lanes == LANES[0] && Target::host().is_ok_and(|host| host.lanes > LANES[0]) {
+            self.target = self.target.oldest();
+        }
+        self.target.is_deterministic = true;
+        self
+    }
+
+    /// `None` unless it is in deterministic mode.
+    pub fn ordered_loops(&self) -> Option<u64> {
+        self.target.is_deterministic.then(|| self.ordered_loops.load(Relaxed))
     }
 
     /// Runs a kernel to its end, and gives the words of its result.
     pub fn launch(&self, call: Call) -> Result<Vec<u32>, Error> {
-        launch::run(&self.pool, self.tasks(call.kernel).as_ref().map_err(Error::clone)?, call)
+        launch::run(self, self.tasks(call.kernel).as_ref().map_err(Error::clone)?, call)
     }
 
     /// Compiles a kernel ahead of its first launch.
@@ -72,6 +90,7 @@ impl Cpu {
         let failed = |reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name));
         let task = |index| objects::load(kernel, index, self.library, &self.target).and_then(Task::find).map_err(failed);
         let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
+        let code = &code[usize::from(self.target.is_deterministic)];
         code.get_or_init(|| in_parallel(kernel.name, kernel.program.tasks.len(), task))
     }
 }
@@ -97,6 +116,7 @@ impl Task {
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} threads of {} lanes, with {}", self.pool.threads(), self.target.lanes, self.library.path)
+        let mode = if self.target.is_deterministic { ", deterministic" } else { "" };
+        write!(f, "{} threads of {} lanes{mode}, with {}", self.pool.threads(), self.target.lanes, self.library.path)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 /// The fewest pieces that each thread's share is cut into, so that others can take some of it.
 const PIECES: u64 = 16;
 /// The longest piece. A sum is rounded less if it is made of many short ones.
-const LONGEST: u64 = 4096;
+pub const LONGEST: u64 = 4096;
 
 /// Takes the thread's number and a piece of the range, and gives whether to go on.
 type Work<'a> = dyn Fn(usize, Range<u64>) -> bool + Sync + 'a;

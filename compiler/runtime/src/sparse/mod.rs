@@ -8,6 +8,8 @@ use std::sync::Weak;
 
 use glam::UVec3;
 pub use tree::Tree;
+#[cfg(feature = "llvm")]
+pub use tree::sort_listing;
 
 use crate::{Device, Error, Field, native};
 
@@ -99,18 +101,14 @@ impl Sparse {
                 }
             }
             emptied.push(tree.index_of(key, 0));
-            tree.release_leaf(words, block, true);
+            tree.release_block(words, tree.depth - 1, block);
         }
         for level in (0..tree.depth - 1).rev() {
             let branches = match has_overflowed {
                 true => Vec::from_iter(1..=tree.pools[level].blocks),
                 false => Vec::from_iter(emptied.iter().map(|&index| tree.block(words, level + 1, index))),
             };
-            branches.into_iter().for_each(|block| tree.release_branch(words, level, block));
-        }
-        if tree.hashed != 0 {
-            (0..tree.root.z).for_each(|at| words[(tree::ROOT + at) as i32] = 0);
-            (1..=tree.pools[0].blocks).for_each(|block| tree.relink(words, block));
+            branches.into_iter().for_each(|block| tree.release_block(words, level, block));
         }
     }
 

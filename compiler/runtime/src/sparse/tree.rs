@@ -21,8 +21,18 @@ const CHILDREN: u32 = 3;
 pub const RECORD: u32 = 4;
 /// The size of an entry of a listing: a block and its key. The units to visit follow.
 const ENTRY: u32 = 4;
-/// Where a listing counts its entries, which follow.
+/// Where a listing counts its entries. The size of one follows, and then they do.
 const LISTED: u32 = 0;
+
+/// Puts the entries of a listing in the order of their keys, which does not depend on the pool's.
+#[cfg_attr(not(feature = "llvm"), allow(dead_code))]
+pub fn sort_listing(listing: &mut [u32]) {
+    let ([count, size], entries) = listing[LISTED as usize..].split_first_chunk_mut().expect("it has a header");
+    let mut sorted = Vec::from_iter(entries.chunks_exact(*size as usize).take(*count as usize));
+    sorted.sort_by_cached_key(|entry| u128::from(entry[1]) << 64 | u128::from(entry[2]) << 32 | u128::from(entry[3]));
+    let sorted = sorted.concat();
+    entries[..sorted.len()].copy_from_slice(&sorted);
+}
 
 /// Indices here count from the field's origin. In a field with fewer axes, the first are zero.
 #[derive(Element, Clone, Copy)]
@@ -117,7 +127,7 @@ impl Tree {
 
     /// Where a listing has an entry.
     pub fn entry(&self, place: u32) -> u32 {
-        LISTED + 1 + place * (ENTRY + self.mask_words())
+        LISTED + 2 + place * (ENTRY + self.mask_words())
     }
 
     fn marks(&self, block: u32) -> u32 {
@@ -293,7 +303,7 @@ impl Tree {
     }
 
     /// Deactivates a block's marked units, or all, and frees it if none is left.
-    pub fn release_leaf(&self, words: &mut Field<u32>, block: u32, marked: bool) {
+    fn release_leaf(&self, words: &mut Field<u32>, block: u32, marked: bool) {
         let mut left = 0;
         for offset in 0..self.mask_words() {
             let kept = self.units(words, block, offset, false) & !self.units(words, block, offset, marked);
@@ -327,7 +337,7 @@ impl Tree {
     }
 
     /// Frees a block of pointers if it has no children.
-    pub fn release_branch(&self, words: &mut Field<u32>, level: usize, block: u32) {
+    fn release_branch(&self, words: &mut Field<u32>, level: usize, block: u32) {
         let record = self.record(level, block);
         if (*word(words, record + 2) != 0) & (*word(words, record + CHILDREN) == 0) {
             self.free(words, level, block);
@@ -351,11 +361,40 @@ impl Tree {
         atomic_sub(word_mut(words, level as u32), 1);
     }
 
-    pub fn relink(&self, words: &mut Field<u32>, block: u32) {
+    fn relink(&self, words: &mut Field<u32>, block: u32) {
         let key = key_at(words, self.record(0, block));
         if key.z != 0 {
             self.link(words, 0, 0, (key - 1) << self.spans[0], block);
         }
+    }
+}
+
+impl Tree {
+    /// For the host: [`Self::release_leaf`] of the marked units, or [`Self::release_branch`]. It keeps a hashed root whole.
+    pub fn release_block(&self, words: &mut Field<u32>, level: usize, block: u32) {
+        let (record, last) = (self.record(level, block), self.root.z - 1);
+        let key = key_at(words, record);
+        if level + 1 == self.depth {
+            self.release_leaf(words, block, true)
+        } else {
+            self.release_branch(words, level, block)
+        }
+        if level > 0 || self.hashed == 0 || key_at(words, record) == key {
+            return;
+        }
+        let slots = |first: u32| (0..=last).map(move |step| first.wrapping_add(step) & last);
+        let Some(mut gap) = slots(hash(key)).find(|&at| *word(words, ROOT + at) == block) else { return };
+        // Each later block of the cluster moves into the gap, unless its probes start after that.
+        for at in slots(gap + 1) {
+            let other = *word(words, ROOT + at);
+            if other == 0 {
+                break;
+            }
+            if at.wrapping_sub(hash(key_at(words, self.record(0, other)))) & last >= at.wrapping_sub(gap) & last {
+                (*word_mut(words, ROOT + gap), gap) = (other, at);
+            }
+        }
+        *word_mut(words, ROOT + gap) = 0;
     }
 }
 
@@ -370,6 +409,7 @@ impl Tree {
     fn list(&self, words: &Field<u32>, listing: &mut Field<u32>, marked: bool) -> [u32; 2] {
         for _ in par(0..1) {
             *word_mut(listing, LISTED) = 0;
+            *word_mut(listing, LISTED + 1) = self.entry(1) - self.entry(0);
         }
         for block in par(1..self.pools[self.depth - 1].blocks + 1) {
             let key = key_at(words, self.record(self.depth - 1, block));

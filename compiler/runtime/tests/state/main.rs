@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod deterministic;
 mod files;
 mod snapshots;
 

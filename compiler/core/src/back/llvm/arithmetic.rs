@@ -59,7 +59,9 @@ impl<'c> Vectoriser<'_, 'c> {
 
     /// A float sum with a product that nothing else uses, as one instruction where there is one.
     fn fused(&self, inst: &Inst, operand: impl Fn(Value) -> Val<'c>) -> Option<Val<'c>> {
-        let (Op::Binary(op @ (Binary::Add | Binary::Sub)), Type::F32) = (inst.op, inst.results[0].ty) else {
+        let (Op::Binary(op @ (Binary::Add | Binary::Sub)), Type::F32, false) =
+            (inst.op, inst.results[0].ty, self.is_deterministic)
+        else {
             return None;
         };
         let product = |side: usize| {
@@ -130,6 +132,7 @@ impl<'c> Vectoriser<'_, 'c> {
             Binary::Xor => e.op(O::Xor, a, b),
             Binary::Shl => e.op(O::Shl, a, b),
             Binary::Shr => e.op(if ty.is_signed() { O::AShr } else { O::LShr }, a, b),
+            Binary::Min | Binary::Max if self.is_deterministic && ty.is_float() => self.exact_extreme(op, a, b, ty),
             Binary::Min => e.intrinsic(by_type(ty, "llvm.minnum", "llvm.smin", "llvm.umin"), &[a, b]),
             Binary::Max => e.intrinsic(by_type(ty, "llvm.maxnum", "llvm.smax", "llvm.umax"), &[a, b]),
             Binary::Eq => compare(F::OEQ, I::EQ, I::EQ),

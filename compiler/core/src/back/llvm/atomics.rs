@@ -4,6 +4,7 @@ use inkwell::values::{BasicValue, InstructionOpcode};
 use inkwell::{AtomicOrdering::Monotonic, AtomicRMWBinOp as Rmw, IntPredicate};
 
 use super::emit::{Ptr, Val, built};
+use super::exact::Sum;
 use super::lanes::Vectoriser;
 use super::math;
 use super::shapes::UNIFORM;
@@ -13,6 +14,7 @@ use crate::ir::{Atomic, Binary, Const, Inst, Memory, Type, reduction};
 pub struct Accumulator<'c> {
     op: Atomic,
     ty: Type,
+    memory: Memory,
     /// A variable that holds the vector.
     partial: Ptr<'c>,
     /// A variable that holds the word's address, which is null until the atomic has run.
@@ -44,7 +46,7 @@ impl<'c> Vectoriser<'_, 'c> {
             e.store(partial, self.binary(binary, e.load(nothing.get_type(), partial), added, ty));
             let offset = e.op(InstructionOpcode::Add, self.held(inst.args[0]), self.held(inst.args[1]));
             e.store(address, e.word(base, offset).into());
-            self.accumulators.push(Accumulator { op, ty, partial, address });
+            self.accumulators.push(Accumulator { op, ty, memory, partial, address });
             return Vec::new();
         }
         let is_shared = inst.args[..2].iter().all(|&arg| self.shapes.get(arg) == UNIFORM);
@@ -72,19 +74,38 @@ impl<'c> Vectoriser<'_, 'c> {
         e.op(Add, e.splat(old, lanes), e.op(Sub, sums, own))
     }
 
-    pub fn apply_accumulators(&self) {
+    /// In deterministic mode, float sums are left to the caller, in the words after `scratch_words`.
+    pub fn apply_accumulators(&self, sums: &mut Vec<Sum>, scratch_words: &mut usize) {
         let e = self.e;
-        for &Accumulator { op, ty, partial, address } in &self.accumulators {
+        for &Accumulator { op, ty, memory, partial, address } in &self.accumulators {
+            let mut slot = None;
+            if let (true, Atomic::Add, Memory::Buffer(buffer)) = (self.is_deterministic && ty.is_float(), op, memory) {
+                sums.push(Sum { buffer, is_wide: ty.is_wide(), slot: *slot.insert(*scratch_words) });
+                *scratch_words += Sum::WORDS;
+            }
             let address = e.load(e.ptr(), address).into_pointer_value();
             e.either(built(e.builder.build_is_not_null(address, "")).into(), |has_run| {
                 if let (true, Some(binary)) = (has_run, op.binary()) {
                     let partial = e.load(e.vector(self.word_type(ty), self.lanes), partial);
                     let lanes = (0..self.lanes as u32).map(|lane| e.extract(partial, e.int(lane)));
-                    self.apply(op, ty, address, lanes.reduce(|a, b| self.binary(binary, a, b, ty)).as_slice());
+                    let total = lanes.reduce(|a, b| self.binary(binary, a, b, ty)).expect("there are lanes");
+                    match slot {
+                        Some(slot) => self.leave_sum(slot as u32, memory, address, total),
+                        None => _ = self.apply(op, ty, address, &[total]),
+                    }
                 }
                 Vec::new()
             });
         }
+    }
+
+    fn leave_sum(&self, slot: u32, memory: Memory, address: Ptr<'c>, total: Val<'c>) {
+        use InstructionOpcode::{Add, LShr, PtrToInt, Sub, Trunc};
+        let e = self.e;
+        let [address, base] = [address, self.bases[&memory]].map(|pointer| e.cast(PtrToInt, pointer.into(), e.i64()));
+        let word = e.cast(Trunc, e.op(LShr, e.op(Sub, address, base), e.long(2)), e.i32());
+        e.store(e.word(self.scratch, e.int(slot)), e.op(Add, word, e.int(1)));
+        e.store(e.word(self.scratch, e.int(slot + 1)), total);
     }
 
     /// One scalar atomic. It gives the old value.
@@ -110,7 +131,7 @@ impl<'c> Vectoriser<'_, 'c> {
                 let attempt = e.join(&[first]);
                 let seen = attempt.values()[0];
                 let binary = op.binary().expect("these three have one");
-                let new = bits(self.binary(binary, self.decode(seen, ty), operands[0], ty));
+                let new = bits(self.reduce(binary, self.decode(seen, ty), operands[0], ty));
                 let exchange = |same| vec![if same { seen } else { self.compare_exchange(address, seen, new) }];
                 let found = e.either(e.compare(IntPredicate::EQ, new, seen), exchange)[0];
                 let [done, again] = e.fork(e.compare(IntPredicate::EQ, found, seen));
@@ -135,7 +156,7 @@ impl<'c> Vectoriser<'_, 'c> {
         let attempt = e.join(&[e.freeze(e.load(e.i64(), address))]);
         let seen = attempt.values()[0];
         let old = self.decode(seen, ty);
-        let found = exchange(seen, op.binary().map_or(operands[0], |op| self.binary(op, old, operands[0], ty)));
+        let found = exchange(seen, op.binary().map_or(operands[0], |op| self.reduce(op, old, operands[0], ty)));
         let [done, again] = e.fork(e.compare(IntPredicate::EQ, found, seen));
         e.enter(again);
         e.jump_to(&attempt, &[found]);

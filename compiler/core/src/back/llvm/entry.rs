@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::bodies::{Bodies, Body};
 use super::emit::{Emitter, Val};
+use super::exact::Sum;
 use super::lanes::Vectoriser;
-use super::{Function, checks, cost, rows};
+use super::{Function, Target, checks, cost, rows};
 use crate::ir::Memory;
 
-/// Adds an [`Entry`](super::Entry) to `module`.
-pub fn function(module: &Module, name: String, bodies: &Bodies, register: usize) -> Function {
+/// Adds an [`Entry`](super::Entry) to `module`, and gives the sums that it leaves to its caller.
+pub fn function(module: &Module, name: String, bodies: &Bodies, target: &Target) -> (Function, Vec<Sum>) {
     let context = module.get_context();
     let (pointer, long) = (context.ptr_type(inkwell::AddressSpace::default()).into(), context.i64_type().into());
     let signature = context.i32_type().fn_type(&[pointer, pointer, long, long, pointer, pointer], false);
@@ -25,7 +26,7 @@ pub fn function(module: &Module, name: String, bodies: &Bodies, register: usize)
     let words: Vec<Val> = (0..task.function.body.params.len()).map(word).collect();
     let mut scratch_words = 0;
     let mut start = |body| {
-        let (vectoriser, scratch) = vectoriser(e, body, register, &params, &words);
+        let (vectoriser, scratch) = vectoriser(e, body, target, &params, &words);
         scratch_words = scratch_words.max(scratch);
         vectoriser
     };
@@ -39,19 +40,21 @@ pub fn function(module: &Module, name: String, bodies: &Bodies, register: usize)
         0 => general.block(&task.function.body),
         rank => rows::run(&mut general, interior.as_mut(), &words[..rank], params[2], params[3]),
     }
-    general.apply_accumulators();
-    interior.iter().for_each(|interior| interior.body.apply_accumulators());
+    let mut sums = Vec::new();
+    general.apply_accumulators(&mut sums, &mut scratch_words);
+    interior.iter().for_each(|interior| interior.body.apply_accumulators(&mut sums, &mut scratch_words));
     e.finish(0);
     let lanes = general.lanes as u32;
     let together = interior.map_or(1, |interior| interior.body.lanes as u32 / lanes);
-    Function { name, lanes, together, scratch_words, cost: cost(&task.function.body), private: Vec::new() }
+    let cost = cost(&task.function.body);
+    (Function { name, lanes, together, scratch_words, cost, private: Vec::new(), schedule: None }, sums)
 }
 
 /// One with its first lane active, and the words of scratch memory that it needs.
 fn vectoriser<'a, 'c>(
     e: &'a Emitter<'a, 'c>,
     body: &'a Body,
-    register: usize,
+    target: &Target,
     params: &[Val<'c>],
     words: &[Val<'c>],
 ) -> (Vectoriser<'a, 'c>, usize) {
@@ -76,7 +79,8 @@ fn vectoriser<'a, 'c>(
     let mut v = Vectoriser {
         e,
         lanes,
-        register,
+        register: target.register(),
+        is_deterministic: target.is_deterministic,
         body,
         shapes: &body.shapes,
         definitions: function.definitions(),

@@ -75,8 +75,8 @@ pub fn interior(task: &Task) -> Interior {
     let operands = limits.iter().flat_map(|limit| [limit.value, limit.bound]).map(|value| probe.value(value));
     let yields = [holds].into_iter().chain(operands).collect();
     Interior {
-        task: Task { rank: task.rank, grid: None, function: tidy("interior", rewrite(function, guesses)) },
-        probe: Task { rank: 0, grid: None, function: tidy("probe", probe.b.finish(yields)) },
+        task: Task::new(task.rank, tidy("interior", rewrite(function, guesses))),
+        probe: Task::new(0, tidy("probe", probe.b.finish(yields))),
         limits,
     }
 }

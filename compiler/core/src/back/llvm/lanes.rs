@@ -20,6 +20,7 @@ pub struct Vectoriser<'a, 'c> {
     pub lanes: usize,
     /// The lanes of one of the processor's registers.
     pub register: usize,
+    pub is_deterministic: bool,
     pub body: &'a Body,
     pub shapes: &'a Shapes,
     pub definitions: Vec<Option<&'a Inst>>,

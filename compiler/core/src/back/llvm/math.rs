@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use crate::ir::{Binary, Op, Type, Unary};
+use crate::portable;
 
 /// The functions that generated code calls. It reads this as an array of pointers.
 #[repr(C)]
@@ -37,6 +38,13 @@ macro_rules! table {
         pub static HELPERS: Helpers = Helpers {
             single: functions!(f32: $($function),*),
             double: functions!(f64: $($function),*),
+            compare_exchange,
+        };
+
+        /// The same for deterministic mode.
+        pub static PORTABLE_HELPERS: Helpers = Helpers {
+            single: functions!(f32: $(|x, y| portable::single($op, x, y).unwrap_or(f32::NAN)),*),
+            double: functions!(f64: $(|x, y| portable::double($op, x, y).unwrap_or(f64::NAN)),*),
             compare_exchange,
         };
     };

@@ -18,6 +18,7 @@ mod control;
 mod elementary;
 mod emit;
 mod entry;
+mod exact;
 mod groups;
 mod interior;
 mod lanes;
@@ -31,11 +32,12 @@ mod shuffles;
 mod stores;
 
 pub use checks::fault_values;
+pub use exact::{Schedule, Sum};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
-pub use math::{HELPERS, Helpers};
+pub use math::{HELPERS, Helpers, PORTABLE_HELPERS};
 
 use crate::ir::{BufferId, Op};
 use crate::{Observer, Options, Program, Task};
@@ -86,6 +88,8 @@ pub struct Target {
     /// The 32-bit lanes in one of its vector registers: 4, 8 or 16.
     pub lanes: u32,
     has_fma: bool,
+    /// Whether code must give the same bits as on every other processor.
+    pub is_deterministic: bool,
 }
 
 impl Target {
@@ -98,7 +102,26 @@ impl Target {
             [("+avx512f", 16), ("+avx2", 8)].into_iter().find(|(feature, _)| has(feature)).map_or(4, |(_, n)| n);
         let has_fma = cfg!(target_arch = "aarch64") || has("+fma");
         let triple = TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
-        Ok(Self { triple, cpu: TargetMachine::get_host_cpu_name().to_string(), features, lanes, has_fma })
+        Ok(Self {
+            triple,
+            cpu: TargetMachine::get_host_cpu_name().to_string(),
+            features,
+            lanes,
+            has_fma,
+            is_deterministic: false,
+        })
+    }
+
+    /// The first processor of its kind, if that is another.
+    pub fn oldest(self) -> Self {
+        match cfg!(target_arch = "x86_64") {
+            true => Self { cpu: "x86-64".into(), features: String::new(), lanes: 4, has_fma: false, ..self },
+            false => self,
+        }
+    }
+
+    fn register(&self) -> usize {
+        (if self.is_deterministic { exact::LANES } else { self.lanes }) as usize
     }
 
     fn machine(&self, options: Options) -> Result<TargetMachine, String> {
@@ -137,6 +160,8 @@ pub struct Function {
     /// function beside it then adds a copy (buffer 1) to the original (buffer 0) and zeroes it again.
     /// That one runs over the buffer's words.
     pub private: Vec<(BufferId, Function)>,
+    /// For a task in deterministic mode, which takes [`PORTABLE_HELPERS`].
+    pub schedule: Option<Schedule>,
 }
 
 /// Compiles every task. Each symbol starts with `prefix`. `observer` sees the LLVM IR as `ll`, and the
@@ -153,16 +178,21 @@ pub fn object(
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
 
-    let register = target.lanes as usize;
-    let emit = |name: String, bodies| entry::function(&module, name, &bodies, register);
+    let (is_exact, has_fma) = (target.is_deterministic, target.has_fma && !target.is_deterministic);
+    let emit = |name: String, bodies: &_| entry::function(&module, name, bodies, target);
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
+        let exact = is_exact.then(|| exact::with_one_nan(task));
+        let task = exact.as_ref().unwrap_or(task);
         let plan = if options.optimise { privatise::plan(task) } else { Default::default() };
         let merge = |&buffer: &BufferId| {
             let (merge, plan) = plan.merge(buffer, &program.buffers);
-            (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), bodies::merging(merge, &plan)))
+            let merge = if is_exact { exact::with_one_nan(&merge) } else { merge };
+            (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), &bodies::merging(merge, &plan)).0)
         };
-        let bodies = bodies::bodies(task, &plan, register, target.has_fma, options.optimise);
-        Function { private: plan.private.iter().map(merge).collect(), ..emit(format!("{prefix}_{index}"), bodies) }
+        let bodies = bodies::bodies(task, &plan, target.register(), has_fma, options.optimise);
+        let (function, sums) = emit(format!("{prefix}_{index}"), &bodies);
+        let schedule = is_exact.then(|| exact::schedule(task.order, &bodies, &program.buffers, sums));
+        Function { private: plan.private.iter().map(merge).collect(), schedule, ..function }
     });
     let tasks = tasks.collect();
 

@@ -105,5 +105,5 @@ fn merge(ops: &[(Option<u32>, (Binary, Type))], element_words: u32) -> Task {
     b.store(copy, index, zero, zero);
     let then = b.close(Vec::new());
     b.branch(is_touched, then, Block::default());
-    Task { rank: 1, grid: None, function: b.finish(Vec::new()) }
+    Task::new(1, b.finish(Vec::new()))
 }

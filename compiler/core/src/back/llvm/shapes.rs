@@ -214,7 +214,7 @@ mod tests {
     fn shape(lanes: usize, code: &str) -> Shape {
         let function = parse(&format!("{{ %0:u32 %1:u32\n{}\n}}", code.replace(';', "\n")));
         let last = function.body.insts.last().unwrap().results[0];
-        Shapes::of(&Task { rank: 1, grid: None, function }, lanes).get(last)
+        Shapes::of(&Task::new(1, function), lanes).get(last)
     }
 
     #[test]

@@ -94,7 +94,7 @@ impl<'c> Vectoriser<'_, 'c> {
     fn combine(&self, old: Val<'c>, new: Val<'c>, op: Option<(Binary, Type)>) -> Val<'c> {
         let (e, Some((op, ty))) = (self.e, op) else { return new };
         let [old, new] = [old, new].map(|value| e.bitcast(value, self.word_type(ty)));
-        e.bitcast(self.binary(op, old, new, if ty.is_float() { ty } else { Type::U32 }), e.f32())
+        e.bitcast(self.reduce(op, old, new, if ty.is_float() { ty } else { Type::U32 }), e.f32())
     }
 
     /// Writes the words of every lane.

@@ -29,7 +29,14 @@ impl Writer<'_> {
             Op::Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
             Op::If => self.branch(inst),
             Op::Loop => self.repeat(inst),
-            Op::Locate(_) | Op::Par | Op::Launch(_) | Op::Fetch(_) | Op::Swap(..) | Op::Hint | Op::Peek(_) => {
+            Op::Locate(_)
+            | Op::Par
+            | Op::Order(_)
+            | Op::Launch(_)
+            | Op::Fetch(_)
+            | Op::Swap(..)
+            | Op::Hint
+            | Op::Peek(_) => {
                 unreachable!("`{}` is not in tasks", inst.op)
             }
             Op::Unary(_)
