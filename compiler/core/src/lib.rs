@@ -33,6 +33,8 @@ pub struct Instantiation<'a> {
     pub generics: &'a [front::Ty],
     /// The layout of each buffer among its arguments. Those that it lacks are plain.
     pub layouts: &'a [Layout],
+    /// How its source has changed since the build.
+    pub edits: Option<&'a dyn front::Edits>,
 }
 
 /// Checks and compiles a kernel. `methods` holds every function of a `#[func] impl` block.

@@ -1,14 +1,13 @@
 //! `#[func]`.
 
+use eddy_syntax::Associated;
 use eddy_syntax::parse::{self, Role, name_of};
-use eddy_syntax::{Associated, Generic};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse_quote;
-use syn::visit_mut::VisitMut;
 
 use crate::links::{self, Surroundings};
-use crate::native;
+use crate::{native, watch};
 
 pub fn expand_function(function: &syn::ItemFn) -> syn::Result<TokenStream> {
     if let Some(receiver) = function.sig.receiver() {
@@ -20,7 +19,8 @@ pub fn expand_function(function: &syn::ItemFn) -> syn::Result<TokenStream> {
     let companion = links::companion(&rt, function, quote!({ static __EDDY_ITEM: #rt::Item = #item; &__EDDY_ITEM }));
     let mut native = function.clone().into();
     native::rewrite_item(&rt, &mut native);
-    Ok(quote!(#native #companion))
+    let watched = watch::function(&rt, &function.sig.ident);
+    Ok(quote!(#native #companion #watched))
 }
 
 /// Each member joins a registry, where the checker finds it by its name and its `Self` type.
@@ -28,7 +28,7 @@ pub fn expand_impl(block: &syn::ItemImpl) -> syn::Result<TokenStream> {
     let rt = crate::runtime();
     let implemented = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
     let origin = match implemented {
-        Some(_) if std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "eddy_runtime") => quote!(EddyTrait),
+        Some(_) if crate::is_in_runtime() => quote!(EddyTrait),
         Some(_) => quote!(UserTrait),
         None => quote!(User),
     };
@@ -43,11 +43,10 @@ pub fn expand_impl(block: &syn::ItemImpl) -> syn::Result<TokenStream> {
     }));
 
     let mut registrations = Vec::new();
-    for (key, mut function) in members {
-        AssociatedTypes(block).visit_impl_item_fn_mut(&mut function);
-        let parsed = parse::function(Role::Func, Some(block), &function.attrs, &function.sig, &function.block)?;
+    for (key, function) in members {
+        let parsed = parse::method(block, &function)?;
         let item = links::item(&rt, &parsed, &Surroundings { owner: Some(&block.self_ty), inputs: Vec::new() });
-        registrations.push(links::register(&rt, &function.attrs, &key, &origin, item));
+        registrations.push(links::register_member(&rt, &function, &key, &origin, item));
     }
     let mut native = block.clone().into();
     native::rewrite_item(&rt, &mut native);
@@ -76,20 +75,7 @@ fn member(block: &syn::ItemImpl, item: &syn::ImplItem) -> Option<(String, syn::I
 /// What a trait provides is generic over `Self`, and serves the types whose `impl` has `#[func]`.
 pub fn expand_trait(declaration: &syn::ItemTrait) -> syn::Result<TokenStream> {
     let rt = crate::runtime();
-    let name = &declaration.ident;
-    let mut block: syn::ItemImpl = parse_quote!(impl #name for __Self {});
-    block.generics = declaration.generics.clone();
-    let supertraits = &declaration.supertraits;
-    block.generics.params.push(parse_quote!(__Self: #supertraits));
-    block.items.extend(declaration.items.iter().filter_map(|item| match item {
-        syn::TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) => {
-            Some(parse_quote!(#(#attrs)* #sig #body))
-        }
-        syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, default: Some((_, value)), .. }) => {
-            Some(parse_quote!(#(#attrs)* const #ident: #ty = #value;))
-        }
-        _ => None,
-    }));
+    let (name, block) = (&declaration.ident, parse::provisions(declaration));
     let marker: syn::ItemFn = parse_quote!(fn #name() {});
     let mut marker = parse::function(Role::Func, None, &[], &marker.sig, &marker.block)?;
     marker.function.bounds = parse::declared_bounds(declaration);
@@ -97,32 +83,10 @@ pub fn expand_trait(declaration: &syn::ItemTrait) -> syn::Result<TokenStream> {
     let key = Associated::Trait.key(&name_of(name));
     let mut registrations = vec![links::register(&rt, &[], &key, &quote!(Provided), marker)];
     for (key, function) in block.items.iter().filter_map(|item| member(&block, item)) {
-        let mut parsed = parse::function(Role::Func, Some(&block), &function.attrs, &function.sig, &function.block)?;
-        let Generic { bounds, .. } = &mut parsed.function.generics[parsed.function.owner_generics - 1];
-        bounds.push(Associated::Impl.key(&name_of(name)));
-        let item = links::item(&rt, &parsed, &Surroundings::default());
-        registrations.push(links::register(&rt, &function.attrs, &key, &quote!(Provided), item));
+        let item = links::item(&rt, &parse::provided(&block, &function)?, &Surroundings::default());
+        registrations.push(links::register_member(&rt, &function, &key, &quote!(Provided), item));
     }
     let mut native = declaration.clone().into();
     native::rewrite_item(&rt, &mut native);
     Ok(quote!(#native #(#registrations)*))
-}
-
-/// Replaces `Self::Output` and the like by what the block says they are.
-struct AssociatedTypes<'a>(&'a syn::ItemImpl);
-
-impl VisitMut for AssociatedTypes<'_> {
-    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
-        if let syn::Type::Path(path) = &*ty
-            && let [first, name] = *Vec::from_iter(&path.path.segments)
-            && first.ident == "Self"
-            && let Some(known) = self.0.items.iter().find_map(|item| match item {
-                syn::ImplItem::Type(alias) if alias.ident == name.ident => Some(&alias.ty),
-                _ => None,
-            })
-        {
-            *ty = known.clone();
-        }
-        syn::visit_mut::visit_type_mut(self, ty);
-    }
 }

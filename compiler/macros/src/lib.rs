@@ -6,6 +6,7 @@ mod kernel;
 mod links;
 mod native;
 mod source;
+mod watch;
 
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};
@@ -46,7 +47,7 @@ pub fn func(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets fields hold a struct of plain data or a field-less enum, and kernels take it as an argument.
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
-    derive::element(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+    derived(item, derive::element)
 }
 
 /// Lets kernels take a struct of fields and plain data. They can read its plain members only.
@@ -54,7 +55,13 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 /// A member that is marked `#[snapshot(skip)]` stays out of snapshots.
 #[proc_macro_derive(KernelArg, attributes(snapshot))]
 pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
-    derive::kernel_arg(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+    derived(item, derive::kernel_arg)
+}
+
+fn derived(item: TokenStream, derive: fn(&syn::DeriveInput) -> syn::Result<Tokens>) -> TokenStream {
+    let input = syn::parse_macro_input!(item);
+    let watched = watch::data(&runtime(), &input);
+    derive(&input).map_or_else(syn::Error::into_compile_error, |derived| quote!(#derived #watched)).into()
 }
 
 /// On an error the item is emitted too, so that its callers and the editor keep working.
@@ -67,6 +74,10 @@ fn attribute(item: TokenStream, expand: impl FnOnce(&syn::Item) -> syn::Result<T
         quote!(#error #item)
     };
     expanded.unwrap_or_else(fallback).into()
+}
+
+fn is_in_runtime() -> bool {
+    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "eddy_runtime")
 }
 
 /// The path of the module that generated code calls, in whichever crate the user depends on.

@@ -9,7 +9,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
-use crate::source;
+use crate::{source, watch};
 
 /// What surrounds a function.
 #[derive(Default)]
@@ -85,8 +85,34 @@ pub fn register(
     origin: &TokenStream,
     item: TokenStream,
 ) -> TokenStream {
+    under_cfgs(attrs, registration(rt, name, origin, item))
+}
+
+/// As [`register`], for a member of a block.
+pub fn register_member(
+    rt: &TokenStream,
+    member: &syn::ImplItemFn,
+    name: &str,
+    origin: &TokenStream,
+    item: TokenStream,
+) -> TokenStream {
+    let is_function = name == name_of(&member.sig.ident);
+    let watched =
+        is_function.then(|| watch::item(rt, &member.sig.ident, quote!(#rt::Link::Function(&__EDDY_METHOD.item))));
+    let registration = registration(rt, name, origin, item);
+    under_cfgs(&member.attrs, quote!(#registration #watched))
+}
+
+fn registration(rt: &TokenStream, name: &str, origin: &TokenStream, item: TokenStream) -> TokenStream {
+    quote! {
+        static __EDDY_METHOD: #rt::Method = #rt::Method { name: #name, origin: #rt::Origin::#origin, item: #item };
+        #rt::submit! { #rt::Registered(&__EDDY_METHOD) }
+    }
+}
+
+fn under_cfgs(attrs: &[syn::Attribute], items: TokenStream) -> TokenStream {
     let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-    quote!(#(#cfgs)* #rt::submit! { #rt::Registered(#rt::Method { name: #name, origin: #rt::Origin::#origin, item: #item }) })
+    quote!(#(#cfgs)* const _: () = { #items };)
 }
 
 /// Moves `tokens` to where the user's code stands, so that rustc's errors about them point there.

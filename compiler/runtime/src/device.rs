@@ -25,6 +25,8 @@ struct Inner {
     seed: Seed,
     output: Mutex<Output>,
     warm_up: Arc<WarmUp>,
+    #[cfg(feature = "hot_reload")]
+    revision: crate::reload::Current,
 }
 
 impl Drop for Inner {
@@ -48,12 +50,12 @@ impl Engine {
         }
     }
 
-    /// Does what a kernel's first launch would wait for. If that fails, the launch says so.
-    pub fn prepare(&self, kernel: &'static Compiled) {
+    /// Does what a kernel's first launch would wait for. If that fails, the launch says so too.
+    pub fn prepare(&self, kernel: &'static Compiled) -> Result<(), Error> {
         match self {
             Self::Gpu(gpu) => gpu.prepare(kernel),
             Self::Cpu(cpu) => cpu.prepare(kernel),
-            Self::Native => {}
+            Self::Native => Ok(()),
         }
     }
 }
@@ -133,6 +135,11 @@ impl Device {
         self.0.warm_up.wait_out(Stage::Checking);
     }
 
+    #[cfg(feature = "hot_reload")]
+    pub(crate) fn revision(&self) -> &crate::reload::Current {
+        &self.0.revision
+    }
+
     pub(crate) fn seed(&self) -> &Seed {
         &self.0.seed
     }
@@ -160,7 +167,15 @@ impl Device {
     pub(crate) fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
         let (seed, output, warm_up) = Default::default();
-        Ok(Self(Arc::new(Inner { engine: start(&errors)?.into(), errors, seed, output, warm_up })))
+        Ok(Self(Arc::new(Inner {
+            engine: start(&errors)?.into(),
+            errors,
+            seed,
+            output,
+            warm_up,
+            #[cfg(feature = "hot_reload")]
+            revision: Default::default(),
+        })))
     }
 
     /// A native device for the runtime's own use, which logs nothing.

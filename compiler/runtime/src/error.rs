@@ -139,7 +139,7 @@ impl Location {
     }
 
     /// The position and its line, laid out as rustc does.
-    fn excerpt(&self) -> String {
+    pub(crate) fn excerpt(&self) -> String {
         let Self { line, text, .. } = self;
         let margin = " ".repeat(line.to_string().len());
         let indent: String =

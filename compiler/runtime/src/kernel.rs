@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use eddy_compiler::front::{Item, Method, Ty};
+use eddy_compiler::front::{Edits, Item, Method, Ty};
 use eddy_compiler::{Instantiation, Layout, Options, Program};
 
 use crate::arguments::Arguments;
@@ -30,11 +30,14 @@ pub struct Kernel {
 pub type Generics = (TypeId, fn() -> Vec<Ty>);
 
 /// A kernel for some generic arguments and layouts. Variants form a list that only grows.
-struct Variant {
-    generics: Option<TypeId>,
+pub(crate) struct Variant {
+    kernel: &'static Kernel,
+    generics: Option<Generics>,
     /// With no plain layout at the end.
     layouts: Vec<Layout>,
     compiled: OnceLock<Result<Compiled, Error>>,
+    #[cfg(feature = "hot_reload")]
+    pub history: crate::reload::History,
     next: OnceLock<&'static Variant>,
 }
 
@@ -61,7 +64,7 @@ pub struct Declared(pub fn() -> &'static Kernel);
 inventory::collect!(Declared);
 
 /// Every function of a `#[func] impl` block registers one.
-pub struct Registered(pub Method);
+pub struct Registered(pub &'static Method);
 inventory::collect!(Registered);
 
 /// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
@@ -78,6 +81,10 @@ pub(crate) fn declared() -> Vec<&'static Kernel> {
     let mut kernels: Vec<&Kernel> = inventory::iter::<Declared>().map(|declared| declared.0()).collect();
     kernels.sort_by_key(|kernel| (kernel.item.file, kernel.name));
     kernels
+}
+
+pub(crate) fn methods() -> Vec<&'static Method> {
+    inventory::iter::<Registered>().map(|registered| registered.0).collect()
 }
 
 impl Kernel {
@@ -97,37 +104,40 @@ impl Kernel {
     }
 
     pub(crate) fn for_default_layouts(&'static self) -> Result<&'static Compiled, Error> {
-        self.compiled(None, [].into_iter())
+        self.variant(None, [].into_iter()).built()
     }
 
-    fn compiled(
+    fn variant(
         &'static self,
         generics: Option<Generics>,
         layouts: impl Iterator<Item = Layout> + Clone,
-    ) -> Result<&'static Compiled, Error> {
+    ) -> &'static Variant {
         let count = layouts.clone().enumerate().filter(|&(_, layout)| layout != Layout::PLAIN).last();
-        let (id, layouts) = (generics.map(|(id, _)| id), layouts.take(count.map_or(0, |(last, _)| last + 1)));
+        let layouts = layouts.take(count.map_or(0, |(last, _)| last + 1));
         let new = || -> &'static Variant {
-            let (layouts, compiled, next) = (layouts.clone().collect(), OnceLock::new(), OnceLock::new());
-            Box::leak(Box::new(Variant { generics: id, layouts, compiled, next }))
+            Box::leak(Box::new(Variant {
+                kernel: self,
+                generics,
+                layouts: layouts.clone().collect(),
+                compiled: OnceLock::new(),
+                #[cfg(feature = "hot_reload")]
+                history: Default::default(),
+                next: OnceLock::new(),
+            }))
         };
+        let id = |generics: Option<Generics>| generics.map(|(id, _)| id);
         let mut variant = *self.variants.get_or_init(new);
-        while variant.generics != id || !variant.layouts.iter().copied().eq(layouts.clone()) {
+        while id(variant.generics) != id(generics) || !variant.layouts.iter().copied().eq(layouts.clone()) {
             variant = variant.next.get_or_init(new);
         }
-        let compile = || {
-            let generics = generics.map_or(Vec::new(), |(_, types)| types());
-            self.compile(Instantiation { generics: &generics, layouts: &variant.layouts })
-        };
-        variant.compiled.get_or_init(|| on_large_stack(self.name, compile)).as_ref().map_err(Error::clone)
+        variant
     }
 
     fn compile(&'static self, given: Instantiation) -> Result<Compiled, Error> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let refuse =
             |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
-        let methods: Vec<&Method> = inventory::iter::<Registered>().map(|registered| &registered.0).collect();
-        let (dump, options) = (Dump::new(self.name), self.options);
+        let (methods, dump, options) = (methods(), Dump::new(self.name), self.options);
         let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
             eddy_compiler::compile(&self.item, &methods, given, options, observer.as_ref().map(|observe| observe as _))
@@ -175,13 +185,37 @@ impl Kernel {
             args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
             return Launch::Done(Vec::new());
         }
-        let launched = self
-            .compiled(args.generics, args.buffers.iter().map(|held| held.slot().geometry.layout))
-            .and_then(|kernel| launch(kernel, args));
-        launched.unwrap_or_else(|error| {
+        let variant = self.variant(args.generics, args.buffers.iter().map(|held| held.slot().geometry.layout));
+        let compiled = cfg_select! {
+            feature = "hot_reload" => variant.current(args),
+            _ => variant.built(),
+        };
+        compiled.and_then(|kernel| launch(kernel, args)).unwrap_or_else(|error| {
             args.device().report(error);
             Launch::Done(Vec::new())
         })
+    }
+}
+
+impl Variant {
+    pub fn name(&self) -> &'static str {
+        self.kernel.name
+    }
+
+    /// As rustc built it.
+    pub fn built(&'static self) -> Result<&'static Compiled, Error> {
+        let compile = || {
+            cfg_select! {
+                feature = "hot_reload" => self.compile_watched(),
+                _ => self.compile(None),
+            }
+        };
+        self.compiled.get_or_init(|| on_large_stack(self.name(), compile)).as_ref().map_err(Error::clone)
+    }
+
+    pub fn compile(&self, edits: Option<&dyn Edits>) -> Result<Compiled, Error> {
+        let generics = self.generics.map_or(Vec::new(), |(_, types)| types());
+        self.kernel.compile(Instantiation { generics: &generics, layouts: &self.layouts, edits })
     }
 }
 

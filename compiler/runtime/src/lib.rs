@@ -58,6 +58,8 @@ mod output;
 mod placement;
 mod readback;
 mod region;
+#[cfg(feature = "hot_reload")]
+mod reload;
 mod sampling;
 mod short_list;
 mod snapshot;
@@ -100,6 +102,8 @@ pub use list::List;
 pub use loops::{NdRange, Parallel, ndrange, par};
 pub use noise::Noise;
 pub use readback::Readback;
+#[cfg(feature = "hot_reload")]
+pub use reload::{Reload, Reloader};
 pub use short_list::ShortList;
 pub use snapshot::{Snapshot, SnapshotError};
 pub use warm_up::Progress;
@@ -147,6 +151,8 @@ pub mod __private {
     pub use crate::links::*;
     pub use crate::native::print_line;
     pub use crate::placement::Placement;
+    #[cfg(feature = "hot_reload")]
+    pub use crate::reload::Watched;
     pub use crate::snapshot::{Restorer, Saver};
     pub use crate::storage::{Contents, Storage};
     pub use crate::{

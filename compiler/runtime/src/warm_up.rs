@@ -79,7 +79,7 @@ impl WarmUp {
             if let Some(Ok(kernel)) = checked[index]
                 && goes_on()
             {
-                exit::unless_exiting(|| engine.prepare(kernel));
+                exit::unless_exiting(|| _ = engine.prepare(kernel));
             }
             self.update(|state| state.done += 1);
         };

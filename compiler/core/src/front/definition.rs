@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use eddy_syntax::{Function, Span};
 use rustc_hash::FxHashMap;
 
-use super::Ty;
+use super::{Edits, Replacement, Ty};
 use crate::Location;
 
 /// A function as the macros store it.
@@ -21,6 +21,7 @@ pub struct Item {
 }
 
 /// What a name in a function means.
+#[derive(Clone)]
 pub enum Link {
     /// A type.
     Type(Ty),
@@ -66,6 +67,8 @@ pub struct Definition {
     pub ast: Function,
     pub links: Vec<Link>,
     pub origin: Origin,
+    /// Whether rustc has never seen it.
+    pub is_unchecked: bool,
     file: &'static str,
     lines: &'static [(u32, &'static str)],
 }
@@ -89,8 +92,14 @@ const LIBRARY: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/library.rs
 /// A name's functions are decoded when a kernel first uses it. All of them would take milliseconds.
 fn library_entry(index: usize) -> impl Iterator<Item = Arc<Definition>> {
     static DECODED: [OnceLock<Vec<Arc<Definition>>>; LIBRARY.len()] = [const { OnceLock::new() }; LIBRARY.len()];
-    let define =
-        |ast| Definition { ast, links: Vec::new(), origin: Origin::Library, file: "Eddy's library", lines: &[] };
+    let define = |ast| Definition {
+        ast,
+        links: Vec::new(),
+        origin: Origin::Library,
+        is_unchecked: false,
+        file: "Eddy's library",
+        lines: &[],
+    };
     let decode = || eddy_syntax::decode(LIBRARY[index].1).into_iter().map(define).map(Arc::new).collect();
     DECODED[index].get_or_init(decode).iter().cloned()
 }
@@ -98,20 +107,44 @@ fn library_entry(index: usize) -> impl Iterator<Item = Arc<Definition>> {
 /// Decodes each of the user's functions once, when a kernel first names it.
 pub struct Definitions<'a> {
     methods: &'a [&'static Method],
+    edits: Option<&'a dyn Edits>,
     decoded: FxHashMap<*const Item, Arc<Definition>>,
+    /// The answers of [`Self::associated`].
+    found: FxHashMap<String, Vec<Arc<Definition>>>,
 }
 
 impl<'a> Definitions<'a> {
     pub fn new(methods: &'a [&'static Method]) -> Self {
-        Self { methods, decoded: FxHashMap::default() }
+        Self::edited(methods, None)
+    }
+
+    pub fn edited(methods: &'a [&'static Method], edits: Option<&'a dyn Edits>) -> Self {
+        Self { methods, edits, decoded: FxHashMap::default(), found: FxHashMap::default() }
     }
 
     pub fn item(&mut self, item: &'static Item, origin: Origin) -> Arc<Definition> {
         let decode = || {
-            let ast = eddy_syntax::decode(item.tree).swap_remove(0);
-            Arc::new(Definition { ast, links: (item.links)(), origin, file: item.file, lines: item.lines })
+            let (tree, links, is_unchecked, file, lines) = match self.edits.and_then(|edits| edits.replacement(item)) {
+                Some(Replacement { tree, links, is_unchecked, file, lines }) => {
+                    (&**tree, links.clone(), *is_unchecked, *file, *lines)
+                }
+                None => (item.tree, (item.links)(), false, item.file, item.lines),
+            };
+            Arc::new(Definition {
+                ast: eddy_syntax::decode(tree).swap_remove(0),
+                links,
+                origin,
+                is_unchecked,
+                file,
+                lines,
+            })
         };
         self.decoded.entry(item).or_insert_with(decode).clone()
+    }
+
+    /// Whether rustc has never seen one of the functions so far.
+    pub fn has_unchecked(&self) -> bool {
+        self.decoded.values().any(|definition| definition.is_unchecked)
     }
 
     /// The library's functions of this name, free or not.
@@ -125,8 +158,15 @@ impl<'a> Definitions<'a> {
 
     /// Every method and associated function of this name, of any type.
     pub fn associated(&mut self, name: &str) -> Vec<Arc<Definition>> {
-        let users = self.methods.iter().filter(|method| method.name == name);
+        if let Some(found) = self.found.get(name) {
+            return found.clone();
+        }
+        let added = self.edits.map_or(Vec::new(), |edits| edits.added_methods(name));
+        let users = self.methods.iter().filter(|method| method.name == name).chain(&added);
         let users = users.map(|m| self.item(&m.item, m.origin));
-        users.chain(Self::library(name).filter(|definition| definition.ast.owner.is_some())).collect()
+        let found =
+            Vec::from_iter(users.chain(Self::library(name).filter(|definition| definition.ast.owner.is_some())));
+        self.found.insert(name.to_owned(), found.clone());
+        found
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod definition;
+mod edits;
 mod form;
 mod glam;
 mod lower;
@@ -11,6 +12,7 @@ mod ty;
 
 pub use check::Entry;
 pub use definition::{Item, Link, Method, Origin};
+pub use edits::{Edits, Replacement, check_alone, evaluate, instantiate};
 pub use form::Form;
 pub(crate) use lower::{Lowered, lower};
 pub use ty::{Equality, Scalar, Ty};

@@ -24,7 +24,9 @@ impl Cpu {
         match *self {}
     }
 
-    pub fn prepare(&self, _: &Compiled) {}
+    pub fn prepare(&self, _: &Compiled) -> Result<(), Error> {
+        match *self {}
+    }
 
     pub fn launch(&self, _: Call) -> Result<Vec<u32>, Error> {
         match *self {}

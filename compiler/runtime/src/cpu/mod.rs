@@ -82,8 +82,8 @@ impl Cpu {
     }
 
     /// Compiles a kernel ahead of its first launch.
-    pub fn prepare(&self, kernel: &Compiled) {
-        self.tasks(kernel);
+    pub fn prepare(&self, kernel: &Compiled) -> Result<(), Error> {
+        self.tasks(kernel).as_ref().map(drop).map_err(Error::clone)
     }
 
     fn tasks<'a>(&self, kernel: &'a Compiled) -> &'a Result<Vec<Task>, Error> {

@@ -16,13 +16,14 @@ use crate::threads::on_large_stack;
 
 impl Gpu {
     /// Builds a kernel's pipelines, once. Launches of other kernels go on meanwhile.
-    pub fn prepare(&self, kernel: &'static Compiled) {
+    pub fn prepare(&self, kernel: &'static Compiled) -> Result<(), Error> {
         let once = crate::lock(&self.prepared).entry(kernel.number).or_default().clone();
         once.get_or_init(|| {
             log::debug!("the GPU compiles kernel `{}`", kernel.name);
             let pipelines = on_large_stack(kernel.name, || Pipelines::new(self, kernel));
             self.state().kernels.insert(kernel.number, pipelines);
         });
+        self.state().kernels[&kernel.number].as_ref().map(drop).map_err(Error::clone)
     }
 
     /// Queues a kernel, and gives the words of its result. It waits only where host code needs a
@@ -31,7 +32,7 @@ impl Gpu {
         let mut state = self.state();
         if !state.kernels.contains_key(&kernel.number) {
             drop(state);
-            self.prepare(kernel);
+            self.prepare(kernel)?;
             state = self.state();
         }
         let State { queue, kernels, launches } = &mut *state;

@@ -223,6 +223,11 @@ impl Parser {
             Some(None) => matches!(target.kind, TargetKind::Loop | TargetKind::Par),
             Some(name) => target.name == *name,
         });
+        // No jump leaves a closure, and only a loop repeats.
+        let depth = depth.filter(|&depth| {
+            self.targets[depth + 1..].iter().all(|target| target.kind != TargetKind::Function)
+                && !(repeats && self.targets[depth].kind == TargetKind::Block)
+        });
         let depth = depth.ok_or_else(|| Error::new_spanned(expr, "there is no such loop to leave"))?;
         if self.targets[depth + usize::from(repeats)..].iter().any(|target| target.kind == TargetKind::Par) {
             let message = "cannot leave a `par` loop early, since its iterations run at the same time; \

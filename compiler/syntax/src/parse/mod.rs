@@ -4,6 +4,7 @@ mod control;
 mod expr;
 mod format;
 mod generics;
+mod items;
 mod library;
 mod macros;
 mod pat;
@@ -14,6 +15,7 @@ use syn::{Error, Result};
 
 use crate::*;
 pub use generics::declared_bounds;
+pub use items::{Input, kernel, method, provided, provisions};
 pub use library::library;
 
 /// What kind of function is being read.
@@ -75,6 +77,17 @@ pub fn function(
     sig: &syn::Signature,
     block: &syn::Block,
 ) -> Result<Parsed> {
+    keeping(&[], role, owner, attrs, sig, block)
+}
+
+fn keeping(
+    keep: &[bool],
+    role: Role,
+    owner: Option<&syn::ItemImpl>,
+    attrs: &[syn::Attribute],
+    sig: &syn::Signature,
+    block: &syn::Block,
+) -> Result<Parsed> {
     if let Some(token) = &sig.asyncness {
         return Err(Error::new(token.span, "kernel code cannot be `async`"));
     }
@@ -104,7 +117,8 @@ pub fn function(
         _ => parser.function_body(block)?,
     };
 
-    let kept: Vec<bool> = pats.iter().map(|&pat| role != Role::Kernel || parser.is_used(pat)).collect();
+    let is_kept = |(index, &pat)| role != Role::Kernel || parser.is_used(pat) || keep.get(index) == Some(&true);
+    let kept: Vec<bool> = pats.iter().enumerate().map(is_kept).collect();
     let (mut params, mut ignored) = (Vec::new(), Vec::new());
     parser.in_params = role != Role::Kernel;
     for (position, (input, pat)) in sig.inputs.iter().zip(pats).enumerate() {

@@ -241,7 +241,7 @@ impl Parser {
         let name = name_of(&last.ident);
         match prefix.segments.last().map(|segment| &segment.ident) {
             _ if name == "Some" => return Ok(Callee::Library(name)),
-            Some(owner) if owner == "Default" => return Ok(Callee::Library(name)),
+            Some(owner) if owner == "Default" && name == "default" => return Ok(Callee::Library(name)),
             Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
                 prefix.segments.pop_punct();
                 return Ok(Callee::Associated(self.bare_type(&prefix)?, name, None));

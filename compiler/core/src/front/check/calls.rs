@@ -319,7 +319,7 @@ impl Checker<'_, '_> {
                 self.unify(self.ast[arg].span, self.known(arg).autoderef(), param.autoderef())?;
                 continue;
             }
-            let is_borrowed = request.style == Style::Operator && ast.name == "eq";
+            let is_borrowed = request.style == Style::Operator && ast.name == "eq" && param.is_pointer();
             self.coerce(arg, if is_borrowed { param.inner() } else { param })?;
         }
         for (signature, ty) in

@@ -2,17 +2,20 @@
 //!
 //! It unifies, as rustc does. What cannot be decided yet, such as a method of a type that is still
 //! unknown, waits as a [`Goal`] and is tried again. rustc has accepted the code already, so a
-//! failure here means that kernels lack something.
+//! failure here means that kernels lack something. Code that is reloaded goes through [`validity`] too.
 
 mod calls;
 mod catalogue;
+mod coverage;
 mod expr;
+mod mutability;
 mod namesakes;
 mod operators;
 mod pat;
 mod provenance;
 mod table;
 mod types;
+mod validity;
 
 use std::sync::Arc;
 
@@ -107,7 +110,11 @@ pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generic
         checker.expect(value, &result)?;
     }
     checker.settle()?;
-    checker.finish(definition.clone(), params, result)
+    let instance = checker.finish(definition.clone(), params, result)?;
+    if definition.is_unchecked {
+        instance.validate()?;
+    }
+    Ok(instance)
 }
 
 /// The `default` of a `#[func] impl Default` for `ty`.

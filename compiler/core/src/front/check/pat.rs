@@ -40,6 +40,9 @@ impl Checker<'_, '_> {
                 }
                 for (position, &part) in parts.iter().enumerate() {
                     let index = part_index(position, parts.len(), *rest, &ty);
+                    if !ty.is_sequence() && index >= ty.args.len() {
+                        return Err(self.error(span, format!("this pattern does not fit `{ty}`")));
+                    }
                     self.pat(part, ty.part(index).clone(), borrowed)?;
                 }
                 Ok(())

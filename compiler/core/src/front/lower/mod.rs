@@ -51,7 +51,7 @@ pub struct Lowered {
 }
 
 pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instantiation) -> Result<Lowered, Error> {
-    let mut definitions = Definitions::new(methods);
+    let mut definitions = Definitions::edited(methods, given.edits);
     let definition = definitions.item(kernel, Origin::User);
     let at = definition.location(definition.ast.span);
     let instance = Rc::new(check(&mut definitions, definition, given.generics.to_vec())?);
@@ -85,6 +85,9 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instanti
     lowerer.report_overflows();
     let yields = lowerer.b.words(&yields);
     let function = erase_narrow(lowerer.b.finish(yields));
+    if lowerer.definitions.has_unchecked() && crate::ir::verify(&function).is_err() {
+        return Err(at.error("this is not valid Rust, as when a reference outlives its variable; build it to see why"));
+    }
     Ok(Lowered { location: at, function, buffers: lowerer.buffers, sites: lowerer.sites })
 }
 

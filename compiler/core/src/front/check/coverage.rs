@@ -1,0 +1,125 @@
+//! Whether patterns cover every value of a type, for code that rustc has not seen.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use eddy_syntax::{Literal, PatKind, UnaryOp};
+
+use super::*;
+use crate::front::Link;
+use crate::ir::{Const, Type};
+
+/// A pattern for each of some types, the next one last. `None` matches anything.
+type Row = Vec<Option<PatId>>;
+
+impl Instance {
+    /// The patterns must fit the type.
+    pub(super) fn covers(&self, pats: impl IntoIterator<Item = PatId>, ty: &Ty) -> bool {
+        self.rows_cover(pats.into_iter().map(|pat| vec![Some(pat)]).collect(), &[ty])
+    }
+
+    fn rows_cover(&self, rows: Vec<Row>, types: &[&Ty]) -> bool {
+        let Some((&ty, later)) = types.split_last().filter(|_| !rows.is_empty()) else { return !rows.is_empty() };
+        let ty = std::iter::successors(Some(ty), |ty| (ty.kind == Kind::Ref).then(|| ty.inner())).last().unwrap_or(ty);
+        let mut split: Vec<(Option<&PatKind>, Row)> = Vec::new();
+        for mut row in rows {
+            let heads = self.alternatives(row.pop().flatten());
+            split.extend(heads.into_iter().map(|head| (head, row.clone())));
+        }
+        // Those rows go on for which `parts` gives the patterns of `inner`.
+        let case = |inner: &[&Ty], parts: &dyn Fn(&PatKind) -> Option<Row>| {
+            let rows = split.iter().filter_map(|(head, row)| {
+                Some([row.clone(), head.map_or(Some(vec![None; inner.len()]), parts)?].concat())
+            });
+            self.rows_cover(rows.collect(), &[later, inner].concat())
+        };
+        match (ty.kind, values(ty)) {
+            _ if split.iter().all(|(head, _)| head.is_none()) => case(&[], &|_| None),
+            (Kind::Option, _) => {
+                case(&[], &|head| matches!(head, PatKind::Option(None)).then(Vec::new))
+                    && case(&[ty.part(1)], &|head| match head {
+                        PatKind::Option(inner @ Some(_)) => Some(vec![*inner]),
+                        _ => None,
+                    })
+            }
+            (_, Some(all)) => {
+                // The first value that no row matches is the least one, or follows a row's range.
+                let ranges = split.iter().filter_map(|(head, _)| self.range((*head)?));
+                let edges: BTreeSet<_> =
+                    ranges.map(|range| range.end().saturating_add(1)).chain([*all.start()]).collect();
+                edges.iter().filter(|edge| all.contains(edge)).all(|edge| {
+                    case(&[], &|head| self.range(head).filter(|range| range.contains(edge)).map(|_| Vec::new()))
+                })
+            }
+            (Kind::Scalar(_), None) => case(&[], &|_| None),
+            _ => case(&Vec::from_iter((0..ty.parts()).map(|index| ty.part(index))), &|head| members(head, ty)),
+        }
+    }
+
+    /// The patterns that `pat` comes to, with no bindings, references or `|`.
+    fn alternatives(&self, pat: Option<PatId>) -> Vec<Option<&PatKind>> {
+        match pat.map(|pat| &self.definition.ast[pat].kind) {
+            None | Some(PatKind::Wild) => vec![None],
+            Some(PatKind::Bind { inner, .. }) => self.alternatives(*inner),
+            Some(PatKind::Deref(inner)) => self.alternatives(Some(*inner)),
+            Some(PatKind::Or(cases)) => cases.iter().flat_map(|&case| self.alternatives(Some(case))).collect(),
+            other => vec![other],
+        }
+    }
+
+    fn range(&self, pat: &PatKind) -> Option<RangeInclusive<i128>> {
+        match *pat {
+            PatKind::Equals(value) => self.number(value).map(|value| value..=value),
+            PatKind::Range { start, end, inclusive } => {
+                let end = end.map_or(Some(i128::MAX), |end| Some(self.number(end)? - i128::from(!inclusive)))?;
+                Some(start.map_or(Some(i128::MIN), |start| self.number(start))?..=end)
+            }
+            _ => None,
+        }
+    }
+
+    fn number(&self, id: ExprId) -> Option<i128> {
+        match &self.definition.ast[id].kind {
+            ExprKind::Literal(Literal::Bool(value)) => Some((*value).into()),
+            ExprKind::Literal(Literal::Int { value, .. }) => Some((*value).into()),
+            ExprKind::Unary(UnaryOp::Neg, inner) => Some(-self.number(*inner)?),
+            ExprKind::Constant(link) if let Link::Constant(ty, words) = &self.definition.links[link.index()] => {
+                let scalar = Some(*ty.words().first()?).filter(|scalar| scalar.is_integer());
+                Const::from_words(scalar.unwrap_or(Type::U32), &mut words.iter().copied()).plain().parse().ok()
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The values of an integer or a `bool`, or the positions of an enum's variants.
+fn values(ty: &Ty) -> Option<RangeInclusive<i128>> {
+    match ty.kind {
+        Kind::Scalar(Scalar::Bool) => Some(0..=1),
+        Kind::Scalar(scalar) if scalar.ir().is_integer() => {
+            let count = 1_i128 << scalar.ir().bits();
+            Some(if scalar.ir().is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 })
+        }
+        Kind::Struct(info) if !info.variants.is_empty() => Some(0..=info.variants.len() as i128 - 1),
+        _ => None,
+    }
+}
+
+/// The pattern for each part of `ty`.
+fn members(pat: &PatKind, ty: &Ty) -> Option<Row> {
+    let mut row = vec![None; ty.parts()];
+    match pat {
+        PatKind::Tuple { parts, rest } | PatKind::Array { parts, rest } => {
+            for (position, &part) in parts.iter().enumerate() {
+                row[part_index(position, parts.len(), *rest, ty)] = Some(part);
+            }
+        }
+        PatKind::Struct(_, members) => {
+            for (name, part) in members {
+                row[ty.member(name)?.0] = Some(*part);
+            }
+        }
+        _ => return None,
+    }
+    Some(row)
+}
