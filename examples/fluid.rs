@@ -174,7 +174,7 @@ struct Options {
 
 fn main() -> AppExit {
     let Options { particles, flags } = Options::parse();
-    let mut app = common::app(flags);
+    let mut app = common::app_with_film("a dam break", flags);
     app.init_resource::<Spoon>().insert_resource(Caption(format!("{particles} particles")));
     app.add_systems(PreStartup, move |mut commands: Commands, device: Res<Compute>| -> Result {
         commands.insert_resource(Fluid::new(&device, particles)?);

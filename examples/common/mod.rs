@@ -1,22 +1,31 @@
 //! What every example shares: its flags, its window or its GIF, and the line that it prints at exit.
 
+#![allow(dead_code, unused_imports, reason = "each example uses a part of this")]
+
 mod film;
+mod offscreen;
+mod palette;
+mod recording;
 mod window;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use bevy::app::ScheduleRunnerPlugin;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy::winit::WinitPlugin;
 use bevy_eddy::prelude::*;
 pub use film::Film;
+use recording::Recording;
 pub use window::Caption;
 
 const NAME: &str = env!("CARGO_CRATE_NAME");
 /// The length of one run of `FixedUpdate`.
 pub const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
+/// The frames that shaders and fonts get to load before a picture is taken.
+const LOADING_FRAMES: u32 = 20;
 
 #[derive(clap::Args, Resource, Clone)]
 pub struct Flags {
@@ -44,26 +53,44 @@ fn png_path(text: &str) -> Result<PathBuf, String> {
     }
 }
 
-/// An app with Eddy in it. It has a window if it can, and otherwise records the [`Film`].
-pub fn app(mut flags: Flags) -> App {
+fn save(picture: &image::RgbImage, path: &Path) -> Result {
+    Ok(picture.save(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+}
+
+/// An app with `DefaultPlugins` and Eddy in it. It has a window if it can, and otherwise records what its cameras see.
+pub fn app(title: &str, flags: Flags) -> App {
+    build(title, flags, |app| {
+        let plugins = window::plugins(title).disable::<WinitPlugin>().add(ScheduleRunnerPlugin::default());
+        app.add_plugins((plugins.fit_to_machine(), EddyPlugin::default(), offscreen::plugin));
+    })
+}
+
+/// As [`app`], but with no window it has no renderer either, and records the [`Film`].
+pub fn app_with_film(title: &str, flags: Flags) -> App {
+    build(title, flags, |app| {
+        // A recording reads every picture back, so it prefers the CPU even beside a GPU.
+        let on_cpu = std::env::var_os("EDDY_BACKEND").is_none() && Device::new(Backend::Cpu).is_ok();
+        let eddy = EddyPlugin::new(if on_cpu { Backend::Cpu } else { Backend::Auto });
+        app.add_plugins((MinimalPlugins, bevy::log::LogPlugin::default(), eddy, film::plugin));
+    })
+}
+
+fn build(title: &str, mut flags: Flags, without_window: impl FnOnce(&mut App)) -> App {
     let mut app = App::new();
     app.set_error_handler(|error, _| {
         eprintln!("error: {}", error.to_string().trim_end());
         std::process::exit(1)
     });
-    let fitted = (!flags.headless).then(|| window::plugins().fit_to_machine());
+    let fitted = (!flags.headless).then(|| window::plugins(title).fit_to_machine());
     if let Some(plugins) = fitted.filter(|plugins| plugins.enabled::<WinitPlugin>()) {
         flags.frames = flags.frames.or(flags.screenshot.is_some().then_some(120));
         app.add_plugins((plugins, EddyPlugin::default(), window::plugin));
     } else {
         if !flags.headless {
-            eprintln!("There is no display or no graphics adapter, so this records a GIF.");
+            eprintln!("There is no display or no graphics adapter, so this runs as with --headless.");
         }
         flags.frames = flags.frames.or(Some(360));
-        // A recording reads every picture back, so it prefers the CPU even beside a GPU.
-        let on_cpu = std::env::var_os("EDDY_BACKEND").is_none() && Device::new(Backend::Cpu).is_ok();
-        let eddy = EddyPlugin::new(if on_cpu { Backend::Cpu } else { Backend::Auto });
-        app.add_plugins((MinimalPlugins, bevy::log::LogPlugin::default(), eddy, film::plugin));
+        without_window(app.insert_resource(Recording::new(&flags)));
     }
     if flags.frames.is_some() {
         app.insert_resource(TimeUpdateStrategy::ManualDuration(TICK));
@@ -115,5 +142,7 @@ fn count_frame(pace: Res<Pace>, compute: Res<Compute>, time: Res<Time>) {
     let frames = frames.get_or_insert(Frames { backend: compute.backend(), first: now, last: now, count: 0 });
     if !time.delta().is_zero() {
         (frames.last, frames.count) = (now, frames.count + 1);
+    } else if frames.count == 0 {
+        (frames.first, frames.last) = (now, now);
     }
 }

@@ -6,18 +6,18 @@ use bevy::render::RenderPlugin;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy_eddy::prelude::*;
 
-use super::{Flags, NAME, Pace, count_frame};
-
-/// The frames that shaders and fonts get to load before a screenshot, however few were asked for.
-const LOADING_FRAMES: u32 = 20;
+use super::{Flags, LOADING_FRAMES, Pace, count_frame};
 
 /// What the overlay says between the backend and the frame time.
 #[derive(Resource)]
 pub struct Caption(pub String);
 
-pub fn plugins() -> PluginGroupBuilder {
+pub fn plugins(title: &str) -> PluginGroupBuilder {
     DefaultPlugins
-        .set(WindowPlugin { primary_window: Some(Window { title: format!("Eddy: {NAME}"), ..default() }), ..default() })
+        .set(WindowPlugin {
+            primary_window: Some(Window { title: format!("Eddy: {title}"), ..default() }),
+            ..default()
+        })
         .set(AssetPlugin { file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/assets").into(), ..default() })
         .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
 }
@@ -61,8 +61,7 @@ fn finish(
         None => _ = commands.write_message(AppExit::Success),
         Some(path) if *waited == LOADING_FRAMES.saturating_sub(pace.frames()).max(1) => {
             let save = move |shot: On<ScreenshotCaptured>, mut commands: Commands| -> Result {
-                let picture = shot.image.clone().try_into_dynamic()?.to_rgb8();
-                picture.save(&path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+                super::save(&shot.image.clone().try_into_dynamic()?.to_rgb8(), &path)?;
                 commands.write_message(AppExit::Success);
                 Ok(())
             };

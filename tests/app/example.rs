@@ -1,10 +1,13 @@
-//! The fluid example, run as a user runs it.
+//! The examples, run as a user runs them.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use image::RgbImage;
+
+/// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
+const DRAWN: &[(&str, &str)] = &[];
 
 struct Run {
     succeeded: bool,
@@ -13,14 +16,18 @@ struct Run {
     folder: PathBuf,
 }
 
-/// Runs the example in a new folder named `name`. On Linux, `display` gives it one of its own.
 fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
-    let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/fluid");
+    run("fluid", name, display, env, args)
+}
+
+/// Runs an example in a new folder named after `name`. On Linux, `display` gives it one of its own.
+fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
+    let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(example);
     assert!(
         program.with_extension(std::env::consts::EXE_EXTENSION).exists(),
         "`cargo test --workspace` builds the example"
     );
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{example}_{name}"));
     _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     let mut command = Command::new(&program);
@@ -44,17 +51,32 @@ fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
 }
 
 impl Run {
-    /// Checks the line at exit, and that the screenshot shows a dam that has begun to fall.
-    fn shows_water(&self, backend: &str) -> RgbImage {
-        assert!(
-            self.succeeded && !self.out.contains("ERROR") && !self.err.contains("ERROR"),
-            "{}{}",
-            self.out,
-            self.err
-        );
+    /// Checks that there was no error, and the line at exit.
+    fn ended(&self, backend: &str, frames: u32) {
+        let all = format!("{}{}", self.out, self.err);
+        assert!(self.succeeded && !all.contains("ERROR"), "in {}: {all}", self.folder.display());
         let summary = self.out.lines().last().unwrap();
-        assert!(summary.starts_with(&format!("backend={backend} frames=30 ms_per_frame=")), "{summary}");
-        let picture = image::open(self.folder.join("shot.png")).unwrap().into_rgb8();
+        assert!(summary.starts_with(&format!("backend={backend} frames={frames} ms_per_frame=")), "{summary}");
+    }
+
+    fn screenshot(&self) -> RgbImage {
+        image::open(self.folder.join("shot.png")).unwrap().into_rgb8()
+    }
+
+    /// The pictures of the GIF whose path it printed, as RGBA.
+    fn recording(&self, example: &str) -> Vec<Vec<u8>> {
+        let path = self.folder.join(example).with_extension("gif");
+        assert!(self.out.lines().any(|line| Path::new(line) == path), "{}", self.out);
+        let mut options = gif::DecodeOptions::new();
+        options.set_color_output(gif::ColorOutput::RGBA);
+        let decoder = options.read_info(std::fs::File::open(path).unwrap()).unwrap();
+        decoder.into_iter().map(|frame| frame.unwrap().buffer.into_owned()).collect()
+    }
+
+    /// Checks that the screenshot shows a dam that has begun to fall.
+    fn shows_water(&self, backend: &str) -> RgbImage {
+        self.ended(backend, 30);
+        let picture = self.screenshot();
         let water = |x: std::ops::Range<u32>, y: std::ops::Range<u32>| {
             let points: Vec<_> = x.flat_map(|x| y.clone().map(move |y| (x, y))).collect();
             let pixels =
@@ -104,11 +126,44 @@ fn with_no_window_it_records_a_gif_on_the_cpu() {
     }
     for run in runs {
         run.shows_water("cpu");
-        let path = run.folder.join("fluid.gif");
-        assert!(run.out.lines().any(|line| Path::new(line) == path), "{}", run.out);
-        let decoder = gif::DecodeOptions::new().read_info(std::fs::File::open(path).unwrap()).unwrap();
-        let frames: Vec<_> = decoder.into_iter().map(|frame| frame.unwrap().buffer).collect();
+        let frames = run.recording("fluid");
         assert!(frames.len() == 11 && frames[0] != frames[10]);
+    }
+}
+
+/// The share of the pixels in which a channel differs by more than 24.
+fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
+    let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 24);
+    a.chunks(3).zip(b).filter(differs).count() as f32 / a.pixels().len() as f32
+}
+
+#[test]
+fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
+    for (example, flags) in DRAWN {
+        let [gpu, cpu] = ["gpu", "cpu"].map(|backend| {
+            // With no display, which only Linux can have, the flag is not needed.
+            let headless = if backend == "cpu" && cfg!(target_os = "linux") { "" } else { "--headless" };
+            let args = format!("--frames 12 --screenshot shot.png {flags} {headless}");
+            let run = run(example, backend, false, &[("EDDY_BACKEND", backend)], &args);
+            run.ended(backend, 12);
+            let (picture, frames) = (run.screenshot(), run.recording(example));
+            assert_eq!(frames.len(), 5);
+            assert!(difference(&picture, frames[4].chunks(4)) < 0.01, "{example}'s GIF ends with the screenshot");
+            assert!(difference(&picture, frames[0].chunks(4)) > 0.001, "{example} moves on {backend}");
+            let corner = std::iter::repeat(&picture.as_raw()[..3]);
+            assert!(difference(&picture, corner) > 0.01, "{example} is not blank on {backend}");
+            picture
+        });
+        assert!(difference(&gpu, cpu.chunks(3)) < 0.02, "{example}'s backends agree");
+    }
+}
+
+#[test]
+fn with_no_adapter_the_examples_still_simulate() {
+    for (example, flags) in DRAWN {
+        let run = run(example, "no_adapter", false, &[NO_ADAPTER], &format!("--frames 3 {flags}"));
+        run.ended("cpu", 3);
+        assert!(run.err.contains("nothing can be drawn"), "{}", run.err);
     }
 }
 
