@@ -58,12 +58,14 @@
 //! - [`kernel`], [`func`] and [`par`] say what runs where.
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
 //! - [`Compute::shader_module`] lets a material draw a field.
+//! - [`Reads`], [`Outbox`] and [`EntityField`] talk to game logic, and [`SimulationClock`] has substeps and pause.
 //! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
 //! - Errors and faults go to Bevy's error handler.
 
 mod compute;
 #[cfg(feature = "winit")]
 mod fit;
+mod gameplay;
 mod plugin;
 #[cfg(feature = "render")]
 mod render;
@@ -72,6 +74,7 @@ pub use compute::Compute;
 pub use eddy_runtime::*;
 #[cfg(feature = "winit")]
 pub use fit::FitToMachine;
+pub use gameplay::*;
 pub use plugin::{EddyPlugin, EddySystems, kernels_ready};
 
 /// Everything that a game needs to write and run kernels.
@@ -80,5 +83,6 @@ pub mod prelude {
 
     #[cfg(feature = "winit")]
     pub use crate::FitToMachine;
+    pub use crate::gameplay::*;
     pub use crate::{Compute, EddyPlugin, EddySystems, kernels_ready};
 }

@@ -53,6 +53,8 @@ pub fn kernels_ready(compute: Option<Res<Compute>>) -> bool {
 pub enum EddySystems {
     /// In `Last`: hands errors and faults to Bevy's error handler. A GPU's arrive a few frames late.
     Report,
+    /// In `FixedUpdate`: runs the [`Substep`](crate::Substep) schedule.
+    Substeps,
 }
 
 /// A schedule that runs once, before all others. By then the renderer has its device, whichever
@@ -63,6 +65,7 @@ struct StartEddy;
 impl Plugin for EddyPlugin {
     fn build(&self, app: &mut App) {
         let plugin = self.clone();
+        crate::gameplay::build(app);
         app.world_mut().resource_mut::<MainScheduleOrder>().startup_labels.insert(0, StartEddy.intern());
         app.add_systems(StartEddy, move |world: &mut World| start(world, &plugin))
             .add_systems(Last, report.run_if(resource_exists::<Compute>).in_set(EddySystems::Report));

@@ -3,6 +3,7 @@
 mod accessors;
 mod drawing;
 mod example;
+mod gameplay;
 mod solver;
 mod support;
 mod systems;

@@ -43,9 +43,10 @@ fn every_rank_is_read_and_inactive_cells_are_zero() {
         let mut line = Field::<f64>::unbounded(device, &sparse).unwrap();
         let mut plane = Field2::<u8>::unbounded(device, &sparse).unwrap();
         (line[-4], plane[[-100, 7]]) = (0.1, 9);
-        if device.backend() != Backend::Gpu {
-            assert_eq!(arrived(device, line.read_range(-5..-2).unwrap()), [0.0, 0.1, 0.0]);
-        }
+        // A GPU with no `f64` cannot run the kernel that copies them, and the read must fail with it.
+        let (mut read, outcome) = (line.read_range(-5..-2).unwrap(), device.sync());
+        assert!(outcome.is_ok() || device.backend() == Backend::Gpu, "{outcome:?}");
+        assert_eq!(read.try_take().unwrap().ok(), outcome.ok().map(|()| vec![0.0, 0.1, 0.0]));
         assert_eq!(arrived(device, plane.read_range([-101, 7]..[-99, 9]).unwrap()), [0, 0, 9, 0]);
         let line = Field::from_slice(device, 4, &[0.5, 1.5, 2.5, 3.5_f64]).unwrap();
         assert_eq!(arrived(device, line.read_range(1..3).unwrap()), [1.5, 2.5]);
