@@ -59,22 +59,31 @@
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
 //! - [`Compute::shader_module`] lets a material draw a field.
 //! - [`Reads`], [`Outbox`] and [`EntityField`] talk to game logic, and [`SimulationClock`] has substeps and pause.
+//! - [`Particles`] draws a field or a list with no shader of your own.
 //! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
 //! - Errors and faults go to Bevy's error handler.
 
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod color_map;
 mod compute;
 #[cfg(feature = "winit")]
 mod fit;
 mod gameplay;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod particles;
 mod plugin;
 #[cfg(feature = "render")]
 mod render;
 
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub use color_map::ColorMap;
 pub use compute::Compute;
 pub use eddy_runtime::*;
 #[cfg(feature = "winit")]
 pub use fit::FitToMachine;
 pub use gameplay::*;
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub use particles::{ColorMember, Particles, ParticlesBuilder, PositionMember, ValueMember};
 pub use plugin::{EddyPlugin, EddySystems, kernels_ready};
 
 /// Everything that a game needs to write and run kernels.
@@ -84,5 +93,7 @@ pub mod prelude {
     #[cfg(feature = "winit")]
     pub use crate::FitToMachine;
     pub use crate::gameplay::*;
+    #[cfg(any(feature = "2d", feature = "3d"))]
+    pub use crate::{ColorMap, Particles};
     pub use crate::{Compute, EddyPlugin, EddySystems, kernels_ready};
 }

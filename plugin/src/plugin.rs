@@ -75,6 +75,8 @@ impl Plugin for EddyPlugin {
     #[cfg(feature = "render")]
     fn finish(&self, app: &mut App) {
         crate::render::add_systems(app);
+        #[cfg(any(feature = "2d", feature = "3d"))]
+        crate::particles::add(app);
     }
 }
 

@@ -4,6 +4,7 @@ mod accessors;
 mod drawing;
 mod example;
 mod gameplay;
+mod particles;
 mod solver;
 mod support;
 mod systems;

@@ -1,0 +1,48 @@
+//! The members of an element that particles can show, and where their words are.
+
+use std::any::type_name;
+
+use bevy::prelude::*;
+use eddy_runtime::Element;
+
+/// A member that can be a position: `Vec2`, `Vec3`, `Vec3A`, `IVec2` or `IVec3`.
+#[diagnostic::on_unimplemented(message = "a position is a `Vec2`, `Vec3`, `Vec3A`, `IVec2` or `IVec3`, not `{Self}`")]
+pub trait PositionMember: ValueMember {}
+
+/// A member that can be a colour, in linear RGB: `Vec3`, `Vec3A`, or `Vec4` with alpha.
+#[diagnostic::on_unimplemented(message = "a colour is a `Vec3`, `Vec3A` or `Vec4`, not `{Self}`")]
+pub trait ColorMember: ValueMember {}
+
+/// A member that a colour map can show: `f32`, `i32`, `u32`, or a vector of floats or of `i32`.
+#[diagnostic::on_unimplemented(message = "particles show `f32`, `i32`, `u32` and vectors of the first two, not `{Self}`")]
+pub trait ValueMember: Element {
+    /// 0 for floats, 1 for signed integers, and 2 for unsigned ones.
+    #[doc(hidden)]
+    const KIND: u32;
+}
+
+macro_rules! implement {
+    ($name:ident $body:tt for $($ty:ty),*) => { $(impl $name for $ty $body)* };
+}
+
+implement!(ValueMember { const KIND: u32 = 0; } for f32, Vec2, Vec3, Vec3A, Vec4, Quat);
+implement!(ValueMember { const KIND: u32 = 1; } for i32, IVec2, IVec3, IVec4);
+implement!(ValueMember { const KIND: u32 = 2; } for u32);
+implement!(PositionMember {} for Vec2, Vec3, Vec3A, IVec2, IVec3);
+implement!(ColorMember {} for Vec3, Vec3A, Vec4);
+
+/// A member's first word, its number of words, and their kind. `role` names it in the error.
+///
+/// It numbers the words of an element and sees which come back, twice, so that no constant passes.
+pub(super) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T) -> &M) -> Result<UVec3, String> {
+    let first_word = |base: u32| {
+        let numbered = Vec::from_iter((base..).take(T::WORDS));
+        let mut found = Vec::new();
+        member(&T::read_words(&mut &numbered[..])).write_words(&mut found);
+        numbered.windows(M::WORDS).position(|words| words == found)
+    };
+    match [1.0_f32, 2.0].map(|base| first_word(base.to_bits())) {
+        [Some(first), Some(again)] if first == again => Ok(uvec3(first as u32, M::WORDS as u32, M::KIND)),
+        _ => Err(format!("the {role} of particles must be a member of `{}`, as in `|p| &p.{role}`", type_name::<T>())),
+    }
+}
