@@ -31,6 +31,8 @@ limit=(env)
 
 cargo fmt --all -- --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
-cargo clippy --locked -p eddy_runtime --no-default-features -- -D warnings
+# A headless server with no LLVM, which has none of Bevy's renderer.
+cargo clippy --locked -p bevy_eddy --no-default-features -- -D warnings
+if cargo tree --locked -p bevy_eddy --no-default-features | grep bevy_render; then exit 1; fi
 cargo test --locked --workspace --no-run
 "${limit[@]}" cargo test --locked --workspace

@@ -93,8 +93,9 @@ fn setup(mut commands: Commands, compute: Res<Compute>, options: Res<Options>) -
     let mut galaxy = Galaxy { stars, gas, nebulae: List::with_capacity(&compute, 6000)? };
     create(&mut galaxy);
 
-    let [amber, cream, blue, pink, black] = [(1.0, 0.42, 0.12), (1.0, 0.7, 0.55), (0.2, 0.42, 1.0), (1.0, 0.12, 0.3), (0.0, 0.0, 0.0)]
-        .map(|(red, green, blue)| LinearRgba::rgb(red, green, blue));
+    let [amber, cream, blue, pink, black] =
+        [(1.0, 0.42, 0.12), (1.0, 0.7, 0.55), (0.2, 0.42, 1.0), (1.0, 0.12, 0.3), (0.0, 0.0, 0.0)]
+            .map(|(red, green, blue)| LinearRgba::rgb(red, green, blue));
     let stars = Particles::of(&compute, &galaxy.stars, |star| &star.position)
         .radius(0.019)
         .radius_from(|star| &star.size)

@@ -1,5 +1,6 @@
 //! Colours for numbers.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bevy::prelude::*;
@@ -67,6 +68,14 @@ impl ColorMap {
 
     fn of_srgb(codes: [u32; 5]) -> Self {
         Self::new(codes.map(u32::to_be_bytes).map(|[_, r, g, b]| Color::srgb_u8(r, g, b))).expect("they are finite")
+    }
+
+    /// The values at a map's two ends.
+    pub(crate) fn ends(range: Range<f32>) -> Result<Vec2, String> {
+        match range.end - range.start {
+            width if width.is_normal() && width > 0.0 => Ok(vec2(range.start, range.end)),
+            _ => Err(format!("the range of a colour map must be finite and not empty, but is {range:?}")),
+        }
     }
 
     pub(crate) fn shades(&self) -> &[Vec4] {

@@ -3,14 +3,16 @@
 use std::ops::Deref;
 
 use bevy::prelude::*;
-use eddy_runtime::{Backend, Device};
+use eddy_runtime::Device;
 
+use crate::EddyPlugin;
 #[cfg(feature = "render")]
 use crate::render::Renderer;
 
 /// The device that [`EddyPlugin`](crate::EddyPlugin) chose. It derefs to a [`Device`].
 ///
-/// It exists from the start of the app's first update on, so every startup system has it.
+/// It exists from the start of the app's first update on, so every startup system has it. After a
+/// [lost device](crate::DeviceLost) it is replaced.
 #[derive(Resource)]
 pub struct Compute {
     device: Device,
@@ -26,25 +28,24 @@ impl Deref for Compute {
     }
 }
 
-#[cfg(feature = "render")]
 impl Compute {
-    pub(crate) fn start(backend: Backend, world: &World) -> Result<Self> {
+    #[cfg_attr(not(feature = "render"), expect(unused_variables))]
+    pub(crate) fn start(&EddyPlugin { backend, is_deterministic, .. }: &EddyPlugin, world: &World) -> Result<Self> {
+        #[cfg(feature = "render")]
         let (renderer, gpu) = Renderer::of(world).unzip();
-        Ok(Self { device: Device::sharing(backend, gpu)?, renderer })
+        #[cfg(not(feature = "render"))]
+        let gpu = None;
+        Ok(Self {
+            device: if is_deterministic { Device::deterministic(backend)? } else { Device::sharing(backend, gpu)? },
+            #[cfg(feature = "render")]
+            renderer,
+        })
     }
 
     pub(crate) fn has_renderer(&self) -> bool {
-        self.renderer.is_some()
-    }
-}
-
-#[cfg(not(feature = "render"))]
-impl Compute {
-    pub(crate) fn start(backend: Backend, _: &World) -> Result<Self> {
-        Ok(Self { device: Device::new(backend)? })
-    }
-
-    pub(crate) fn has_renderer(&self) -> bool {
-        false
+        cfg_select! {
+            feature = "render" => self.renderer.is_some(),
+            _ => false,
+        }
     }
 }

@@ -57,34 +57,51 @@
 //! - [`EddyPlugin`] chooses a backend and provides the [`Compute`] resource.
 //! - [`kernel`], [`func`] and [`par`] say what runs where.
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
-//! - [`Compute::shader_module`] lets a material draw a field.
+//! - [`Particles`], [`FieldImage`] and [`FieldMesh`] draw a field with no shader of your own, and
+//!   [`Compute::shader_module`] lets your own material read one.
 //! - [`Reads`], [`Outbox`] and [`EntityField`] talk to game logic, and [`SimulationClock`] has substeps and pause.
-//! - [`Particles`] draws a field or a list with no shader of your own.
+//! - A [`Snapshot`] saves and rolls back, and outlives a [lost device](DeviceLost).
 //! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
-//! - Errors and faults go to Bevy's error handler.
+//! - Errors and faults go to Bevy's error handler. [`EddyDiagnosticsPlugin`] measures.
 
-#[cfg(any(feature = "2d", feature = "3d"))]
+#[cfg(feature = "render")]
 mod color_map;
 mod compute;
+mod diagnostics;
 #[cfg(feature = "winit")]
 mod fit;
 mod gameplay;
+mod loss;
+#[cfg(feature = "render")]
+mod member;
 #[cfg(any(feature = "2d", feature = "3d"))]
 mod particles;
 mod plugin;
+#[cfg(feature = "hot_reload")]
+mod reload;
 #[cfg(feature = "render")]
 mod render;
+#[cfg(feature = "render")]
+mod surfaces;
 
-#[cfg(any(feature = "2d", feature = "3d"))]
+#[cfg(feature = "render")]
 pub use color_map::ColorMap;
 pub use compute::Compute;
+pub use diagnostics::EddyDiagnosticsPlugin;
 pub use eddy_runtime::*;
 #[cfg(feature = "winit")]
 pub use fit::FitToMachine;
 pub use gameplay::*;
+pub use loss::DeviceLost;
+#[cfg(feature = "render")]
+pub use member::{ColorMember, PositionMember, ValueMember};
 #[cfg(any(feature = "2d", feature = "3d"))]
-pub use particles::{ColorMember, Particles, ParticlesBuilder, PositionMember, ValueMember};
+pub use particles::{Particles, ParticlesBuilder};
 pub use plugin::{EddyPlugin, EddySystems, kernels_ready};
+#[cfg(feature = "hot_reload")]
+pub use reload::{HotReload, ReloadMessage};
+#[cfg(feature = "render")]
+pub use surfaces::{FieldImage, FieldMesh, SampledImage, SampledImages};
 
 /// Everything that a game needs to write and run kernels.
 pub mod prelude {
@@ -92,8 +109,10 @@ pub mod prelude {
 
     #[cfg(feature = "winit")]
     pub use crate::FitToMachine;
-    pub use crate::gameplay::*;
     #[cfg(any(feature = "2d", feature = "3d"))]
-    pub use crate::{ColorMap, Particles};
-    pub use crate::{Compute, EddyPlugin, EddySystems, kernels_ready};
+    pub use crate::Particles;
+    pub use crate::gameplay::*;
+    #[cfg(feature = "render")]
+    pub use crate::{ColorMap, FieldImage, FieldMesh, SampledImage, SampledImages};
+    pub use crate::{Compute, DeviceLost, EddyDiagnosticsPlugin, EddyPlugin, EddySystems, kernels_ready};
 }

@@ -6,6 +6,7 @@ use bevy::prelude::*;
 use eddy_runtime::Backend;
 
 use crate::Compute;
+use crate::loss::without_loss;
 
 /// Starts a device for kernels, and provides it as the [`Compute`] resource.
 ///
@@ -20,6 +21,8 @@ pub struct EddyPlugin {
     pub backend: Backend,
     /// Whether to call [`Device::warm_up`](crate::Device::warm_up) when the app starts. The default is `true`.
     pub warms_up: bool,
+    /// Whether the device is [deterministic](crate::Device::deterministic). The default is `false`.
+    pub is_deterministic: bool,
 }
 
 impl Default for EddyPlugin {
@@ -31,7 +34,12 @@ impl Default for EddyPlugin {
 impl EddyPlugin {
     /// A plugin that starts `backend`, and never falls back from it.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, warms_up: true }
+        Self { backend, warms_up: true, is_deterministic: false }
+    }
+
+    /// Starts a [deterministic](crate::Device::deterministic) device, for lockstep games, replays and rollback.
+    pub fn deterministic(self) -> Self {
+        Self { is_deterministic: true, ..self }
     }
 
     /// Leaves each kernel to its first launch, unless the game calls [`Device::warm_up`](crate::Device::warm_up) itself.
@@ -66,36 +74,46 @@ impl Plugin for EddyPlugin {
     fn build(&self, app: &mut App) {
         let plugin = self.clone();
         crate::gameplay::build(app);
+        crate::loss::build(app, self.clone());
+        #[cfg(feature = "hot_reload")]
+        crate::reload::build(app);
         app.world_mut().resource_mut::<MainScheduleOrder>().startup_labels.insert(0, StartEddy.intern());
-        app.add_systems(StartEddy, move |world: &mut World| start(world, &plugin))
-            .add_systems(Last, report.run_if(resource_exists::<Compute>).in_set(EddySystems::Report));
+        app.add_systems(StartEddy, move |world: &mut World| plugin.start(world)).add_systems(
+            Last,
+            (report, crate::diagnostics::warn_of_stalls).run_if(resource_exists::<Compute>).in_set(EddySystems::Report),
+        );
     }
 
     /// The render app exists by now, whichever plugin came first, and is still within reach.
     #[cfg(feature = "render")]
     fn finish(&self, app: &mut App) {
         crate::render::add_systems(app);
+        crate::surfaces::add_systems(app);
         #[cfg(any(feature = "2d", feature = "3d"))]
         crate::particles::add(app);
     }
 }
 
-fn start(world: &mut World, plugin: &EddyPlugin) -> Result {
-    let compute = Compute::start(plugin.backend, world)?;
-    if plugin.warms_up {
-        compute.warm_up();
+impl EddyPlugin {
+    /// Puts a new device in the [`Compute`] resource.
+    pub(crate) fn start(&self, world: &mut World) -> Result {
+        let compute = Compute::start(self, world)?;
+        compute.watch_stalls();
+        if self.warms_up {
+            compute.warm_up();
+        }
+        world.insert_resource(compute);
+        Ok(())
     }
-    world.insert_resource(compute);
-    Ok(())
 }
 
 fn report(compute: Res<Compute>, exits: MessageReader<AppExit>) -> Result {
     if !exits.is_empty() {
         compute.wait_for_checks();
-        return Ok(compute.sync()?);
+        return Ok(without_loss(compute.sync())?);
     }
     if !compute.has_renderer() {
         compute.submit();
     }
-    Ok(compute.take_errors()?)
+    Ok(without_loss(compute.take_errors())?)
 }

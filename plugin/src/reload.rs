@@ -29,9 +29,9 @@ pub enum HotReload {
 #[derive(Message, Clone, Debug, Deref)]
 pub struct ReloadMessage(pub Reload);
 
-pub(crate) fn plugin(app: &mut App) {
+pub(crate) fn build(app: &mut App) {
     app.init_resource::<HotReload>().add_message::<ReloadMessage>();
-    app.add_systems(First, reload.after(bevy::ecs::message::MessageUpdateSystems));
+    app.add_systems(First, reload.after(bevy::ecs::message::MessageUpdateSystems).after(crate::loss::Recovery));
 }
 
 fn reload(

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use image::RgbImage;
 
 /// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
-const DRAWN: &[(&str, &str)] = &[];
+const DRAWN: [(&str, &str); 3] = [("galaxy", "--stars 5000"), ("smoke", "--rows 45"), ("cloth", "--knots 12")];
 
 struct Run {
     succeeded: bool,

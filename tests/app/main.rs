@@ -1,12 +1,18 @@
 //! The tests that need Bevy. They are one binary, since each takes a while to link.
 
 mod accessors;
+mod churn;
+mod diagnostics;
 mod drawing;
 mod example;
 mod gameplay;
 mod particles;
+mod reload;
 mod solver;
+mod stage;
+mod state;
 mod support;
+mod surfaces;
 mod systems;
 
 use bevy::prelude::*;

@@ -2,22 +2,16 @@
 
 use std::sync::Mutex;
 
-use bevy::camera::visibility::RenderLayers;
 use bevy::camera::Hdr;
+use bevy::camera::visibility::RenderLayers;
 use bevy::core_pipeline::prepass::{DepthPrepass, MotionVectorPrepass, NormalPrepass};
-use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
-use bevy::light::{CascadeShadowConfigBuilder, DirectionalLightShadowMap, NotShadowCaster, NotShadowReceiver, PointLightShadowMap};
-use bevy::render::renderer::RenderInstance;
-use bevy::render::settings::WgpuSettings;
+use bevy::light::{
+    CascadeShadowConfigBuilder, DirectionalLightShadowMap, NotShadowCaster, NotShadowReceiver, PointLightShadowMap,
+};
 use bevy_eddy::ParticlesBuilder;
 
+use super::stage::*;
 use super::*;
-
-const BLACK: [u8; 3] = [0; 3];
-const RED: [u8; 3] = [255, 0, 0];
-const GREEN: [u8; 3] = [0, 255, 0];
-const BLUE: [u8; 3] = [0, 0, 255];
-const WHITE: [u8; 3] = [255; 3];
 
 #[derive(Element, Clone, Copy, Default)]
 struct Dot {
@@ -33,111 +27,6 @@ fn dot(x: f32, y: f32) -> Dot {
     Dot { position: vec3(x, y, 0.0), size: 1.0, ..default() }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Shape {
-    Disc,
-    Glow,
-    Sphere,
-    Mesh,
-}
-
-struct Stage {
-    app: App,
-    screen: Screen,
-    cube: Handle<Mesh>,
-    /// For messages.
-    name: String,
-}
-
-impl Stage {
-    fn new(backend: Backend, settings: WgpuSettings) -> Self {
-        let (mut app, name) = (App::new(), format!("{backend} with {:?} features", settings.features));
-        let eddy = EddyPlugin::new(backend).without_warm_up();
-        // Both orders must work.
-        match backend {
-            Backend::Cpu => app.add_plugins((eddy, offscreen_with(settings))),
-            _ => app.add_plugins((offscreen_with(settings), eddy)),
-        };
-        app.insert_resource(ClearColor(Color::BLACK));
-        ready(&mut app).update();
-        let cube = app.world_mut().add_asset(Cuboid::from_length(2.0));
-        Self { screen: Screen::new(app.world_mut(), 64), app, cube, name }
-    }
-
-    fn compute(&self) -> &Compute {
-        self.app.world().resource()
-    }
-
-    fn spawn(&mut self, bundle: impl Bundle) -> Entity {
-        self.app.world_mut().spawn(bundle).id()
-    }
-
-    fn entity(&mut self, id: Entity) -> EntityWorldMut<'_> {
-        self.app.world_mut().entity_mut(id)
-    }
-
-    fn field<T: Element>(&self, values: &[T]) -> Field<T> {
-        Field::from_slice(self.compute(), values.len() as i32, values).unwrap()
-    }
-
-    /// A camera for which a unit is a pixel, and whole coordinates are the centres of pixels.
-    fn camera(&mut self, shape: Shape, screen: Option<&Screen>) -> Entity {
-        let target = screen.unwrap_or(&self.screen).target();
-        let camera = self.spawn((Transform::from_xyz(-0.5, 0.5, 50.0), Tonemapping::None, DebandDither::Disabled));
-        match shape {
-            Shape::Disc => self.entity(camera).insert((Camera2d, target)).id(),
-            _ => {
-                let projection = Projection::from(OrthographicProjection::default_3d());
-                self.entity(camera).insert((Camera3d::default(), projection, target)).id()
-            }
-        }
-    }
-
-    fn shaped<T: Element>(&self, shape: Shape, particles: ParticlesBuilder<T>) -> Particles {
-        let particles = match shape {
-            Shape::Disc => particles.discs(),
-            Shape::Glow => particles.glow(),
-            Shape::Sphere => particles.spheres(),
-            Shape::Mesh => particles.meshes(self.cube.clone()),
-        };
-        particles.unwrap()
-    }
-
-    fn picture(&mut self) -> Picture {
-        self.screen.picture(&mut self.app)
-    }
-
-    /// The first picture with something at a point. Bevy loads its shaders in the background.
-    fn first_picture(&mut self, x: i32, y: i32) -> Picture {
-        let found = (0..50).map(|_| self.picture()).any(|picture| at(&picture, x, y) != BLACK);
-        assert!(found, "nothing is drawn on {}", self.name);
-        self.picture()
-    }
-
-    /// How many buffers and bind groups wgpu has.
-    fn objects(&mut self) -> [usize; 2] {
-        let count = |_| {
-            self.app.update();
-            let hub = self.app.world().resource::<RenderInstance>().generate_report().unwrap().hub;
-            [hub.buffers.num_kept_from_user, hub.bind_groups.num_kept_from_user]
-        };
-        // The render thread may be in the middle of a frame, with some of its own.
-        (0..8).map(count).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]).unwrap()
-    }
-}
-
-fn at(picture: &Picture, x: i32, y: i32) -> [u8; 3] {
-    picture.at((32 + x) as u32, (32 - y) as u32)
-}
-
-fn distance(a: [u8; 3], b: [u8; 3]) -> u8 {
-    a.into_iter().zip(b).map(|(a, b)| a.abs_diff(b)).max().unwrap()
-}
-
-fn points() -> impl Iterator<Item = (i32, i32)> {
-    (-31..32).flat_map(|x| (-31..32).map(move |y| (x, y)))
-}
-
 /// Checks that a picture has these spots, each a centre, a radius and a colour, and nothing else.
 #[track_caller]
 fn assert_spots(picture: &Picture, shape: Shape, spots: &[(i32, i32, i32, [u8; 3])], name: &str) {
@@ -146,7 +35,8 @@ fn assert_spots(picture: &Picture, shape: Shape, spots: &[(i32, i32, i32, [u8; 3
     for &(x, y, radius, color) in spots {
         let found = at(picture, x, y);
         assert!(distance(found, color) <= tolerance, "{shape:?} on {name}: {found:?} at {x}, {y}, not {color:?}");
-        let rim = [(1, 0), (0, 1), (-1, 0), (0, -1)].map(|(dx, dy)| at(picture, x + dx * (radius - 1), y + dy * (radius - 1)));
+        let rim = [(1, 0), (0, 1), (-1, 0), (0, -1)]
+            .map(|(dx, dy)| at(picture, x + dx * (radius - 1), y + dy * (radius - 1)));
         assert!(!rim.contains(&BLACK), "{shape:?} on {name}: the spot at {x}, {y} is too small");
     }
     let is_covered = |&(x, y): &(i32, i32)| {
@@ -180,11 +70,12 @@ fn lift(points: &mut Field<Vec2>) {
 
 fn members_choose_the_look(stage: &mut Stage, shape: Shape) {
     let (mut entities, mut fields, mut spots) = (vec![], vec![], vec![]);
-    let mut show = |stage: &mut Stage, field: Field<Dot>, look: &dyn Fn(ParticlesBuilder<Dot>) -> ParticlesBuilder<Dot>| {
-        let particles = Particles::of(stage.compute(), &field, |dot| &dot.position).radius(3.0);
-        entities.push(stage.spawn(stage.shaped(shape, look(particles))));
-        fields.push(field);
-    };
+    let mut show =
+        |stage: &mut Stage, field: Field<Dot>, look: &dyn Fn(ParticlesBuilder<Dot>) -> ParticlesBuilder<Dot>| {
+            let particles = Particles::of(stage.compute(), &field, |dot| &dot.position).radius(3.0);
+            entities.push(stage.spawn(stage.shaped(shape, look(particles))));
+            fields.push(field);
+        };
 
     let lost = [dot(f32::NAN, 0.0), dot(0.0, f32::INFINITY), Dot { size: -1.0, ..dot(0.0, 26.0) }];
     let field = stage.field(&[dot(-24.0, 26.0), lost[0], lost[1], lost[2], Dot { size: 2.0, ..dot(20.0, 24.0) }]);
@@ -202,7 +93,8 @@ fn members_choose_the_look(stage: &mut Stage, shape: Shape) {
         spots.extend([(x, 12, 3, GREEN), (x + 8, 12, 3, [102, 0, 255])]);
     }
 
-    let map = ColorMap::with_stops([(0.0, LinearRgba::RED), (0.25, LinearRgba::GREEN), (1.0, LinearRgba::BLUE)]).unwrap();
+    let map =
+        ColorMap::with_stops([(0.0, LinearRgba::RED), (0.25, LinearRgba::GREEN), (1.0, LinearRgba::BLUE)]).unwrap();
     let speeds = [(-24.0, 0.0), (-12.0, 1.0), (0.0, 3.0), (12.0, 50.0), (24.0, f32::NAN)];
     let field = stage.field(&speeds.map(|(x, speed)| Dot { velocity: speed * vec2(-3.0, 4.0), ..dot(x, 0.0) }));
     show(stage, field, &|look| look.color_map(|dot| &dot.velocity, map.clone(), 1.0..17.0));
@@ -269,7 +161,8 @@ fn the_entity_applies(stage: &mut Stage, shape: Shape) {
     };
     let turned = Transform::from_xyz(-20.0, 0.0, 0.0).with_rotation(Quat::from_rotation_z(std::f32::consts::FRAC_PI_2));
     let parent = stage.spawn((turned, Visibility::Visible));
-    let child = stage.spawn((colored(stage, LinearRgba::RED), ChildOf(parent), Transform::from_scale(Vec3::splat(2.0))));
+    let child =
+        stage.spawn((colored(stage, LinearRgba::RED), ChildOf(parent), Transform::from_scale(Vec3::splat(2.0))));
     // Its entity is far out of sight.
     let far = stage.field(&[vec2(-990.0, -20.0)]);
     let both = Particles::of(stage.compute(), &far, |p| p).radius(3.0).color(LinearRgba::GREEN);
@@ -365,10 +258,15 @@ impl Twins {
     fn new(stage: &mut Stage) -> Self {
         let color = Color::srgb(0.9, 0.6, 0.3);
         let fields = [stage.field(&Self::BALLS), stage.field(&[Self::CUBE])];
-        let particles = [(Shape::Sphere, &fields[0], 0.9), (Shape::Mesh, &fields[1], 0.6)].map(|(shape, field, radius)| {
-            let look = Particles::of(stage.compute(), field, |p| p).radius(radius).color(color).roughness(0.7).metallic(0.2);
-            stage.spawn(stage.shaped(shape, look))
-        });
+        let particles =
+            [(Shape::Sphere, &fields[0], 0.9), (Shape::Mesh, &fields[1], 0.6)].map(|(shape, field, radius)| {
+                let look = Particles::of(stage.compute(), field, |p| p)
+                    .radius(radius)
+                    .color(color)
+                    .roughness(0.7)
+                    .metallic(0.2);
+                stage.spawn(stage.shaped(shape, look))
+            });
 
         let world = stage.app.world_mut();
         let paint = StandardMaterial { base_color: color, perceptual_roughness: 0.7, metallic: 0.2, ..default() };
@@ -415,7 +313,10 @@ fn differences(a: &Picture, b: &Picture) -> usize {
 fn solids_are_lit_and_shaded_as_meshes_are() {
     for (backend, settings) in renderers() {
         let mut stage = Stage::new(backend, settings);
-        stage.app.insert_resource(DirectionalLightShadowMap { size: 256 }).insert_resource(PointLightShadowMap { size: 256 });
+        stage
+            .app
+            .insert_resource(DirectionalLightShadowMap { size: 256 })
+            .insert_resource(PointLightShadowMap { size: 256 });
         let camera = stage.camera(Shape::Sphere, None);
         stage.entity(camera).insert((Projection::default(), Transform::from_xyz(0.0, 0.0, 9.0)));
         let twins = Twins::new(&mut stage);
@@ -455,37 +356,7 @@ fn solids_are_lit_and_shaded_as_meshes_are() {
 }
 
 #[test]
-fn despawning_frees_everything() {
-    for (backend, settings) in renderers() {
-        let mut stage = Stage::new(backend, settings);
-        let camera = stage.camera(Shape::Disc, None);
-        stage.entity(camera).insert((Msaa::Sample4, Hdr));
-        let round = |stage: &mut Stage| {
-            let mut list = List::with_capacity(stage.compute(), 4).unwrap();
-            list.extend_from_slice(&[Vec2::ZERO]).unwrap();
-            let particles = Particles::of(stage.compute(), &list, |p| p).radius(3.0).discs().unwrap();
-            let entities = [(); 20].map(|()| stage.spawn(particles.clone()));
-            assert_eq!(at(&stage.first_picture(0, 0), 0, 0), WHITE);
-            list.set_capacity(50).unwrap();
-            let during = stage.objects();
-            entities.into_iter().for_each(|id| stage.entity(id).despawn());
-            drop(list);
-            (during, stage.objects())
-        };
-        let (during, after) = round(&mut stage);
-        assert!(during[0] > after[0] + 30 && during[1] > after[1] + 10, "{during:?}, {after:?} on {}", stage.name);
-        let (_, later) = round(&mut stage);
-        assert!(later[0] < after[0] + 10 && later[1] < after[1] + 10, "{after:?}, {later:?} on {}", stage.name);
-    }
-}
-
-#[test]
 fn bad_input_gets_a_clear_error() {
-    #[track_caller]
-    fn fails<T>(result: Result<T>, message: &str) {
-        let error = result.err().expect("it fails").to_string();
-        assert!(error.contains(message), "{error}");
-    }
     for backend in BACKENDS {
         let mut app = App::new();
         ready(app.add_plugins((MinimalPlugins, EddyPlugin::new(backend).without_warm_up()))).update();
@@ -493,8 +364,8 @@ fn bad_input_gets_a_clear_error() {
         let field = Field::<Dot>::zeros(compute, 3).unwrap();
         let start = || Particles::of(compute, &field, |dot| &dot.position);
 
-        fails(Particles::of(compute, &field, |_| &Vec2::ONE).discs(), "the position of particles must be a member of");
-        fails(start().radius_from(|_| &1.0).glow(), "the radius of particles must be a member of");
+        fails(Particles::of(compute, &field, |_| &Vec2::ONE).discs(), "the position must be a member of");
+        fails(start().radius_from(|_| &1.0).glow(), "the radius must be a member of");
         fails(start().radius(-1.0).spheres(), "not negative, but is -1");
         fails(start().color(Color::linear_rgb(f32::NAN, 0.0, 0.0)).glow(), "colour of particles must be finite");
         fails(start().softness(2.0).discs(), "softness of particles must be from 0 to 1");

@@ -91,3 +91,9 @@ impl Picture {
 pub fn shows(found: [u8; 3], expected: [u8; 3]) -> bool {
     found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1)
 }
+
+#[track_caller]
+pub fn fails<T>(result: Result<T>, message: &str) {
+    let error = result.err().expect("it fails").to_string();
+    assert!(error.contains(message), "{error}");
+}

@@ -70,6 +70,7 @@ impl Fuzzer {
     /// CPU devices of 4, 8 and 16 lanes with 1 to 5 threads.
     pub fn cpu() -> Result<Self, Error> {
         let devices = PROCESSORS.into_iter().map(|(lanes, threads)| Device::cpu_with(lanes, threads));
+        let devices = devices.chain([Device::deterministic_with(4, 3), Device::deterministic_with(8, 2)]);
         Ok(Self { devices: devices.collect::<Result<_, _>>()?, size: USUAL_SIZE, extra_pass: None })
     }
 

@@ -91,11 +91,26 @@ impl<T: Element> Cells<T> {
     }
 
     #[inline]
+    #[track_caller]
     pub fn mirror(&self) -> &[T] {
+        match self.mirror.get() {
+            Some(mirror) => mirror,
+            None => self.fetch_mirror(),
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn fetch_mirror(&self) -> &[T] {
+        if self.device().gpu().is_some() {
+            let (what, at) = (|| self.geometry().describe(), std::panic::Location::caller());
+            self.device().meter().stall(|| format!("{at}: host code that uses {} with `{}` in it", what(), T::ty()));
+        }
         self.mirror.get_or_init(|| self.fetch())
     }
 
     #[inline]
+    #[track_caller]
     pub fn mirror_mut(&mut self) -> &mut [T] {
         self.mirror();
         *self.ahead.get_mut().unwrap_or_else(PoisonError::into_inner) = true;

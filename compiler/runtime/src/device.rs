@@ -8,6 +8,7 @@ use crate::error::Errors;
 use crate::generator::Seed;
 use crate::gpu::{Candidate, Frame, Gpu, SharedGpu};
 use crate::kernel::Compiled;
+use crate::meter::Meter;
 use crate::output::Output;
 use crate::storage::Storage;
 use crate::warm_up::{Progress, Stage, WarmUp};
@@ -22,6 +23,7 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     engine: Arc<Engine>,
     errors: Arc<Errors>,
+    meter: Meter,
     seed: Seed,
     output: Mutex<Output>,
     warm_up: Arc<WarmUp>,
@@ -87,7 +89,30 @@ impl Device {
             gpu.finish();
         }
         self.output().drain(self.gpu(), true);
+        self.require_present().unwrap_or_else(|lost| self.report(lost));
         self.0.errors.take()
+    }
+
+    /// Whether it is a GPU that has been lost, as in a driver's reset. All that uses its fields then gives
+    /// [`Error::Lost`]. Make a new device, and restore a [`Snapshot`](crate::Snapshot) that had moved to the host.
+    pub fn is_lost(&self) -> bool {
+        self.gpu().is_some_and(Gpu::is_lost)
+    }
+
+    /// Makes a GPU count as lost, because its renderer has left it.
+    #[doc(hidden)]
+    pub fn abandon(&self) {
+        self.gpu().inspect(|gpu| gpu.abandon());
+    }
+
+    /// Destroys the wgpu device, for tests.
+    #[doc(hidden)]
+    pub fn destroy_gpu(&self) {
+        self.gpu().inspect(|gpu| gpu.destroy());
+    }
+
+    pub(crate) fn require_present(&self) -> Result<(), Error> {
+        if self.is_lost() { Err(Error::Lost) } else { Ok(()) }
     }
 
     /// Starts the values of [`random`](crate::random) anew, from `seed`. A new device has the seed 0.
@@ -140,6 +165,10 @@ impl Device {
         &self.0.revision
     }
 
+    pub(crate) fn meter(&self) -> &Meter {
+        &self.0.meter
+    }
+
     pub(crate) fn seed(&self) -> &Seed {
         &self.0.seed
     }
@@ -166,10 +195,11 @@ impl Device {
 
     pub(crate) fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
-        let (seed, output, warm_up) = Default::default();
+        let (meter, seed, output, warm_up) = Default::default();
         Ok(Self(Arc::new(Inner {
             engine: start(&errors)?.into(),
             errors,
+            meter,
             seed,
             output,
             warm_up,

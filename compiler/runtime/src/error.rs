@@ -33,6 +33,7 @@ pub enum Error {
     /// A [`Layout`](crate::Layout) cannot be, or does not suit its field.
     #[error("{0}")]
     Layout(String),
+
     /// A field or a launch is beyond what the device can do.
     #[error("{0}")]
     Limit(String),
@@ -65,6 +66,10 @@ pub enum Error {
     #[error(transparent)]
     Snapshot(#[from] crate::SnapshotError),
 
+    /// The GPU [was lost](crate::Device::is_lost), and its fields with it.
+    #[error("the GPU was lost, and its fields with it; make them again on a new device, and restore a snapshot")]
+    Lost,
+
     /// The graphics driver or LLVM failed.
     #[error("{0}")]
     Driver(String),
@@ -83,7 +88,8 @@ impl fmt::Debug for Error {
 
 impl Error {
     /// No error, the one error, or all of them.
-    pub(crate) fn of_all(mut errors: Vec<Self>) -> Result<(), Self> {
+    #[doc(hidden)]
+    pub fn of_all(mut errors: Vec<Self>) -> Result<(), Self> {
         match errors.len() {
             0 => Ok(()),
             1 => Err(errors.remove(0)),

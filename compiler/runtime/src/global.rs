@@ -38,12 +38,14 @@ impl<T: Element> Global<T> {
 impl<T: Element> Deref for Global<T> {
     type Target = T;
 
+    #[track_caller]
     fn deref(&self) -> &T {
         &self.0.mirror()[0]
     }
 }
 
 impl<T: Element> DerefMut for Global<T> {
+    #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0.mirror_mut()[0]
     }

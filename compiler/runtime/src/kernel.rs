@@ -137,6 +137,7 @@ impl Kernel {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let refuse =
             |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
+        let _span = tracing::info_span!("compile", kernel = self.name).entered();
         let (methods, dump, options) = (methods(), Dump::new(self.name), self.options);
         let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
@@ -182,7 +183,10 @@ impl Kernel {
         }
         assert!(args.devices().next().is_some(), "kernel `{}` cannot run: {NO_FIELD}", self.name);
         if args.devices().any(|other| other != args.device()) {
-            args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name }));
+            match args.devices().find(|device| device.is_lost()) {
+                Some(lost) => lost.report(Error::Lost),
+                None => args.devices().for_each(|device| device.report(Error::MixedDevices { kernel: self.name })),
+            }
             return Launch::Done(Vec::new());
         }
         let variant = self.variant(args.generics, args.buffers.iter().map(|held| held.slot().geometry.layout));

@@ -72,7 +72,8 @@ fn run(
     let storages: PerBuffer<&Storage> =
         args.buffers.iter().map(Held::storage).chain(extras.iter().map(Arc::as_ref)).collect();
     order.extend(0..storages.len());
-    let result = run(Call { kernel, words: &args.words, storages: &storages, order });
+    let result =
+        device.meter().launch(kernel.name, || run(Call { kernel, words: &args.words, storages: &storages, order }));
     if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log) {
         let mut output = device.output();
         output.push(kernel, log.download());

@@ -52,6 +52,7 @@ mod layout;
 mod links;
 mod list;
 mod loops;
+mod meter;
 mod native;
 mod noise;
 mod output;

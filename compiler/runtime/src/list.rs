@@ -144,11 +144,13 @@ impl<T: Element> List<T> {
 #[func]
 impl<T: Element> List<T> {
     /// The number of elements.
+    #[track_caller]
     pub fn len(&self) -> i32 {
         (*self.len).min(self.capacity())
     }
 
     /// Whether it has no elements.
+    #[track_caller]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

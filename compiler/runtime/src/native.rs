@@ -89,7 +89,7 @@ impl Native {
         listen_for_panics();
         let host_counters = counters.install();
         RUNNING.set(Some(Running::default()));
-        let result = panic::catch_unwind(AssertUnwindSafe(body));
+        let result = device.meter().launch(kernel.name, || panic::catch_unwind(AssertUnwindSafe(body)));
         let Running { lines, line_count, panicked_at, overflow, .. } = RUNNING.take().unwrap_or_default();
         host_counters.install();
         if line_count > 0 {

@@ -28,7 +28,8 @@ impl Readback<Vec<u32>> {
                 (Words::Coming(download), Effort::Nothing) => device.gpu()?.look(download)?,
                 (words, _) => words.take(device.gpu(), effort == Effort::Wait)?,
             };
-            Some(if words.len() < count { Err(Error::Driver("reading from the GPU failed".into())) } else { Ok(words) })
+            let failed = || device.require_present().and(Err(Error::Driver("reading from the GPU failed".into())));
+            Some(if words.len() < count { failed() } else { Ok(words) })
         })
     }
 }

@@ -74,12 +74,15 @@ impl Storage {
         }
         let memory = match device.gpu() {
             Some(gpu) => {
-                Memory::Gpu(gpu.allocate(words as u64).map_err(|error| refuse(format!("the GPU says: {error}")))?)
+                let buffer = gpu.allocate(words as u64);
+                device.require_present()?;
+                Memory::Gpu(buffer.map_err(|error| refuse(format!("the GPU says: {error}")))?)
             }
             None => {
                 Memory::Host(HostMemory::zeroed(words as usize).ok_or_else(|| refuse("memory ran out".into()))?.into())
             }
         };
+        device.meter().bytes.fetch_add(4 * words as u64, Relaxed);
         Ok(Self {
             device: device.clone(),
             element_words,
@@ -171,6 +174,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        self.device.meter().bytes.fetch_sub(self.bytes, Relaxed);
         if let Some(gpu) = self.device.gpu() {
             gpu.release(self.gpu_buffer());
         }

@@ -8,9 +8,9 @@ use bevy::render::storage::ShaderBuffer;
 use eddy_runtime::{Element, Share};
 
 use super::draw::Look;
-use super::member::locate;
-use super::{ColorMember, Particles, PositionMember, Shape, ValueMember};
-use crate::{ColorMap, Compute};
+use super::{Particles, Shape};
+use crate::member::locate;
+use crate::{ColorMap, ColorMember, Compute, PositionMember, ValueMember};
 
 /// [`Particles`] of elements `T`, still without a shape. The method that chooses one reports any bad input.
 ///
@@ -84,12 +84,9 @@ impl<T: Element> ParticlesBuilder<T> {
     /// Multiplies the colour by `map`'s for a number, or for a vector's length. `range` spans the map,
     /// and values beyond it take the colour of the nearer end.
     pub fn color_map<M: ValueMember>(self, member: impl Fn(&T) -> &M, map: ColorMap, range: Range<f32>) -> Self {
-        let width = range.end - range.start;
-        let fault = || format!("the range of a colour map must be finite and not empty, but is {range:?}");
-        let range = (width.is_normal() && width > 0.0).then_some(vec2(range.start, range.end)).ok_or_else(fault);
         Self { map: Some(map), ..self }
             .set(|look| &mut look.mapped_member, locate("value", member))
-            .set(|look| &mut look.range, range)
+            .set(|look| &mut look.range, ColorMap::ends(range))
     }
 
     fn set<V>(mut self, part: impl Fn(&mut Look) -> &mut V, value: Result<V, String>) -> Self {

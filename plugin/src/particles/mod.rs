@@ -9,7 +9,6 @@ mod draw;
 mod in_2d;
 #[cfg(feature = "3d")]
 mod in_3d;
-mod member;
 
 use std::any::TypeId;
 
@@ -20,7 +19,6 @@ use bevy::render::RenderApp;
 use bevy::render::batching::NoAutomaticBatching;
 use bevy::render::storage::ShaderBuffer;
 pub use builder::ParticlesBuilder;
-pub use member::{ColorMember, PositionMember, ValueMember};
 
 use crate::ColorMap;
 

@@ -13,12 +13,14 @@ use eddy_runtime::{KernelArg, Share};
 
 use super::accessors;
 use crate::Compute;
+use crate::surfaces::Surfaces;
 
 /// The renderer that a [`Compute`] draws with.
 pub(crate) struct Renderer {
     /// The largest buffer that it can bind.
     binding_limit: u64,
     registry: Mutex<Registry>,
+    pub surfaces: Surfaces,
 }
 
 #[derive(Default)]
@@ -49,7 +51,7 @@ impl Renderer {
         };
         let limits = gpu.device.limits();
         let binding_limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
-        Some((Self { binding_limit, registry: Mutex::default() }, gpu))
+        Some((Self { binding_limit, registry: Mutex::default(), surfaces: Surfaces::new(limits) }, gpu))
     }
 
     pub(super) fn registry(&self) -> MutexGuard<'_, Registry> {

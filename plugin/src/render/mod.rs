@@ -8,9 +8,10 @@ mod window;
 use bevy::asset::{AssetEventSystems, uuid_handle};
 use bevy::prelude::*;
 use bevy::render::render_asset::AssetExtractionSystems;
+use bevy::render::renderer::RenderDevice;
 use bevy::render::{Render, RenderApp, RenderStartup, RenderSystems, erased_render_asset};
 
-pub(crate) use fields::Fields;
+pub(crate) use fields::{DrawnField, Fields};
 pub(crate) use handles::Renderer;
 
 use crate::Compute;
@@ -33,10 +34,15 @@ pub(crate) fn add_systems(app: &mut App) {
             ExtractFields.before(AssetExtractionSystems).before(erased_render_asset::AssetExtractionSystems),
         )
         .add_systems(RenderStartup, fields::forget_buffers)
-        .add_systems(ExtractSchedule, fields::extract.in_set(ExtractFields))
+        .add_systems(ExtractSchedule, fields::extract.run_if(not(device_replaced)).in_set(ExtractFields))
         .add_systems(Render, fields::end_frame.in_set(RenderSystems::Cleanup));
 
     let placement = Shader::from_wgsl(include_str!("placement.wgsl"), "bevy_eddy/placement.wgsl");
     app.world_mut().resource_mut::<Assets<Shader>>().insert(&PLACEMENT, placement).expect("a UUID is always valid");
     app.add_systems(PostUpdate, handles::add_modules.run_if(resource_exists::<Compute>).before(AssetEventSystems));
+}
+
+/// A run condition, for either world: whether Bevy has recovered on a new device since the last call.
+pub(crate) fn device_replaced(device: Option<Res<RenderDevice>>, mut has_run: Local<bool>) -> bool {
+    std::mem::replace(&mut *has_run, true) && device.is_some_and(|device| device.is_changed())
 }

@@ -39,7 +39,7 @@ pub struct FieldImage<'a> {
 #[derive(Clone)]
 pub(super) struct Look {
     pub member: UVec3,
-    pub color_map: Option<(ColorMap, Range<f32>)>,
+    pub color_map: Option<(ColorMap, Vec2)>,
     /// One for each of the user's types of material that show it.
     rebinds: Vec<fn(&mut World)>,
 }
@@ -66,10 +66,7 @@ impl<'a> FieldImage<'a> {
     /// Colours a number, or a vector's length, by where it lies in `range`.
     pub fn color_map(mut self, map: ColorMap, range: Range<f32>) -> Self {
         self.link = self.link.and_then(|mut link| {
-            if !(range.end - range.start).is_normal() {
-                return Err(format!("a colour map's range must be finite and not empty, but is {range:?}").into());
-            }
-            link.look.color_map = Some((map, range));
+            link.look.color_map = Some((map, ColorMap::ends(range)?));
             Ok(link)
         });
         self
@@ -127,7 +124,9 @@ fn size(&Placement { rank, shape, .. }: &Placement, surfaces: Option<&Surfaces>)
     });
     if shape.max_element() > most {
         let shape = &shape.to_array()[..rank as usize];
-        return Err(format!("a field of shape {shape:?} cannot be an image, whose sides are at most {most} here").into());
+        return Err(
+            format!("a field of shape {shape:?} cannot be an image, whose sides are at most {most} here").into()
+        );
     }
     Ok(match shape.min_element() {
         0 => ONE_TEXEL,

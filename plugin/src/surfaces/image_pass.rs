@@ -74,8 +74,8 @@ fn write(mut targets: ResMut<Targets>, fields: Res<Fields>, textures: Res<Render
             continue;
         }
         let (steps, colours, range) = match &link.look.color_map {
-            Some((map, range)) => (ColorMap::STEPS, map.shades(), range.clone()),
-            None => (0, &[Vec4::ZERO][..], 0.0..1.0),
+            Some((map, range)) => (ColorMap::STEPS, map.shades(), *range),
+            None => (0, &[Vec4::ZERO][..], Vec2::Y),
         };
         let shades = shades.get_or_insert_with(|| {
             let (contents, usage) = (bytemuck::cast_slice(colours), wgpu::BufferUsages::STORAGE);
@@ -83,7 +83,7 @@ fn write(mut targets: ResMut<Targets>, fields: Res<Fields>, textures: Res<Render
             passes.device.create_buffer_with_data(&wgpu::util::BufferInitDescriptor { label, contents, usage })
         });
         let UVec3 { x: first, y: words, z: kind } = link.look.member;
-        let job = [first, words, kind, steps, range.start.to_bits(), range.end.to_bits()];
+        let job = [first, words, kind, steps, range.x.to_bits(), range.y.to_bits()];
         let (pipeline, binding) = match texture.dimension() {
             wgpu::TextureDimension::D3 => (&*volume, 4),
             _ => (&*picture, 3),

@@ -185,7 +185,8 @@ fn build(Link { placement, look, .. }: &Link<Look>, given: Option<Mesh>, surface
 }
 
 pub(super) fn require_room(vertices: usize, vertex_bytes: u64, limits: &wgpu::Limits) -> Result {
-    let (bytes, most) = (vertices as u64 * vertex_bytes, limits.max_storage_buffer_binding_size.min(limits.max_buffer_size));
+    let (bytes, most) =
+        (vertices as u64 * vertex_bytes, limits.max_storage_buffer_binding_size.min(limits.max_buffer_size));
     if bytes > most {
         return Err(format!("a mesh of {vertices} vertices takes {bytes} bytes, but the limit here is {most}").into());
     }

@@ -7,7 +7,7 @@ use bevy::render::mesh::RenderMesh;
 use bevy::render::mesh::allocator::MeshAllocator;
 use bevy::render::render_asset::{AssetExtractionSystems, ExtractedAssets};
 use bevy::render::render_resource::Buffer;
-use bevy::render::renderer::RenderDevice;
+use bevy::render::renderer::{RenderDevice, RenderQueue};
 use bevy::render::{Extract, GpuResourceAppExt, Render, RenderSystems};
 
 use super::mesh::{ATTRIBUTES, Look, require_room};
@@ -47,7 +47,7 @@ pub(super) fn add(render_app: &mut SubApp) {
 }
 
 impl Target {
-    fn new(link: Link<Look>, mesh: &Mesh, device: &RenderDevice) -> Result<Self> {
+    fn new(link: Link<Look>, mesh: &Mesh, device: &RenderDevice, queue: &RenderQueue) -> Result<Self> {
         require_room(mesh.count_vertices(), mesh.get_vertex_size(), &device.limits())?;
         let (mut offsets, mut bytes) = ([u32::MAX; 4], 0);
         for (attribute, _) in mesh.attributes() {
@@ -56,11 +56,14 @@ impl Target {
             }
             bytes += attribute.format.size() as u32;
         }
-        let vertices = device.create_buffer_with_data(&wgpu::util::BufferInitDescriptor {
+        // Bevy extracts on a lost device too, where making a buffer with contents would panic.
+        let vertices = device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("eddy vertices"),
-            contents: &mesh.create_packed_vertex_buffer_data(),
-            usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC,
+            size: mesh.get_vertex_buffer_size() as u64,
+            usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
         });
+        queue.write_buffer(&vertices, 0, &mesh.create_packed_vertex_buffer_data());
         Ok(Self { link, vertices, vertex_words: bytes / 4, offsets, written: None })
     }
 }
@@ -69,14 +72,14 @@ impl Target {
 fn extract(
     compute: Extract<Option<Res<Compute>>>,
     mut targets: ResMut<Targets>,
-    (meshes, device): (Res<ExtractedAssets<RenderMesh>>, Res<RenderDevice>),
+    (meshes, device, queue): (Res<ExtractedAssets<RenderMesh>>, Res<RenderDevice>, Res<RenderQueue>),
 ) -> Result {
     let Some(surfaces) = compute.as_deref().and_then(Surfaces::of) else { return Ok(()) };
     let (links, mut result) = (surfaces.meshes.lock(), Ok(()));
     targets.targets.retain(|id, _| links.contains_key(id) && !meshes.added.contains(id));
     for (id, mesh) in &meshes.extracted {
         let link = links.get(id).filter(|_| mesh.get_vertex_buffer_size() > 0);
-        match link.map(|link| Target::new(link.clone(), mesh, &device)) {
+        match link.map(|link| Target::new(link.clone(), mesh, &device, &queue)) {
             Some(Ok(target)) => _ = targets.targets.insert(*id, target),
             Some(Err(error)) => result = Err(error),
             None => {}
@@ -95,7 +98,8 @@ fn write(mut targets: ResMut<Targets>, fields: Res<Fields>, allocator: Res<MeshA
         let vertex_bytes = 4 * u64::from(*vertex_words);
         let count = (vertices.size() / vertex_bytes) as u32;
         let attributes = link.look.members.iter().zip(*offsets);
-        let mut job = Vec::from_iter(attributes.flat_map(|(member, at)| member.unwrap_or_default().extend(at).to_array()));
+        let mut job =
+            Vec::from_iter(attributes.flat_map(|(member, at)| member.unwrap_or_default().extend(at).to_array()));
         job.extend([*vertex_words, count, link.look.corners, (field.len_offset / 4) as u32, link.look.topology as u32]);
         // An axis of a dispatch has at most 65,535 groups.
         let (groups, rows) = (count.div_ceil(64), count.div_ceil(64 << 15));

@@ -36,6 +36,10 @@ impl SampledImage {
             .map_err(|reason| format!("the image cannot be sampled: {reason}"))?)
     }
 
+    pub(super) fn is_on(&self, device: &Device) -> bool {
+        self.texels.device() == device
+    }
+
     pub(super) fn with_default_sampler(
         device: &Device,
         image: &Image,

@@ -34,6 +34,7 @@ pub fn load(kernel: &Compiled, index: usize, library: &Llvm, target: &Target) ->
                 dump.write(&format!("task{index}.x{}.{extension}", target.lanes), text)
             }
         });
+        let _span = tracing::info_span!("llvm", kernel = kernel.name, task = index).entered();
         log::debug!("LLVM compiles task {index} of kernel `{}`", kernel.name);
         let prefix = format!("eddy_{}_{}", kernel.name, &key.hex()[..32]);
         llvm::object(&part, &prefix, target, kernel.options, observer.as_ref().map(|observe| observe as _))

@@ -45,7 +45,8 @@ impl Candidate {
         let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default())?;
         let wide = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SHADER_INT64_ATOMIC_ALL_OPS;
         let fast = Features::SHADER_FLOAT32_ATOMIC | Features::SUBGROUP | Features::IMMEDIATES;
-        Self::new(Source::Own(adapter.features() & (fast | wide), adapter.limits().into()), adapter)
+        let features = adapter.features() & (fast | wide | Features::TIMESTAMP_QUERY);
+        Self::new(Source::Own(features, adapter.limits().into()), adapter)
     }
 
     pub fn shared(SharedGpu { adapter, device, queue }: SharedGpu) -> Result<Self, String> {

@@ -5,9 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{Buffer, BufferUsages, SubmissionIndex};
 
+use super::health::Health;
 use super::{buffer, guarded};
-use crate::Error;
-use crate::error::Errors;
 
 /// A buffer's words on their way to the host.
 #[derive(Clone)]
@@ -46,9 +45,10 @@ impl Spares {
     }
 
     /// Takes the buffer of a download that has been received, and that nothing else holds.
-    pub fn keep(&mut self, device: &wgpu::Device, download: Download) {
+    pub fn keep(&mut self, health: &Health, download: Download) {
         if let (Some(staging), Some(Ok(()))) = (download.staging, download.mapped.get())
-            && guarded(device, || staging.unmap()).is_ok()
+            && !health.is_known_lost()
+            && guarded(&health.device, || staging.unmap()).is_ok()
         {
             if self.0.len() == Self::MOST {
                 self.0.remove(0);
@@ -84,19 +84,21 @@ impl Download {
     }
 
     /// The words, once. After an error, which it reports, there are none.
-    pub fn receive(&self, device: &wgpu::Device, wait: bool, errors: &Errors) -> Option<Vec<u32>> {
+    pub fn receive(&self, health: &Health, wait: bool) -> Option<Vec<u32>> {
         let submission_index = self.submission.get().cloned();
         let poll = if wait { wgpu::PollType::Wait { submission_index, timeout: None } } else { wgpu::PollType::Poll };
+        let poll = || health.device.poll(poll).map_err(|error| error.to_string());
         if self.mapped.get().is_none()
-            && let Err(error) = device.poll(poll)
+            && let Err(error) = health.survive(poll).flatten()
         {
-            _ = self.mapped.set(Err(error.to_string()));
+            _ = self.mapped.set(Err(error));
         }
         // Another thread that polls may be the one that is running the callback.
-        if let Err(error) = if wait { self.mapped.wait() } else { self.mapped.get()? } {
-            errors.report(Error::Driver(format!("reading from the GPU failed: {error}")));
-            return Some(Vec::new());
-        }
-        self.staging.as_ref().map(|staging| bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..)))
+        let mapped = if wait { self.mapped.wait() } else { self.mapped.get()? };
+        let read = || self.staging.as_ref().map(|staging| bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..)));
+        mapped.clone().and_then(|()| health.touch(read)).unwrap_or_else(|error| {
+            health.fail(format!("reading from the GPU failed: {error}"));
+            Some(Vec::new())
+        })
     }
 }

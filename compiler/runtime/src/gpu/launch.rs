@@ -29,6 +29,9 @@ impl Gpu {
     /// Queues a kernel, and gives the words of its result. It waits only where host code needs a
     /// value from the device.
     pub fn launch(&self, Call { kernel, words, storages, order }: Call) -> Result<Vec<u32>, Error> {
+        if self.health.is_known_lost() {
+            return Err(Error::Lost);
+        }
         let mut state = self.state();
         if !state.kernels.contains_key(&kernel.number) {
             drop(state);
@@ -102,6 +105,8 @@ impl Executor for Launch<'_> {
     fn fetch(&mut self, word: u32) -> Result<u32, Error> {
         if self.fetched.is_none() {
             self.gpu.waits.fetch_add(1, Relaxed);
+            let cause = || format!("kernel `{}`, whose result or `while` needs a value on the host,", self.kernel.name);
+            self.storages.first().inspect(|storage| storage.device.meter().stall(cause));
             self.fetched = Some(self.queue.read(self.frame));
             // After a fault the frame is unspecified, and a loop on it might never end.
             self.queue.outcome(self.kernel, self.ticket)?;

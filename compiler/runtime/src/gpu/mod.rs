@@ -2,10 +2,12 @@
 
 mod adapter;
 mod download;
+mod health;
 mod launch;
 mod pipelines;
 mod queue;
 mod shown;
+mod stopwatch;
 mod words;
 
 use std::collections::HashMap;
@@ -22,7 +24,9 @@ use wgpu::BufferUsages;
 
 use crate::Error;
 use crate::error::Errors;
+use crate::meter::Times;
 use crate::placement::Placement;
+use health::Health;
 use pipelines::Pipelines;
 use queue::Queue;
 
@@ -36,7 +40,7 @@ pub struct Gpu {
     options: Options,
     /// The layout of bind group 1, in a task that has no immediates.
     words_layout: wgpu::BindGroupLayout,
-    errors: Arc<Errors>,
+    health: Arc<Health>,
     waits: AtomicU64,
     /// By the kernel's number: whether it is in [`State::kernels`], or on its way there.
     prepared: Mutex<HashMap<u32, Arc<OnceLock<()>>>>,
@@ -101,9 +105,10 @@ impl Gpu {
             // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
             cuts_loops: info.name.contains("llvmpipe"),
         };
+        let health = Arc::new(Health::new(device.clone(), errors));
         let (words_layout, queue) = guarded(&device, || {
             let layout = pipelines::words_layout(&device);
-            (layout.clone(), Queue::new(device.clone(), queue, layout, is_shared, errors.clone()))
+            (layout.clone(), Queue::new(health.clone(), queue, layout, is_shared))
         })?;
         let state = Mutex::new(State { queue, kernels: HashMap::new(), launches: 0 });
         Ok(Self {
@@ -112,7 +117,7 @@ impl Gpu {
             info,
             options,
             words_layout,
-            errors,
+            health,
             waits: AtomicU64::new(0),
             prepared: Mutex::default(),
             state,
@@ -130,6 +135,26 @@ impl Gpu {
 
     pub fn waits(&self) -> u64 {
         self.waits.load(Relaxed)
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.health.is_lost()
+    }
+
+    pub fn abandon(&self) {
+        self.health.lose();
+    }
+
+    pub fn destroy(&self) {
+        self.device.destroy();
+    }
+
+    pub fn time_kernels(&self) {
+        self.state().queue.time_kernels();
+    }
+
+    pub fn take_kernel_times(&self) -> Vec<Times> {
+        self.state().queue.take_kernel_times()
     }
 
     /// The size of the largest field.
@@ -177,7 +202,7 @@ impl Gpu {
 
     /// The words of a download if they have arrived. It submits nothing.
     pub fn look(&self, download: &Download) -> Option<Vec<u32>> {
-        download.receive(&self.device, false, &self.errors)
+        download.receive(&self.health, false)
     }
 
     /// The words of a download, or `None` if they have not arrived and `wait` is not set.
@@ -187,7 +212,7 @@ impl Gpu {
             state.queue.submit();
         }
         drop(state);
-        download.receive(&self.device, wait, &self.errors)
+        download.receive(&self.health, wait)
     }
 
     /// Submits what is waiting.

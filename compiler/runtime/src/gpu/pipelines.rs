@@ -99,6 +99,7 @@ pub fn refused(kernel: &str, error: String) -> Error {
 impl Pipeline {
     fn new(gpu: &Gpu, kernel: &Compiled, index: usize) -> Result<Self, Error> {
         let (name, task) = (kernel.name, &kernel.program.tasks[index]);
+        let _span = tracing::info_span!("shader", kernel = name, task = index).entered();
         let naga::Shader { module, bindings, immediate_words, loops_end, spread } =
             naga::shader(&kernel.program, index, gpu.options);
         if let Some(dump) = &kernel.dump {

@@ -11,13 +11,15 @@ use eddy_compiler::back::naga::{fault, indirect, launch};
 use wgpu::{BindGroup, Buffer, BufferUsages, ComputePipeline};
 
 use super::download::{Download, Spares};
+use super::health::Health;
 use super::pipelines::Pipeline;
 use super::shown::{Frame, Shown};
+use super::stopwatch::Stopwatch;
 use super::words::{LaunchWords, Place};
 use super::{GpuBuffer, buffer, guarded};
 use crate::Error;
-use crate::error::Errors;
 use crate::kernel::Compiled;
+use crate::meter::Times;
 
 /// The host runs at most this many submissions ahead of the GPU.
 const MAX_IN_FLIGHT: usize = 8;
@@ -29,6 +31,7 @@ const SHARED_BATCH: usize = 1 << 16;
 enum Command {
     /// With no `groups`, the task before it has put them in [`Queue::size`].
     Dispatch {
+        kernel: &'static str,
         pipeline: ComputePipeline,
         buffers: BindGroup,
         words: Place,
@@ -53,7 +56,8 @@ pub struct Queue {
     device: wgpu::Device,
     queue: wgpu::Queue,
     is_shared: bool,
-    errors: Arc<Errors>,
+    health: Arc<Health>,
+    stopwatch: Option<Stopwatch>,
     commands: Vec<Command>,
     launches: Launches,
     words: LaunchWords,
@@ -71,13 +75,8 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(
-        device: wgpu::Device,
-        queue: wgpu::Queue,
-        words_layout: wgpu::BindGroupLayout,
-        is_shared: bool,
-        errors: Arc<Errors>,
-    ) -> Self {
+    pub fn new(health: Arc<Health>, queue: wgpu::Queue, words_layout: wgpu::BindGroupLayout, is_shared: bool) -> Self {
+        let device = health.device.clone();
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let faults = buffer(&device, "eddy faults", (fault::RECORDS * fault::WORDS) as u64, usage);
         let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
@@ -88,7 +87,8 @@ impl Queue {
             device,
             queue,
             is_shared,
-            errors,
+            health,
+            stopwatch: None,
             commands,
             launches,
             words,
@@ -115,9 +115,15 @@ impl Queue {
     }
 
     fn fail(&mut self, error: String) {
-        let error = Error::Driver(format!("the GPU failed: {error}"));
-        self.errors.report(error.clone());
-        self.failure = Some(error);
+        self.failure = Some(self.health.fail(format!("the GPU failed: {error}")));
+    }
+
+    pub fn time_kernels(&mut self) {
+        self.stopwatch = self.stopwatch.take().or_else(|| Stopwatch::new(&self.device, &self.queue));
+    }
+
+    pub fn take_kernel_times(&mut self) -> Vec<Times> {
+        self.stopwatch.as_mut().map_or(Vec::new(), |stopwatch| stopwatch.take(&self.health))
     }
 
     pub fn dispatch(
@@ -131,7 +137,7 @@ impl Queue {
             self.launches.push((header[launch::TICKET], kernel));
         }
         let words = self.words.push(header, values, task.has_immediates);
-        self.push(Command::Dispatch { pipeline: task.pipeline.clone(), buffers, words, groups });
+        self.push(Command::Dispatch { kernel: kernel.name, pipeline: task.pipeline.clone(), buffers, words, groups });
     }
 
     pub fn upload(&mut self, target: &GpuBuffer, words: Option<&[u32]>) {
@@ -141,12 +147,14 @@ impl Queue {
         };
         let (label, usage) = (Some("eddy upload"), BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE);
         let descriptor = wgpu::BufferDescriptor { label, size: target.bytes, usage, mapped_at_creation: true };
-        match guarded(&self.device, || self.device.create_buffer(&descriptor)) {
-            Ok(staging) => {
-                staging.get_mapped_range_mut(..).copy_from_slice(bytemuck::cast_slice(words));
-                staging.unmap();
-                self.push(Command::Copy { source: staging, target: target.buffer.clone(), bytes: target.bytes });
-            }
+        let fill = |staging: Buffer| {
+            staging.get_mapped_range_mut(..).copy_from_slice(bytemuck::cast_slice(words));
+            staging.unmap();
+            staging
+        };
+        let staging = guarded(&self.device, || self.device.create_buffer(&descriptor));
+        match staging.and_then(|staging| self.health.touch(|| fill(staging))) {
+            Ok(source) => self.push(Command::Copy { source, target: target.buffer.clone(), bytes: target.bytes }),
             Err(error) => self.fail(error),
         }
     }
@@ -172,8 +180,8 @@ impl Queue {
     pub fn read(&mut self, source: &GpuBuffer) -> Vec<u32> {
         let download = self.download(source);
         self.submit();
-        let words = download.receive(&self.device, true, &self.errors).unwrap_or_default();
-        self.spares.keep(&self.device, download);
+        let words = download.receive(&self.health, true).unwrap_or_default();
+        self.spares.keep(&self.health, download);
         self.collect(0);
         words
     }
@@ -195,11 +203,16 @@ impl Queue {
         let records = self.spares.download(&self.device, self.faults.size());
         let read_records = Command::Download { source: self.faults.clone(), download: records.clone() };
         self.commands.extend([read_records, Command::Clear(self.faults.clone(), self.faults.size())]);
+        let (_span, mut timestamps) = (tracing::debug_span!("submit").entered(), None);
         let submitted = guarded(&self.device.clone(), || {
             self.words.upload(&self.device, &self.queue);
-            let commands = self.encode();
-            self.queue.submit([commands])
+            let mut encoder = self.encode();
+            timestamps = self.stopwatch.as_mut().and_then(|stopwatch| stopwatch.finish(&self.device, &mut encoder));
+            self.queue.submit([encoder.finish()])
         });
+        if let Some((stopwatch, timestamps)) = self.stopwatch.as_mut().zip(timestamps) {
+            stopwatch.submitted(&self.device, timestamps, submitted.clone());
+        }
         self.words.clear();
         for command in self.commands.drain(..) {
             if let Command::Download { download, .. } = command {
@@ -211,18 +224,22 @@ impl Queue {
         self.collect(MAX_IN_FLIGHT);
     }
 
-    fn encode(&mut self) -> wgpu::CommandBuffer {
+    fn encode(&mut self) -> wgpu::CommandEncoder {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("eddy") });
         self.shown.unpark(&self.device, &mut encoder);
         let mut pass = None;
         for command in &self.commands {
-            if !matches!(command, Command::Dispatch { .. }) {
+            let fits_pass = |kernel| self.stopwatch.as_ref().is_none_or(|stopwatch| stopwatch.is_timing(kernel));
+            if !matches!(command, Command::Dispatch { kernel, .. } if fits_pass(kernel)) {
                 pass = None;
             }
             match command {
-                Command::Dispatch { pipeline, buffers, words, groups } => {
-                    let descriptor = wgpu::ComputePassDescriptor { label: Some("eddy"), timestamp_writes: None };
-                    let pass = pass.get_or_insert_with(|| encoder.begin_compute_pass(&descriptor).forget_lifetime());
+                Command::Dispatch { kernel, pipeline, buffers, words, groups } => {
+                    let pass = pass.get_or_insert_with(|| {
+                        let timestamp_writes = self.stopwatch.as_mut().map(|it| it.time(&self.device, kernel));
+                        let descriptor = wgpu::ComputePassDescriptor { label: Some("eddy"), timestamp_writes };
+                        encoder.begin_compute_pass(&descriptor).forget_lifetime()
+                    });
                     pass.set_pipeline(pipeline);
                     pass.set_bind_group(0, buffers, &[]);
                     self.words.bind(pass, words);
@@ -238,16 +255,16 @@ impl Queue {
         }
         drop(pass);
         self.shown.park(&mut encoder);
-        encoder.finish()
+        encoder
     }
 
     /// Reports the faults of finished submissions, waiting until at most `unfinished` are left.
     pub fn collect(&mut self, unfinished: usize) {
         while let Some((oldest, _)) = self.in_flight.front()
-            && let Some(records) = oldest.receive(&self.device, self.in_flight.len() > unfinished, &self.errors)
+            && let Some(records) = oldest.receive(&self.health, self.in_flight.len() > unfinished)
             && let Some((download, launches)) = self.in_flight.pop_front()
         {
-            self.spares.keep(&self.device, download);
+            self.spares.keep(&self.health, download);
             if records.is_empty() {
                 self.fail("the launches of one submission may not have run".into());
             }
@@ -255,7 +272,7 @@ impl Queue {
             for (ticket, kernel) in launches {
                 if let Some(record) = taken.iter().find(|record| record[fault::TICKET] == ticket) {
                     let error = read_fault(kernel, record);
-                    self.errors.report(error.clone());
+                    self.health.report(error.clone());
                     self.latest_faults.insert(kernel.number, (ticket, error));
                 }
             }

@@ -51,6 +51,7 @@ impl Buffer {
         *coming = None;
         let len = self.geometry.stored as usize * storage.element_words;
         if words.len() < len {
+            storage.device.require_present()?;
             return Err(Error::Driver("the GPU failed before a snapshot had moved from it to the host".into()));
         }
         words.truncate(len);

@@ -135,7 +135,7 @@ fn an_error_that_only_a_launch_finds_keeps_the_old_kernel_too() {
     editor.reload(GAME, &[("out[0] = either(a, b);", "out[0] = a + b;")]);
     for device in &editor.devices {
         let mut out = Field::zeros(device, 1).unwrap();
-        choose(&mut out, true, false);
+        game::choose(&mut out, true, false);
         assert_eq!((out.to_vec(), device.sync()), (vec![true], Ok(())));
     }
     is_reported("cannot be applied");

@@ -1,9 +1,10 @@
-//! Snapshots and deterministic mode, on all backends.
+//! Snapshots, deterministic mode and lost devices.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod deterministic;
 mod files;
+mod loss;
 mod snapshots;
 
 use common::*;

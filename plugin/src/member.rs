@@ -1,4 +1,4 @@
-//! The members of an element that particles can show, and where their words are.
+//! The members of an element that can be drawn, and where their words are.
 
 use std::any::type_name;
 
@@ -14,7 +14,9 @@ pub trait PositionMember: ValueMember {}
 pub trait ColorMember: ValueMember {}
 
 /// A member that a colour map can show: `f32`, `i32`, `u32`, or a vector of floats or of `i32`.
-#[diagnostic::on_unimplemented(message = "particles show `f32`, `i32`, `u32` and vectors of the first two, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "only `f32`, `i32`, `u32` and vectors of the first two can be shown, not `{Self}`"
+)]
 pub trait ValueMember: Element {
     /// 0 for floats, 1 for signed integers, and 2 for unsigned ones.
     #[doc(hidden)]
@@ -34,7 +36,7 @@ implement!(ColorMember {} for Vec3, Vec3A, Vec4);
 /// A member's first word, its number of words, and their kind. `role` names it in the error.
 ///
 /// It numbers the words of an element and sees which come back, twice, so that no constant passes.
-pub(super) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T) -> &M) -> Result<UVec3, String> {
+pub(crate) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T) -> &M) -> Result<UVec3, String> {
     let first_word = |base: u32| {
         let numbered = Vec::from_iter((base..).take(T::WORDS));
         let mut found = Vec::new();
@@ -43,6 +45,6 @@ pub(super) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T)
     };
     match [1.0_f32, 2.0].map(|base| first_word(base.to_bits())) {
         [Some(first), Some(again)] if first == again => Ok(uvec3(first as u32, M::WORDS as u32, M::KIND)),
-        _ => Err(format!("the {role} of particles must be a member of `{}`, as in `|p| &p.{role}`", type_name::<T>())),
+        _ => Err(format!("the {role} must be a member of `{}`, as in `|p| &p.{role}`", type_name::<T>())),
     }
 }
