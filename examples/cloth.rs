@@ -28,7 +28,8 @@ struct Banner {
 }
 
 #[kernel]
-fn weave(Banner { knots, spacing }: &mut Banner, ground: Vec3, emblem: Vec3) {
+fn weave(banner: &mut Banner, ground: Vec3, emblem: Vec3) {
+    let Banner { knots, spacing } = banner;
     let middle = (knots.shape() - 1).as_vec2() * *spacing / 2.0;
     for cell in par(&knots) {
         let place = cell.as_vec2() * *spacing;

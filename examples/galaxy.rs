@@ -48,7 +48,8 @@ fn orbit(radius: f32, stray: f32) -> Body {
 }
 
 #[kernel]
-fn create(Galaxy { stars, gas, .. }: &mut Galaxy) {
+fn create(galaxy: &mut Galaxy) {
+    let Galaxy { stars, gas, .. } = galaxy;
     for i in par(&stars) {
         // A fifth are old stars, in a bulge. In the disc, the blue ones are too young to have strayed.
         let (spread, heat) = (-((1.0 - random::<f32>()) * (1.0 - random::<f32>())).ln(), random::<f32>());

@@ -49,7 +49,7 @@ fn a_thousand_rounds_of_spawning_resizing_and_despawning_leave_nothing() {
         for round in 0..1000 {
             let [oldest, newest] = patches;
             stage.entity(oldest).despawn();
-            let Patch { dots, knots } = stage.app.world_mut().get_mut(newest).unwrap().into_inner();
+            let Patch { dots, knots } = stage.app.world_mut().get_mut::<Patch>(newest).unwrap().into_inner();
             dots.set_capacity(5 + round % 90).unwrap();
             knots.resize([2 + round % 7, 2 + round % 5]).unwrap();
             patches = [newest, spawn_patch(&mut stage)];

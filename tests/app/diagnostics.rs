@@ -34,7 +34,8 @@ fn is_hot(heat: Res<Heat>) -> bool {
 
 fn app_with_heat(backend: Backend, plugins: impl PluginGroup) -> App {
     let mut app = App::new();
-    ready(app.add_plugins((plugins, EddyPlugin::new(backend).without_warm_up(), EddyDiagnosticsPlugin))).update();
+    ready(app.add_plugins((plugins, EddyPlugin::new(backend).without_warm_up(), EddyDiagnosticsPlugin::default())))
+        .update();
     let heat = Heat(Field::zeros(app.world().resource::<Compute>(), 1 << 16).unwrap());
     app.insert_resource(heat);
     app

@@ -40,6 +40,8 @@ fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &st
         command.arg("300").args(display.then_some(server).iter().flatten()).arg(program);
     }
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
+    // With no graphics card, Mesa's EGL otherwise logs an error before it turns to software.
+    command.env("LIBGL_ALWAYS_SOFTWARE", "1");
     let output = command
         .envs(env.iter().copied())
         .env("CARGO_TARGET_DIR", &folder)

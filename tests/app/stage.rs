@@ -2,6 +2,7 @@
 
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::image::ImageSampler;
+use bevy::render::RenderApp;
 use bevy::render::renderer::RenderInstance;
 use bevy::render::settings::WgpuSettings;
 use bevy_eddy::ParticlesBuilder;
@@ -26,6 +27,7 @@ pub struct Stage {
     pub app: App,
     pub screen: Screen,
     pub cube: Handle<Mesh>,
+    instance: RenderInstance,
     /// For messages.
     pub name: String,
 }
@@ -37,7 +39,7 @@ impl Stage {
 
     /// `prepare` comes before the app is finished.
     pub fn with(backend: Backend, settings: WgpuSettings, prepare: impl FnOnce(&mut App)) -> Self {
-        let (mut app, name) = (App::new(), format!("{backend} with {:?} features", settings.features));
+        let (mut app, name) = (App::new(), format!("{backend}{}", if settings.features.is_empty() { ", baseline" } else { "" }));
         let eddy = EddyPlugin::new(backend).without_warm_up();
         // Both orders must work.
         match backend {
@@ -45,9 +47,12 @@ impl Stage {
             _ => app.add_plugins((offscreen_with(settings), eddy)),
         };
         prepare(app.insert_resource(ClearColor(Color::BLACK)));
-        ready(&mut app).update();
+        app.finish();
+        let instance = app.sub_app(RenderApp).world().resource::<RenderInstance>().clone();
+        app.cleanup();
+        app.update();
         let cube = app.world_mut().add_asset(Cuboid::from_length(2.0));
-        Self { screen: Screen::new(app.world_mut(), 64), app, cube, name }
+        Self { screen: Screen::new(app.world_mut(), 64), app, cube, instance, name }
     }
 
     pub fn compute(&self) -> &Compute {
@@ -130,7 +135,7 @@ impl Stage {
     pub fn objects(&mut self) -> [usize; 3] {
         let count = |_| {
             self.app.update();
-            let hub = self.app.world().resource::<RenderInstance>().generate_report().unwrap().hub;
+            let hub = self.instance.generate_report().unwrap().hub;
             [hub.buffers, hub.bind_groups, hub.textures].map(|report| report.num_kept_from_user)
         };
         // The render thread may be in the middle of a frame, with some of its own.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy::app::{PluginGroupBuilder, PluginsState};
 use bevy::camera::RenderTarget;
-use bevy::log::LogPlugin;
+use bevy::log::{Level, LogPlugin, tracing, tracing_subscriber};
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
 use bevy::render::render_resource::TextureFormat;
@@ -23,6 +23,9 @@ pub fn offscreen() -> PluginGroupBuilder {
 pub fn offscreen_with(settings: WgpuSettings) -> PluginGroupBuilder {
     let renderer =
         RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
+    // Bevy only logs a shader that does not compile.
+    let errors = tracing_subscriber::fmt().with_max_level(Level::ERROR).with_test_writer().finish();
+    _ = tracing::subscriber::set_global_default(errors);
     DefaultPlugins.set(renderer).disable::<WinitPlugin>().disable::<LogPlugin>()
 }
 

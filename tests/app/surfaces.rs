@@ -33,7 +33,7 @@ fn sprites_ui_and_materials_show_a_field() {
                 "sprite" => stage.spawn(Sprite { image, custom_size: Some(Vec2::splat(64.0)), ..default() }),
                 "node" => {
                     let node = Node { width: px(64), height: px(64), ..default() };
-                    stage.spawn((ImageNode::new(image), node, UiTargetCamera(camera)))
+                    stage.spawn((ImageNode::new(image).with_mode(NodeImageMode::Stretch), node, UiTargetCamera(camera)))
                 }
                 "2D material" => {
                     let paint = MeshMaterial2d::<ColorMaterial>(world.add_asset(ColorMaterial::from(image)));

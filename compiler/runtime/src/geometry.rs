@@ -135,7 +135,7 @@ impl Geometry {
         }
         let side = 1_usize << self.layout.tile;
         for (axis, (between, inside)) in self.steps().into_iter().enumerate().take(self.rank) {
-            axes[axis] = (0..self.shape[axis] as usize).map(|i| i / side * between + i % side * inside).collect();
+            axes[axis] = region[axis].clone().map(|i| i / side * between + i % side * inside).collect();
         }
         axes
     }

@@ -43,7 +43,7 @@ struct Particle {
 }
 
 // No triangle of such corners covers a pixel.
-const NOWHERE = vec4(2.0, 2.0, 2.0, 1.0);
+const NOWHERE: vec4<f32> = vec4(2.0, 2.0, 2.0, 1.0);
 
 fn read_scalar(first: u32, word: u32, kind: u32) -> f32 {
     let bits = words[first + word * settings.placement.stride];

@@ -132,7 +132,8 @@ impl Sources<'_> {
     fn in_globs(&mut self, at: At, decls: &[Rc<Decl>], name: &str, space: Space, from: At) -> Lookup {
         let globs = Vec::from_iter(decls.iter().filter(|decl| decl.name == "*"));
         if globs.iter().any(|glob| self.is_open(glob)) {
-            return Err(Miss::Maybe);
+            // No glob supplies its own path, but it might supply another's.
+            return Err(if globs.len() == 1 { Miss::Absent } else { Miss::Maybe });
         }
         let mut worst = Miss::Absent;
         for glob in globs {

@@ -54,7 +54,7 @@ fn every_kind_of_function_is_reloaded() {
 #[test]
 fn every_variant_is_renewed_and_fields_keep_their_values() {
     let editor = Editor::new("variants");
-    let layouts = [Layout::new(), Layout::new().dense(2), Layout::new().pointer(2).dense(2)];
+    let layouts = [Layout::new(), Layout::new().tiled(2), Layout::new().pointer(2).dense(2)];
     let each = editor.devices.iter().flat_map(|device| layouts.iter().map(move |layout| (device, layout)));
     let mut fields = Vec::from_iter(each.map(|(device, layout)| Field2::with_layout(device, [4, 4], layout).unwrap()));
     for field in &mut fields {
@@ -76,7 +76,7 @@ fn every_variant_is_renewed_and_fields_keep_their_values() {
     }
     // Another device is not watched.
     let mut out = Field::zeros(&Device::new(Backend::Cpu).unwrap(), 1).unwrap();
-    choose(&mut out, 1.0, 2.0);
+    choose(&mut out, 1.0_f32, 2.0);
     assert_eq!(out.to_vec(), [1.0]);
 }
 

@@ -71,8 +71,7 @@ fn an_error_has_its_line_and_keeps_the_last_good_kernel() {
     assert!(editor.error(GAME, &[(STATEMENT, "{")]).1.contains("unmatched"));
     assert!(editor.error(GAME, &[(STATEMENT, "out[i] = cells() as f32;")]).1.contains("put `#[func]` on it"));
     assert_eq!(editor.error(GAME, &[("PULL: f32 = 4.0", "PULL: f32 = 4")]).0, line_of(GAME, "PULL: f32"));
-    let dangling =
-        "let y = if x > 1.0 { let mut y = x; y += input[0]; &mut y } else { &mut out[0] }; *y += x; out[i] = *y;";
+    let dangling = "let y = loop { let mut y = [x; 64]; y[i as usize] += input[0]; if y[0] > 0.0 { break &mut y[1] } }; *y += x; out[i] = *y;";
     editor.error(GAME, &[(STATEMENT, dangling)]);
     editor.reload(GAME, &[("x + 1.0", "x + 3.0")]);
     assert_eq!(editor.probe(), [3.5, 5.0, 10.0]);
@@ -82,18 +81,9 @@ fn an_error_has_its_line_and_keeps_the_last_good_kernel() {
 fn what_never_ends_is_refused() {
     let editor = Editor::new("endless");
     assert!(editor.error(GAME, &[("value * 2.0", "inner::shifted(value)")]).1.contains("calls itself"));
-    assert!(
-        editor
-            .error(
-                GAME,
-                &[(
-                    "    a\n}",
-                    "    either(((), ()), ((), ())); deeper(&a); a\n}\n#[func] fn deeper<T>(x: &T) { deeper(&(x, x)) }"
-                )]
-            )
-            .1
-            .contains("too deeply")
-    );
+    let growing = "    deeper(&a); a\n}\n#[func] fn deeper<T>(x: &T) { deeper(&(x, x)) }";
+    let (_, message) = editor.error(GAME, &[("    a\n}", growing)]);
+    assert!(message.contains("too deeply"), "{message}");
     let open = [("pub mod inner {", "#[func] fn open(x: _) -> f32 { 1.0 }\npub mod inner {"), ("x + 1.0", "open(x)")];
     assert!(editor.error(GAME, &open).1.contains("whole type"));
     // Nor can new text reach the library's unchecked accesses.
