@@ -39,7 +39,8 @@ impl Stage {
 
     /// `prepare` comes before the app is finished.
     pub fn with(backend: Backend, settings: WgpuSettings, prepare: impl FnOnce(&mut App)) -> Self {
-        let (mut app, name) = (App::new(), format!("{backend}{}", if settings.features.is_empty() { ", baseline" } else { "" }));
+        let (mut app, name) =
+            (App::new(), format!("{backend}{}", if settings.features.is_empty() { ", baseline" } else { "" }));
         let eddy = EddyPlugin::new(backend).without_warm_up();
         // Both orders must work.
         match backend {
@@ -127,7 +128,8 @@ impl Stage {
         let picture = self.picture();
         for &(x, y, color) in pixels {
             let found = at(&picture, x, y);
-            assert!(distance(found, color) <= 3, "on {}: {found:?} at {x}, {y}, not {color:?}", self.name);
+            let is_right = distance(found, color) <= 3;
+            assert!(is_right, "on {}: {found:?} at {x}, {y}, not {color:?}\n{}", self.name, sketch(&picture));
         }
     }
 
@@ -153,4 +155,14 @@ pub fn distance(a: [u8; 3], b: [u8; 3]) -> u8 {
 
 pub fn points() -> impl Iterator<Item = (i32, i32)> {
     (-31..32).flat_map(|x| (-31..32).map(move |y| (x, y)))
+}
+
+/// A letter for the brightest channel of each pixel in every second row.
+fn sketch(picture: &Picture) -> String {
+    let letter = |pixel: [u8; 3]| match pixel {
+        BLACK => '.',
+        WHITE => '#',
+        _ => ['r', 'g', 'b'][UVec3::from(pixel.map(u32::from)).max_position()],
+    };
+    (0..64).step_by(2).flat_map(|y| (0..64).map(move |x| letter(picture.at(x, y))).chain(['\n'])).collect()
 }

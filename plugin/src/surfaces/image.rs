@@ -81,7 +81,7 @@ impl<'a> FieldImage<'a> {
     /// Sprites, UI nodes, `ColorMaterial` and `StandardMaterial` do that by themselves.
     pub fn shown_by<M: Asset>(mut self) -> Self {
         if let Ok(link) = &mut self.link {
-            link.look.rebinds.push(rebind_all::<M>);
+            link.look.rebinds.push(|world| rebind_if::<M>(world, |_| true));
         }
         self
     }
@@ -157,13 +157,19 @@ pub(super) fn follow_fields(
             rebinds.iter().for_each(|rebind| rebind(world));
             #[cfg(feature = "2d")]
             {
-                rebind_dependents::<ColorMaterial>(world, id);
+                rebind_if::<ColorMaterial>(world, |material| material.texture.as_ref().is_some_and(|it| it.id() == id));
                 // That renews their bounds.
                 let mut sprites = world.query::<&mut Sprite>();
                 sprites.iter_mut(world).filter(|sprite| sprite.image.id() == id).for_each(|mut it| it.set_changed());
             }
             #[cfg(feature = "3d")]
-            rebind_dependents::<StandardMaterial>(world, id);
+            rebind_if::<StandardMaterial>(world, |material| {
+                let mut has_it = false;
+                bevy::asset::VisitAssetDependencies::visit_dependencies(material, &mut |it| {
+                    has_it |= it == id.untyped()
+                });
+                has_it
+            });
         });
         !matches!(change, Change::Dropped)
     });
@@ -171,20 +177,9 @@ pub(super) fn follow_fields(
 }
 
 /// A material's bind group keeps the old texture until the material changes.
-fn rebind_all<M: Asset>(world: &mut World) {
-    if let Some(mut materials) = world.get_resource_mut::<Assets<M>>() {
-        materials.iter_mut().for_each(drop);
-    }
-}
-
-#[cfg(any(feature = "2d", feature = "3d"))]
-fn rebind_dependents<M: Asset>(world: &mut World, image: AssetId<Image>) {
+fn rebind_if<M: Asset>(world: &mut World, shows_image: impl Fn(&M) -> bool) {
     let Some(mut materials) = world.get_resource_mut::<Assets<M>>() else { return };
-    let mut dependents = Vec::new();
-    for (id, material) in materials.iter() {
-        material.visit_dependencies(&mut |used| dependents.extend((used == image.untyped()).then_some(id)));
-    }
-    for id in dependents {
+    for id in Vec::from_iter(materials.iter().filter(|(_, material)| shows_image(material)).map(|(id, _)| id)) {
         materials.get_mut(id).map(bevy::asset::AssetMut::into_inner);
     }
 }
