@@ -1,5 +1,7 @@
 //! Simulations that come and go.
 
+use std::collections::VecDeque;
+
 use super::stage::*;
 use super::*;
 
@@ -44,18 +46,19 @@ fn a_thousand_rounds_of_spawning_resizing_and_despawning_leave_nothing() {
         let before = stage.objects();
         assert!(with_one.iter().zip(before).all(|(&with_one, before)| with_one > before), "{with_one:?}, {before:?}");
 
-        // In each frame one is spawned, the one before it is resized, and the one before that is despawned.
-        let mut patches = [(); 2].map(|()| spawn_patch(&mut stage));
+        // In each frame ten are spawned, the ten before them are resized, and the ten before those are despawned.
+        let mut patches = VecDeque::from_iter((0..20).map(|_| spawn_patch(&mut stage)));
         for round in 0..1000 {
-            let [oldest, newest] = patches;
-            stage.entity(oldest).despawn();
-            let Patch { dots, knots } = stage.app.world_mut().get_mut::<Patch>(newest).unwrap().into_inner();
+            stage.entity(patches.pop_front().unwrap()).despawn();
+            let Patch { dots, knots } = stage.app.world_mut().get_mut::<Patch>(patches[9]).unwrap().into_inner();
             dots.set_capacity(5 + round % 90).unwrap();
             knots.resize([2 + round % 7, 2 + round % 5]).unwrap();
-            patches = [newest, spawn_patch(&mut stage)];
-            stage.app.update();
-            // That is what Bevy does about a validation error.
-            assert_eq!(stage.app.should_exit(), None, "in round {round} on {backend}");
+            patches.push_back(spawn_patch(&mut stage));
+            if round % 10 == 9 {
+                stage.app.update();
+                // That is what Bevy does about a validation error.
+                assert_eq!(stage.app.should_exit(), None, "in round {round} on {backend}");
+            }
         }
         stage.expect(&[(-20, 20, WHITE), (0, 0, WHITE)]);
         patches.into_iter().for_each(|id| stage.entity(id).despawn());

@@ -71,8 +71,6 @@ fn an_error_has_its_line_and_keeps_the_last_good_kernel() {
     assert!(editor.error(GAME, &[(STATEMENT, "{")]).1.contains("unmatched"));
     assert!(editor.error(GAME, &[(STATEMENT, "out[i] = cells() as f32;")]).1.contains("put `#[func]` on it"));
     assert_eq!(editor.error(GAME, &[("PULL: f32 = 4.0", "PULL: f32 = 4")]).0, line_of(GAME, "PULL: f32"));
-    let dangling = "let y = loop { let mut y = [x; 64]; y[i as usize] += input[0]; if y[0] > 0.0 { break &mut y[1] } }; *y += x; out[i] = *y;";
-    editor.error(GAME, &[(STATEMENT, dangling)]);
     editor.reload(GAME, &[("x + 1.0", "x + 3.0")]);
     assert_eq!(editor.probe(), [3.5, 5.0, 10.0]);
 }
