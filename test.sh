@@ -1,12 +1,20 @@
 #!/usr/bin/env bash
 # Checks formatting and lints, and runs every test on every backend. On Debian and Ubuntu it first
-# installs a software GPU and a virtual display, if they are missing.
+# installs what is missing of a software GPU, a virtual display, and the tools that check exported code.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 if command -v apt-get >/dev/null; then
+    packages=(
+        mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri
+        xvfb xauth libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
+        gcc libc6-dev clang lld libclang-rt-dev tcc wasi-libc libclang-rt-dev-wasm32
+        gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-i686-linux-gnu libc6-dev-i386-cross qemu-user
+        spirv-tools glslang-tools chromium
+    )
+    command -v node >/dev/null || packages+=(nodejs)
     missing=()
-    for package in mesa-vulkan-drivers libvulkan1 xvfb xauth libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0; do
+    for package in "${packages[@]}"; do
         dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
     done
     if ((${#missing[@]})); then
@@ -21,7 +29,7 @@ cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 # The tests choose their own backends. Mesa complains when the second variable is not set.
-unset EDDY_BACKEND
+unset EDDY_BACKEND EDDY_TEST_ON
 # Every kernel is compiled anew. The tests of the cache choose folders of their own.
 export EDDY_CACHE=off
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
@@ -36,3 +44,7 @@ cargo clippy --locked -p bevy_eddy --no-default-features -- -D warnings
 if cargo tree --locked -p bevy_eddy --no-default-features | grep bevy_render; then exit 1; fi
 cargo test --locked --workspace --no-run
 "${limit[@]}" cargo test --locked --workspace
+# The kernels that depend most on a target run under every C toolchain too, and as LLVM's code for arm64.
+EDDY_TEST_ON=gcc,clang,tcc,sanitizers,openmp,i686,arm64,wasm,neon "${limit[@]}" \
+    cargo test --locked --workspace --test backends --test fields -- --exact $(grep -v '^#' compiler/foreign/portable.txt)
+"${limit[@]}" cargo test --locked -p eddy_runtime --no-default-features --test fallback

@@ -7,3 +7,7 @@ struct Bevy;
 #[cfg(doctest)]
 #[doc = include_str!("snapshots.md")]
 struct Snapshots;
+
+#[cfg(doctest)]
+#[doc = include_str!("export.md")]
+struct Export;

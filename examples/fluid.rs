@@ -20,7 +20,7 @@ use common::{Caption, Film};
 pub(crate) const TANK: Vec2 = vec2(160.0, 90.0);
 /// The grid reaches this far into each wall.
 const WALL: i32 = 2;
-const DAM: Vec2 = vec2(62.0, 58.0);
+pub(crate) const DAM: Vec2 = vec2(62.0, 58.0);
 const GRAVITY: f32 = 140.0;
 const SPEED_OF_SOUND: f32 = 450.0;
 const STEPS_IN_TICK: i32 = 16;
@@ -139,7 +139,7 @@ fn simulate(mut fluid: ResMut<Fluid>, spoon: Res<Spoon>) {
 
 /// Spreads the particles over a block in the corner, almost evenly.
 #[kernel]
-fn fill_dam(particles: &mut Field<Particle>, size: Vec2) {
+pub(crate) fn fill_dam(particles: &mut Field<Particle>, size: Vec2) {
     for i in par(&particles) {
         let golden = (i as u32).wrapping_mul(0x9E37_79B9);
         let jitter = uvec2(0x85EB_CA6B, 0xC2B2_AE35).wrapping_mul(UVec2::splat(golden ^ (golden >> 15)));

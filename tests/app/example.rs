@@ -9,11 +9,11 @@ use image::RgbImage;
 /// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
 const DRAWN: [(&str, &str); 3] = [("galaxy", "--stars 5000"), ("smoke", "--rows 45"), ("cloth", "--knots 12")];
 
-struct Run {
-    succeeded: bool,
-    out: String,
-    err: String,
-    folder: PathBuf,
+pub struct Run {
+    pub succeeded: bool,
+    pub out: String,
+    pub err: String,
+    pub folder: PathBuf,
 }
 
 fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
@@ -21,7 +21,7 @@ fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
 }
 
 /// Runs an example in a new folder named after `name`. On Linux, `display` gives it one of its own.
-fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
+pub fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
     let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(example);
     assert!(
         program.with_extension(std::env::consts::EXE_EXTENSION).exists(),
@@ -92,7 +92,7 @@ impl Run {
         picture
     }
 
-    fn fails_with(&self, message: &str) {
+    pub fn fails_with(&self, message: &str) {
         assert!(!self.succeeded && self.err.contains(message) && !self.err.contains("panicked"), "{}", self.err);
     }
 }
@@ -179,4 +179,19 @@ fn bad_input_gets_a_clear_error() {
     fluid("bad", false, &[], "--screenshot nowhere/shot.png").fails_with("there is no folder nowhere");
     let help = fluid("bad", false, &[], "--help").out;
     assert!(["--frames", "--screenshot", "--headless", "--particles"].iter().all(|flag| help.contains(flag)), "{help}");
+}
+
+#[test]
+fn the_doctor_says_what_would_be_chosen_and_why() {
+    let report = |env: &[(&str, &str)]| run("doctor", "report", false, env, "").out;
+    let plain = report(&[("EDDY_THREADS", "3")]);
+    assert!(
+        ["on vulkan", "on gl", "3 threads of", "EDDY_THREADS=3"].iter().all(|part| plain.contains(part)),
+        "{plain}"
+    );
+    let bare = report(&[NO_ADAPTER, ("EDDY_LLVM", "off")]);
+    let why = ["chooses\n  native", "not gpu, because no graphics adapter", "not cpu, because EDDY_LLVM is `off`"];
+    assert!(why.iter().all(|part| bare.contains(part)), "{bare}");
+    let opengl = report(&[("WGPU_BACKEND", "gl"), ("EDDY_BACKEND", "gpu")]);
+    assert!(opengl.split("chooses").nth(1).unwrap().contains("on gl"), "{opengl}");
 }

@@ -5,6 +5,7 @@ mod churn;
 mod diagnostics;
 mod drawing;
 mod example;
+mod export_c;
 mod gameplay;
 mod particles;
 mod reload;

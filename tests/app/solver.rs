@@ -4,12 +4,12 @@ use super::*;
 
 #[path = "../../examples/fluid.rs"]
 #[allow(dead_code, reason = "only its solver runs here")]
-mod fluid;
+pub mod fluid;
 
 use fluid::{Fluid, Spoon, TANK};
 
 #[kernel]
-fn advance(fluid: &mut Fluid, spoon: &Spoon) {
+pub fn advance(fluid: &mut Fluid, spoon: &Spoon) {
     fluid::step(fluid, spoon);
 }
 

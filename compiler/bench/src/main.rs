@@ -1,6 +1,7 @@
 //! Times Eddy's benchmark workloads, and prints a line of JSON for each.
 
 mod advect;
+mod exported;
 mod histogram;
 mod jacobi;
 mod latency;
@@ -45,14 +46,14 @@ const TOLERANCE: f64 = 1e-4;
 fn usage() -> String {
     let names = Vec::from_iter(WORKLOADS.iter().map(|&(name, ..)| name)).join(", ");
     format!(
-        "usage: eddy_bench [--backend cpu|gpu|native] [--deterministic] [--steps TIMED] [--cache FOLDER] [--latency] [--layouts | --lengths | --rayon | --scaling | NAME...]\nworkloads, all of them by default: {names}"
+        "usage: eddy_bench [--backend cpu|gpu|native] [--deterministic] [--steps TIMED] [--cache FOLDER] [--latency | --c] [--layouts | --lengths | --rayon | --scaling | NAME...]\nworkloads, all of them by default: {names}"
     )
 }
 
 fn run() -> Result<(), Box<dyn std::error::Error>> {
     let (mut backend, mut steps, mut chosen) = (Backend::Cpu, 30, Vec::new());
     let mut args = std::env::args().skip(1);
-    let mut times_latency = false;
+    let (mut times_latency, mut times_c) = (false, false);
     let mut start: fn(Backend) -> _ = Device::new;
     eddy_runtime::set_cache_folder(None);
     while let Some(arg) = args.next() {
@@ -63,6 +64,7 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             }
             "--cache" => eddy_runtime::set_cache_folder(Some(args.next().ok_or("--cache takes a folder")?.into())),
             "--deterministic" => start = Device::deterministic,
+            "--c" => times_c = true,
             "--latency" => times_latency = true,
             "--backend" => {
                 let name = args.next().unwrap_or_default();
@@ -88,10 +90,14 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
     if times_latency {
         return latency::run(backend, chosen.iter().map(|&(name, ..)| name).collect());
     }
+    let chosen = if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen };
+    if times_c {
+        return exported::run(&chosen, steps);
+    }
     let device = start(backend)?;
     eprintln!("backend: {device:?}");
     let mut wrong = Vec::new();
-    for (name, load, expected) in if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen } {
+    for (name, load, expected) in chosen {
         let measure::Figures { ms_per_step, fastest_ms, first_step_ms, checksum } = measure(&device, load, steps)?;
         println!(
             r#"{{"workload": "{name}", "peer": "eddy", "backend": "{backend}", "ms_per_step": {ms_per_step:.4}, "fastest_ms": {fastest_ms:.4}, "first_step_ms": {first_step_ms:.1}, "checksum": {checksum:?}}}"#

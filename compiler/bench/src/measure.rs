@@ -47,6 +47,11 @@ pub fn components(field: &Field<Vec3>) -> Vec<f32> {
     field.to_vec().iter().flat_map(Vec3::to_array).collect()
 }
 
+/// The weights make it depend on the order.
+pub fn checksum(workload: &dyn Workload) -> f64 {
+    workload.output().into_iter().enumerate().map(|(k, value)| f64::from(value.abs()) * (1 + k % 251) as f64).sum()
+}
+
 pub fn measure(device: &Device, load: Load, timed_steps: usize) -> Result<Figures, Error> {
     let mut workload = load(device)?;
     device.sync()?;
@@ -57,10 +62,7 @@ pub fn measure(device: &Device, load: Load, timed_steps: usize) -> Result<Figure
     };
     let first_step_ms = timed_step(&mut *workload)?;
     (1..workload.checked_steps()).for_each(|_| workload.step());
-    // The weights make it depend on the order.
-    let weighted =
-        workload.output().into_iter().enumerate().map(|(k, value)| f64::from(value.abs()) * (1 + k % 251) as f64);
-    let checksum = weighted.sum();
+    let checksum = checksum(&*workload);
     let mut times = (0..timed_steps).map(|_| timed_step(&mut *workload)).collect::<Result<Vec<_>, _>>()?;
     times.sort_by(f64::total_cmp);
     Ok(Figures {

@@ -34,6 +34,14 @@ impl Layout {
     pub const PLAIN: Self =
         Self { members: Members::Structs, order: [0, 1, 2], tile: 0, has_origin: false, tree: None };
 
+    /// The words of a tree that are arguments.
+    pub const TREE_SIZES: u32 = 16;
+
+    /// Whether the stored words are the elements, whole and in order.
+    pub fn is_in_order(&self) -> bool {
+        self.members == Members::Structs && self.order.is_sorted() && self.tile == 0
+    }
+
     /// What the extent of the fastest axis is rounded up to in a dense field with no tiles.
     pub fn row_multiple(&self) -> u32 {
         if let (Members::Blocks(bits), 0, None) = (self.members, self.tile, self.tree) { 1 << bits } else { 1 }

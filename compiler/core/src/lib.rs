@@ -1,5 +1,5 @@
 //! Eddy's compiler: from a kernel's syntax tree to a [`Program`], and from its tasks to naga
-//! modules and LLVM objects. It knows no device and does no I/O.
+//! modules, LLVM objects and C. It knows no device and does no I/O.
 //!
 //! It is an implementation detail of `eddy_runtime`, with no stable API.
 
@@ -20,7 +20,7 @@ pub use error::{Error, Location};
 pub use grid::Grid;
 pub use layout::{Layout, Members};
 pub use options::{Observer, Options};
-pub use program::{Buffer, Program, Role, Task};
+pub use program::{Buffer, Program, Role, Signature, Task};
 pub use site::{Site, log};
 
 /// A hash of this crate's sources. Code that was generated under another may be stale.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::front::{Form, Ty};
 use crate::ir::{BufferId, Function, Order};
 use crate::{Grid, Layout, Location, Site};
 
@@ -10,6 +11,8 @@ use crate::{Grid, Layout, Location, Site};
 pub struct Program {
     /// Where the kernel is declared.
     pub location: Location,
+    /// What it takes and gives.
+    pub signature: Signature,
     /// Takes the words of the kernel's arguments and two of a random key, and yields those of its result.
     pub host: Function,
     /// What `launch` instructions refer to.
@@ -20,7 +23,51 @@ pub struct Program {
     pub sites: Vec<Site>,
 }
 
+/// A kernel's types.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// The parameters that its body uses, and then one for each `host!`.
+    pub params: Vec<(String, Ty)>,
+    /// Plain data.
+    pub result: Ty,
+}
+
 impl Program {
+    /// The arguments on which a launch is counted, of which the first keys its random numbers: those
+    /// that it writes, or else the first. Writing a tree counts on its cells too.
+    pub fn counted(&self) -> impl Iterator<Item = usize> {
+        let is_written = |index: usize| {
+            self.buffers[index].written || self.buffers[index].layout.tree.is_some() && self.buffers[index + 1].written
+        };
+        let writes_none = !(0..self.arguments()).any(is_written);
+        (0..self.arguments()).filter(move |&index| if writes_none { index == 0 } else { is_written(index) })
+    }
+
+    /// A path such as `fluid.grid` for each buffer that is an argument.
+    pub fn argument_names(&self) -> Vec<String> {
+        fn paths(path: String, ty: &Ty) -> Vec<String> {
+            let members = match (ty.referent().as_field(), ty.referent().form()) {
+                (Some(_), _) => return vec![path],
+                (_, Form::Members(members)) => members,
+                (_, Form::Array(element, length)) => (0..length).map(|index| (index.to_string(), element)).collect(),
+                _ => Vec::new(),
+            };
+            members.into_iter().flat_map(|(name, ty)| paths(format!("{path}.{name}"), ty)).collect()
+        }
+        let mut names = Vec::new();
+        for path in self.signature.params.iter().flat_map(|(name, ty)| paths(name.clone(), ty)) {
+            let tree = self.buffers[names.len()].layout.tree.map(|_| format!("{path}.tree"));
+            names.extend([path].into_iter().chain(tree));
+        }
+        names
+    }
+
+    /// Whether it reads its random key.
+    pub fn draws(&self) -> bool {
+        let uses = self.host.use_counts();
+        self.host.body.params.iter().rev().take(2).any(|key| uses[key.index()] > 0)
+    }
+
     /// The number of buffers that are arguments.
     pub fn arguments(&self) -> usize {
         self.buffers.partition_point(|buffer| buffer.role == Role::Argument)

@@ -38,6 +38,11 @@ impl Site {
     pub const OVERFLOW: [&str; 2] =
         ["the list is full, and the pushes that it dropped number ", "; give it more capacity"];
 
+    /// The message, with `{}` for each value.
+    pub fn template(&self) -> String {
+        self.text.join("{}")
+    }
+
     /// The message, given the words of the values.
     pub fn message(&self, words: &[u32]) -> String {
         let mut words = words.iter().copied();

@@ -24,6 +24,7 @@ use std::mem::discriminant;
 use data::{Inputs, Outputs};
 use eddy_compiler::Options;
 use eddy_compiler::ir::Function;
+use eddy_foreign::{Exported, Toolchain};
 use eddy_runtime::{Backend, Device, Error};
 use random::Random;
 use tree::Kernel;
@@ -71,16 +72,27 @@ impl Fuzzer {
     pub fn cpu() -> Result<Self, Error> {
         let devices = PROCESSORS.into_iter().map(|(lanes, threads)| Device::cpu_with(lanes, threads));
         let devices = devices.chain([Device::deterministic_with(4, 3), Device::deterministic_with(8, 2)]);
-        Ok(Self { devices: devices.collect::<Result<_, _>>()?, size: USUAL_SIZE, extra_pass: None })
+        Ok(Self::on(devices.collect::<Result<_, _>>()?))
     }
 
-    /// The GPU, with all its features and with those of baseline WebGPU.
+    /// The GPU with all its features, with those of baseline WebGPU, and through OpenGL.
     pub fn gpu() -> Result<Self, Error> {
-        Ok(Self {
-            devices: vec![Device::new(Backend::Gpu)?, Device::baseline_gpu()?],
-            size: USUAL_SIZE,
-            extra_pass: None,
-        })
+        let whole = Device::new(Backend::Gpu)?;
+        Ok(Self::on(vec![whole.clone(), Device::baseline_gpu()?, whole, Device::opengl_gpu()?]))
+    }
+
+    /// Exported C, under each toolchain in turn.
+    pub fn c() -> Self {
+        Self::on(Toolchain::ALL.map(|toolchain| Exported::new(toolchain).device()).into())
+    }
+
+    /// The CPU backend's code for arm64, under qemu.
+    pub fn arm64() -> Result<Self, Error> {
+        Ok(Self::on(vec![eddy_foreign::arm64()?]))
+    }
+
+    fn on(devices: Vec<Device>) -> Self {
+        Self { devices, size: USUAL_SIZE, extra_pass: None }
     }
 
     /// Gives most `par` loops up to about `size` statements, which is at least one. Larger kernels
@@ -133,7 +145,7 @@ pub fn show(seed: u64, size: u32) -> String {
 
 /// The first kernel of the seed's sequence that the oracle accepts, and that changes something.
 fn case(seed: u64, size: u32) -> (Kernel, Inputs, Outputs) {
-    // Odd seeds run on the baseline GPU, which has no 64-bit integers.
+    // Odd seeds run on the baseline GPU or on OpenGL, which have no 64-bit integers.
     let (mut random, has_wide) = (Random::new(seed), seed.is_multiple_of(2));
     loop {
         let (kernel, inputs) = (generate::kernel(&mut random, size, has_wide), Inputs::random(&mut random, has_wide));

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use eddy_fuzz::{Fuzzer, USUAL_SIZE};
 
-const USAGE: &str = "usage: eddy_fuzz [--backend cpu|gpu] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--show]
+const USAGE: &str =
+    "usage: eddy_fuzz [--backend cpu|gpu|c|arm64] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--show]
 Each kernel has its own seed, counted up from FIRST. The size is about the most statements in a
 `par` loop. --show prints the kernels and runs none.";
 
@@ -40,8 +41,8 @@ fn settings() -> Result<Option<Settings>, String> {
             "--show" => settings.show = true,
             "--batch" => settings.is_batch = true,
             "--backend" => {
-                let name = args.next().filter(|name| name == "cpu" || name == "gpu");
-                settings.backend = name.ok_or("--backend takes `cpu` or `gpu`")?;
+                let name = args.next().filter(|name| ["cpu", "gpu", "c", "arm64"].contains(&&**name));
+                settings.backend = name.ok_or("--backend takes `cpu`, `gpu`, `c` or `arm64`")?;
             }
             _ => return Err(format!("unknown argument `{arg}`")),
         }
@@ -52,7 +53,13 @@ fn settings() -> Result<Option<Settings>, String> {
 
 /// Prints each failure as it is found, and last how many there were.
 fn run_batch(Settings { backend, seed, count, size, .. }: &Settings) -> Result<(), Box<dyn Error>> {
-    let fuzzer = if backend == "gpu" { Fuzzer::gpu() } else { Fuzzer::cpu() }?.with_size(*size);
+    let fuzzer = match &**backend {
+        "gpu" => Fuzzer::gpu()?,
+        "c" => Fuzzer::c(),
+        "arm64" => Fuzzer::arm64()?,
+        _ => Fuzzer::cpu()?,
+    };
+    let fuzzer = fuzzer.with_size(*size);
     let failures = (*seed..seed + count).filter_map(|seed| fuzzer.test(seed).err());
     println!("{}", failures.inspect(|failure| eprintln!("{failure}")).count());
     Ok(())

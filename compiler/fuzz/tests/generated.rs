@@ -27,6 +27,16 @@ fn the_gpu_agrees_with_the_oracle() {
     agrees(&Fuzzer::gpu().unwrap(), 1000..1024);
 }
 
+#[test]
+fn exported_c_agrees_with_the_oracle() {
+    agrees(&Fuzzer::c(), 2000..2036);
+}
+
+#[test]
+fn code_for_arm64_agrees_with_the_oracle() {
+    agrees(&Fuzzer::arm64().unwrap(), 3000..3020);
+}
+
 /// Takes an atomic on a field for dead code when nothing uses its old value.
 fn drop_unused_atomics(mut function: Function) -> Function {
     fn sweep(block: &mut Block) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::Error;
 use crate::cpu::Cpu;
@@ -48,6 +49,23 @@ impl Backend {
 
 /// Starts a backend, and logs which and why. `shared` is the only GPU considered, if there is one.
 pub(crate) fn start(backend: Backend, shared: Option<SharedGpu>, errors: &Arc<Errors>) -> Result<Engine, Error> {
+    static ADVISED: AtomicBool = AtomicBool::new(false);
+    let (engine, why) = choose(backend, shared, errors)?;
+    let line = format!("kernels run on the {} backend ({engine}){why}", engine.backend());
+    // `Auto` has then found neither a graphics card nor LLVM.
+    match why.contains("; not cpu") && !ADVISED.swap(true, Relaxed) {
+        true => log::warn!("{line}. That is slow, and a graphics driver or LLVM would make it fast"),
+        false => log::info!("{line}"),
+    }
+    Ok(engine)
+}
+
+/// A backend that has started, and why it is that one.
+pub(crate) fn choose(
+    backend: Backend,
+    shared: Option<SharedGpu>,
+    errors: &Arc<Errors>,
+) -> Result<(Engine, String), Error> {
     let gpu = || shared.map_or_else(Candidate::find, Candidate::shared);
     let open = |candidate: Candidate| candidate.open(errors.clone()).map(Box::new).map(Engine::Gpu);
     let cpu = || Cpu::new(None, None).map(Engine::Cpu);
@@ -63,8 +81,7 @@ pub(crate) fn start(backend: Backend, shared: Option<SharedGpu>, errors: &Arc<Er
     };
     let engine = engine.map_err(|reason| Error::Unavailable { backend, reason })?;
     let why = if backend == Backend::Auto { passed_over.concat() } else { "; it was asked for by name".into() };
-    log::info!("kernels run on the {} backend ({engine}){why}", engine.backend());
-    Ok(engine)
+    Ok((engine, why))
 }
 
 /// The order of `Auto`. `software` gives the name of an adapter that is no hardware.

@@ -40,6 +40,7 @@ impl Drop for Inner {
 pub(crate) enum Engine {
     Gpu(Box<Gpu>),
     Cpu(Cpu),
+    Foreign(Box<dyn crate::foreign::Runner>),
     Native,
 }
 
@@ -47,7 +48,7 @@ impl Engine {
     pub fn backend(&self) -> Backend {
         match self {
             Self::Gpu(_) => Backend::Gpu,
-            Self::Cpu(_) => Backend::Cpu,
+            Self::Cpu(_) | Self::Foreign(_) => Backend::Cpu,
             Self::Native => Backend::Native,
         }
     }
@@ -57,7 +58,7 @@ impl Engine {
         match self {
             Self::Gpu(gpu) => gpu.prepare(kernel),
             Self::Cpu(cpu) => cpu.prepare(kernel),
-            Self::Native => Ok(()),
+            Self::Foreign(_) | Self::Native => Ok(()),
         }
     }
 }
@@ -67,6 +68,7 @@ impl fmt::Display for Engine {
         match self {
             Self::Gpu(gpu) => gpu.fmt(f),
             Self::Cpu(cpu) => cpu.fmt(f),
+            Self::Foreign(runner) => runner.fmt(f),
             Self::Native => f.write_str("plain Rust on one thread"),
         }
     }
@@ -267,7 +269,23 @@ impl Device {
     /// A GPU device with baseline WebGPU's features and limits only, for tests.
     #[doc(hidden)]
     pub fn baseline_gpu() -> Result<Self, Error> {
-        Self::start(|errors| match Candidate::find().and_then(|gpu| gpu.baseline().open(errors.clone())) {
+        Self::on_gpu(Candidate::find().map(Candidate::baseline))
+    }
+
+    /// A GPU device on OpenGL, whatever `WGPU_BACKEND` says, for tests.
+    #[doc(hidden)]
+    pub fn opengl_gpu() -> Result<Self, Error> {
+        Self::on_gpu(Candidate::find_among(wgpu::Backends::GL))
+    }
+
+    /// Whether kernels can use 64-bit integers on it, for tests.
+    #[doc(hidden)]
+    pub fn has_int64(&self) -> bool {
+        self.gpu().is_none_or(Gpu::has_int64)
+    }
+
+    fn on_gpu(candidate: Result<Candidate, String>) -> Result<Self, Error> {
+        Self::start(|errors| match candidate.and_then(|gpu| gpu.open(errors.clone())) {
             Ok(gpu) => Ok(Engine::Gpu(Box::new(gpu))),
             Err(reason) => Err(Error::Unavailable { backend: Backend::Gpu, reason }),
         })

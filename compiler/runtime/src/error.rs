@@ -66,6 +66,10 @@ pub enum Error {
     #[error(transparent)]
     Snapshot(#[from] crate::SnapshotError),
 
+    /// An [`Export`](crate::Export) cannot be made or written.
+    #[error("{0}")]
+    Export(String),
+
     /// The GPU [was lost](crate::Device::is_lost), and its fields with it.
     #[error("the GPU was lost, and its fields with it; make them again on a new device, and restore a snapshot")]
     Lost,

@@ -77,8 +77,7 @@ impl Geometry {
 
     /// Whether the stored words are the elements whole and in order.
     pub fn is_plain(&self) -> bool {
-        let eddy_compiler::Layout { members, order, tile, .. } = self.layout;
-        members == Members::Structs && order.is_sorted() && tile == 0
+        self.layout.is_in_order()
     }
 
     /// The stored words, given those of the host's elements.

@@ -50,10 +50,8 @@ pub(crate) struct Compiled {
     /// Whether it reads its random key.
     pub draws: bool,
     pub dump: Option<Dump>,
-    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub options: Options,
     /// Whether its machine code goes through the disk cache.
-    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub is_cached: bool,
     #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
     pub machine_code: cpu::MachineCode,
@@ -149,11 +147,10 @@ impl Kernel {
         if let Some(dump) = &dump {
             dump.write("program.ir", &program);
         }
-        let uses = program.host.use_counts();
         Ok(Compiled {
             number: COUNT.fetch_add(1, Relaxed),
             name: self.name,
-            draws: program.host.body.params.iter().rev().take(2).any(|key| uses[key.index()] > 0),
+            draws: program.draws(),
             program,
             dump,
             options,
@@ -194,6 +191,7 @@ impl Kernel {
             feature = "hot_reload" => variant.current(args),
             _ => variant.built(),
         };
+        crate::export::record(&compiled, args);
         compiled.and_then(|kernel| launch(kernel, args)).unwrap_or_else(|error| {
             args.device().report(error);
             Launch::Done(Vec::new())

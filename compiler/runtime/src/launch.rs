@@ -61,6 +61,7 @@ fn run(
     let run: &dyn Fn(Call) -> _ = match device.engine() {
         Engine::Gpu(gpu) => &|call| gpu.launch(call),
         Engine::Cpu(cpu) => &|call| cpu.launch(call),
+        Engine::Foreign(runner) => &|call| crate::foreign::launch(&**runner, device, call),
         Engine::Native => return Ok(Launch::Native(Native::new(kernel, device, key))),
     };
     let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
@@ -96,17 +97,11 @@ fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
     Ok(kept.insert(Arc::new(listing)).clone())
 }
 
-/// Counts the launch on each field that it writes, and gives the key of the first. A kernel that
-/// writes none counts on its first field. Writing a tree counts on its cells, as in a dense field.
+/// Counts the launch, and gives its key.
 fn random_key(kernel: &Compiled, args: &Arguments) -> [u32; 2] {
     let seed = args.device().seed().get(kernel.draws);
-    let next_key = |held: &Held| held.storage().launches.next_key(seed);
-    let buffers = &kernel.program.buffers;
-    let is_written =
-        |index: usize| buffers[index].written || buffers[index].layout.tree.is_some() && buffers[index + 1].written;
-    let written = args.buffers.iter().zip(0..buffers.len()).filter(|&(_, index)| is_written(index));
-    let first = written.map(|(held, _)| next_key(held)).reduce(|first, _| first);
-    first.or_else(|| args.buffers.first().map(next_key)).unwrap_or_default()
+    let counted = kernel.program.counted().filter_map(|index| args.buffers.get(index));
+    counted.map(|held| held.storage().launches.next_key(seed)).reduce(|first, _| first).unwrap_or_default()
 }
 
 /// Whether the arguments are what the program was compiled for, which generated code relies on.

@@ -1,4 +1,4 @@
-//! The threads that compilers run on.
+//! How many threads Eddy uses, and those that compilers run on.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,7 +11,36 @@ use crate::Error;
 const STACK: usize = 256 << 20;
 
 /// The most threads of one call. Kernels and their tasks both run in parallel, so this is squared.
-static WIDTH: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(8));
+const WIDTH: usize = 8;
+const MOST: usize = 1024;
+
+/// Zero until it is set.
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+/// Sets the threads of the CPU devices that are made from now on, with the calling one. Compilation uses no more.
+///
+/// It replaces `EDDY_THREADS`, and `None` goes back to that, or to one thread for each core. It fails, and changes
+/// nothing, unless the count is from 1 to 1024.
+pub fn set_thread_count(count: Option<usize>) -> Result<(), Error> {
+    if let Some(count) = count.filter(|count| !(1..=MOST).contains(count)) {
+        return Err(Error::Limit(format!("the number of threads must be from 1 to {MOST}, not {count}")));
+    }
+    CHOSEN.store(count.unwrap_or(0), Relaxed);
+    Ok(())
+}
+
+/// What has been set, or what `EDDY_THREADS` says, or else one for each core.
+pub(crate) fn count() -> Result<usize, String> {
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    match (CHOSEN.load(Relaxed), std::env::var_os("EDDY_THREADS").unwrap_or_default().to_string_lossy().trim()) {
+        (0, "") => Ok(*CORES),
+        (0, text) => {
+            let count = text.parse().ok().filter(|count| (1..=MOST).contains(count));
+            count.ok_or_else(|| format!("EDDY_THREADS is `{text}`, and must be a whole number from 1 to {MOST}"))
+        }
+        (chosen, _) => Ok(chosen),
+    }
+}
 
 /// Runs a compiler. If it panics, that is an error of the kernel and not of the game.
 pub(crate) fn on_large_stack<T: Send>(kernel: &str, compile: impl Fn() -> Result<T, Error> + Sync) -> Result<T, Error> {
@@ -38,7 +67,7 @@ pub(crate) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Re
         }
     };
     thread::scope(|scope| {
-        for started in 0..count.min(*WIDTH) {
+        for started in 0..count.min(WIDTH).min(self::count().unwrap_or(1)) {
             match thread::Builder::new().name("eddy compiler".into()).stack_size(STACK).spawn_scoped(scope, take_part) {
                 Err(error) if started == 0 => return Err(no_thread(error)),
                 Ok(_) | Err(_) => {}

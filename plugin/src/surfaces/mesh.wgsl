@@ -67,11 +67,8 @@ fn write_vertices(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_wor
         return;
     }
     let len = min(words[job.len_word], job.placement.count) * job.corners;
-    if vertex >= len - select(0u, len % 3u, job.topology == TRIANGLES) {
-        store(vertex, job.position.offset, 3u, vec4(0.0));
-        return;
-    }
-    store(vertex, job.position.offset, 3u, member(vertex, job.position));
+    let is_there = vertex < len - select(0u, len % 3u, job.topology == TRIANGLES);
+    store(vertex, job.position.offset, 3u, select(vec4(0.0), member(vertex, job.position), is_there));
     if job.normal.member.y > 0u {
         store(vertex, job.normal.offset, 3u, member(vertex, job.normal));
     } else if job.topology == TRIANGLES || job.topology == GRID {

@@ -1,5 +1,6 @@
 //! The code generators. Each takes verified tasks, and prints primitives only.
 
+pub mod c;
 mod hoist;
 #[cfg(feature = "llvm")]
 pub mod llvm;

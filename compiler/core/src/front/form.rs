@@ -1,4 +1,4 @@
-//! A plain type's parts, for code that reads its words outside a kernel.
+//! A type's parts, for code that reads its words outside a kernel.
 
 use super::ty::{Kind, Scalar, Ty};
 
@@ -17,7 +17,30 @@ pub enum Form<'a> {
 }
 
 impl Ty {
-    /// The parts of a plain type.
+    /// The type behind any references.
+    pub(crate) fn referent(&self) -> &Ty {
+        if self.kind == Kind::Ref { self.inner().referent() } else { self }
+    }
+
+    /// The element and the rank of a field. A `Global` has the rank 0.
+    pub(crate) fn as_field(&self) -> Option<(&Ty, usize)> {
+        match self.kind {
+            Kind::Field => Some((self.inner(), self.length())),
+            Kind::Global => Some((self.inner(), 0)),
+            _ => None,
+        }
+    }
+
+    /// An enum's variants. Any other type has none.
+    pub(crate) fn variant_names(&self) -> Vec<&'static str> {
+        if let Kind::Struct(info) = self.kind {
+            info.variants.iter().map(|&(name, _)| name).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// The parts of a plain type, or of a struct, a tuple or an array that holds fields.
     pub fn form(&self) -> Form<'_> {
         let members = |names: &[&str]| Form::Members(names.iter().map(|&name| name.into()).zip(&*self.args).collect());
         match self.kind {
@@ -28,6 +51,7 @@ impl Ty {
             Kind::Struct(info) if !info.variants.is_empty() => Form::Scalar(Scalar::U32),
             Kind::Struct(_) if Self::glam("Quat").as_ref() == Some(self) => Form::Vector(Scalar::F32, 4),
             Kind::Struct(info) => members(info.members),
+            Kind::NdRange => Form::Members(["min", "max"].map(|name| (name.into(), self.inner())).into()),
             Kind::Option => members(&["is_some", "value"]),
             _ => Form::Members(self.args.iter().enumerate().map(|(index, ty)| (index.to_string(), ty)).collect()),
         }

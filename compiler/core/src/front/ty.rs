@@ -87,7 +87,7 @@ impl Scalar {
         all.into_iter().find(|scalar| format!("{scalar:?}").to_lowercase() == name)
     }
 
-    pub(super) fn ir(self) -> Type {
+    pub(crate) fn ir(self) -> Type {
         match self {
             Self::Bool => Type::Bool,
             Self::I32 => Type::I32,
@@ -380,7 +380,7 @@ impl Ty {
     }
 
     /// The words of memory that a plain type takes.
-    pub(super) fn size(&self) -> u32 {
+    pub(crate) fn size(&self) -> u32 {
         self.size_of_first(self.leaves())
     }
 

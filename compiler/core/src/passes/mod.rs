@@ -21,7 +21,7 @@ use crate::{Buffer, Observer, Options, Program, Role};
 
 /// The whole pipeline, in order. The front end has inlined every call and split every aggregate.
 pub fn pipeline(
-    Lowered { location, function, mut buffers, sites }: Lowered,
+    Lowered { location, signature, function, mut buffers, sites }: Lowered,
     options: Options,
     observer: Observer,
 ) -> Program {
@@ -61,12 +61,16 @@ pub fn pipeline(
     buffers.push(Buffer::plain(frame.words.next_multiple_of(2), Role::Frame));
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
     for task in &mut tasks {
-        task.function = verified("legalise", dead::remove(legalise::legalise(&task.function)));
+        task.function = legalised(&task.function);
         for (buffer, accesses) in buffer_accesses(&task.function.body) {
             buffers[buffer.index()].written |= accesses.iter().any(|inst| inst.op.written().is_some());
         }
     }
-    Program { location, host: verified("split", dead::remove(host)), tasks, buffers, sites }
+    Program { location, signature, host: verified("split", dead::remove(host)), tasks, buffers, sites }
+}
+
+pub(crate) fn legalised(function: &Function) -> Function {
+    verified("legalise", dead::remove(legalise::legalise(function)))
 }
 
 /// Baseline WebGPU binds eight buffers to a task, and the frame and the fault records may take two.

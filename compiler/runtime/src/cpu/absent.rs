@@ -13,7 +13,7 @@ pub type Copies = ();
 
 impl Cpu {
     pub fn new(_lanes: Option<u32>, _threads: Option<usize>) -> Result<Self, String> {
-        Err("it needs Eddy's `llvm` feature, and an x86-64 or arm64 processor".into())
+        Err("this build has none; turn on Eddy's `llvm` feature, on an x86-64 or arm64 processor".into())
     }
 
     pub fn deterministic(self) -> Self {

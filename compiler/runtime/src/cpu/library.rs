@@ -27,6 +27,9 @@ pub fn load() -> Result<&'static Llvm, String> {
 }
 
 fn search() -> Result<Llvm, String> {
+    if std::env::var_os("EDDY_LLVM").is_some_and(|value| value.eq_ignore_ascii_case("off")) {
+        return Err("EDDY_LLVM is `off`; unset it, or set it to the path of a shared LLVM 15 or later".into());
+    }
     let mut refused = String::new();
     let named = std::env::var_os("EDDY_LLVM").filter(|path| !path.is_empty()).map(PathBuf::from);
     let named =

@@ -17,7 +17,7 @@ use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
 
 use crate::Error;
-use crate::threads::in_parallel;
+use crate::threads::{self, in_parallel};
 use crate::launch::Call;
 use crate::kernel::Compiled;
 pub use copies::Copies;
@@ -27,8 +27,6 @@ const _: () = assert!(crate::host_memory::PADDING >= llvm::PADDING);
 
 /// The register widths that code is generated for.
 const LANES: [u32; 3] = [4, 8, 16];
-
-const MAX_THREADS: usize = 1024;
 
 pub struct Cpu {
     library: &'static library::Llvm,
@@ -49,7 +47,7 @@ pub struct Task {
 }
 
 impl Cpu {
-    /// By default with the processor's own lanes, and [`default_threads`].
+    /// By default with the processor's own lanes, and [`threads::count`].
     pub fn new(lanes: Option<u32>, threads: Option<usize>) -> Result<Self, String> {
         let library = library::load()?;
         let mut target = Target::host()?;
@@ -57,7 +55,7 @@ impl Cpu {
         if !LANES.contains(&target.lanes) {
             return Err(format!("no processor has {} lanes", target.lanes));
         }
-        let threads = threads.map_or_else(default_threads, Ok)?;
+        let threads = threads.map_or_else(threads::count, Ok)?;
         jit::start()?;
         Ok(Self { library, target, pool: Pool::new(threads)?, ordered_loops: AtomicU64::new(0) })
     }
@@ -92,17 +90,6 @@ impl Cpu {
         let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
         let code = &code[usize::from(self.target.is_deterministic)];
         code.get_or_init(|| in_parallel(kernel.name, kernel.program.tasks.len(), task))
-    }
-}
-
-/// What `EDDY_THREADS` says, or else one for each core.
-fn default_threads() -> Result<usize, String> {
-    match std::env::var_os("EDDY_THREADS").unwrap_or_default().to_string_lossy().trim() {
-        "" => Ok(std::thread::available_parallelism().map_or(1, usize::from)),
-        text => {
-            let count = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
-            count.ok_or_else(|| format!("EDDY_THREADS is `{text}`, and must be a whole number from 1 to {MAX_THREADS}"))
-        }
     }
 }
 

@@ -25,8 +25,8 @@ pub fn load(kernel: &Compiled, index: usize, library: &Llvm, target: &Target) ->
     let dumped = kernel.dump.as_ref().map(|_| (kernel.number, index));
     let versions = (FINGERPRINT, &library.build);
     let key = Key::of((versions, target, kernel.options.optimise, kernel.name, &tasks, &buffers, dumped));
-    let part =
-        Program { location: kernel.program.location, host: Default::default(), tasks, buffers, sites: Vec::new() };
+    let Program { location, ref signature, .. } = kernel.program;
+    let part = Program { location, signature: signature.clone(), host: Default::default(), tasks, buffers, sites: Vec::new() };
 
     let compile = || {
         let observer = kernel.dump.as_ref().map(|dump| {

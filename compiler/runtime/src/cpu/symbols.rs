@@ -11,7 +11,7 @@ pub fn bind(find: impl Fn(&str) -> Option<*mut ()>) -> Result<(), &'static str> 
     let slots = || CALLED.iter().chain(NATIVE_TARGET);
     let addresses = slots().map(|&(name, _)| find(name).ok_or(name)).collect::<Result<Vec<_>, _>>()?;
     slots().zip(addresses).for_each(|((_, slot), address)| slot.store(address, Release));
-    NAMED.iter().filter_map(|(name, slot)| Some((slot, find(name)?))).for_each(|(slot, address)| slot.store(address, Release));
+    NAMED.iter().chain(OTHER_TARGET).filter_map(|(name, slot)| Some((slot, find(name)?))).for_each(|(slot, address)| slot.store(address, Release));
     Ok(())
 }
 
@@ -57,6 +57,17 @@ static CALLED: &[Slot] = include!("called.in");
 /// The rest of what inkwell names. Some linkers, MSVC's among them, want these although nothing
 /// calls them, and a library may lack them.
 static NAMED: &[Slot] = include!("named.in");
+
+/// What generating arm64 code on another processor takes. Only tests do that.
+static OTHER_TARGET: &[Slot] = cfg_select! {
+    target_arch = "aarch64" => { &[] }
+    _ => {
+        forwarders!(
+            LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64Target LLVMInitializeAArch64TargetMC
+            LLVMInitializeAArch64AsmPrinter
+        )
+    }
+};
 
 /// LLVM's headers define the `LLVM_InitializeNative*` functions inline, so no library has them.
 /// They must not go through inkwell, which holds its lock on targets while it calls them.

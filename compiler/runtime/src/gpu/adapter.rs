@@ -18,15 +18,23 @@ pub struct SharedGpu {
     pub queue: wgpu::Queue,
 }
 
-/// The adapter that wgpu prefers among `backends`.
-pub fn find_adapter(backends: wgpu::Backends) -> Result<Adapter, String> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+fn instance(backends: wgpu::Backends) -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor {
         backends,
         ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
-    });
+    })
+}
+
+/// All that this machine has.
+pub fn adapters() -> Vec<Adapter> {
+    pollster::block_on(instance(wgpu::Backends::all()).enumerate_adapters(wgpu::Backends::all()))
+}
+
+/// The adapter that wgpu prefers among `backends`.
+pub fn find_adapter(backends: wgpu::Backends) -> Result<Adapter, String> {
     let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
     let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    pollster::block_on(instance.request_adapter(&options)).map_err(|_| "no graphics adapter was found".into())
+    pollster::block_on(instance(backends).request_adapter(&options)).map_err(|_| "no graphics adapter was found".into())
 }
 
 /// A GPU that can run kernels.
@@ -42,7 +50,11 @@ enum Source {
 
 impl Candidate {
     pub fn find() -> Result<Self, String> {
-        let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default())?;
+        Self::find_among(wgpu::Backends::from_env().unwrap_or_default())
+    }
+
+    pub fn find_among(backends: wgpu::Backends) -> Result<Self, String> {
+        let adapter = find_adapter(backends)?;
         let wide = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SHADER_INT64_ATOMIC_ALL_OPS;
         let fast = Features::SHADER_FLOAT32_ATOMIC | Features::SUBGROUP | Features::IMMEDIATES;
         let features = adapter.features() & (fast | wide | Features::TIMESTAMP_QUERY);

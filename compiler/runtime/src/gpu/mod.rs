@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-pub use adapter::{Candidate, SharedGpu, find_adapter};
+pub use adapter::{Candidate, SharedGpu, adapters, find_adapter};
 pub use download::Download;
 use eddy_compiler::back::naga::Options;
 pub use shown::Frame;
@@ -135,6 +135,10 @@ impl Gpu {
 
     pub fn waits(&self) -> u64 {
         self.waits.load(Relaxed)
+    }
+
+    pub fn has_int64(&self) -> bool {
+        self.options.int64
     }
 
     pub fn is_lost(&self) -> bool {

@@ -105,7 +105,7 @@ impl Pipeline {
         if let Some(dump) = &kernel.dump {
             dump.write(
                 &format!("task{index}.wgsl"),
-                &naga::wgsl(&module).unwrap_or_else(|error| format!("// {error}")),
+                &naga::languages::wgsl(&module).unwrap_or_else(|error| format!("// {error}")),
             );
         }
         if gpu.options.cuts_loops && task.function.body.depth() > MESA_NESTING_LIMIT {

@@ -7,7 +7,7 @@ use eddy_runtime::glam::DVec3;
 use super::narrow::{edges, fault_message, integer_tests};
 use super::*;
 
-/// As [`as_native_by`], except that the baseline GPU, and with `any_gpu` the other too, must refuse
+/// As [`as_native_by`], except that a GPU with no 64-bit integers, and with `any_gpu` every one, must refuse
 /// with an error that contains `reason`.
 fn agree_or_refuse<T: Debug>(
     reason: &str,
@@ -18,12 +18,14 @@ fn agree_or_refuse<T: Debug>(
     let devices: Vec<Device> = devices().collect();
     let expected = run(&devices[0]);
     devices[0].sync().unwrap();
-    for (index, device) in devices.iter().enumerate().skip(1) {
+    for device in &devices[1..] {
         let (found, outcome) = (run(device), device.sync());
-        if index + 1 == devices.len() || any_gpu && device.backend() == Backend::Gpu {
+        if !device.has_int64() || any_gpu && device.backend() == Backend::Gpu {
             let names_it = |reason| matches!(&outcome, Err(Error::Limit(message)) if message.contains(reason));
-            let is_baseline = index + 1 == devices.len();
-            assert!(names_it(if is_baseline && any_gpu { "SHADER_" } else { reason }), "{device:?} gave {outcome:?}");
+            assert!(
+                names_it(if !device.has_int64() && any_gpu { "SHADER_" } else { reason }),
+                "{device:?} gave {outcome:?}"
+            );
             continue;
         }
         assert_eq!((outcome, found.len()), (Ok(()), expected.len()), "on {device:?}");
@@ -246,16 +248,17 @@ fn faults_show_wide_values() {
         ([1, 0, 1], "attempt to divide by zero"),
         ([-5 << 40, 1, 1], "-5497558138880 and 0.1 and 7"),
     ];
-    let devices: Vec<Device> = devices().collect();
-    let (baseline, others) = devices.split_last().unwrap();
-    for (cells, message) in cases {
-        for device in others {
+    everywhere(|device| {
+        for (cells, message) in cases {
             divide(&mut field(device, &cells), 0.1);
-            assert_eq!(fault_message(device), message);
+            match device.has_int64() {
+                true => assert_eq!(fault_message(device), message),
+                false => {
+                    assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64")))
+                }
+            }
         }
-        divide(&mut field(baseline, &cells), 0.1);
-        assert!(matches!(baseline.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64")));
-    }
+    });
 }
 
 #[kernel]
@@ -273,7 +276,7 @@ fn indices_and_trip_counts_fault_beyond_a_word() {
         ([1, 1, 1 << 32], "a kernel's loop cannot run 2^32 times"),
     ];
     // The native body has a 64-bit `usize`, and no limit on loops.
-    for device in [Backend::Cpu, Backend::Gpu].map(|backend| Device::new(backend).unwrap()) {
+    for device in devices().skip(1).filter(Device::has_int64) {
         for (cells, message) in cases {
             beyond_a_word(&mut field(&device, &cells));
             assert_eq!(fault_message(&device), message);

@@ -2,20 +2,34 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use eddy_foreign::{Exported, Toolchain};
 use eddy_runtime::prelude::*;
 
 /// The native backend comes first. The others include what other machines would have: narrower
-/// and wider vectors, more threads, and a GPU with no optional feature.
+/// and wider vectors, more threads, a GPU with no optional feature, OpenGL, and exported C.
+///
+/// `EDDY_TEST_ON` replaces those others by some of [`named`], with commas between them.
 pub fn devices() -> impl Iterator<Item = Device> {
-    let makers: [fn() -> _; 6] = [
-        || Device::new(Backend::Native),
-        || Device::new(Backend::Cpu),
-        || Device::cpu_with(4, 3),
-        || Device::cpu_with(16, 5),
-        || Device::new(Backend::Gpu),
-        Device::baseline_gpu,
-    ];
-    makers.into_iter().map(|make| make().expect("every backend is tested; `./test.sh` installs what they need"))
+    let names = std::env::var("EDDY_TEST_ON").unwrap_or("cpu,cpu4,cpu16,gpu,baseline,opengl,quick".into());
+    Vec::from_iter(["native"].into_iter().chain(names.split(',')).map(String::from))
+        .into_iter()
+        .map(|name| named(&name))
+}
+
+pub fn named(name: &str) -> Device {
+    let device = match name {
+        "native" => Device::new(Backend::Native),
+        "cpu" => Device::new(Backend::Cpu),
+        "cpu4" => Device::cpu_with(4, 3),
+        "cpu16" => Device::cpu_with(16, 5),
+        "gpu" => Device::new(Backend::Gpu),
+        "baseline" => Device::baseline_gpu(),
+        "opengl" => Device::opengl_gpu(),
+        "neon" => eddy_foreign::arm64(),
+        "quick" => Ok(Exported::new(Toolchain::QUICK).with_shaders().device()),
+        _ => Ok(Exported::new(Toolchain::named(name).expect("a device or a toolchain has that name")).device()),
+    };
+    device.expect("every backend is tested; `./test.sh` installs what they need")
 }
 
 /// Runs `test` on each device, and fails if that leaves an error behind.

@@ -112,6 +112,14 @@ impl Target {
         })
     }
 
+    /// Any arm64 processor under Linux, for tests on another machine. LLVM must be loaded.
+    pub fn arm64() -> Self {
+        let config = InitializationConfig { asm_parser: false, disassembler: false, ..Default::default() };
+        targets::Target::initialize_aarch64(&config);
+        let [triple, cpu, features] = ["aarch64-unknown-linux-gnu", "generic", "+neon"].map(String::from);
+        Self { triple, cpu, features, lanes: 4, has_fma: true, is_deterministic: false }
+    }
+
     /// The first processor of its kind, if that is another.
     pub fn oldest(self) -> Self {
         match cfg!(target_arch = "x86_64") {

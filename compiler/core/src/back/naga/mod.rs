@@ -10,6 +10,7 @@ mod elementary;
 mod entry;
 mod faults;
 mod gather;
+pub mod languages;
 mod memory;
 mod plan;
 mod shape;
@@ -120,15 +121,6 @@ impl Spread {
     pub fn of(self, extents: &[u32]) -> (u32, [u32; 3]) {
         if extents.is_empty() { (0, [1; 3]) } else { shape::plan(&mut shape::Host, extents, self.round_bits) }
     }
-}
-
-/// A shader's module as text, or why naga cannot print it.
-pub fn wgsl(module: &Module) -> Result<String, String> {
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
-    let info = info.map_err(|error| format!("{error:?}"))?;
-    naga::back::wgsl::write_string(module, &info, naga::back::wgsl::WriterFlags::empty())
-        .map_err(|error| error.to_string())
 }
 
 /// Hoisting puts a branch around a loop, and Mesa limits how deep they nest.

@@ -58,6 +58,18 @@ impl Lowerer<'_> {
     }
 }
 
+pub(super) fn signature(kernel: &Instance) -> Signature {
+    let ast = &kernel.definition.ast;
+    let name = |param: &eddy_syntax::Param| match ast[param.pat].kind {
+        eddy_syntax::PatKind::Bind { var, .. } => ast.variables[var.index()].name.replace("host!(..)", "host"),
+        _ => "argument".into(),
+    };
+    Signature {
+        params: ast.params.iter().map(name).zip(kernel.params.clone()).collect(),
+        result: kernel.result.clone(),
+    }
+}
+
 /// A constant, which has no field in it but for those of an empty array.
 fn unpack(ty: &Ty, words: &mut impl Iterator<Item = u32>) -> Leaves {
     match ty.kind {

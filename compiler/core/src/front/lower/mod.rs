@@ -35,7 +35,7 @@ use super::definition::{Definition, Definitions, Item, Method, Origin};
 use super::ty::{Kind, Ty};
 use crate::ir::{Binary, BufferId, Builder, Function, LocalId, Memory, Op, Type, Unary, Value, erase_narrow};
 use crate::site::{Hole, Shown};
-use crate::{Buffer, Error, Instantiation, Layout, Location, Role, Site};
+use crate::{Buffer, Error, Instantiation, Layout, Location, Role, Signature, Site};
 use place::{Address, Place};
 
 /// The most expressions and values in one kernel, once every call is inlined.
@@ -45,6 +45,7 @@ const NESTING_LIMIT: usize = 256;
 /// A whole kernel as one function, which takes the words of its arguments.
 pub struct Lowered {
     pub location: Location,
+    pub signature: Signature,
     pub function: Function,
     pub buffers: Vec<Buffer>,
     pub sites: Vec<Site>,
@@ -88,7 +89,13 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instanti
     if lowerer.definitions.has_unchecked() && crate::ir::verify(&function).is_err() {
         return Err(at.error("this is not valid Rust, as when a reference outlives its variable; build it to see why"));
     }
-    Ok(Lowered { location: at, function, buffers: lowerer.buffers, sites: lowerer.sites })
+    Ok(Lowered {
+        location: at,
+        signature: arguments::signature(&instance),
+        function,
+        buffers: lowerer.buffers,
+        sites: lowerer.sites,
+    })
 }
 
 /// One piece of a flattened value. [`Ty::leaves`] gives the order.

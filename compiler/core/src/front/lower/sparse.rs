@@ -50,6 +50,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn tree_argument(&mut self, form: &[u8], element: &Ty) -> Flow<Tree> {
         let sizes = self.tree_method("find").1.leaves() - form.len();
+        debug_assert_eq!(sizes, Layout::TREE_SIZES as usize);
         Ok(Tree {
             form: form.iter().map(|&word| u32::from(word).into()).collect(),
             sizes: self.word_arguments(sizes),

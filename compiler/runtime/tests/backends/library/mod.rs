@@ -141,12 +141,14 @@ fn check<I: Element + Debug, R: Element>(
     let (native, mut mismatches) = (rows(Device::new(Backend::Native).unwrap()).unwrap(), BTreeMap::new());
     let has_floats = format!("{inputs:?}").contains('.');
     let is_odd = |input: &I| has_floats && numbers(&I::ty(), &mut &*words(input)).into_iter().any(is_special);
-    for (name, device, needs) in [
-        ("the CPU", Device::new(Backend::Cpu), Gpus::None),
-        ("the GPU", Device::new(Backend::Gpu), Gpus::Wide),
-        ("the baseline GPU", Device::baseline_gpu(), Gpus::All),
-    ] {
-        let rows = match rows(device.unwrap()) {
+    for device in devices().skip(1) {
+        let needs = match (device.backend(), device.has_int64()) {
+            (Backend::Gpu, true) => Gpus::Wide,
+            (Backend::Gpu, false) => Gpus::All,
+            _ => Gpus::None,
+        };
+        let name = format!("{device:?}");
+        let rows = match rows(device) {
             Ok(rows) if gpus >= needs => rows,
             Err(Error::Limit(reason)) if gpus < needs && (reason.contains("SHADER_") || reason.contains("no GPU")) => {
                 continue;

@@ -1,0 +1,256 @@
+//! A kernel's public function, and a function for each of its tasks.
+
+use std::collections::BTreeSet;
+
+use super::arithmetic::from_bits;
+use super::code::{Code, word};
+use super::names::{Names, string_literal};
+use super::types::{Part, Slot, Types};
+use super::{Kernel, messages};
+use crate::ir::*;
+use crate::{Program, Role, Task};
+
+/// A kernel's public function. It takes a context, the parameters, and last where to put a result.
+pub struct Interface {
+    /// Its name.
+    pub function: String,
+    /// Those that have a size.
+    pub params: Vec<Param>,
+    /// The type of its result, if that has a size.
+    pub result: Option<String>,
+    /// A name for each of the program's buffers.
+    buffers: Vec<String>,
+}
+
+/// A parameter of a public function.
+pub struct Param {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub ty: String,
+    /// If so it is passed by a pointer, and otherwise by value.
+    pub holds_fields: bool,
+    /// Its words and its buffers.
+    pub parts: Vec<Part>,
+}
+
+impl Interface {
+    pub(super) fn new(Kernel { name, program, .. }: &Kernel, types: &mut Types) -> Self {
+        let (mut names, mut buffers) = (Names::in_function(), program.buffers.iter());
+        let param = |(name, ty): &(String, _)| {
+            let shape = types.named(ty, &mut buffers)?;
+            let (name, holds_fields) = (names.fresh(name), shape.holds_fields());
+            let mut parts = shape.parts_of(&if holds_fields { format!("(*{name})") } else { name.clone() });
+            parts.iter_mut().for_each(|it| it.lvalue = it.lvalue.replace(&format!("(*{name})."), &format!("{name}->")));
+            Some(Param { name, ty: shape.name, holds_fields, parts })
+        };
+        let params = Vec::from_iter(program.signature.params.iter().filter_map(param));
+        let result = types.named(&program.signature.result, &mut [].iter()).map(|shape| shape.name);
+        let function = types.names.fresh(&format!("{}_{name}", types.prefix));
+        let mut interface = Self { function, params, result, buffers: Vec::new() };
+        let arguments = interface.fields().map(|Part { lvalue, slot }| names.fresh(&slot.pointer(lvalue)));
+        let others = program.buffers[program.arguments()..].iter().map(|it| format!("{:?}", it.role).to_lowercase());
+        interface.buffers = arguments.chain(others.map(|name| name.replace("log", "lines"))).collect();
+        interface
+    }
+
+    /// All parts, in order.
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.params.iter().flat_map(|param| &param.parts)
+    }
+
+    /// The part for each of the program's arguments.
+    pub fn fields(&self) -> impl Iterator<Item = &Part> {
+        self.parts().filter(|part| !matches!(part.slot, Slot::Words(_)))
+    }
+
+    pub(super) fn prototype(&self, prefix: &str) -> String {
+        let params =
+            self.params.iter().map(|it| format!(", {} {}{}", it.ty, if it.holds_fields { "*" } else { "" }, it.name));
+        let result = self.result.iter().map(|ty| format!(", {ty} *result"));
+        format!("int {}({prefix}_Context *context{})", self.function, String::from_iter(params.chain(result)))
+    }
+}
+
+pub fn definition(prefix: &str, &Kernel { name, program, .. }: &Kernel, interface: &Interface) -> String {
+    // The interpreter's arithmetic is Rust's, so the pipeline has left host code as it was.
+    let host = crate::passes::legalised(&program.host);
+    let prints = program.buffers.iter().any(|buffer| buffer.role == Role::Log);
+    let mut sites = BTreeSet::from_iter(0..if prints { program.sites.len() as u32 } else { 0 });
+    let mut launched = BTreeSet::new();
+    host.body
+        .walk(&mut |inst| launched.extend(if let Op::Launch(task) = inst.op { Some(task as usize) } else { None }));
+    for function in launched.iter().map(|&task| &program.tasks[task].function).chain([&host]) {
+        function.body.walk(&mut |inst| sites.extend(if let Op::Check(site) = inst.op { Some(site) } else { None }));
+    }
+    let (writer, describe) = (Writer { prefix, program, interface }, format!("{}__describe", interface.function));
+    let mut text = String::from_iter(launched.iter().map(|&task| writer.task(task)));
+    if !sites.is_empty() {
+        text += &messages::describer(&describe, prefix, &program.sites, &sites);
+    }
+
+    let (mut code, host_only) =
+        (Code::new(&host, &interface.buffers, &program.sites, "goto end"), |code: &mut Code, inst: &Inst| {
+            writer.host_only(code, inst)
+        });
+    code.host = Some(&host_only);
+    writer.prologue(&mut code, &host);
+    code.declare_variables();
+    code.block(&host.body);
+    for (index, &x) in host.body.yields.iter().enumerate() {
+        code.line(format!("eddy_store_u32(result, {index}, {});", word(x)));
+    }
+    if code.text.contains("goto end") {
+        code.text += "end:\n";
+    }
+    if prints && !sites.is_empty() {
+        code.line(format!("eddy_print(context, {describe});"));
+    }
+    if !sites.is_empty() {
+        code.open("if (context->fault.site) {");
+        code.line(format!("context->fault.kernel = {};", string_literal(name)));
+        code.line(format!("{describe}(&context->fault, context->fault.site - 1u, context->fault.values);"));
+        code.line("return 1;");
+        code.close();
+    }
+    text + &format!("\n{}\n{{\n{}    return 0;\n}}\n", interface.prototype(prefix), code.text)
+}
+
+struct Writer<'a> {
+    prefix: &'a str,
+    program: &'a Program,
+    interface: &'a Interface,
+}
+
+fn can_fault(task: &Task) -> bool {
+    task.function.body.any(&|inst| matches!(inst.op, Op::Check(_)))
+}
+
+impl Writer<'_> {
+    /// Finds the buffers, counts the launch, and reads the arguments.
+    fn prologue(&self, code: &mut Code, host: &Function) {
+        let Self { program, interface, .. } = self;
+        let fields = Vec::from_iter(interface.fields());
+        for (index, (buffer, name)) in program.buffers.iter().zip(&interface.buffers).enumerate() {
+            match buffer.role {
+                Role::Argument => {
+                    code.line(format!("void *{name} = {};", fields[index].slot.pointer(&fields[index].lvalue)))
+                }
+                Role::Frame => code.line(format!("uint32_t frame[{}] = {{0}};", program.frame_words().max(1))),
+                Role::Log => code.line(format!("void *{name} = memset(context->log, 0, sizeof context->log);")),
+                Role::Listing => {
+                    code.line("void *listing = NULL;");
+                    code.line("uint32_t listing_words = 0;");
+                    for Part { lvalue: field, .. } in fields.iter().filter(|part| part.slot == Slot::Tree) {
+                        let take = format!("listing = {field}.listing, listing_words = {field}.listing_words");
+                        code.line(format!("if ({field}.listing_words > listing_words) {take};"));
+                    }
+                }
+            }
+        }
+        let names = interface.params.iter().map(|param| &param.name).chain(&interface.buffers);
+        code.line(Vec::from_iter(names.map(|name| format!("(void){name};"))).join(" "));
+        code.line("context->fault.site = 0;");
+        if interface.result.is_some() {
+            code.line("memset(result, 0, sizeof *result);");
+        }
+
+        let counted = program.counted().map(|index| fields[index]).filter(|part| part.slot == Slot::Cells);
+        let counts = Vec::from_iter(counted.map(|part| format!("{}.launches", part.lvalue)));
+        counts.iter().for_each(|count| code.line(format!("{count}++;")));
+        if host.body.params.iter().rev().take(2).any(|&key| code.is_used(key)) {
+            let count = counts.first().map_or("0", |count| count);
+            code.line(format!("const uint64_t key = eddy_scramble(eddy_scramble(context->seed) + {count});"));
+        }
+        let words = interface.parts().flat_map(|Part { lvalue, slot }| {
+            let count = if let Slot::Words(count) = *slot { count } else { 0 };
+            (0..count).map(move |index| format!("eddy_load_u32(&{lvalue}, {index})"))
+        });
+        let key = ["(uint32_t)key".into(), "(uint32_t)(key >> 32)".into()];
+        for (&param, word) in host.body.params.iter().zip(words.chain(key)) {
+            if code.is_used(param) {
+                code.define(param, &from_bits(&word, param.ty));
+            }
+        }
+    }
+
+    fn host_only(&self, code: &mut Code, Inst { op, args, results, .. }: &Inst) {
+        match *op {
+            Op::Fetch(word) | Op::Peek(word) => {
+                code.define(results[0], &from_bits(&format!("frame[{word}]"), results[0].ty))
+            }
+            Op::Swap(a, b) => {
+                let [a, b] = [a, b].map(BufferId::index);
+                let (names, fields) = (&self.interface.buffers, Vec::from_iter(self.interface.fields()));
+                code.line(format!("eddy_swap(&{0}, &{1}, sizeof {0});", names[a], names[b]));
+                if fields[a].slot == Slot::Cells {
+                    code.line(format!("eddy_swap(&{0}, &{1}, sizeof {0});", fields[a].lvalue, fields[b].lvalue));
+                }
+            }
+            Op::Launch(index) => self.launch(code, index as usize, args),
+            _ => unreachable!("tasks have `{op}` too"),
+        }
+    }
+
+    fn launch(&self, code: &mut Code, index: usize, args: &[Value]) {
+        let (task, mut values) = (&self.program.tasks[index], Vec::from_iter(args.iter().map(|&arg| word(arg))));
+        if let Some(grid) = task.grid {
+            (grid.0..).zip(&mut values[..task.rank]).for_each(|(word, extent)| *extent = format!("frame[{word}]"));
+        }
+        let params = Vec::from_iter(self.params(task).into_iter().map(|(_, name)| name)).join(", ");
+        let call = format!("{}__task{index}({params})", self.interface.function);
+        code.open("{");
+        if !values.is_empty() {
+            code.line(format!("const uint32_t values[] = {{{}}};", values.join(", ")));
+        }
+        code.line(if task.rank == 0 { format!("{call};") } else { format!("EDDY_PARALLEL(values[0], {call});") });
+        if can_fault(task) {
+            code.line("if (context->fault.site) goto end;");
+        }
+        code.close();
+    }
+
+    /// The types and the names of a task's parameters.
+    fn params(&self, task: &Task) -> Vec<(String, &str)> {
+        let mut params = Vec::from_iter(can_fault(task).then(|| (format!("{}_Context *", self.prefix), "context")));
+        for (buffer, accesses) in buffer_accesses(&task.function.body) {
+            let qualifier = if accesses.iter().any(|inst| inst.op.written().is_some()) { "" } else { "const " };
+            params.push((format!("{qualifier}void *restrict "), &self.interface.buffers[buffer.index()]));
+        }
+        params.extend((!task.function.body.params.is_empty()).then(|| ("const uint32_t *".into(), "values")));
+        params.extend(["begin", "end"].map(|name| ("uint32_t ".into(), name)).into_iter().filter(|_| task.rank > 0));
+        params
+    }
+
+    fn task(&self, index: usize) -> String {
+        let task @ Task { rank, function, order, .. } = &self.program.tasks[index];
+        let (indices, uniforms) = function.body.params.split_at(*rank);
+        let mut code = Code::new(function, &self.interface.buffers, &self.program.sites, "return");
+        for (buffer, accesses) in buffer_accesses(&function.body).into_iter().filter(|_| *rank > 0) {
+            if order.longest == 0 && accesses.iter().any(|inst| inst.op.written().is_some()) {
+                code.shared.insert(buffer);
+            }
+            let reductions = Reductions::of(&accesses);
+            let is_fixed = |arg: &Value| arg.reg().is_none_or(|reg| uniforms.contains(&reg));
+            let gathers = |inst: &&Inst| reductions.is_undisturbed(inst) && inst.args[..2].iter().all(is_fixed);
+            code.sums.extend(accesses.into_iter().filter(gathers));
+        }
+        for (word, &param) in function.body.params.iter().enumerate().skip(*rank) {
+            code.define(param, &from_bits(&format!("values[{word}]"), param.ty));
+        }
+        if *rank == 1 && uniforms.is_empty() {
+            code.line("(void)values;");
+        }
+        code.declare_variables();
+        for (axis, Reg { id, .. }) in indices.iter().enumerate() {
+            let (first, end) = if axis == 0 { ("begin", "end".into()) } else { ("0", format!("values[{axis}]")) };
+            code.open(format!("for (uint32_t v{id} = {first}; v{id} < {end}; v{id}++) {{"));
+        }
+        code.block(&function.body);
+        indices.iter().for_each(|_| code.close());
+        code.apply_sums();
+        let params = Vec::from_iter(self.params(task).into_iter().map(|(ty, name)| ty + name)).join(", ");
+        let params = if params.is_empty() { "void" } else { &params };
+        format!("\nstatic void {}__task{index}({params})\n{{\n{}}}\n", self.interface.function, code.text)
+    }
+}

@@ -1,0 +1,83 @@
+//! The text of faults and of `println!`, through `printf`'s formats.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eddy_syntax::Format;
+
+use super::arithmetic::{from_bits, suffix};
+use super::names::string_literal;
+use crate::Site;
+use crate::ir::Type;
+use crate::site::{Hole, Shown};
+
+/// A message is cut off long before this, and C99 limits a literal.
+const LONGEST_PIECE: usize = 100;
+
+/// A function that fills in a message from a site's number and its values.
+pub fn describer(name: &str, prefix: &str, sites: &[Site], used: &BTreeSet<u32>) -> String {
+    let mut cases = BTreeMap::<String, String>::new();
+    for &number in used {
+        *cases.entry(call(&sites[number as usize])).or_default() += &format!(" case {number}:");
+    }
+    let cases =
+        String::from_iter(cases.iter().map(|(call, labels)| format!("   {labels}\n        {call};\n        break;\n")));
+    format!(
+        "\nstatic void {name}({prefix}_Message *message, uint32_t site, const uint32_t *values)
+{{
+    (void)values;
+    switch (site) {{
+{cases}    }}
+}}
+"
+    )
+}
+
+fn call(Site { location, text, holes }: &Site) -> String {
+    let (mut format, mut args, mut word) = (String::new(), String::new(), 0);
+    for (index, piece) in text.iter().enumerate() {
+        let longest = if text.len() < 4 { 8 * LONGEST_PIECE } else { LONGEST_PIECE };
+        format += &piece[..piece.floor_char_boundary(longest)].replace('%', "%%").replace('\0', " ");
+        if let Some(hole) = holes.get(index) {
+            let (conversion, arg) = conversion(hole, &mut word);
+            format += &conversion;
+            args += &format!(", {arg}");
+        }
+    }
+    let [file, format] = [location.file, &format].map(string_literal);
+    format!("eddy_say(message, {file}, {}, {}, {format}{args})", location.line, location.column)
+}
+
+/// A conversion and its argument, which starts at `values[word]`.
+fn conversion(hole: &Hole, word: &mut u32) -> (String, String) {
+    let (Format { style, plus, zeros, width, precision }, first) = (hole.format, format!("values[{word}]"));
+    let ty = match hole.shown {
+        Shown::Word(ty) => ty,
+        Shown::Variant(variants) => {
+            *word += 1;
+            let names = Vec::from_iter(variants.iter().map(|(name, _)| string_literal(name))).join(", ");
+            return ("%s".into(), format!("(const char *[]){{{names}}}[{first} % {}u]", variants.len()));
+        }
+    };
+    let words = if ty.is_wide() { format!("eddy_load_u64(values, {word})") } else { first };
+    *word += ty.size();
+    let width = if width > 0 { width.to_string() } else { String::new() };
+    let flags = format!("%{}{}{width}", if plus { "+" } else { "" }, if zeros { "0" } else { "" });
+    let unsigned = format!("(unsigned long long){words} & {:#x}u", u64::MAX >> (64 - ty.bits()));
+    let float = |number: String| match (style, precision) {
+        (Some('e'), _) => (format!("{flags}.{}e", precision.unwrap_or(6)), number),
+        (_, Some(precision)) => (format!("{flags}.{precision}f"), number),
+        _ => (format!("{flags}.{}g", if ty.is_wide() { 15 } else { 7 }), number),
+    };
+    match (ty, style) {
+        (Type::Bool, _) => (format!("%-{width}s"), format!("{words} ? \"true\" : \"false\"")),
+        (Type::F16, _) => float(format!("eddy_half({words})")),
+        (Type::F32 | Type::F64, _) => float(format!("(double)eddy_{}({words})", suffix(ty))),
+        (_, Some(style @ ('x' | 'X'))) => (format!("{flags}ll{style}"), unsigned),
+        (_, Some('b')) => (format!("%{width}s"), format!("eddy_binary((char[65]){{0}}, {unsigned})")),
+        _ if ty.is_signed() => (
+            format!("{flags}lld"),
+            format!("(long long){}", from_bits(&words, if ty.is_wide() { ty } else { Type::I32 })),
+        ),
+        _ => (format!("{flags}llu"), format!("(unsigned long long){words}")),
+    }
+}

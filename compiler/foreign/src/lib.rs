@@ -1,0 +1,12 @@
+//! Devices whose kernels run in another process: as exported C under some compiler, or as LLVM's code for
+//! arm64 under qemu. So the tests of every backend can run on those targets too.
+
+mod arm64;
+mod exported;
+mod process;
+mod shaders;
+mod toolchain;
+
+pub use arm64::arm64;
+pub use exported::Exported;
+pub use toolchain::{Toolchain, run};

@@ -1,0 +1,134 @@
+//! Shaders for other engines, and their description.
+
+use eddy_compiler::back::c::Example;
+use eddy_compiler::back::naga::{self, Binding, Options, Shader, fault, indirect, languages};
+use eddy_compiler::{Program, Role, log};
+use serde_json::{Value, json};
+
+use super::dispatches;
+use crate::Error;
+use crate::kernel::Compiled;
+
+/// What [`Export::write_shaders`](super::Export::write_shaders) can write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ShaderLanguage {
+    /// WGSL, in `.wgsl` files.
+    Wgsl,
+    /// SPIR-V for Vulkan 1.0, in `.spv` files.
+    SpirV,
+    /// GLSL 4.30, in `.comp` files. It has no 64-bit numbers.
+    Glsl,
+    /// Metal 2.4, in `.metal` files. It has no `f64`, and of 64-bit atomics only the integer sum.
+    Msl,
+    /// HLSL for shader model 5.1, or 6.6 with 64-bit numbers, in `.hlsl` files.
+    Hlsl,
+}
+
+/// A task as a file.
+pub struct Translated {
+    /// Its contents.
+    pub bytes: Vec<u8>,
+    /// What its name ends in.
+    pub extension: &'static str,
+    entry_point: String,
+    shader: Shader,
+}
+
+/// Each task of a program, or why the language cannot have it.
+pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Translated>, String> {
+    let options = Options {
+        float_atomics: false,
+        int64: language != ShaderLanguage::Glsl,
+        float64: !matches!(language, ShaderLanguage::Glsl | ShaderLanguage::Msl),
+        int64_atomics: !matches!(language, ShaderLanguage::Glsl | ShaderLanguage::Msl),
+        subgroups: false,
+        immediate_words: 0,
+        cuts_loops: false,
+    };
+    naga::supports(program, options)?;
+    let task = |index| {
+        let mut shader = naga::shader(program, index, options);
+        languages::join_groups(&mut shader.module);
+        let (extension, translation) = match language {
+            ShaderLanguage::Wgsl => ("wgsl", languages::wgsl(&shader.module).map(|text| (text.into(), "main".into()))),
+            ShaderLanguage::SpirV => ("spv", languages::spir_v(&shader.module)),
+            ShaderLanguage::Glsl => ("comp", languages::glsl(&shader.module)),
+            ShaderLanguage::Msl => ("metal", languages::msl(&shader.module)),
+            ShaderLanguage::Hlsl => ("hlsl", languages::hlsl(&shader.module)),
+        };
+        translation.map(|(bytes, entry_point)| Translated { bytes, extension, entry_point, shader })
+    };
+    (0..program.tasks.len()).map(task).collect()
+}
+
+/// The name and the contents of each file.
+pub(super) fn files(
+    name: &str,
+    kernels: &[(&'static Compiled, Example)],
+    language: ShaderLanguage,
+) -> Result<Vec<(String, Vec<u8>)>, Error> {
+    let (mut files, mut described) = (Vec::new(), Vec::new());
+    for (number, (Compiled { name: kernel, program, .. }, example)) in kernels.iter().enumerate() {
+        let refuse = |reason| Error::Export(format!("kernel `{kernel}` cannot be written as {language:?}: {reason}"));
+        let translated = translate(program, language).map_err(refuse)?;
+        let spreads = Vec::from_iter(translated.iter().map(|task| task.shader.spread));
+        let mut tasks = Vec::new();
+        for (index, Translated { bytes, extension, entry_point, shader }) in translated.into_iter().enumerate() {
+            let file = format!("{name}_{number}_{kernel}_{index}.{extension}");
+            let workgroup_size = shader.module.entry_points[0].workgroup_size;
+            let mut bindings =
+                Vec::from_iter(shader.bindings.iter().map(binding).chain([json!({ "is": "words", "as": "uniform" })]));
+            bindings.iter_mut().enumerate().for_each(|(number, binding)| binding["binding"] = number.into());
+            // An engine that derives its layout from a shader refuses a binding which that leaves unused.
+            let used = languages::used_bindings(&shader.module).map_err(refuse)?;
+            bindings.retain(|binding| used.iter().any(|&number| binding["binding"] == number));
+            tasks.push(json!({ "file": file, "entry_point": entry_point, "workgroup_size": workgroup_size, "bindings": bindings }));
+            files.push((file, bytes));
+        }
+        let sites =
+            program.sites.iter().map(|site| json!({ "source": site.location.to_string(), "text": site.template() }));
+        described.push(json!({
+            "name": kernel,
+            "source": program.location.to_string(),
+            "buffers": buffers(program, example),
+            "tasks": tasks,
+            "launch": dispatches::record(program, &spreads, &example.words),
+            "host": program.host.to_string(),
+            "sites": Vec::from_iter(sites),
+        }));
+    }
+    let (fault_words, size_words) = (fault::RECORDS * fault::WORDS, indirect::WORDS);
+    let description =
+        json!({ "format": 1, "fault_words": fault_words, "size_words": size_words, "kernels": described });
+    files.push((format!("{name}.json"), format!("{description:#}\n").into()));
+    Ok(files)
+}
+
+fn binding(binding: &Binding) -> Value {
+    match *binding {
+        Binding::Buffer(id, is_written) => {
+            json!({ "is": "buffer", "buffer": id.0, "as": if is_written { "read_write" } else { "read" } })
+        }
+        Binding::Faults => json!({ "is": "faults", "as": "read_write" }),
+        Binding::NextSize => json!({ "is": "size", "as": "read_write" }),
+        Binding::Size => json!({ "is": "size", "as": "uniform" }),
+    }
+}
+
+fn buffers(program: &Program, example: &Example) -> Vec<Value> {
+    let mut names = program.argument_names().into_iter();
+    let buffer = |(index, buffer): (usize, &eddy_compiler::Buffer)| {
+        let words = match buffer.role {
+            Role::Argument => example.buffers[index].0,
+            Role::Log => log::WORDS as u64,
+            Role::Listing => example.buffers.iter().map(|&(_, listing)| listing.into()).max().unwrap_or(0),
+            Role::Frame => program.frame_words().into(),
+        };
+        let role = format!("{:?}", buffer.role).to_lowercase();
+        // A binding needs one item, which can be a vector.
+        let words = if words == 0 { 4 } else { words };
+        json!({ "name": names.next().unwrap_or(role.clone()), "role": role, "words": words, "element_words": buffer.element_words })
+    };
+    program.buffers.iter().enumerate().map(buffer).collect()
+}

@@ -1,0 +1,81 @@
+//! Devices whose kernels run outside the process, so that tests can run code for other targets.
+
+use std::fmt::Display;
+
+use eddy_compiler::{Options, Program};
+
+use crate::device::Engine;
+use crate::launch::Call;
+use crate::{Device, Error};
+
+/// What runs a device's kernels.
+pub trait Runner: Display + Send + Sync {
+    /// Gives the words of the result.
+    fn run(&self, job: &mut Job) -> Result<Vec<u32>, Failure>;
+}
+
+/// A launch, with copies of its buffers.
+pub struct Job<'a> {
+    /// Unique for the program.
+    pub number: u32,
+    /// The kernel's.
+    pub name: &'static str,
+    /// Its code.
+    pub program: &'static Program,
+    /// How that was compiled.
+    pub options: Options,
+    /// Whether its code is worth keeping on disk.
+    pub is_cached: bool,
+    /// What its host code takes.
+    pub words: &'a [u32],
+    /// The device's.
+    pub seed: u64,
+    /// How many launches have counted on each buffer, with this one.
+    pub launches: Vec<u64>,
+    /// All but the frame. They stay in their places.
+    pub buffers: Vec<Vec<u32>>,
+    /// Which of those each of the program's buffers is by now.
+    pub order: &'a mut [usize],
+}
+
+/// Why a [`Job`] has no result.
+pub enum Failure {
+    /// The site and the values of a failed check.
+    Fault(u32, Vec<u32>),
+    /// A tool failed.
+    Tool(String),
+}
+
+impl Device {
+    /// It counts as a CPU device.
+    #[doc(hidden)]
+    pub fn foreign(runner: impl Runner + 'static) -> Self {
+        Self::start(|_| Ok(Engine::Foreign(Box::new(runner)))).expect("there is nothing to start")
+    }
+}
+
+pub(crate) fn launch(runner: &dyn Runner, device: &Device, call: Call) -> Result<Vec<u32>, Error> {
+    let Call { kernel, words, storages, order } = call;
+    let mut job = Job {
+        number: kernel.number,
+        name: kernel.name,
+        program: &kernel.program,
+        options: kernel.options,
+        is_cached: kernel.is_cached,
+        words,
+        seed: device.seed().get(true).0,
+        launches: storages.iter().map(|storage| storage.launches.get(device.seed())).collect(),
+        buffers: storages.iter().map(|storage| storage.read_host().words().to_vec()).collect(),
+        order,
+    };
+    let outcome = runner.run(&mut job);
+    for ((storage, words), buffer) in storages.iter().zip(&job.buffers).zip(&kernel.program.buffers) {
+        if buffer.written {
+            storage.upload(Some(words));
+        }
+    }
+    outcome.map_err(|failure| match failure {
+        Failure::Fault(site, values) => kernel.fault(site, &values),
+        Failure::Tool(reason) => Error::Driver(format!("{runner} failed on kernel `{}`: {reason}", kernel.name)),
+    })
+}
