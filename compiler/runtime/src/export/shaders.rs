@@ -80,9 +80,6 @@ pub(super) fn files(
             let mut bindings =
                 Vec::from_iter(shader.bindings.iter().map(binding).chain([json!({ "is": "words", "as": "uniform" })]));
             bindings.iter_mut().enumerate().for_each(|(number, binding)| binding["binding"] = number.into());
-            // An engine that derives its layout from a shader refuses a binding which that leaves unused.
-            let used = languages::used_bindings(&shader.module).map_err(refuse)?;
-            bindings.retain(|binding| used.iter().any(|&number| binding["binding"] == number));
             tasks.push(json!({ "file": file, "entry_point": entry_point, "workgroup_size": workgroup_size, "bindings": bindings }));
             files.push((file, bytes));
         }

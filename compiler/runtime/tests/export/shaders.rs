@@ -68,9 +68,21 @@ fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
         let source = wgpu::ShaderSource::Wgsl(
             std::fs::read_to_string(folder.join(task["file"].as_str().unwrap())).unwrap().into(),
         );
+        let entry = |binding: &Value| {
+            let ty = match binding["as"].as_str().unwrap() {
+                "uniform" => wgpu::BufferBindingType::Uniform,
+                access => wgpu::BufferBindingType::Storage { read_only: access == "read" },
+            };
+            let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+            let (binding, visibility) = (binding["binding"].as_u64().unwrap() as u32, wgpu::ShaderStages::COMPUTE);
+            wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None }
+        };
+        let entries = &Vec::from_iter(task["bindings"].as_array().unwrap().iter().map(entry));
+        let layout = &device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(layout)], ..Default::default() };
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
-            layout: None,
+            layout: Some(&device.create_pipeline_layout(&groups)),
             module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
             entry_point: task["entry_point"].as_str(),
             compilation_options: Default::default(),
@@ -91,7 +103,6 @@ fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
                 resource: buffer.as_entire_binding(),
             }
         }));
-        let layout = &pipeline.get_bind_group_layout(0);
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(

@@ -39,13 +39,6 @@ fn bindings(module: &Module) -> impl Iterator<Item = (ResourceBinding, bool)> {
     })
 }
 
-/// The numbers of the bindings that the entry point uses.
-pub fn used_bindings(module: &Module) -> Result<Vec<u32>, String> {
-    let info = validate(module)?;
-    let used = module.global_variables.iter().filter(|&(handle, _)| !info.get_entry_point(0)[handle].is_empty());
-    Ok(used.filter_map(|(_, global)| Some(global.binding?.binding)).collect())
-}
-
 /// WGSL.
 pub fn wgsl(module: &Module) -> Result<String, String> {
     wgsl::write_string(module, &validate(module)?, wgsl::WriterFlags::empty()).map_err(|error| error.to_string())
