@@ -34,7 +34,7 @@ fn weave(banner: &mut Banner, ground: Vec3, emblem: Vec3) {
     for cell in par(&knots) {
         let place = cell.as_vec2() * *spacing;
         let wave = place.y - middle.y - 0.14 * (4.0 * place.x).sin();
-        let colour = emblem.lerp(ground, ((wave.abs() - 0.15) / *spacing).clamp(0.0, 1.0));
+        let colour = emblem.lerp(ground, ((wave.abs() - 0.13) / (2.0 * *spacing)).clamp(0.0, 1.0));
         knots[cell] = Knot { position: (place + Vec2::Y * (POLE - HEIGHT)).extend(0.0), velocity: Vec3::ZERO, colour };
     }
 }
@@ -47,13 +47,13 @@ fn flutter(mut banner: Mut<Banner>, origin: Vec3, time: f32, dt: f32) {
     for cell in par(ndrange(IVec2::X, knots.shape())) {
         let Knot { position, velocity, .. } = knots[cell];
         let near = |offset: IVec2| knots[(cell + offset).clamp(IVec2::ZERO, last)].position;
-        // The stiffest springs that a step of this length can bear.
+        // The springs are about as stiff as a step of this length can bear.
         let mut pull = Vec3::ZERO;
         for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
-            let (way, rest) = (near(offset) - position, ((cell + offset).clamp(IVec2::ZERO, last) - cell).as_vec2());
-            let is_there = rest == offset.as_vec2();
-            pull += (way - way.normalize_or_zero() * rest.length() * *spacing)
-                * if is_there { 0.4 / (dt * dt) } else { 0.0 };
+            if (cell + offset).clamp(IVec2::ZERO, last) == cell + offset {
+                let (way, rest) = (near(offset) - position, offset.as_vec2().length() * *spacing);
+                pull += (way - way.normalize_or_zero() * rest) * 0.4 / (dt * dt);
+            }
         }
         let normal = (near(IVec2::X) - near(-IVec2::X)).cross(near(IVec2::Y) - near(-IVec2::Y)).normalize_or_zero();
         let air = WIND + 1.3 * (0.55 * (origin + position) - 0.25 * WIND * time).curl_noise() - velocity;
@@ -120,7 +120,7 @@ fn setup(
         Transform::from_xyz(-1.0, 2.2, 7.0).looking_at(vec3(-0.2, 2.4, -2.0), Vec3::Y),
     ));
     commands.insert_resource(ClearColor(sky));
-    commands.insert_resource(GlobalAmbientLight { color: sky, brightness: 700.0, ..default() });
+    commands.insert_resource(GlobalAmbientLight { color: sky, brightness: 1600.0, ..default() });
     Ok(())
 }
 

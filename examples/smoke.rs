@@ -43,7 +43,7 @@ fn vent(number: usize, at: Vec2, room: Vec2, time: f32) -> (f32, Vec2) {
     let side = number as f32 - 1.0;
     let distance = at.distance(vec2(0.5 + 0.27 * side, 0.06) * room) / (0.035 * room.y);
     let lean = 0.45 * side + 0.35 * (time * (1.1 + 0.3 * side) + 2.0 * side).sin();
-    ((1.0 - distance * distance).max(0.0), Vec2::from_angle(lean).perp() * 0.55 * room.y)
+    ((1.0 - distance * distance).max(0.0), Vec2::from_angle(lean).perp() * 1.1 * room.y)
 }
 
 #[func]
@@ -53,8 +53,8 @@ fn blow(Air { velocity, carried, smoke, stir, .. }: &mut Air, time: f32) {
         let [left, low, at] = [vec2(0.0, 0.5), vec2(0.5, 0.0), vec2(0.5, 0.5)].map(|place| cell.as_vec2() + place);
         let x = wind(velocity, left - wind(velocity, left) * DT).x;
         let mut new = vec2(x, wind(velocity, low - wind(velocity, low) * DT).y);
-        let gust = (at * 9.0 / room.y - vec2(0.0, time)).curl_noise();
-        new += (0.06 * Vec2::Y + 0.16 * gust) * smoke[cell * DETAIL].length().min(1.0) * room.y * DT;
+        let gust = (at * 16.0 / room.y - vec2(0.0, time)).curl_noise();
+        new += (0.3 * Vec2::Y + 0.7 * gust) * smoke[cell * DETAIL].length().min(1.0) * room.y * DT;
         for number in 0..COLOURS.len() {
             let (strength, jet) = vent(number, at, room, time);
             new = new.lerp(jet, 0.5 * strength);
@@ -89,7 +89,7 @@ fn drift(Air { velocity, smoke, spare: [there, next], .. }: &mut Air, time: f32)
     }
     for cell in par(&smoke) {
         let error = smoke[cell] - there.sample(cell.as_vec2() + way(cell));
-        let mut colour = (there[cell] + 0.4 * error).max(Vec3::ZERO) * (1.0 - 0.55 * DT);
+        let mut colour = (there[cell] + 0.4 * error).max(Vec3::ZERO) * (1.0 - 0.35 * DT);
         for number in 0..COLOURS.len() {
             colour = colour.lerp(COLOURS[number], 0.3 * vent(number, cell.as_vec2() / detail, room, time).0);
         }

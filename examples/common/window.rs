@@ -30,7 +30,8 @@ pub fn plugin(app: &mut App) {
 
 fn spawn_overlay(mut commands: Commands) {
     let corner = Node { position_type: PositionType::Absolute, top: px(14), left: px(18), ..default() };
-    commands.spawn((Text::default(), TextFont::from_font_size(16.0), TextColor(Color::srgb(0.72, 0.8, 0.9)), corner));
+    let colours = (TextColor(Color::srgb(0.72, 0.8, 0.9)), BackgroundColor(Color::srgba(0.02, 0.04, 0.09, 0.85)));
+    commands.spawn((Text::default(), TextFont::from_font_size(16.0), colours, corner));
 }
 
 fn update_overlay(

@@ -129,6 +129,7 @@ fn a_mesh_has_the_vertices_that_kernels_write() {
         stage.camera(Shape::Disc, None);
         let mut sheet = Field2::with_layout(stage.compute(), [3, 2], &Layout::new().blocked(8)).unwrap();
         spread(&mut sheet, vec2(-30.0, -30.0), Quat::IDENTITY);
+        // With room for three, Mesa's software adapter draws none of them.
         let mut triangles = List::with_capacity(stage.compute(), 5).unwrap();
         add_triangles(&mut triangles, 0, 1);
         let mut corners = stage.field(&[vec2(30.0, 10.0), vec2(20.0, 10.0), vec2(20.0, 0.0), vec2(30.0, 0.0)]);
