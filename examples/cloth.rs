@@ -95,7 +95,7 @@ fn setup(
             (Mesh3d(mesh.clone()), MeshMaterial3d(brass.clone()), Transform::from_xyz(0.0, y, 0.0))
         };
         commands.spawn((
-            (Mesh3d(mesh.add(&mut meshes)?), MeshMaterial3d(silk.clone()), banner),
+            (Mesh3d(mesh.add_to(&mut meshes)?), MeshMaterial3d(silk.clone()), banner),
             Transform::from_xyz(2.9 * number as f32 - 4.6, 0.0, -1.7 * number as f32),
             children![part(&pole, POLE / 2.0), part(&knob, POLE + 0.12)],
         ));

@@ -90,8 +90,8 @@ fn drift(Air { velocity, smoke, spare: [there, next], .. }: &mut Air, time: f32)
     for cell in par(&smoke) {
         let error = smoke[cell] - there.sample(cell.as_vec2() + way(cell));
         let mut colour = (there[cell] + 0.4 * error).max(Vec3::ZERO) * (1.0 - 0.35 * DT);
-        for number in 0..COLOURS.len() {
-            colour = colour.lerp(COLOURS[number], 0.3 * vent(number, cell.as_vec2() / detail, room, time).0);
+        for (number, &fresh) in COLOURS.iter().enumerate() {
+            colour = colour.lerp(fresh, 0.3 * vent(number, cell.as_vec2() / detail, room, time).0);
         }
         next[cell] = colour;
     }
@@ -127,7 +127,7 @@ fn setup(
     };
     air.solver.max_iterations = 3;
 
-    let (image, room) = (FieldImage::of(&compute, &air.smoke).add(&mut images)?, shape.as_vec2());
+    let (image, room) = (FieldImage::of(&compute, &air.smoke).add_to(&mut images)?, shape.as_vec2());
     let centre = Transform::from_translation(room.extend(0.0) / 2.0);
     commands.spawn((Sprite { image, custom_size: Some(room), ..default() }, centre));
     let scaling_mode = ScalingMode::AutoMax { max_width: room.x, max_height: room.y };

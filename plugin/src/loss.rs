@@ -51,7 +51,14 @@ fn recover(world: &mut World, plugin: &EddyPlugin) -> Result {
     // The other backends' fields are whole, and the renderer uploads them again.
     let Some(old) = old.filter(|old| old.backend() == Backend::Gpu) else { return Ok(()) };
     old.abandon();
-    plugin.start(world)?;
+    match plugin.start(world) {
+        // It is tried again later, unless the renderer has chosen the device.
+        Err(error) if !world.resource::<Compute>().has_renderer() => {
+            warn!("the GPU was lost, and there is no new one yet: {}", error.to_string().trim_end());
+            return Ok(());
+        }
+        started => started?,
+    }
     warn!("the GPU was lost with its fields, and kernels now run on {:?}", **world.resource::<Compute>());
     world.resource_mut::<Retired>().0.push((old, false));
     world.write_message(DeviceLost);

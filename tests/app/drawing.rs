@@ -307,3 +307,17 @@ fn a_frame_never_shows_half_a_tick() {
         checks.unwrap();
     }
 }
+
+#[test]
+fn the_shader_in_the_guide_reads_its_field() {
+    let guide = include_str!("../../docs/bevy.md").split("```wgsl").nth(1).unwrap().split("```").next().unwrap();
+    let mut scene = Scene::new((Backend::Gpu, default()), "0.0", |_| {});
+    let shader = Shader::from_wgsl(
+        format!("{guide}\n{HEAD} {{ return vec4(depth_at(vec2(0.9, 0.1)), 0.0, 0.0, 1.0); }}"),
+        file!(),
+    );
+    scene.app.world_mut().resource_mut::<Assets<Shader>>().insert(&SHADER, shader).unwrap();
+    let depths = Field2::from_slice(scene.compute(), [2, 2], &[0.0_f32, 0.0, 1.0, 0.0]).unwrap();
+    scene.draw(scene.compute().shader_module::<Flat>("lake::depths", 0, &depths).unwrap());
+    scene.expect([255, 0, 0]);
+}

@@ -108,12 +108,13 @@ impl Stage {
 
     pub fn add_image(&mut self, image: impl FnOnce(&Compute) -> FieldImage) -> Handle<Image> {
         self.app.world_mut().resource_scope(|world, mut images: Mut<Assets<Image>>| {
-            image(world.resource()).sampler(ImageSampler::nearest()).add(&mut images).unwrap()
+            image(world.resource()).sampler(ImageSampler::nearest()).add_to(&mut images).unwrap()
         })
     }
 
     pub fn add_mesh<V: Element>(&mut self, mesh: impl FnOnce(&Compute) -> FieldMesh<V>) -> Handle<Mesh> {
-        let add = |world: &mut World, mut meshes: Mut<Assets<Mesh>>| mesh(world.resource()).add(&mut meshes).unwrap();
+        let add =
+            |world: &mut World, mut meshes: Mut<Assets<Mesh>>| mesh(world.resource()).add_to(&mut meshes).unwrap();
         self.app.world_mut().resource_scope(add)
     }
 

@@ -224,7 +224,9 @@ fn a_kernel_samples_an_image_as_it_changes() {
         let colours = stage.field(&[Vec4::ZERO; 4]);
         stage.app.insert_resource(Probes { image: image.clone(), places, colours }).add_systems(Update, sample);
         let mut expect = |new: Option<Image>, expected: [Vec3; 4]| {
-            new.map(|new| stage.app.world_mut().resource_mut::<Assets<Image>>().insert(&image, new).unwrap());
+            if let Some(new) = new {
+                stage.app.world_mut().resource_mut::<Assets<Image>>().insert(&image, new).unwrap();
+            }
             (0..2).for_each(|_| stage.app.update());
             let found = stage.app.world().resource::<Probes>().colours.to_vec();
             let is_close = found.iter().zip(expected).all(|(found, expected)| found.xyz().abs_diff_eq(expected, 0.01));
@@ -247,14 +249,14 @@ fn bad_input_gets_a_clear_error() {
         let stage = Stage::new(backend, default());
         let (compute, images, meshes) = (stage.compute(), &mut Assets::default(), &mut Assets::default());
         let (line, grid) = (stage.field(&[Vec3::ZERO; 3]), Field2::<Vec3>::zeros(compute, [2, 2]).unwrap());
-        fails(FieldImage::of(compute, &line).add(images), "only a `Field2` or a `Field3`");
-        fails(FieldImage::of(compute, &grid).color_map(ColorMap::fire(), 1.0..1.0).add(images), "not empty");
-        fails(FieldImage::of_member(compute, &grid, |_| &0.5_f32).add(images), "must be a member of");
+        fails(FieldImage::of(compute, &line).add_to(images), "only a `Field2` or a `Field3`");
+        fails(FieldImage::of(compute, &grid).color_map(ColorMap::fire(), 1.0..1.0).add_to(images), "not empty");
+        fails(FieldImage::of_member(compute, &grid, |_| &0.5_f32).add_to(images), "must be a member of");
         let wide = Field2::<f32>::zeros(compute, [100_000, 1]).unwrap();
-        fails(FieldImage::of(compute, &wide).add(images), "[100000, 1] cannot be an image");
+        fails(FieldImage::of(compute, &wide).add_to(images), "[100000, 1] cannot be an image");
         let volume = Field3::<Vec3>::zeros(compute, [2, 2, 2]).unwrap();
-        fails(FieldMesh::of(compute, &volume, |p| p).add(meshes), "needs `shaped_as`");
-        fails(FieldMesh::of(compute, &line, |p| p).shaped_as(Rectangle::default()).add(meshes), "has 4 vertices");
+        fails(FieldMesh::of(compute, &volume, |p| p).add_to(meshes), "needs `shaped_as`");
+        fails(FieldMesh::of(compute, &line, |p| p).shaped_as(Rectangle::default()).add_to(meshes), "has 4 vertices");
         fails(SampledImage::new(compute, &Image { data: None, ..four_texels() }), "no data on the CPU");
         fails(SampledImage::new(compute, &Image { data: Some(vec![0; 3]), ..four_texels() }), "takes 16 bytes");
     }

@@ -14,17 +14,20 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     let syn::Data::Struct(data) = &input.data else {
         return Err(syn::Error::new_spanned(&input.ident, "`KernelArg` is for structs; derive `Element` for an enum"));
     };
-    let snapshots = if is_marked(&input.attrs, "custom")? {
+    let snapshots = if option(&input.attrs, &["custom"])?.is_some() {
         let custom = quote!(crate::snapshot::Custom);
         snapshots(&rt, quote!(#custom::save(self, __saver)), quote!(#custom::restore(self, __restorer)))
     } else {
         let (mut saved, mut restored) = (Vec::new(), Vec::new());
         for (field, member) in data.fields.iter().zip(data.fields.members()) {
-            if !is_marked(&field.attrs, "skip")? {
-                let (name, ty) = (member_name(&member), &field.ty);
-                saved.push(quote!(__saver.member::<#ty>(#name, &self.#member)?;));
-                restored.push(quote!(__restorer.member::<#ty>(#name, &mut self.#member)?;));
-            }
+            let save = match option(&field.attrs, &["skip", "zeroed"])? {
+                Some("skip") => continue,
+                Some(_) => quote!(zeroed_member),
+                None => quote!(member),
+            };
+            let (name, ty) = (member_name(&member), &field.ty);
+            saved.push(quote!(__saver.#save::<#ty>(#name, &self.#member)?;));
+            restored.push(quote!(__restorer.member::<#ty>(#name, &mut self.#member)?;));
         }
         let done = quote!(::core::result::Result::Ok(()));
         snapshots(&rt, quote!(#(#saved)* #done), quote!(#(#restored)* #done))
@@ -32,13 +35,12 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), quote!(), snapshots)
 }
 
-/// Whether there is a `#[snapshot(option)]`. A struct's `custom` is for the runtime's own types.
-fn is_marked(attrs: &[syn::Attribute], option: &str) -> Result<bool> {
-    let Some(attr) = attrs.iter().find(|attr| attr.path().is_ident("snapshot")) else { return Ok(false) };
-    match attr.parse_args::<syn::Ident>() {
-        Ok(found) if found == option => Ok(true),
-        _ => Err(syn::Error::new_spanned(attr, "the one option is `#[snapshot(skip)]`, on a member")),
-    }
+/// What a `#[snapshot(..)]` says, which must be one of `allowed`. A struct's `custom` is for the runtime's own types.
+fn option(attrs: &[syn::Attribute], allowed: &[&'static str]) -> Result<Option<&'static str>> {
+    let Some(attr) = attrs.iter().find(|attr| attr.path().is_ident("snapshot")) else { return Ok(None) };
+    let found = attr.parse_args::<syn::Ident>().ok().and_then(|found| allowed.iter().find(|&option| found == option));
+    let message = "the options are `#[snapshot(skip)]` and `#[snapshot(zeroed)]`, on a member";
+    found.map(|&option| Some(option)).ok_or_else(|| syn::Error::new_spanned(attr, message))
 }
 
 /// The methods of `KernelArg` that have these bodies.

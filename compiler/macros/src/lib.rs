@@ -52,7 +52,8 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 
 /// Lets kernels take a struct of fields and plain data. They can read its plain members only.
 ///
-/// A member that is marked `#[snapshot(skip)]` stays out of snapshots.
+/// A member that is marked `#[snapshot(skip)]` stays out of snapshots. Of one that is marked `#[snapshot(zeroed)]`
+/// they hold all but its fields' elements, so a restore leaves those zero.
 #[proc_macro_derive(KernelArg, attributes(snapshot))]
 pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
     derived(item, derive::kernel_arg)

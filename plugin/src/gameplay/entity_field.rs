@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use bevy::ecs::entity::{EntityGeneration, EntityIndex};
 use bevy::prelude::*;
-use eddy_runtime::{Device, Element, Field, KernelArg, Readback, func, kernel, par};
+use eddy_runtime::{Device, Element, Error, Field, KernelArg, Readback, func, kernel, par};
 
 use super::messages::{Delivery, Origin};
 
@@ -42,6 +42,7 @@ type Keys = Field<(EntityKey, i32)>;
 pub struct EntityField<T: Element, R: Element = ()> {
     values: Field<T>,
     keys: Keys,
+    #[snapshot(zeroed)]
     results: Field<R>,
 }
 
@@ -69,7 +70,7 @@ impl<T: Element, R: Element> EntityField<T, R> {
     /// Replaces all rows, by any number, in the order given. It does not wait.
     ///
     /// An entity keeps the result that it has so far, unless it is left out. If an entity is given
-    /// twice it fails, and changes nothing.
+    /// twice it fails, and changes nothing. On a lost device it does nothing, as a launch does.
     pub fn set(&mut self, rows: impl IntoIterator<Item = (Entity, T)>) -> Result {
         let (keys, values): (Vec<_>, Vec<_>) = rows.into_iter().map(|(key, row)| (EntityKey::from(key), row)).unzip();
         let len = i32::try_from(keys.len())?;
@@ -80,8 +81,12 @@ impl<T: Element, R: Element> EntityField<T, R> {
         }
         let keys = Vec::from_iter(keys.into_iter().zip(sorted).map(|(key, (_, row))| (key, row)));
 
+        Ok(crate::loss::without_loss(self.replace(len, &values, &keys))?)
+    }
+
+    fn replace(&mut self, len: i32, values: &[T], keys: &[(EntityKey, i32)]) -> Result<(), Error> {
         let device = self.values.device();
-        let (values, keys) = (Field::from_slice(device, len, &values)?, Field::from_slice(device, len, &keys)?);
+        let (values, keys) = (Field::from_slice(device, len, values)?, Field::from_slice(device, len, keys)?);
         // Carrying into new memory keeps how often this is called out of a kernel's random numbers.
         let mut results = Field::zeros(device, len)?;
         if size_of::<R>() > 0 {

@@ -9,11 +9,13 @@ use eddy_runtime::{Backend, Device, Element, Error, Field, Global, KernelArg, Re
 use super::messages::{Delivery, Origin};
 
 /// Events that kernels push, and that arrive as [`Emitted`] messages after
-/// [`add_outbox`](super::KernelMessages::add_outbox). It is emptied after each tick and each frame.
+/// [`add_outbox`](super::KernelMessages::add_outbox). It is emptied after each tick and each frame, and by restoring a snapshot.
 #[derive(KernelArg, Debug)]
 pub struct Outbox<T: Element> {
+    #[snapshot(zeroed)]
     events: Field<T>,
     /// It counts those that did not fit too.
+    #[snapshot(zeroed)]
     pushes: Global<u32>,
 }
 

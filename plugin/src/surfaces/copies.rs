@@ -26,7 +26,7 @@ struct Copies {
 }
 
 impl SampledImages<'_> {
-    /// The image on the [`Compute`] device, or `None` while it is not loaded.
+    /// The image on the [`Compute`] device, or `None` while it is not loaded or that is lost.
     ///
     /// It is copied at the first call, and again in a later frame if the asset has changed. The copy is freed with the
     /// asset. It fails where [`SampledImage::new`] does, and if the asset could not be loaded.
@@ -50,6 +50,9 @@ impl SampledImages<'_> {
             return Ok(Some(copy.clone()));
         }
         let copy = SampledImage::with_default_sampler(&self.compute, image, &self.copies.default_sampler);
+        if copy.is_err() && self.compute.is_lost() {
+            return Ok(None);
+        }
         let copy = Arc::new(copy.map_err(|reason| refuse(&reason))?);
         made.insert(id, copy.clone());
         Ok(Some(copy))

@@ -19,7 +19,7 @@ use crate::{ColorMap, Compute, ValueMember};
 /// # use bevy::prelude::*;
 /// # use bevy_eddy::prelude::*;
 /// # fn show(mut commands: Commands, compute: &Compute, mut images: ResMut<Assets<Image>>, heat: &Field2<f32>) -> Result {
-/// let image = FieldImage::of(compute, heat).color_map(ColorMap::fire(), 0.0..900.0).add(&mut images)?;
+/// let image = FieldImage::of(compute, heat).color_map(ColorMap::fire(), 0.0..900.0).add_to(&mut images)?;
 /// commands.spawn(Sprite::from_image(image));
 /// # Ok(()) }
 /// ```
@@ -29,7 +29,7 @@ use crate::{ColorMap, Compute, ValueMember};
 /// the texture's u, v and w, as a `FogVolume` takes them.
 ///
 /// The image follows the field through resizes and swaps. Once the field is dropped it is one transparent texel.
-#[must_use = "`add` makes the image"]
+#[must_use = "`add_to` makes the image"]
 pub struct FieldImage<'a> {
     compute: &'a Compute,
     link: Result<Link<Look>>,
@@ -88,7 +88,7 @@ impl<'a> FieldImage<'a> {
 
     /// Makes the image. It fails if the field is sparse, of another device, not 2D or 3D, or larger than
     /// a texture can be, or if the closure gave no member.
-    pub fn add(self, images: &mut Assets<Image>) -> Result<Handle<Image>> {
+    pub fn add_to(self, images: &mut Assets<Image>) -> Result<Handle<Image>> {
         let (link, surfaces) = (self.link?, Surfaces::of(self.compute));
         let dimension = match link.placement.rank {
             2 => TextureDimension::D2,

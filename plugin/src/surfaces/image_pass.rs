@@ -44,7 +44,8 @@ pub(super) fn add(render_app: &mut SubApp) {
 }
 
 fn extract(
-    (compute, images): (Extract<Option<Res<Compute>>>, Extract<Res<Assets<Image>>>),
+    compute: Extract<Option<Res<Compute>>>,
+    images: Extract<Res<Assets<Image>>>,
     mut targets: ResMut<Targets>,
     mut textures: ResMut<RenderAssets<GpuImage>>,
     mut parameter: StaticSystemParam<<GpuImage as RenderAsset>::Param>,

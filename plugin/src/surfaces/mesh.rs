@@ -20,7 +20,7 @@ use crate::{ColorMember, Compute, PositionMember, ValueMember};
 /// # #[derive(Element, Clone, Copy)]
 /// # struct Knot { position: Vec3, velocity: Vec3 }
 /// # fn show(mut commands: Commands, compute: &Compute, mut meshes: ResMut<Assets<Mesh>>, net: &Field2<Knot>) -> Result {
-/// commands.spawn(Mesh3d(FieldMesh::of(compute, net, |knot| &knot.position).add(&mut meshes)?));
+/// commands.spawn(Mesh3d(FieldMesh::of(compute, net, |knot| &knot.position).add_to(&mut meshes)?));
 /// # Ok(()) }
 /// ```
 ///
@@ -33,7 +33,7 @@ use crate::{ColorMember, Compute, PositionMember, ValueMember};
 ///
 /// The mesh follows the field through resizes and swaps, and shows nothing once the field is dropped. Vertices
 /// beyond a list's length lie in one point. The asset's own copy of the vertices, on the CPU, does not change.
-#[must_use = "`add` makes the mesh"]
+#[must_use = "`add_to` makes the mesh"]
 pub struct FieldMesh<'a, V> {
     compute: &'a Compute,
     link: Result<Link<Look>>,
@@ -126,7 +126,7 @@ impl<'a, V: Element> FieldMesh<'a, V> {
 
     /// Makes the mesh. It fails if the field is sparse, of another device or too large, if a closure gave
     /// no member, or if a given mesh has another number of vertices.
-    pub fn add(self, meshes: &mut Assets<Mesh>) -> Result<Handle<Mesh>> {
+    pub fn add_to(self, meshes: &mut Assets<Mesh>) -> Result<Handle<Mesh>> {
         let (mut link, surfaces) = (self.link?, Surfaces::of(self.compute));
         link.look.topology = match (&self.given, link.look.corners, link.placement.rank) {
             (Some(_), ..) => Topology::Given,

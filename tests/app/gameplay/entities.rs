@@ -87,3 +87,19 @@ fn results_reach_their_entities_while_others_come_and_go() {
         assert!(weights.is_empty() && EntityKey::default().entity() == Entity::PLACEHOLDER);
     });
 }
+
+#[test]
+fn a_lost_device_is_no_error_before_its_message() {
+    let (mut app, device) = started(Backend::Gpu, MinimalPlugins);
+    let favourite = app.world_mut().spawn(Weight(1)).id().into();
+    let (weights, found) = (EntityField::new(&device).unwrap(), Outbox::with_capacity(&device, 2).unwrap());
+    app.insert_resource(Scales { weights, favourite, found })
+        .add_results(|scales: &mut Scales| &mut scales.weights)
+        .add_outbox(|scales: &mut Scales| &mut scales.found)
+        .add_systems(Substep, (mirror, weigh).chain());
+    run_frames(&mut app, 1, 2);
+    // The app's error handler panics.
+    app.add_systems(PreUpdate, (|compute: Res<Compute>| compute.destroy_gpu()).run_if(run_once));
+    run_frames(&mut app, 2, 2);
+    assert!(device.is_lost() && app.world().resource::<Messages<DeviceLost>>().len() == 1);
+}

@@ -82,3 +82,20 @@ fn events_arrive_once_with_their_tick_and_simulation() {
         assert_eq!(seen::<Emitted<Ring>>(app).len(), 2 * 3);
     });
 }
+
+#[test]
+fn a_snapshot_from_the_middle_of_a_tick_does_not_repeat_its_events() {
+    in_every_app(|app, device| {
+        let rewind = |mut whistle: ResMut<Whistle>, mut saved: Local<Option<Snapshot>>| match &*saved {
+            None => *saved = Snapshot::take(&*whistle).ok(),
+            Some(saved) => saved.restore(&mut *whistle).unwrap(),
+        };
+        app.insert_resource(Whistle(Outbox::with_capacity(device, 2).unwrap()))
+            .add_outbox(|whistle: &mut Whistle| &mut whistle.0)
+            .add_systems(FixedUpdate, (blow.run_if(run_once), rewind).chain());
+        record::<Emitted<u32>>(app);
+        run_frames(app, 1, 3);
+        settle(app);
+        assert_eq!(Vec::from_iter(seen::<Emitted<u32>>(app).iter().map(|whistle| whistle.tick)), [1]);
+    });
+}

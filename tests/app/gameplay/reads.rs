@@ -27,7 +27,8 @@ type Answer = (((i32, IVec2), Vec<IVec2>), Vec<i32>);
 fn ask(
     mut counters: Query<(Entity, &mut Counter)>,
     mut reads: Reads<Answer>,
-    (mut seen, clock, mut commands): (ResMut<Seen<(u64, Answer)>>, Res<SimulationClock>, Commands),
+    mut seen: ResMut<Seen<(u64, Answer)>>,
+    (clock, mut commands): (Res<SimulationClock>, Commands),
 ) -> Result {
     for (entity, mut counter) in &mut counters {
         count(counter.reborrow());

@@ -2,7 +2,7 @@
 
 use eddy_compiler::back::naga::{Spread, fault};
 use eddy_compiler::interpret::{self, Executor};
-use eddy_compiler::ir::{Inst, Op};
+use eddy_compiler::ir::{Binary, Inst, Op};
 use eddy_compiler::{Grid, Program};
 use serde_json::{Value, json};
 
@@ -26,7 +26,8 @@ struct Recorder<'a> {
     reads: Vec<u32>,
 }
 
-/// The launch with these arguments, as JSON. It is null if the host would have to steer by values from the device.
+/// The launch with these arguments, as JSON. It is null if the host would have to steer by values from the device,
+/// or draws random numbers itself.
 pub fn record(program: &Program, spreads: &[Spread], arguments: &[u32]) -> Value {
     let host = &program.host.body.insts;
     let reads_midway = host.iter().flat_map(|inst| &inst.blocks).any(|block| block.any(&reads_frame))
@@ -34,23 +35,39 @@ pub fn record(program: &Program, spreads: &[Spread], arguments: &[u32]) -> Value
     let run = |key: [u32; 2]| {
         let order = (0..program.buffers.len()).collect();
         let mut recorder = Recorder { spreads, dispatches: Vec::new(), order, reads: Vec::new() };
-        (!reads_midway && interpret::run(program, &[arguments, &key].concat(), &mut recorder).is_ok())
-            .then_some(recorder)
+        (!reads_midway
+            && !draws_on_host(program)
+            && interpret::run(program, &[arguments, &key].concat(), &mut recorder).is_ok())
+        .then_some(recorder)
     };
     // A second run shows which words come from the random key.
     let (Some(first), Some(second)) = (run([0x2545_F491, 0x4F6C_DD1D]), run([0x9E37_79B9, 0x7F4A_7C15])) else {
         return Value::Null;
     };
-    let sizes = |run: &Recorder| Vec::from_iter(run.dispatches.iter().map(|it| (it.task, it.workgroups)));
-    if sizes(&first) != sizes(&second) {
-        return Value::Null;
-    }
     let dispatches = first.dispatches.iter().zip(&second.dispatches).map(|(dispatch, other)| {
         let Dispatch { task, words, workgroups, buffers } = dispatch;
         let random_words = Vec::from_iter((0..words.len()).filter(|&index| words[index] != other.words[index]));
         json!({ "task": task, "buffers": buffers, "words": words, "random_words": random_words, "workgroups": workgroups })
     });
     json!({ "dispatches": Vec::from_iter(dispatches), "buffers": first.order, "result_words": first.reads })
+}
+
+/// Whether host code does more with the random key than mix it and hand it to tasks.
+fn draws_on_host(program: &Program) -> bool {
+    let (mut keys, mut draws) = (Vec::from_iter(program.host.body.params.iter().rev().take(2).copied()), false);
+    program.host.body.walk(&mut |inst| {
+        let has_key = inst.args.iter().any(|arg| arg.reg().is_some_and(|reg| keys.contains(&reg)));
+        match inst.op {
+            Op::Binary(Binary::Add | Binary::Xor) if has_key => keys.extend(&inst.results),
+            Op::Launch(_) => {}
+            _ => draws |= has_key,
+        }
+    });
+    program.host.body.walk(&mut |inst| {
+        draws |=
+            inst.blocks.iter().flat_map(|block| &block.yields).any(|it| it.reg().is_some_and(|it| keys.contains(&it)));
+    });
+    draws
 }
 
 fn reads_frame(inst: &Inst) -> bool {

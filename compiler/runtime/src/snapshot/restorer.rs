@@ -179,10 +179,12 @@ fn dense<T: Element>(member: &Member, cells: &Cells<T>) -> Result<Source, Error>
 }
 
 /// New memory if the field needs any, and what its cells and its tree are to hold.
+type Plan<T, const RANK: usize> = (Option<Contents<T, RANK>>, Source, Option<Source>);
+
 fn plan_field<T: Element, const RANK: usize>(
     member: &Member,
     field: &Contents<T, RANK>,
-) -> Result<(Option<Contents<T, RANK>>, Source, Option<Source>), Error> {
+) -> Result<Plan<T, RANK>, Error> {
     let (device, old) = (field.cells.device(), field.cells.geometry());
     let shape: [i32; RANK] = std::array::from_fn(|axis| member.shape[axis]);
     let mut layout = old.asked.clone();

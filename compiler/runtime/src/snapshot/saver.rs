@@ -14,12 +14,22 @@ use crate::{Element, Error, KernelArg};
 pub struct Saver {
     cursor: Cursor,
     members: Vec<Member>,
+    /// Whether elements are being left out.
+    is_zeroing: bool,
 }
 
 impl Saver {
     /// Adds a part of the value at hand.
     pub fn member<T: KernelArg>(&mut self, name: &str, value: &T) -> Result<(), Error> {
         self.inside(name, |saver| value.snapshot_into(saver))
+    }
+
+    /// The same, as if its fields held zeros and its lists nothing.
+    pub fn zeroed_member<T: KernelArg>(&mut self, name: &str, value: &T) -> Result<(), Error> {
+        let outer = std::mem::replace(&mut self.is_zeroing, true);
+        self.member(name, value)?;
+        self.is_zeroing = outer;
+        Ok(())
     }
 
     /// Adds the value at hand, which is plain data.
@@ -71,7 +81,12 @@ impl Saver {
         data: impl FnOnce() -> Result<Data, Error>,
     ) -> Result<(), Error> {
         self.cursor.meet(cells.device())?;
-        let (geometry, data) = (cells.geometry(), data().map_err(|error| self.cursor.locate(error))?);
+        let data = match (self.is_zeroing, kind) {
+            (false, _) => data().map_err(|error| self.cursor.locate(error))?,
+            (true, Kind::Global) => Data::Ordered(Elements::first(1, vec![0; T::WORDS])),
+            (true, _) => Data::Ordered(Elements::default()),
+        };
+        let geometry = cells.geometry();
         self.members.push(Member {
             path: self.cursor.path.clone(),
             ty: Type::of::<T>(kind, geometry.rank),

@@ -52,7 +52,16 @@ fn shift<T: Element>(now: &mut Field<T>, next: &mut Field<T>, by: i32) -> (T, i3
 
 #[kernel]
 fn report(values: &Field<f32>, mood: Mood) {
-    println!("{:?} é 100% {:+.2} {} {:04x} {:b} {}", mood, values[0], -7_i64, 255, 5_u8, values[0] > 0.0);
+    println!(
+        "{:?} é 100% {:+.2} {} {:04x} {:08b} {:+5} {}",
+        mood,
+        values[0],
+        -7_i64,
+        255,
+        5_u8,
+        9_u32,
+        values[0] > 0.0
+    );
 }
 
 const MAIN: &str = r#"
@@ -67,6 +76,8 @@ int main(void)
     float a[] = {1.5f, 2.5f, 3.5f, 4.5f}, b[2] = {0};
     life_Field_f32 now = {a, {4}, 0}, next = {b, {2}, 0};
     life_Tuple_f32_i32 result;
+    life_Field_f32 spare;
+    life_init_next(&spare, b);
     life_init_colony(&colony, malloc(LIFE_INIT_COLONY_BYTES));
     context.seed = 99;
     if (life_grow(&context, &colony, 300) || life_grow(&context, &colony, 200)) return 1;
@@ -105,7 +116,7 @@ fn a_program_gets_what_rust_does_under_every_toolchain() {
 
     let expected = [
         format!("{} {} {}", colony.spores.len(), *colony.total >> 32, *colony.total as u32),
-        "Wild é 100% +3.50 -7 00ff 101 true".into(),
+        "Wild é 100% +3.50 -7 00ff 00000101    +9 true".into(),
         "3.5 2 1".into(),
         format!("{}:{}: shift: index 7 is out of range for a field of shape 2", file!(), fault.location.line),
     ];

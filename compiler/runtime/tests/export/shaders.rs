@@ -155,6 +155,14 @@ fn scatter(values: &mut Field<u64>) {
 }
 
 #[kernel]
+fn jolt(values: &mut Field<f32>) {
+    let jolt = random::<f32>();
+    for i in par(&values) {
+        values[i] += jolt;
+    }
+}
+
+#[kernel]
 fn settle(values: &mut Field<u32>) {
     while values[0] > 0 {
         for i in par(&values) {
@@ -167,7 +175,9 @@ fn settle(values: &mut Field<u32>) {
 fn what_an_engine_cannot_do_is_said() {
     let (device, folder) = (Device::new(Backend::Native).unwrap(), empty_folder("beyond"));
     let export = Export::of(|| {
-        (scatter(&mut Field::zeros(&device, 4).unwrap()), settle(&mut Field::zeros(&device, 4).unwrap()))
+        scatter(&mut Field::zeros(&device, 4).unwrap());
+        settle(&mut Field::zeros(&device, 4).unwrap());
+        jolt(&mut Field::zeros(&device, 4).unwrap());
     });
     let export = export.unwrap();
     refused(export.write_shaders(&folder, "ring", Glsl), "kernel `scatter` cannot be written as Glsl: it uses 64-bit");
@@ -176,4 +186,5 @@ fn what_an_engine_cannot_do_is_said() {
     let kernels = &description(&folder)["kernels"];
     assert!(numbers(&kernels[0]["launch"]["dispatches"][0]["random_words"]).len() >= 2);
     assert!(kernels[1]["launch"].is_null() && kernels[1]["host"].as_str().unwrap().contains("fetch"));
+    assert!(kernels[2]["name"] == "jolt" && kernels[2]["launch"].is_null());
 }

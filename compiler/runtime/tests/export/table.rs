@@ -11,7 +11,9 @@ const COLUMNS: [(&str, &str); 6] = [
     ("exported C", "quick"),
 ];
 
-/// A feature, and whether a device gives the right answer with it.
+/// Whether a device gives the right answer with a feature.
+type Works = fn(&Device) -> bool;
+
 macro_rules! rows {
     ($($name:literal, $(#[$attribute:meta])* |$field:ident: $ty:ty| $body:block gives $expected:expr;)*) => {
         [$(($name, (|device| {
@@ -22,7 +24,7 @@ macro_rules! rows {
             let mut field = Field::zeros(device, 2).unwrap();
             probe(&mut field);
             field[0] == $expected
-        }) as fn(&Device) -> bool)),*]
+        }) as Works)),*]
     };
 }
 
@@ -51,7 +53,7 @@ fn the_table_of_features_is_true() {
         "`f64`", #[kernel(f64)] |x: f64| { x[0] = (x[1] + 1.0) / 4.0 } gives 0.25;
         "`exp`, `sin` and the like on `f64`", #[kernel(f64)] |x: f64| { x[0] = x[1].exp() } gives 1.0;
     };
-    let others: [(_, fn(&Device) -> bool); 3] = [
+    let others: [(_, Works); 3] = [
         ("Sparse fields and lists", |device| {
             let mut cells = Field::with_layout(device, 1000, &Layout::new().pointer(8).bitmasked(8)).unwrap();
             let mut list = List::with_capacity(device, 4).unwrap();

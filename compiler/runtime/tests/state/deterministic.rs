@@ -206,7 +206,7 @@ fn edges(pairs: &Field<Vec2>, out: &mut Field<[f32; 8]>, sums: &mut Field<f32>, 
         let (x, y) = (pairs[i].x, pairs[i].y);
         out[i] = [x.min(y), x.max(y), x * y + y, -(x * y) - x, x.powf(y), y.atan2(x), 1.0_f32.copysign(x / y), x];
         sums[i % 61] += x * zero;
-        least[i % 2] = least[i % 2].min(if i % 2 == 0 { zero * x } else { zero / zero });
+        least[i % 2] = least[i % 2].min(if i % 2 == 0 { zero * x } else { 0.0 / zero });
     }
 }
 

@@ -331,3 +331,39 @@ fn the_hash_covers_the_state_and_nothing_else() {
     hashes.push(changed(&|_| {}));
     assert_eq!(std::collections::BTreeSet::from_iter(&hashes).len(), hashes.len());
 }
+
+#[derive(KernelArg)]
+struct Workshop {
+    #[snapshot(zeroed)]
+    scratch: (Field<u32>, List<u32>, Global<u32>),
+    drawn: Field<u32>,
+}
+
+/// Its random numbers are keyed by the scratch.
+#[kernel]
+fn tinker(shop: &mut Workshop) {
+    shop.scratch.0[1] = 7;
+    shop.scratch.1.push(8);
+    *shop.scratch.2 = 9;
+    shop.drawn[0] = random();
+}
+
+#[test]
+fn a_zeroed_member_keeps_its_shape_and_its_random_numbers() {
+    everywhere(|device| {
+        let list = List::with_capacity(device, 4).unwrap();
+        let scratch = (Field::zeros(device, 2).unwrap(), list, Global::new(device, 0).unwrap());
+        let mut shop = Workshop { scratch, drawn: Field::zeros(device, 1).unwrap() };
+        tinker(&mut shop);
+        let before = take(&shop);
+        tinker(&mut shop);
+        let (drawn, after) = (shop.drawn[0], hash(&shop));
+        for snapshot in [through_bytes(&before), before] {
+            shop.scratch.0.resize(50).unwrap();
+            snapshot.restore(&mut shop).unwrap();
+            assert_eq!((shop.scratch.0.to_vec(), shop.scratch.1.len(), *shop.scratch.2), (vec![0; 2], 0, 0));
+            tinker(&mut shop);
+            assert_eq!((shop.drawn[0], hash(&shop)), (drawn, after));
+        }
+    });
+}

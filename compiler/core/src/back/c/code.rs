@@ -10,6 +10,8 @@ use crate::ir::*;
 /// C99 promises 127 levels of blocks. Branches and loops beyond this many are jumps.
 const DEEPEST: usize = 50;
 
+type HostOnly<'a> = &'a dyn Fn(&mut Code, &Inst);
+
 /// Writes one function's body.
 pub struct Code<'a> {
     pub text: String,
@@ -26,7 +28,7 @@ pub struct Code<'a> {
     /// The atomics that gather in a variable.
     pub sums: Vec<&'a Inst>,
     /// Writes the instructions that only host code has.
-    pub host: Option<&'a dyn Fn(&mut Code, &Inst)>,
+    pub host: Option<HostOnly<'a>>,
     labels: u32,
 }
 

@@ -126,6 +126,10 @@ fn can_fault(task: &Task) -> bool {
     task.function.body.any(&|inst| matches!(inst.op, Op::Check(_)))
 }
 
+fn follows(value: Value, regs: &BTreeSet<Reg>) -> bool {
+    value.reg().is_some_and(|reg| regs.contains(&reg))
+}
+
 impl Writer<'_> {
     /// Finds the buffers, counts the launch, and reads the arguments.
     fn prologue(&self, code: &mut Code, host: &Function) {
@@ -225,9 +229,18 @@ impl Writer<'_> {
     fn task(&self, index: usize) -> String {
         let task @ Task { rank, function, order, .. } = &self.program.tasks[index];
         let (indices, uniforms) = function.body.params.split_at(*rank);
+        let mut varying = BTreeSet::from_iter(indices.iter().copied());
+        function.body.walk(&mut |inst| {
+            if inst.args.iter().any(|&arg| follows(arg, &varying)) {
+                varying.extend(&inst.results);
+            }
+        });
         let mut code = Code::new(function, &self.interface.buffers, &self.program.sites, "return");
         for (buffer, accesses) in buffer_accesses(&function.body).into_iter().filter(|_| *rank > 0) {
-            if order.longest == 0 && accesses.iter().any(|inst| inst.op.written().is_some()) {
+            // Iterations that store one value may store it in one place, and `order` does not count that.
+            let stores_alike = |inst: &&Inst| matches!(inst.op, Op::Store(_)) && !follows(inst.args[2], &varying);
+            let is_written = accesses.iter().any(|inst| inst.op.written().is_some());
+            if order.longest == 0 && is_written || accesses.iter().any(stores_alike) {
                 code.shared.insert(buffer);
             }
             let reductions = Reductions::of(&accesses);

@@ -11,7 +11,7 @@ use crate::ir::Type;
 use crate::site::{Hole, Shown};
 
 /// A message is cut off long before this, and C99 limits a literal.
-const LONGEST_PIECE: usize = 100;
+const LONGEST: usize = 1000;
 
 /// A function that fills in a message from a site's number and its values.
 pub fn describer(name: &str, prefix: &str, sites: &[Site], used: &BTreeSet<u32>) -> String {
@@ -35,7 +35,7 @@ pub fn describer(name: &str, prefix: &str, sites: &[Site], used: &BTreeSet<u32>)
 fn call(Site { location, text, holes }: &Site) -> String {
     let (mut format, mut args, mut word) = (String::new(), String::new(), 0);
     for (index, piece) in text.iter().enumerate() {
-        let longest = if text.len() < 4 { 8 * LONGEST_PIECE } else { LONGEST_PIECE };
+        let longest = LONGEST.saturating_sub(format.len());
         format += &piece[..piece.floor_char_boundary(longest)].replace('%', "%%").replace('\0', " ");
         if let Some(hole) = holes.get(index) {
             let (conversion, arg) = conversion(hole, &mut word);
@@ -72,12 +72,24 @@ fn conversion(hole: &Hole, word: &mut u32) -> (String, String) {
         (Type::Bool, _) => (format!("%-{width}s"), format!("{words} ? \"true\" : \"false\"")),
         (Type::F16, _) => float(format!("eddy_half({words})")),
         (Type::F32 | Type::F64, _) => float(format!("(double)eddy_{}({words})", suffix(ty))),
-        (_, Some(style @ ('x' | 'X'))) => (format!("{flags}ll{style}"), unsigned),
-        (_, Some('b')) => (format!("%{width}s"), format!("eddy_binary((char[65]){{0}}, {unsigned})")),
-        _ if ty.is_signed() => (
-            format!("{flags}lld"),
-            format!("(long long){}", from_bits(&words, if ty.is_wide() { ty } else { Type::I32 })),
-        ),
-        _ => (format!("{flags}llu"), format!("(unsigned long long){words}")),
+        _ if ty.is_signed() && !matches!(style, Some('x' | 'X' | 'b')) => {
+            let number = from_bits(&words, if ty.is_wide() { ty } else { Type::I32 });
+            (format!("{flags}lld"), format!("(long long){number}"))
+        }
+        (_, None | Some('?' | 'e')) if !plus => (format!("{flags}llu"), format!("(unsigned long long){words}")),
+        // `printf` has neither base 2 nor a sign for these.
+        _ => {
+            let base = match style {
+                Some('b') => 2,
+                Some('x' | 'X') => 16,
+                _ => 10,
+            };
+            let digits = &if style == Some('X') { "0123456789ABCDEF" } else { "0123456789abcdef" }[..base];
+            let (sign, least) = (usize::from(plus), if zeros { hole.format.width.min(500) } else { 0 });
+            let room = least.max(64) + 2;
+            let text =
+                format!("eddy_digits((char[{room}]){{0}} + {}, {unsigned}, \"{digits}\", {least}, {sign})", room - 1);
+            (format!("%{width}s"), text)
+        }
     }
 }

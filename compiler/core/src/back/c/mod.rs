@@ -57,18 +57,18 @@ pub struct Library {
 /// Every public name starts with `name`, which must be an identifier.
 pub fn library(name: &str, kernels: &[Kernel]) -> Library {
     let (mut types, mut declarations, mut definitions) = (Types::new(name), String::new(), String::new());
-    let (mut interfaces, mut initialised) = (Vec::new(), BTreeSet::new());
-    for kernel in kernels {
-        let interface = Interface::new(kernel, &mut types);
+    // Kernels choose their names first.
+    let interfaces = Vec::from_iter(kernels.iter().map(|kernel| Interface::new(kernel, &mut types)));
+    let mut initialised = BTreeSet::new();
+    for (kernel, interface) in kernels.iter().zip(&interfaces) {
         declarations +=
             &format!("\n/* {} */\n{};\n", names::comment(&kernel.program.location), interface.prototype(name));
-        definitions += &kernel::definition(name, kernel, &interface);
-        let initialisers = |example| initialisers(&interface, example, &mut types.names, name, &mut initialised);
+        definitions += &kernel::definition(name, kernel, interface);
+        let initialisers = |example| initialisers(interface, example, &mut types.names, name, &mut initialised);
         for (declaration, definition) in kernel.example.map(initialisers).unwrap_or_default() {
             declarations += &declaration;
             definitions += &definition;
         }
-        interfaces.push(interface);
     }
     let prints = kernels.iter().any(|kernel| kernel.program.buffers.iter().any(|buffer| buffer.role == Role::Log));
     let printing = format!(
@@ -78,6 +78,7 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
         log::WORDS
     );
     let header = include_str!("header.h.in")
+        .replace('\r', "")
         .replace("$PRINTING\n", if prints { &printing } else { "" })
         .replace("$VALUES", &Site::MAX_VALUES.to_string())
         .replace("$GUARD", &format!("{}_H", name.to_uppercase()))
@@ -89,13 +90,13 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
     Library { header, source, interfaces }
 }
 
-/// A function for each parameter that holds fields, unless one of that type and size is among `known`.
+/// A function for each parameter that holds fields, unless the same one is among `known`.
 fn initialisers(
     interface: &Interface,
     Example { words, buffers }: &Example,
     names: &mut Names,
     prefix: &str,
-    known: &mut BTreeSet<(String, Vec<u64>)>,
+    known: &mut BTreeSet<(String, u64, String)>,
 ) -> Vec<(String, String)> {
     let (mut words, mut buffers, mut functions) = (words.iter(), buffers.iter(), Vec::new());
     for Param { name, ty, parts, holds_fields } in &interface.params {
@@ -123,7 +124,7 @@ fn initialisers(
             }
         }
         let bytes = 4 * sizes.iter().sum::<u64>();
-        if *holds_fields && known.insert((ty.clone(), sizes)) {
+        if *holds_fields && known.insert((ty.clone(), bytes, body.clone())) {
             let function = names.fresh(&format!("{prefix}_init_{name}"));
             let size = names.fresh(&format!("{function}_BYTES").to_uppercase());
             let prototype = format!("void {function}({ty} *{name}, void *memory)");
