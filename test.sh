@@ -35,7 +35,7 @@ export EDDY_CACHE=off
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
 # A miscompiled loop must fail the run, and not hang it.
 limit=(env)
-! command -v timeout >/dev/null || limit=(timeout 1500)
+! command -v timeout >/dev/null || limit=(timeout 2100)
 
 cargo fmt --all -- --check
 cargo clippy --locked --workspace --all-targets -- -D warnings

@@ -56,7 +56,9 @@ impl Run {
     /// Checks that there was no error, and the line at exit.
     fn ended(&self, backend: &str, frames: u32) {
         let all = format!("{}{}", self.out, self.err);
-        assert!(self.succeeded && !all.contains("ERROR"), "in {}: {all}", self.folder.display());
+        // Bevy logs this one whenever its renderer is off.
+        let has_error = all.lines().any(|line| line.contains("ERROR") && !line.contains("Render app did not exist"));
+        assert!(self.succeeded && !has_error, "in {}: {all}", self.folder.display());
         let summary = self.out.lines().last().unwrap();
         assert!(summary.starts_with(&format!("backend={backend} frames={frames} ms_per_frame=")), "{summary}");
     }

@@ -61,7 +61,7 @@ pub fn pipeline(
     buffers.push(Buffer::plain(frame.words.next_multiple_of(2), Role::Frame));
     // Host code is interpreted with Rust's own arithmetic, so only tasks need this.
     for task in &mut tasks {
-        task.function = legalised(&task.function);
+        task.function = observed("legalise", legalised(&task.function), observer);
         for (buffer, accesses) in buffer_accesses(&task.function.body) {
             buffers[buffer.index()].written |= accesses.iter().any(|inst| inst.op.written().is_some());
         }
