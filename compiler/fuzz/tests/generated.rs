@@ -30,6 +30,8 @@ fn the_gpu_agrees_with_the_oracle() {
 #[test]
 fn exported_c_agrees_with_the_oracle() {
     agrees(&Fuzzer::c(), 2000..2036);
+    // gcc can tell that a negative number is shifted here.
+    agrees(&Fuzzer::c(), 194..195);
 }
 
 #[test]

@@ -122,14 +122,14 @@ pub fn binary(op: Binary, ty: Type, a: &str, b: &str) -> String {
         Powf => return call("pow"),
         Atan2 => return call("atan2"),
         Div if ty.is_float() => "/",
-        Div | Rem | Min | Max => return format!("eddy_{}_{}({a}, {b})", op.name(), suffix(ty)),
+        Shl if !ty.is_signed() => "<<",
+        Div | Rem | Min | Max | Shl => return format!("eddy_{}_{}({a}, {b})", op.name(), suffix(ty)),
         Add => "+",
         Sub => "-",
         Mul => "*",
         And => "&",
         Or => "|",
         Xor => "^",
-        Shl => "<<",
         Shr => ">>",
         Eq => "==",
         Ne => "!=",
@@ -137,7 +137,7 @@ pub fn binary(op: Binary, ty: Type, a: &str, b: &str) -> String {
         Le => "<=",
     };
     match op {
-        Add | Sub | Mul | Shl if ty.is_signed() => from_bits(&format!("{} {sign} {}", bits(a, ty), bits(b, ty)), ty),
+        Add | Sub | Mul if ty.is_signed() => from_bits(&format!("{} {sign} {}", bits(a, ty), bits(b, ty)), ty),
         _ => format!("{a} {sign} {b}"),
     }
 }
