@@ -17,21 +17,28 @@ pub trait FitToMachine: PluginGroup {
     /// With no display, or no graphics adapter, there is no `WinitPlugin`, so no window opens and
     /// the app updates 60 times a second. With no adapter, Bevy's renderer stays off as well, and
     /// Bevy keeps a few bytes for each drawable entity that was ever spawned.
+    /// On Linux it keeps the renderer off OpenGL, which kernels can still use.
     /// Call it last, after any `set`.
     fn fit_to_machine(self) -> PluginGroupBuilder {
         let mut plugins = self.build();
-        let lack = if let Err(lack) = find_adapter(WgpuSettings::default().backends.unwrap_or_default()) {
-            let render_creation = WgpuSettings { backends: None, ..default() }.into();
-            if plugins.contains::<RenderPlugin>() {
+        let mut backends = WgpuSettings::default().backends.unwrap_or_default();
+        let mut adapter = find_adapter(backends);
+        // Bevy gives EGL no display, and then panics when a window opens.
+        let is_opengl = cfg!(unix) && adapter.as_ref().is_ok_and(|it| it.get_info().backend == wgpu::Backend::Gl);
+        if is_opengl {
+            backends -= wgpu::Backends::GL;
+            adapter = find_adapter(backends)
+                .map_err(|_| "Bevy cannot draw through OpenGL, and there is no other adapter".into());
+        }
+        if (is_opengl || adapter.is_err()) && plugins.contains::<RenderPlugin>() {
+            let render_creation = WgpuSettings { backends: adapter.is_ok().then_some(backends), ..default() }.into();
+            plugins = plugins.set(RenderPlugin { render_creation, ..default() });
+            if adapter.is_err() {
                 // Bevy leaves this out along with the renderer, and then panics when a camera or a sprite is despawned.
-                plugins = plugins.set(RenderPlugin { render_creation, ..default() }).add(SyncWorldPlugin);
+                plugins = plugins.add(SyncWorldPlugin);
             }
-            lack
-        } else if let Err(lack) = find_display() {
-            lack
-        } else {
-            return plugins;
-        };
+        }
+        let Err(lack) = adapter.and_then(|_| find_display()) else { return plugins };
         if plugins.enabled::<WinitPlugin>() {
             plugins = plugins.disable::<WinitPlugin>().add(ScheduleRunnerPlugin::run_loop(Duration::from_secs(1) / 60));
         }

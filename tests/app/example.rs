@@ -135,6 +135,13 @@ fn with_no_window_it_records_a_gif_on_the_cpu() {
     }
 }
 
+#[test]
+fn with_opengl_alone_it_simulates_on_the_gpu_and_opens_no_window() {
+    let run = fluid("opengl", true, &[("WGPU_BACKEND", "gl"), ("EDDY_BACKEND", "gpu")], "--frames 3 --particles 500");
+    run.ended("gpu", 3);
+    assert!(run.recording("fluid").len() == 2 && run.err.contains("on gl"), "{}", run.err);
+}
+
 /// The share of the pixels in which a channel differs by more than 24.
 fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
     let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 24);
