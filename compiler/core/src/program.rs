@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::front::{Form, Ty};
-use crate::ir::{BufferId, Function, Order};
+use crate::ir::{BufferId, Function, Order, Reg};
 use crate::{Grid, Layout, Location, Site};
 
 /// Host code that launches tasks on a device.
@@ -62,10 +62,15 @@ impl Program {
         names
     }
 
+    /// The parameters of the host code that hold the random key.
+    pub fn key(&self) -> impl Iterator<Item = Reg> {
+        self.host.body.params.iter().rev().take(2).copied()
+    }
+
     /// Whether it reads its random key.
     pub fn draws(&self) -> bool {
         let uses = self.host.use_counts();
-        self.host.body.params.iter().rev().take(2).any(|key| uses[key.index()] > 0)
+        self.key().any(|key| uses[key.index()] > 0)
     }
 
     /// The number of buffers that are arguments.

@@ -380,7 +380,7 @@ impl Ty {
     }
 
     /// The words of memory that a plain type takes.
-    pub(crate) fn size(&self) -> u32 {
+    pub(super) fn size(&self) -> u32 {
         self.size_of_first(self.leaves())
     }
 

@@ -32,13 +32,13 @@ pub fn record(program: &Program, spreads: &[Spread], arguments: &[u32]) -> Value
     let host = &program.host.body.insts;
     let reads_midway = host.iter().flat_map(|inst| &inst.blocks).any(|block| block.any(&reads_frame))
         || host.iter().skip_while(|inst| !reads_frame(inst)).any(|inst| inst.any(&has_effect));
+    if reads_midway || draws_on_host(program) {
+        return Value::Null;
+    }
     let run = |key: [u32; 2]| {
         let order = (0..program.buffers.len()).collect();
         let mut recorder = Recorder { spreads, dispatches: Vec::new(), order, reads: Vec::new() };
-        (!reads_midway
-            && !draws_on_host(program)
-            && interpret::run(program, &[arguments, &key].concat(), &mut recorder).is_ok())
-        .then_some(recorder)
+        interpret::run(program, &[arguments, &key].concat(), &mut recorder).is_ok().then_some(recorder)
     };
     // A second run shows which words come from the random key.
     let (Some(first), Some(second)) = (run([0x2545_F491, 0x4F6C_DD1D]), run([0x9E37_79B9, 0x7F4A_7C15])) else {
@@ -54,7 +54,7 @@ pub fn record(program: &Program, spreads: &[Spread], arguments: &[u32]) -> Value
 
 /// Whether host code does more with the random key than mix it and hand it to tasks.
 fn draws_on_host(program: &Program) -> bool {
-    let (mut keys, mut draws) = (Vec::from_iter(program.host.body.params.iter().rev().take(2).copied()), false);
+    let (mut keys, mut draws) = (Vec::from_iter(program.key()), false);
     program.host.body.walk(&mut |inst| {
         let has_key = inst.args.iter().any(|arg| arg.reg().is_some_and(|reg| keys.contains(&reg)));
         match inst.op {

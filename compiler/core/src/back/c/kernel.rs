@@ -162,7 +162,7 @@ impl Writer<'_> {
         let counted = program.counted().map(|index| fields[index]).filter(|part| part.slot == Slot::Cells);
         let counts = Vec::from_iter(counted.map(|part| format!("{}.launches", part.lvalue)));
         counts.iter().for_each(|count| code.line(format!("{count}++;")));
-        if host.body.params.iter().rev().take(2).any(|&key| code.is_used(key)) {
+        if program.key().any(|key| code.is_used(key)) {
             let count = counts.first().map_or("0", |count| count);
             code.line(format!("const uint64_t key = eddy_scramble(eddy_scramble(context->seed) + {count});"));
         }
