@@ -17,7 +17,8 @@ const MOST: usize = 1024;
 /// Zero until it is set.
 static CHOSEN: AtomicUsize = AtomicUsize::new(0);
 
-/// Sets the threads of the CPU devices that are made from now on, with the calling one. Compilation uses no more.
+/// Sets the threads of the CPU devices that are made from now on, with the calling one. It also limits the threads
+/// that compile one kernel.
 ///
 /// It replaces `EDDY_THREADS`, and `None` goes back to that, or to one thread for each core. It fails, and changes
 /// nothing, unless the count is from 1 to 1024.
