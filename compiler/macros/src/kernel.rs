@@ -34,7 +34,8 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
     let companion = links::companion(&rt, function, quote!(Self::kernel().item()));
     let generics = generic_arguments(&rt, &function.sig.generics);
     // Only a launch says what a generic kernel is checked for.
-    let declared = generics.is_none().then(|| quote!(#rt::submit! { #rt::Declared(#name::kernel) }));
+    let is_declared = generics.is_none() && !parse::KernelOptions::new(options)?.is_lazy;
+    let declared = is_declared.then(|| quote!(#rt::submit! { #rt::Declared(#name::kernel) }));
     let watched = watch::function(&rt, name);
     let body = launch(&rt, function, &params, &parsed, generics);
     Ok(quote! {

@@ -20,6 +20,8 @@ use quote::{format_ident, quote};
 /// or `Global`, all on one device. A parameter that only `host!` uses may have any type.
 ///
 /// `#[kernel(f64)]` lets it, and all that it calls, use `f64` at run time, which most GPUs lack.
+/// `#[kernel(lazy)]` leaves it out of the warm-up and of `check_kernels`, so that it is checked and compiled at its
+/// first launch. That suits a library's kernels, which a game may never launch.
 ///
 /// Errors and faults go to `Device::sync`, or to Bevy's error handler. A launch that fails
 /// returns a value of zero bits.

@@ -69,12 +69,12 @@ inventory::collect!(Registered);
 ///
 /// The macros report what syntax alone shows, when the program is built. This reports the rest, on
 /// the calling thread, which suits a test. So does [`Device::warm_up`](crate::Device::warm_up), in the
-/// background, and otherwise a kernel's first launch. A generic kernel is checked only then.
+/// background, and otherwise a kernel's first launch. A generic or `lazy` kernel is checked only then.
 pub fn check_kernels() -> Result<(), Error> {
     Error::of_all(declared().into_iter().filter_map(|kernel| kernel.for_default_layouts().err()).collect())
 }
 
-/// The program's kernels that are not generic, by file and name.
+/// The program's kernels that are neither generic nor lazy, by file and name.
 pub(crate) fn declared() -> Vec<&'static Kernel> {
     let mut kernels: Vec<&Kernel> = inventory::iter::<Declared>().map(|declared| declared.0()).collect();
     kernels.sort_by_key(|kernel| (kernel.item.file, kernel.name));

@@ -160,24 +160,35 @@ impl<T: Element> List<T> {
         self.items.len()
     }
 
-    /// The field whose first [`Self::len`] elements it is, to draw it or to pass it on.
+    /// The field whose first [`Self::len`] elements it is, to pass it on. To draw it, give the list itself.
     pub fn field(&self) -> &Field<T> {
         &self.items
     }
 
     /// Appends `value`, and gives its index. The pushes of a `par` loop land in any order.
     ///
-    /// A full list drops the value and gives −1. The kernel runs on, and faults at its end.
+    /// A full list drops the value and gives −1. The kernel runs on, and faults at its end. In host code it panics.
     #[track_caller]
     pub fn push(&mut self, value: T) -> i32 {
+        match self.try_push(value) {
+            Some(index) => index,
+            None => {
+                overflow();
+                -1
+            }
+        }
+    }
+
+    /// As [`Self::push`], but a full list gives `None`, and that is no fault.
+    #[track_caller]
+    pub fn try_push(&mut self, value: T) -> Option<i32> {
         let (index, capacity) = (atomic_add(&mut *self.len, 1), self.capacity());
         if index < capacity {
             self.items[index] = value;
-            index
+            Some(index)
         } else {
             atomic_min(&mut *self.len, capacity);
-            overflow();
-            -1
+            None
         }
     }
 

@@ -13,7 +13,7 @@ use crate::{Error, exit, threads};
 pub struct Progress {
     /// The kernels that are ready to launch, or known to fail.
     pub done: usize,
-    /// The kernels in the program that are not generic.
+    /// The kernels in the program that are neither generic nor `lazy`.
     pub total: usize,
 }
 

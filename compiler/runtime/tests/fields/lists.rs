@@ -42,6 +42,28 @@ fn push_gives_the_index_and_a_loop_needs_no_readback() {
     }
 }
 
+#[kernel]
+fn offer(list: &mut List<i32>, count: i32) -> i32 {
+    let mut refused = 0;
+    for _ in par(0..count) {
+        match list.try_push(-1) {
+            Some(index) => list[index] = index,
+            None => refused += 1,
+        }
+    }
+    refused
+}
+
+#[test]
+fn try_push_says_what_did_not_fit_and_is_no_fault() {
+    everywhere(|device| {
+        let mut list = List::with_capacity(device, 500).unwrap();
+        assert_eq!([300, 300, 300].map(|count| offer(&mut list, count)), [0, 100, 300]);
+        assert_eq!((list.try_push(7), device.sync()), (None, Ok(())));
+        assert_eq!(list.to_vec(), Vec::from_iter(0..500));
+    });
+}
+
 #[test]
 fn overflow_clamps_and_is_reported_at_the_end() {
     everywhere(|device| {

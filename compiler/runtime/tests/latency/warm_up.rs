@@ -16,6 +16,15 @@ fn racy(values: &mut Field<i32>) {
     values[0] = last;
 }
 
+#[kernel(lazy, f64)]
+fn racy_and_lazy(values: &mut Field<f32>) {
+    let mut last = 0.0_f64;
+    for i in par(&values) {
+        last = f64::from(values[i]);
+    }
+    values[0] = last as f32;
+}
+
 #[kernel(f64)]
 fn halve(values: &mut Field<f64>) {
     values[0] *= 0.5;
@@ -62,6 +71,17 @@ fn it_reports_once_what_cannot_be_compiled_anywhere() {
         only_the_race_is_reported(device);
         device.wait_for_warm_up();
         assert_eq!(device.warm_up_progress().fraction(), 1.0);
+    });
+}
+
+#[test]
+fn a_lazy_kernel_is_left_to_its_first_launch() {
+    common::everywhere(|device| {
+        device.wait_for_warm_up();
+        only_the_race_is_reported(device);
+        racy_and_lazy(&mut Field::zeros(device, 1).unwrap());
+        let error = device.sync().unwrap_err().to_string();
+        assert!(error.contains("kernel `racy_and_lazy` cannot be compiled: race"), "{error}");
     });
 }
 

@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::format_ident;
+use syn::parse::Parser;
 use syn::parse_quote;
+use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 
 use super::*;
@@ -64,12 +66,30 @@ fn bevy_wrapper(ty: &syn::Type) -> Option<(&syn::Type, bool)> {
     }
 }
 
+/// What stands in the parentheses of `#[kernel(..)]`.
+pub struct KernelOptions {
+    /// `f64`.
+    pub allows_f64: bool,
+    /// `lazy`.
+    pub is_lazy: bool,
+}
+
+impl KernelOptions {
+    /// Reads them.
+    pub fn new(options: &TokenStream) -> Result<Self> {
+        let names = Punctuated::<syn::Ident, syn::Token![,]>::parse_terminated.parse2(options.clone()).ok();
+        let names = names.filter(|names| names.iter().all(|name| name == "f64" || name == "lazy"));
+        let names =
+            names.ok_or_else(|| Error::new_spanned(options, "the options of `#[kernel]` are `f64` and `lazy`"))?;
+        let has = |option| names.iter().any(|name| name == option);
+        Ok(Self { allows_f64: has("f64"), is_lazy: has("lazy") })
+    }
+}
+
 /// Reads a kernel. `options` is what stands in the attribute's parentheses, and `keep` marks
 /// parameters that the tree has even if the body ignores them.
 pub fn kernel(kernel: &syn::ItemFn, options: &TokenStream, keep: &[bool]) -> Result<(Vec<Input>, Parsed)> {
-    if !options.is_empty() && options.to_string() != "f64" {
-        return Err(Error::new_spanned(options, "the only option of `#[kernel]` is `f64`"));
-    }
+    let KernelOptions { allows_f64, .. } = KernelOptions::new(options)?;
     let mut seen = kernel.sig.clone();
     if seen.inputs.is_empty() {
         let message = "a kernel needs at least one field or `Global`, to choose its device";
@@ -78,7 +98,7 @@ pub fn kernel(kernel: &syn::ItemFn, options: &TokenStream, keep: &[bool]) -> Res
     let inputs = seen.inputs.iter().enumerate().map(|(i, input)| Input::new(i, input)).collect::<Result<Vec<_>>>()?;
     seen.inputs = inputs.iter().map(|Input { pat, ty, .. }| -> syn::FnArg { parse_quote!(#pat: #ty) }).collect();
     let mut parsed = keeping(keep, Role::Kernel, None, &kernel.attrs, &seen, &kernel.block)?;
-    parsed.function.allows_f64 = !options.is_empty();
+    parsed.function.allows_f64 = allows_f64;
     Ok((inputs, parsed))
 }
 

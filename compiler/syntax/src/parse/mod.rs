@@ -15,7 +15,7 @@ use syn::{Error, Result};
 
 use crate::*;
 pub use generics::declared_bounds;
-pub use items::{Input, kernel, method, provided, provisions};
+pub use items::{Input, KernelOptions, kernel, method, provided, provisions};
 pub use library::library;
 
 /// What kind of function is being read.
