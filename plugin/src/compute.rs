@@ -9,7 +9,7 @@ use crate::EddyPlugin;
 #[cfg(feature = "render")]
 use crate::render::Renderer;
 
-/// The device that [`EddyPlugin`](crate::EddyPlugin) chose. It derefs to a [`Device`].
+/// The device that [`EddyPlugin`] chose. It derefs to a [`Device`].
 ///
 /// It exists from the start of the app's first update on, so every startup system has it. After a
 /// [lost device](crate::DeviceLost) it is replaced.

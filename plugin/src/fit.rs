@@ -18,13 +18,16 @@ pub trait FitToMachine: PluginGroup {
     /// the app updates 60 times a second. With no adapter, Bevy's renderer stays off as well, and
     /// Bevy keeps a few bytes for each drawable entity that was ever spawned.
     /// On Linux it keeps the renderer off OpenGL, which kernels can still use.
-    /// Call it last, after any `set`.
+    ///
+    /// Call it last, after any `set`. Where there is no adapter, or only OpenGL would be chosen, it replaces the
+    /// `RenderPlugin`, so the settings of your own are lost there.
     fn fit_to_machine(self) -> PluginGroupBuilder {
         let mut plugins = self.build();
         let mut backends = WgpuSettings::default().backends.unwrap_or_default();
         let mut adapter = find_adapter(backends);
         // Bevy gives EGL no display, and then panics when a window opens.
-        let is_opengl = cfg!(unix) && adapter.as_ref().is_ok_and(|it| it.get_info().backend == wgpu::Backend::Gl);
+        let is_opengl = cfg!(all(unix, not(target_os = "android")))
+            && adapter.as_ref().is_ok_and(|it| it.get_info().backend == wgpu::Backend::Gl);
         if is_opengl {
             backends -= wgpu::Backends::GL;
             adapter = find_adapter(backends)

@@ -53,7 +53,7 @@ fn usage() -> String {
 fn run() -> Result<(), Box<dyn std::error::Error>> {
     let (mut backend, mut steps, mut chosen) = (Backend::Cpu, 30, Vec::new());
     let mut args = std::env::args().skip(1);
-    let (mut times_latency, mut times_c) = (false, false);
+    let mut mode = None;
     let mut start: fn(Backend) -> _ = Device::new;
     eddy_runtime::set_cache_folder(None);
     while let Some(arg) = args.next() {
@@ -64,8 +64,11 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             }
             "--cache" => eddy_runtime::set_cache_folder(Some(args.next().ok_or("--cache takes a folder")?.into())),
             "--deterministic" => start = Device::deterministic,
-            "--c" => times_c = true,
-            "--latency" => times_latency = true,
+            "--c" | "--latency" | "--layouts" | "--lengths" | "--rayon" | "--scaling" => {
+                if let Some(other) = mode.replace(arg.clone()) {
+                    return Err(format!("{other} and {arg} are two runs, so give one of them").into());
+                }
+            }
             "--backend" => {
                 let name = args.next().unwrap_or_default();
                 let named = [Backend::Cpu, Backend::Gpu, Backend::Native]
@@ -73,10 +76,6 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
                     .find(|b| b.to_string().eq_ignore_ascii_case(&name));
                 backend = named.ok_or_else(|| format!("unknown backend `{name}`\n{}", usage()))?;
             }
-            "--layouts" => return Ok(layouts::run(&start(backend)?, steps)?),
-            "--lengths" => return lengths::run(&start(backend)?),
-            "--rayon" => return versus::run(&start(backend)?, steps),
-            "--scaling" => return scaling::run(&start(backend)?, steps),
             "--steps" => {
                 let count = args.next().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
                 steps = count.ok_or("--steps takes a whole number above 0")?;
@@ -87,12 +86,16 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
     }
-    if times_latency {
-        return latency::run(backend, chosen.iter().map(|&(name, ..)| name).collect());
-    }
+    let named = chosen.iter().map(|&(name, ..)| name).collect();
     let chosen = if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen };
-    if times_c {
-        return exported::run(&chosen, steps);
+    match mode.as_deref() {
+        Some("--c") => return exported::run(&chosen, steps),
+        Some("--latency") => return latency::run(backend, named),
+        Some("--layouts") => return Ok(layouts::run(&start(backend)?, steps)?),
+        Some("--lengths") => return lengths::run(&start(backend)?),
+        Some("--rayon") => return versus::run(&start(backend)?, steps),
+        Some("--scaling") => return scaling::run(&start(backend)?, steps),
+        _ => {}
     }
     let device = start(backend)?;
     eprintln!("backend: {device:?}");

@@ -47,13 +47,31 @@ impl Backend {
     }
 }
 
+/// Why a backend was chosen.
+pub(crate) enum Reason {
+    Named,
+    /// `Auto` passed this one over.
+    Not(Backend, String),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Named => f.write_str("it was asked for by name"),
+            Self::Not(backend, cause) => write!(f, "not {backend}, because {cause}"),
+        }
+    }
+}
+
 /// Starts a backend, and logs which and why. `shared` is the only GPU considered, if there is one.
 pub(crate) fn start(backend: Backend, shared: Option<SharedGpu>, errors: &Arc<Errors>) -> Result<Engine, Error> {
     static ADVISED: AtomicBool = AtomicBool::new(false);
-    let (engine, why) = choose(backend, shared, errors)?;
+    let (engine, reasons) = choose(backend, shared, errors)?;
+    let why = String::from_iter(reasons.iter().map(|reason| format!("; {reason}")));
     let line = format!("kernels run on the {} backend ({engine}){why}", engine.backend());
     // `Auto` has then found neither a graphics card nor LLVM.
-    match why.contains("; not cpu") && !ADVISED.swap(true, Relaxed) {
+    let is_slow = reasons.iter().any(|reason| matches!(reason, Reason::Not(Backend::Cpu, _)));
+    match is_slow && !ADVISED.swap(true, Relaxed) {
         true => log::warn!("{line}. That is slow, and a graphics driver or LLVM would make it fast"),
         false => log::info!("{line}"),
     }
@@ -65,7 +83,7 @@ pub(crate) fn choose(
     backend: Backend,
     shared: Option<SharedGpu>,
     errors: &Arc<Errors>,
-) -> Result<(Engine, String), Error> {
+) -> Result<(Engine, Vec<Reason>), Error> {
     let gpu = || shared.map_or_else(Candidate::find, Candidate::shared);
     let open = |candidate: Candidate| candidate.open(errors.clone()).map(Box::new).map(Engine::Gpu);
     let cpu = || Cpu::new(None, None).map(Engine::Cpu);
@@ -80,8 +98,7 @@ pub(crate) fn choose(
         }
     };
     let engine = engine.map_err(|reason| Error::Unavailable { backend, reason })?;
-    let why = if backend == Backend::Auto { passed_over.concat() } else { "; it was asked for by name".into() };
-    Ok((engine, why))
+    Ok((engine, if backend == Backend::Auto { passed_over } else { vec![Reason::Named] }))
 }
 
 /// The order of `Auto`. `software` gives the name of an adapter that is no hardware.
@@ -90,16 +107,17 @@ fn first_that_works<G, E>(
     software: impl Fn(&G) -> Option<String>,
     open: impl Fn(G) -> Result<E, String>,
     cpu: impl FnOnce() -> Result<E, String>,
-    passed_over: &mut Vec<String>,
+    passed_over: &mut Vec<Reason>,
 ) -> Option<E> {
-    let mut attempt = |name: &str, result: Result<E, String>| {
-        result.map_err(|reason| passed_over.push(format!("; not {name}, because {reason}"))).ok()
-    };
+    let mut attempt =
+        |backend, result: Result<E, String>| result.map_err(|cause| passed_over.push(Reason::Not(backend, cause))).ok();
     let (hardware, fallback) = match gpu.map(|gpu| (software(&gpu), gpu)) {
         Ok((Some(name), gpu)) => (Err(format!("{name} is a software adapter")), Some(gpu)),
         gpu => (gpu.and_then(|(_, gpu)| open(gpu)), None),
     };
-    attempt("gpu", hardware).or_else(|| attempt("cpu", cpu())).or_else(|| attempt("gpu", open(fallback?)))
+    attempt(Backend::Gpu, hardware)
+        .or_else(|| attempt(Backend::Cpu, cpu()))
+        .or_else(|| attempt(Backend::Gpu, open(fallback?)))
 }
 
 #[cfg(test)]
@@ -113,7 +131,8 @@ mod tests {
             let open = |gpu: &'static str| if gpu.ends_with("broken") { Err("it is broken".into()) } else { Ok(gpu) };
             let cpu = || if has_llvm { Ok("cpu") } else { Err("no LLVM".into()) };
             let mut why = Vec::new();
-            (first_that_works(gpu, software, open, cpu, &mut why), why.concat())
+            let chosen = first_that_works(gpu, software, open, cpu, &mut why);
+            (chosen, String::from_iter(why.iter().map(|reason| format!("; {reason}"))))
         };
         assert_eq!(choose(Ok("card"), true), (Some("card"), String::new()));
         assert_eq!(choose(Ok("broken"), true), (Some("cpu"), "; not gpu, because it is broken".into()));

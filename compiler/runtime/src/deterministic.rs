@@ -31,19 +31,7 @@ impl Device {
         }
     }
 
-    /// As [`Self::cpu_with`], for tests. On x86-64, four lanes stand for the oldest processor, which has no FMA.
-    #[doc(hidden)]
-    pub fn deterministic_with(lanes: u32, threads: usize) -> Result<Self, Error> {
-        Self::on_cpu(Cpu::new(Some(lanes), Some(threads)).map(Cpu::deterministic))
-    }
-
-    /// How many loops have had to run on one thread, for tests.
-    #[doc(hidden)]
-    pub fn ordered_loops(&self) -> u64 {
-        if let Engine::Cpu(cpu) = self.engine() { cpu.ordered_loops().unwrap_or(0) } else { 0 }
-    }
-
-    fn on_cpu(cpu: Result<Cpu, String>) -> Result<Self, Error> {
+    pub(crate) fn on_cpu(cpu: Result<Cpu, String>) -> Result<Self, Error> {
         Self::start(|_| cpu.map(Engine::Cpu).map_err(|reason| Error::Unavailable { backend: Backend::Cpu, reason }))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crate::cpu::Cpu;
 use crate::error::Errors;
 use crate::generator::Seed;
-use crate::gpu::{Candidate, Frame, Gpu, SharedGpu};
+use crate::gpu::{Frame, Gpu, SharedGpu};
 use crate::kernel::Compiled;
 use crate::meter::Meter;
 use crate::output::Output;
@@ -107,12 +107,6 @@ impl Device {
         self.gpu().inspect(|gpu| gpu.abandon());
     }
 
-    /// Destroys the wgpu device, for tests.
-    #[doc(hidden)]
-    pub fn destroy_gpu(&self) {
-        self.gpu().inspect(|gpu| gpu.destroy());
-    }
-
     pub(crate) fn require_present(&self) -> Result<(), Error> {
         if self.is_lost() { Err(Error::Lost) } else { Ok(()) }
     }
@@ -125,8 +119,8 @@ impl Device {
     /// Starts to compile every kernel in the program for this device, on background threads, and
     /// returns at once. A second call does nothing. `EddyPlugin` calls it when the app starts.
     ///
-    /// Kernels can be launched meanwhile, and a first launch waits for its own kernel only. It is
-    /// also what compiles a generic kernel, or one for fields of another [`Layout`](crate::Layout).
+    /// Kernels can be launched meanwhile, and a first launch waits for its own kernel only. A generic or
+    /// `lazy` kernel, and one for fields of another [`Layout`](crate::Layout), is left to its first launch.
     ///
     /// The errors of [`check_kernels`](crate::check_kernels) go to [`sync`](Self::sync). That a kernel
     /// cannot run on this very device is reported only if it is launched. Dropping the device, or
@@ -177,22 +171,6 @@ impl Device {
 
     pub(crate) fn output(&self) -> MutexGuard<'_, Output> {
         crate::lock(&self.0.output)
-    }
-
-    /// The lines that kernels print during `work`, for tests.
-    #[doc(hidden)]
-    pub fn capture_output(&self, work: impl FnOnce()) -> Vec<String> {
-        self.output().captured = Some(Vec::new());
-        work();
-        let mut output = self.output();
-        output.drain(self.gpu(), true);
-        output.captured.take().unwrap_or_default()
-    }
-
-    /// How often a launch has waited for the GPU, for tests.
-    #[doc(hidden)]
-    pub fn waits(&self) -> u64 {
-        self.gpu().map_or(0, Gpu::waits)
     }
 
     pub(crate) fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
@@ -264,38 +242,6 @@ impl Device {
         }
         self.output().drain(self.gpu(), false);
         self.0.errors.take()
-    }
-
-    /// A GPU device with baseline WebGPU's features and limits only, for tests.
-    #[doc(hidden)]
-    pub fn baseline_gpu() -> Result<Self, Error> {
-        Self::on_gpu(Candidate::find().map(Candidate::baseline))
-    }
-
-    /// A GPU device on OpenGL, whatever `WGPU_BACKEND` says, for tests.
-    #[doc(hidden)]
-    pub fn opengl_gpu() -> Result<Self, Error> {
-        Self::on_gpu(Candidate::find_among(wgpu::Backends::GL))
-    }
-
-    /// Whether kernels can use 64-bit integers on it, for tests.
-    #[doc(hidden)]
-    pub fn has_int64(&self) -> bool {
-        self.gpu().is_none_or(Gpu::has_int64)
-    }
-
-    fn on_gpu(candidate: Result<Candidate, String>) -> Result<Self, Error> {
-        Self::start(|errors| match candidate.and_then(|gpu| gpu.open(errors.clone())) {
-            Ok(gpu) => Ok(Engine::Gpu(Box::new(gpu))),
-            Err(reason) => Err(Error::Unavailable { backend: Backend::Gpu, reason }),
-        })
-    }
-
-    /// A CPU device as on another processor, with 4, 8 or 16 lanes, for tests.
-    #[doc(hidden)]
-    pub fn cpu_with(lanes: u32, threads: usize) -> Result<Self, Error> {
-        let cpu = Cpu::new(Some(lanes), Some(threads)).map(Engine::Cpu);
-        Self::start(|_| cpu.map_err(|reason| Error::Unavailable { backend: Backend::Cpu, reason }))
     }
 }
 

@@ -9,7 +9,8 @@ use crate::snapshot::{Restorer, Saver, plain_in_snapshots};
 use crate::{Error, KernelArg};
 
 /// Plain data that a field can hold: `bool`, integers of up to 64 bits, [`f16`](struct@f16), `f32`, `f64`,
-/// glam's vectors and matrices, and arrays, tuples and structs of those. Derive it for a struct.
+/// glam's vectors and matrices, field-less enums, and arrays, tuples, `Option`s and structs of those.
+/// Derive it for a struct or an enum.
 ///
 /// On a device an element is 32-bit words in declaration order, with no padding: one for each
 /// scalar, and 0 or 1 for a `bool`. A shorter integer is extended to its word as `as` does, and a

@@ -91,6 +91,9 @@ macro_rules! field {
             }
 
             /// Starts what [`Self::to_vec`] does, and does not wait.
+            ///
+            /// # Panics
+            /// As that does.
             #[track_caller]
             pub fn read_async(&self) -> Readback<Vec<T>> {
                 self.0.read_async()
@@ -121,8 +124,8 @@ macro_rules! field {
                 self.0.fill(value);
             }
 
-            /// Replaces every element, and so activates it, after the launches so far. With the
-            /// wrong number of `values`, or too little capacity, it changes nothing.
+            /// Replaces every element, and so activates it, after the launches so far. On a sparse field it waits for them.
+            /// With the wrong number of `values`, or too little capacity, it changes nothing.
             pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
                 self.0.write(values)
             }

@@ -32,6 +32,8 @@ mod backend;
 mod cache;
 mod cells;
 mod contents;
+#[cfg_attr(not(all(feature = "llvm", any(target_arch = "x86_64", target_arch = "aarch64"))), path = "cpu/absent.rs")]
+mod cpu;
 mod decompose;
 mod deterministic;
 mod device;
@@ -69,19 +71,10 @@ mod short_list;
 mod snapshot;
 mod sparse;
 mod storage;
+mod testing;
 mod threads;
 mod transforms;
 mod warm_up;
-
-cfg_select! {
-    all(feature = "llvm", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod cpu;
-    }
-    _ => {
-        #[path = "cpu/absent.rs"]
-        mod cpu;
-    }
-}
 
 pub use algebra::{OuterProduct, Trace};
 pub use algorithms::*;
@@ -163,7 +156,7 @@ pub mod __private {
     #[cfg(feature = "hot_reload")]
     pub use crate::reload::Watched;
     pub use crate::snapshot::{Restorer, Saver};
-    pub use crate::storage::{Contents, Storage};
+    pub use crate::storage::{Drawable, Storage};
     pub use crate::{
         __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,
     };

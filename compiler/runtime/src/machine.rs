@@ -24,15 +24,18 @@ pub fn describe_machine() -> String {
     let variable = |name: &str| Some(format!("{name}={}", std::env::var_os(name)?.display()));
     let cpu = Cpu::new(None, None).map_or_else(|reason| format!("not available: {reason}"), |cpu| cpu.to_string());
     let choice = match backend::choose(Backend::Auto, None, &Default::default()) {
-        Ok((engine, why)) => format!("{} ({engine}){why}", engine.backend()).replace("; not", "\n  not"),
-        Err(error) => format!("nothing: {error}"),
+        Ok((engine, reasons)) => {
+            let chosen = format!("{} ({engine})", engine.backend());
+            Vec::from_iter([chosen].into_iter().chain(reasons.iter().map(ToString::to_string)))
+        }
+        Err(error) => vec![format!("nothing: {error}")],
     };
     let sections = [
         ("System", vec![format!("{OS} on {ARCH}, Eddy {}", env!("CARGO_PKG_VERSION"))]),
         ("Graphics adapters", gpu::adapters().into_iter().map(adapter).collect()),
         ("CPU backend", vec![cpu]),
         ("Environment", VARIABLES.into_iter().filter_map(variable).collect()),
-        ("Auto chooses", vec![choice]),
+        ("Auto chooses", choice),
     ];
     let section = |(title, lines): (&str, Vec<String>)| {
         format!("{title}\n  {}\n", if lines.is_empty() { "none".into() } else { lines.join("\n  ") })

@@ -28,7 +28,7 @@ enum Memory {
 }
 
 /// What a renderer can draw from.
-pub enum Contents<'a> {
+pub enum Drawable<'a> {
     /// The very buffer that kernels write. It ends with room for a [`Placement`](crate::placement::Placement).
     Gpu(&'a wgpu::Buffer),
     /// Words to upload.
@@ -164,10 +164,10 @@ impl Storage {
     }
 
     /// Shows the memory to a renderer.
-    pub fn inspect<R>(&self, look: impl FnOnce(Contents) -> R) -> R {
+    pub fn inspect<R>(&self, look: impl FnOnce(Drawable) -> R) -> R {
         match &self.memory {
-            Memory::Gpu(buffer) => look(Contents::Gpu(&buffer.buffer)),
-            Memory::Host(_) => look(Contents::Host(self.read_host().words())),
+            Memory::Gpu(buffer) => look(Drawable::Gpu(&buffer.buffer)),
+            Memory::Host(_) => look(Drawable::Host(self.read_host().words())),
         }
     }
 }

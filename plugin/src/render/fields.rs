@@ -9,7 +9,7 @@ use bevy::render::render_asset::RenderAssets;
 use bevy::render::render_resource::Buffer;
 use bevy::render::renderer::{RenderDevice, RenderQueue};
 use bevy::render::storage::{GpuShaderBuffer, ShaderBuffer};
-use eddy_runtime::__private::{Contents, Frame, Placement, Storage};
+use eddy_runtime::__private::{Drawable, Frame, Placement, Storage};
 
 use super::handles::{Registered, Renderer};
 use crate::Compute;
@@ -94,8 +94,8 @@ impl DrawnField {
         use wgpu::BufferUsages as Usages;
         let &Current { placement, size, .. } = current;
         let buffer = current.elements.inspect(|contents| match (contents, old) {
-            (Contents::Gpu(buffer), _) => buffer.clone().into(),
-            (Contents::Host(_), Some(old)) if old.buffer.size() == size => old.buffer,
+            (Drawable::Gpu(buffer), _) => buffer.clone().into(),
+            (Drawable::Host(_), Some(old)) if old.buffer.size() == size => old.buffer,
             _ => device.create_buffer(&describe(size, Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST)),
         });
         let (elements, len) = default();
@@ -113,15 +113,15 @@ impl DrawnField {
         let has_new_elements = self.elements.update(&current.elements);
         if has_new_elements {
             current.elements.inspect(|contents| {
-                if let Contents::Host(words) = contents {
+                if let Drawable::Host(words) = contents {
                     write(0, words);
                 }
             });
         }
         let Some(len) = current.len.as_ref().filter(|len| self.len.update(len)) else { return has_new_elements };
         len.inspect(|contents| match contents {
-            Contents::Host(words) => write(self.len_offset, words),
-            Contents::Gpu(source) => copies.push((source.clone(), self.buffer.clone(), self.len_offset)),
+            Drawable::Host(words) => write(self.len_offset, words),
+            Drawable::Gpu(source) => copies.push((source.clone(), self.buffer.clone(), self.len_offset)),
         });
         true
     }

@@ -8,7 +8,7 @@ use bevy::asset::uuid::Uuid;
 use bevy::prelude::*;
 use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
 use bevy::render::storage::ShaderBuffer;
-use eddy_runtime::__private::{Contents, Drawn, Placement, Shared, SharedGpu, Storage};
+use eddy_runtime::__private::{Drawable, Drawn, Placement, Shared, SharedGpu, Storage};
 use eddy_runtime::{KernelArg, Share};
 
 use super::accessors;
@@ -66,8 +66,8 @@ impl Renderer {
             return Err(format!("a field of {bytes} bytes cannot be drawn, since the limit here is {most}").into());
         }
         Ok(storage.inspect(|contents| match contents {
-            Contents::Gpu(buffer) => buffer.size(),
-            Contents::Host(_) => bytes + trailer,
+            Drawable::Gpu(buffer) => buffer.size(),
+            Drawable::Host(_) => bytes + trailer,
         }))
     }
 }

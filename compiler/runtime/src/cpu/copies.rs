@@ -124,7 +124,8 @@ impl Copies {
             }
         }
         self.touched = Some(pages * PAGE as u64 / used.len() as u64);
-        let (words, len) = (self.all.iter().map(|copy| copy.pages_used * PAGE as u64), self.all[0].memory.words().len());
+        let (words, len) =
+            (self.all.iter().map(|copy| copy.pages_used * PAGE as u64), self.all[0].memory.words().len());
         if words.sum::<u64>() > 2 * budget(len as u64) {
             self.all.clear();
         }

@@ -57,7 +57,8 @@ pub fn add(object: &[u8]) -> Result<(), String> {
     let Jit(jit) = *JIT.as_ref()?;
     // SAFETY: LLVM copies the bytes, and the JIT takes over the copy.
     unsafe {
-        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.as_ptr().cast(), object.len(), c"kernel".as_ptr());
+        let buffer =
+            LLVMCreateMemoryBufferWithMemoryRangeCopy(object.as_ptr().cast(), object.len(), c"kernel".as_ptr());
         checked(LLVMOrcLLJITAddObjectFile(jit, LLVMOrcLLJITGetMainJITDylib(jit), buffer))
     }
 }

@@ -13,10 +13,10 @@ use smallvec::{SmallVec, smallvec};
 use super::shares::Shares;
 use super::{Cpu, Task};
 use crate::Error;
-use crate::launch::{Call, PerBuffer};
-use crate::storage::Storage;
 use crate::host_memory::HostMemory;
 use crate::kernel::Compiled;
+use crate::launch::{Call, PerBuffer};
+use crate::storage::Storage;
 
 /// The instructions that make one more thread worth waking.
 const WORK_FOR_A_THREAD: u64 = 50_000;
@@ -29,7 +29,8 @@ pub fn run(cpu: &Cpu, tasks: &[Task], Call { kernel, words, storages, order }: C
         true => Locked::Written(Storage::write_host(storage)),
         false => Locked::Read(storage.read_host()),
     };
-    let frame = (program.frame_words() > 0).then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| no_memory(kernel)));
+    let frame = (program.frame_words() > 0)
+        .then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| no_memory(kernel)));
     let mut frame = frame.transpose()?;
     let buffers = storages.iter().zip(&program.buffers).map(lock).chain(frame.as_mut().map(Locked::Frame)).collect();
     interpret::run(program, words, &mut Launch { cpu, kernel, tasks, buffers, order })
@@ -71,7 +72,7 @@ struct Launch<'a> {
     kernel: &'a Compiled,
     tasks: &'a [Task],
     buffers: PerBuffer<Locked<'a>>,
- order: &'a mut [usize],
+    order: &'a mut [usize],
 }
 
 /// The site and the values of a fault.
@@ -84,7 +85,9 @@ type Views = SmallVec<[(Bindings, AtomicBool); 1]>;
 impl Task {
     fn vectors(&self, extents: &[u32]) -> u64 {
         let Some((&length, outer)) = extents.split_last() else { return 1 };
-        outer.iter().fold(length.div_ceil(self.function.lanes).into(), |vectors: u64, &extent| vectors * u64::from(extent))
+        outer
+            .iter()
+            .fold(length.div_ceil(self.function.lanes).into(), |vectors: u64, &extent| vectors * u64::from(extent))
     }
 
     /// The fewest vectors that are worth a call.
@@ -97,16 +100,26 @@ impl Task {
     /// # Safety
     /// `buffers` and `values` must be what the task was compiled for, and each buffer that it adds
     /// to privately must belong to this thread.
-    unsafe fn call<R>(&self, buffers: &Bindings, values: &[u32], vectors: Range<u64>, read: impl FnOnce(&[u32]) -> R) -> Result<R, Failure> {
+    unsafe fn call<R>(
+        &self,
+        buffers: &Bindings,
+        values: &[u32],
+        vectors: Range<u64>,
+        read: impl FnOnce(&[u32]) -> R,
+    ) -> Result<R, Failure> {
         thread_local!(static SCRATCH: Cell<Vec<u32>> = const { Cell::new(Vec::new()) });
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        scratch.clear();
-        scratch.resize(self.function.scratch_words, 0);
+        // `resize` would go word by word in a debug build, which can take longer than the call.
+        match scratch.get_mut(..self.function.scratch_words) {
+            Some(words) => bytemuck::fill_zeroes(words),
+            None => scratch = vec![0; self.function.scratch_words],
+        }
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
         let helpers = if self.function.schedule.is_some() { &PORTABLE_HELPERS } else { &HELPERS };
         // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
         let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), helpers) };
-        let outcome = site.checked_sub(1).map_or_else(|| Ok(read(&scratch)), |site| Err((site, fault_values(&scratch))));
+        let outcome =
+            site.checked_sub(1).map_or_else(|| Ok(read(&scratch)), |site| Err((site, fault_values(&scratch))));
         _ = SCRATCH.try_with(|kept| kept.set(scratch));
         outcome
     }
@@ -162,7 +175,8 @@ impl Launch<'_> {
         let may_race = extents.iter().any(|&extent| extent > schedule.longest);
         self.cpu.ordered_loops.fetch_add(may_race.into(), Relaxed);
         let worth = if may_race { 1 } else { 1 + work / WORK_FOR_A_THREAD };
-        let lens = schedule.float_copies.iter().map(|buffer| self.buffers[buffer.index()].written().words().len() as u64);
+        let lens =
+            schedule.float_copies.iter().map(|buffer| self.buffers[buffer.index()].written().words().len() as u64);
         let copied = lens.reduce(|a, b| a + b);
         let shares = Shares::new(vectors, task.grain(), (work, worth), copied);
         let threads = match copied {
@@ -217,7 +231,8 @@ impl Launch<'_> {
         for (buffer, merge) in task.merges.iter().filter(|_| !used.is_empty()) {
             let memory = self.buffers[buffer.index()].written();
             let (len, original) = (memory.words().len(), unmarked(memory.as_mut_ptr()));
-            let pairs = Vec::from_iter(used.iter().map(|&copy| Bindings(smallvec![original, memory.copies.binding(copy)])));
+            let pairs =
+                Vec::from_iter(used.iter().map(|&copy| Bindings(smallvec![original, memory.copies.binding(copy)])));
             let (copies, lanes) = (&memory.copies, merge.function.lanes as usize);
             let threads = 1 + (len * used.len()) as u64 / WORK_FOR_A_THREAD;
             self.cpu.pool.run(threads as usize, copies.groups(), 1, &|_, groups| {
@@ -261,9 +276,12 @@ impl Executor for Launch<'_> {
         self.cpu.target.is_deterministic
     }
 
-    fn swap(&mut self, a: usize, b: usize) { self.buffers.swap(a, b); self.order.swap(a, b); }
+    fn swap(&mut self, a: usize, b: usize) {
+        self.buffers.swap(a, b);
+        self.order.swap(a, b);
+    }
 
- fn fetch(&mut self, word: u32) -> Result<u32, Error> {
+    fn fetch(&mut self, word: u32) -> Result<u32, Error> {
         Ok(self.buffers[self.kernel.program.frame().index()].written().words()[word as usize])
     }
 

@@ -17,9 +17,9 @@ use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
 
 use crate::Error;
-use crate::threads::{self, in_parallel};
-use crate::launch::Call;
 use crate::kernel::Compiled;
+use crate::launch::Call;
+use crate::threads::{self, in_parallel};
 pub use copies::Copies;
 use pool::Pool;
 
@@ -86,7 +86,8 @@ impl Cpu {
 
     fn tasks<'a>(&self, kernel: &'a Compiled) -> &'a Result<Vec<Task>, Error> {
         let failed = |reason| Error::Driver(format!("LLVM failed on kernel `{}`: {reason}", kernel.name));
-        let task = |index| objects::load(kernel, index, self.library, &self.target).and_then(Task::find).map_err(failed);
+        let task =
+            |index| objects::load(kernel, index, self.library, &self.target).and_then(Task::find).map_err(failed);
         let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
         let code = &code[usize::from(self.target.is_deterministic)];
         code.get_or_init(|| in_parallel(kernel.name, kernel.program.tasks.len(), task))

@@ -26,7 +26,8 @@ pub fn load(kernel: &Compiled, index: usize, library: &Llvm, target: &Target) ->
     let versions = (FINGERPRINT, &library.build);
     let key = Key::of((versions, target, kernel.options.optimise, kernel.name, &tasks, &buffers, dumped));
     let Program { location, ref signature, .. } = kernel.program;
-    let part = Program { location, signature: signature.clone(), host: Default::default(), tasks, buffers, sites: Vec::new() };
+    let part =
+        Program { location, signature: signature.clone(), host: Default::default(), tasks, buffers, sites: Vec::new() };
 
     let compile = || {
         let observer = kernel.dump.as_ref().map(|dump| {

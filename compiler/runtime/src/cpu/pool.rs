@@ -21,7 +21,8 @@ pub struct Pool {
 impl Pool {
     /// The caller is one of the `threads`.
     pub fn new(threads: usize) -> Result<Self, String> {
-        let build = || rayon::ThreadPoolBuilder::new().num_threads(threads - 1).thread_name(|i| format!("eddy {i}")).build();
+        let build =
+            || rayon::ThreadPoolBuilder::new().num_threads(threads - 1).thread_name(|i| format!("eddy {i}")).build();
         Ok(Self { helpers: (threads > 1).then(build).transpose().map_err(|error| error.to_string())? })
     }
 
@@ -100,7 +101,8 @@ impl Job {
                 share.end.min(start + len.next_multiple_of(self.grain))
             };
             while !self.stopped.load(Relaxed)
-                && let Ok(start) = share.next.fetch_update(Relaxed, Relaxed, |start| (start < share.end).then(|| end_of(start)))
+                && let Ok(start) =
+                    share.next.fetch_update(Relaxed, Relaxed, |start| (start < share.end).then(|| end_of(start)))
             {
                 if !work(thread, start..end_of(start)) {
                     self.stopped.store(true, Relaxed);

@@ -24,7 +24,9 @@ impl Shares {
     pub fn new(vectors: u64, grain: u64, (work, worth): (u64, u64), copied: Option<u64>) -> Self {
         let count = match copied.map(|words| words.max(1)) {
             None => (4 * worth - 3).min(MOST),
-            Some(words) => 1 << worth.min(MOST_COPIES).min(1 + (work / WORK_FOR_A_WORD).min(budget(words)) / words).ilog2(),
+            Some(words) => {
+                1 << worth.min(MOST_COPIES).min(1 + (work / WORK_FOR_A_WORD).min(budget(words)) / words).ilog2()
+            }
         };
         Self { vectors, len: vectors.div_ceil(count).next_multiple_of(grain) }
     }

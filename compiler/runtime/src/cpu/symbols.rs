@@ -11,12 +11,18 @@ pub fn bind(find: impl Fn(&str) -> Option<*mut ()>) -> Result<(), &'static str> 
     let slots = || CALLED.iter().chain(NATIVE_TARGET);
     let addresses = slots().map(|&(name, _)| find(name).ok_or(name)).collect::<Result<Vec<_>, _>>()?;
     slots().zip(addresses).for_each(|((_, slot), address)| slot.store(address, Release));
-    NAMED.iter().chain(OTHER_TARGET).filter_map(|(name, slot)| Some((slot, find(name)?))).for_each(|(slot, address)| slot.store(address, Release));
+    NAMED
+        .iter()
+        .chain(OTHER_TARGET)
+        .filter_map(|(name, slot)| Some((slot, find(name)?)))
+        .for_each(|(slot, address)| slot.store(address, Release));
     Ok(())
 }
 
 extern "C" fn unbound() {
-    unreachable!("LLVM was called before it was loaded, or through a symbol that it lacks and `called.in` does not list");
+    unreachable!(
+        "LLVM was called before it was loaded, or through a symbol that it lacks and `called.in` does not list"
+    );
 }
 
 /// A jump through `$slot`, which leaves every argument and the return address as they are.

@@ -61,7 +61,7 @@ impl Sum {
     }
 }
 
-pub fn is_float_sum(inst: &Inst) -> bool {
+fn is_float_sum(inst: &Inst) -> bool {
     matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.access_type().is_float()
 }
 
