@@ -7,7 +7,7 @@
 mod common;
 
 use bevy::asset::RenderAssetUsages;
-use bevy::camera::{ScalingMode, visibility::NoFrustumCulling};
+use bevy::camera::visibility::NoFrustumCulling;
 use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy::render::{render_resource::AsBindGroup, storage::ShaderBuffer};
@@ -233,11 +233,8 @@ fn spawn_scene(
     (fluid, compute): (Res<Fluid>, Res<Compute>),
     (mut meshes, mut materials): (ResMut<Assets<Mesh>>, ResMut<Assets<Water>>),
 ) -> Result {
-    let scaling_mode = ScalingMode::AutoMin { min_width: TANK.x, min_height: TANK.y };
     commands.spawn((
-        Camera2d,
-        Camera { clear_color: NIGHT.into(), ..default() },
-        Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() }),
+        common::flat_camera(TANK, NIGHT),
         Transform::from_translation((TANK / 2.0).extend(0.0)),
         Msaa::Off,
     ));

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, reason = "each example uses a part of this")]
 
 mod film;
+mod flat;
 mod offscreen;
 mod palette;
 mod recording;
@@ -18,6 +19,7 @@ use bevy::time::TimeUpdateStrategy;
 use bevy::winit::WinitPlugin;
 use bevy_eddy::prelude::*;
 pub use film::Film;
+pub use flat::{Shapes, flat_camera};
 use recording::Recording;
 pub use window::Caption;
 
@@ -26,6 +28,10 @@ const NAME: &str = env!("CARGO_CRATE_NAME");
 pub const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
 /// The frames that shaders and fonts get to load before a picture is taken.
 const LOADING_FRAMES: u32 = 20;
+
+/// In `Last`: records the frame, and ends the app if that is due.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ending;
 
 #[derive(clap::Args, Resource, Clone)]
 pub struct Flags {

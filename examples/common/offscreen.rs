@@ -9,7 +9,7 @@ use bevy::render::render_resource::TextureFormat;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 
 use super::recording::Recording;
-use super::{Flags, LOADING_FRAMES, Pace, count_frame, palette};
+use super::{Ending, Flags, LOADING_FRAMES, Pace, count_frame, palette};
 
 const SIZE: UVec2 = uvec2(640, 360);
 
@@ -24,14 +24,14 @@ struct Stage {
 pub fn plugin(app: &mut App) {
     if app.get_sub_app(RenderApp).is_none() {
         eprintln!("There is no graphics adapter, so this simulates but nothing can be drawn.");
-        app.add_systems(Last, exit_at_end.after(count_frame));
+        app.add_systems(Last, exit_at_end.after(count_frame).in_set(Ending));
         return;
     }
     let image =
         app.world_mut().add_asset(Image::new_target_texture(SIZE.x, SIZE.y, TextureFormat::Rgba8UnormSrgb, None));
     app.insert_resource(Stage { image, coming: VecDeque::new() })
         .add_observer(redirect)
-        .add_systems(Last, (shoot, record).chain().after(count_frame));
+        .add_systems(Last, (shoot, record).chain().after(count_frame).in_set(Ending));
 }
 
 fn exit_at_end(mut commands: Commands, flags: Res<Flags>, pace: Res<Pace>) {

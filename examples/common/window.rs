@@ -6,7 +6,7 @@ use bevy::render::RenderPlugin;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy_eddy::prelude::*;
 
-use super::{Flags, LOADING_FRAMES, Pace, count_frame};
+use super::{Ending, Flags, LOADING_FRAMES, Pace, count_frame};
 
 /// What the overlay says between the backend and the frame time.
 #[derive(Resource)]
@@ -25,7 +25,7 @@ pub fn plugins(title: &str) -> PluginGroupBuilder {
 pub fn plugin(app: &mut App) {
     app.add_systems(Startup, spawn_overlay)
         .add_systems(Update, update_overlay)
-        .add_systems(Last, finish.after(count_frame));
+        .add_systems(Last, finish.after(count_frame).in_set(Ending));
 }
 
 fn spawn_overlay(mut commands: Commands) {

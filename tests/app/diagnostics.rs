@@ -1,12 +1,7 @@
 //! Measurements, spans and the warning of stalls.
 
-use std::io::Write;
-use std::sync::{Arc, Mutex};
-
 use bevy::diagnostic::{DiagnosticPath, DiagnosticsStore, FrameCount};
 use bevy::ecs::schedule::SingleThreadedExecutor;
-use bevy::log::tracing_subscriber::fmt::format::FmtSpan;
-use bevy::log::{Level, tracing, tracing_subscriber};
 use bevy::render::render_resource::WgpuFeatures;
 use bevy::render::renderer::RenderDevice;
 
@@ -69,30 +64,11 @@ fn diagnostics_have_each_kernel_and_the_memory() {
     }
 }
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
 /// The lines that some frames log, and their spans.
 fn log_of(app: &mut App, frames: u32) -> Vec<String> {
     app.edit_schedule(Update, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
     app.edit_schedule(Last, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
-    let (log, format) = (Log::default(), tracing_subscriber::fmt().with_ansi(false).with_span_events(FmtSpan::NEW));
-    let writer = log.clone();
-    let subscriber = format.with_max_level(Level::DEBUG).with_writer(move || writer.clone()).finish();
-    // While there is one subscriber only, a thread that has none can turn a span off for all.
-    let _second = tracing::Dispatch::new(tracing_subscriber::registry());
-    tracing::subscriber::with_default(subscriber, || (0..frames).for_each(|_| app.update()));
-    String::from_utf8_lossy(&log.0.lock().unwrap()).lines().map(String::from).collect()
+    logged(|| (0..frames).for_each(|_| app.update()))
 }
 
 #[test]

@@ -1,13 +1,20 @@
 //! The examples, run as a user runs them.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use image::RgbImage;
 
 /// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
-const DRAWN: [(&str, &str); 3] = [("galaxy", "--stars 5000"), ("smoke", "--rows 45"), ("cloth", "--knots 12")];
+const DRAWN: [(&str, &str); 6] = [
+    ("galaxy", "--stars 5000"),
+    ("smoke", "--rows 45"),
+    ("cloth", "--knots 12"),
+    ("basin", "--cell 0.15"),
+    ("snow", "--cell 0.12"),
+    ("fluid3d", "--cell 0.25"),
+];
 
 pub struct Run {
     pub succeeded: bool,
@@ -22,6 +29,18 @@ fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
 
 /// Runs an example in a new folder named after `name`. On Linux, `display` gives it one of its own.
 pub fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
+    watch(example, name, display, env, args, |_| {})
+}
+
+/// As [`run`], and calls `look` with the number of the process that it starts, again and again until that ends.
+pub fn watch(
+    example: &str,
+    name: &str,
+    display: bool,
+    env: &[(&str, &str)],
+    args: &str,
+    mut look: impl FnMut(u32),
+) -> Run {
     let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(example);
     assert!(
         program.with_extension(std::env::consts::EXE_EXTENSION).exists(),
@@ -37,24 +56,30 @@ pub fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args:
         static NUMBER: AtomicU32 = AtomicU32::new(100);
         let first = NUMBER.fetch_add(10, Relaxed).to_string();
         let server = ["xvfb-run", "-n", &first, "-a", "-s", "-screen 0 1280x720x24 -noreset"];
-        command.arg("300").args(display.then_some(server).iter().flatten()).arg(program);
+        command.arg("600").args(display.then_some(server).iter().flatten()).arg(program);
     }
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
     // With no graphics card, Mesa's EGL otherwise logs an error before it turns to software.
     command.env("LIBGL_ALWAYS_SOFTWARE", "1");
-    let output = command
+    command
         .envs(env.iter().copied())
         .env("CARGO_TARGET_DIR", &folder)
         .current_dir(&folder)
         .args(args.split_whitespace());
-    let output = output.output().unwrap();
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (process, waiting) = (child.id(), std::thread::spawn(|| child.wait_with_output()));
+    while !waiting.is_finished() {
+        look(process);
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    let output = waiting.join().unwrap().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Run { succeeded: output.status.success(), out, err, folder }
 }
 
 impl Run {
     /// Checks that there was no error, and the line at exit.
-    fn ended(&self, backend: &str, frames: u32) {
+    pub fn ended(&self, backend: &str, frames: u32) {
         let all = format!("{}{}", self.out, self.err);
         // Bevy logs this one whenever its renderer is off.
         let has_error = all.lines().any(|line| line.contains("ERROR") && !line.contains("Render app did not exist"));
@@ -101,7 +126,7 @@ impl Run {
 
 const SHORT: &str = "--frames 30 --particles 16000 --screenshot shot.png";
 /// Leaves wgpu with no graphics API to find an adapter through.
-const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "webgpu");
+pub const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "webgpu");
 
 #[test]
 fn in_a_window_both_backends_draw_the_same_water() {

@@ -6,6 +6,7 @@ mod diagnostics;
 mod drawing;
 mod example;
 mod export_c;
+mod fluid;
 mod gameplay;
 mod particles;
 mod reload;

@@ -1,9 +1,11 @@
 //! Apps for tests, and their pictures.
 
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use bevy::app::{PluginGroupBuilder, PluginsState};
 use bevy::camera::RenderTarget;
+use bevy::log::tracing_subscriber::fmt::format::FmtSpan;
 use bevy::log::{Level, LogPlugin, tracing, tracing_subscriber};
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
@@ -99,4 +101,28 @@ pub fn shows(found: [u8; 3], expected: [u8; 3]) -> bool {
 pub fn fails<T>(result: Result<T>, message: &str) {
     let error = result.err().expect("it fails").to_string();
     assert!(error.contains(message), "{error}");
+}
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The lines that `work` logs on this thread, and its spans.
+pub fn logged(work: impl FnOnce()) -> Vec<String> {
+    let (log, format) = (Log::default(), tracing_subscriber::fmt().with_ansi(false).with_span_events(FmtSpan::NEW));
+    let writer = log.clone();
+    let subscriber = format.with_max_level(Level::DEBUG).with_writer(move || writer.clone()).finish();
+    // While there is one subscriber only, a thread that has none can turn a span off for all.
+    let _second = tracing::Dispatch::new(tracing_subscriber::registry());
+    tracing::subscriber::with_default(subscriber, work);
+    String::from_utf8_lossy(&log.0.lock().unwrap()).lines().map(String::from).collect()
 }

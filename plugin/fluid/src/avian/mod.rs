@@ -1,0 +1,54 @@
+//! Lets fluids flow around avian's colliders, and push its bodies.
+#![allow(clippy::duplicate_mod, reason = "`bridge.rs` is compiled once for each dimension")]
+
+#[cfg(feature = "avian2d")]
+#[path = "."]
+pub(crate) mod plane {
+    use avian::prelude::{ComputedAngularInertia, LockedAxes, Rotation};
+    use avian2d as avian;
+    use bevy::prelude::*;
+
+    mod bridge;
+    pub(crate) use bridge::add;
+
+    fn lift(vector: Vec2) -> Vec3 {
+        vector.extend(0.0)
+    }
+
+    fn lift_angular(angle: f32) -> Vec3 {
+        angle * Vec3::Z
+    }
+
+    fn lower(linear: Vec3, angular: Vec3) -> (Vec2, f32) {
+        (linear.truncate(), angular.z)
+    }
+
+    fn inverse_inertia(inertia: &ComputedAngularInertia, locked: LockedAxes, _: &Rotation) -> Mat3 {
+        Mat3::from_diagonal(lift_angular(if locked.is_rotation_locked() { 0.0 } else { inertia.inverse() }))
+    }
+}
+
+#[cfg(feature = "avian3d")]
+#[path = "."]
+pub(crate) mod space {
+    use std::convert::{identity as lift, identity as lift_angular};
+
+    use avian::prelude::{ComputedAngularInertia, LockedAxes, Rotation};
+    use avian3d as avian;
+    use bevy::prelude::*;
+
+    mod bridge;
+    pub(crate) use bridge::add;
+
+    fn lower(linear: Vec3, angular: Vec3) -> (Vec3, Vec3) {
+        (linear, angular)
+    }
+
+    /// The locks are on the world's axes.
+    fn inverse_inertia(inertia: &ComputedAngularInertia, locked: LockedAxes, rotation: &Rotation) -> Mat3 {
+        let locks = [locked.is_rotation_x_locked(), locked.is_rotation_y_locked(), locked.is_rotation_z_locked()];
+        let axes = Mat3::from_quat(rotation.0);
+        let free = axes.transpose().mul_diagonal_scale(Vec3::select(locks.into(), Vec3::ZERO, Vec3::ONE)) * axes;
+        free * inertia.inverse().to_mat3() * free
+    }
+}

@@ -1,0 +1,129 @@
+//! What one volume remembers of colliders and bodies from tick to tick, in its own frame.
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::prelude::*;
+use bevy_eddy::Decompose;
+
+use crate::FluidBody;
+use crate::solver::{Body, Extent, Substeps, Wrench};
+
+/// The weight of the newest tick in the estimate of a body's load. More would let a light body on the ground rattle.
+const NEWEST_LOAD: f32 = 0.3;
+
+#[derive(Default)]
+pub(crate) struct Coupling {
+    /// Where each collider with no body was.
+    pub places: EntityHashMap<Isometry3d>,
+    pub ledgers: EntityHashMap<Ledger>,
+}
+
+/// A collider that goes from one place to another in a tick, whatever the fluid does. There is none for a jump.
+pub(crate) fn swept(from: Isometry3d, to: Isometry3d, reach: f32, extent: Extent, substeps: Substeps) -> Option<Body> {
+    let turn = to.rotation * from.rotation.inverse();
+    let turn = (if turn.w < 0.0 { -turn } else { turn }).to_scaled_axis();
+    let way = Wrench { linear: (to.translation - from.translation).into(), angular: turn };
+    let velocity = in_plane(way, extent) * (substeps.count as f32 * substeps.dt).recip();
+    let is_slow = velocity.linear.length() + velocity.angular.length() * reach < substeps.top_speed;
+    is_slow.then(|| Body::kinematic(extent.flatten(from.translation.into()), velocity))
+}
+
+fn in_plane(Wrench { linear, angular }: Wrench, extent: Extent) -> Wrench {
+    Wrench { linear: extent.flatten(linear), angular: if extent.is_flat() { angular * Vec3::Z } else { angular } }
+}
+
+/// The inverse of a symmetric matrix, along the axes on which it has one.
+fn invert(matrix: Mat3) -> Mat3 {
+    let (values, axes) = matrix.symmetric_eigen();
+    let inverses =
+        Vec3::select(values.cmpgt(Vec3::splat(1e-5 * values.x).max(Vec3::splat(1e-18))), values.recip(), Vec3::ZERO);
+    axes.mul_diagonal_scale(inverses) * axes.transpose()
+}
+
+/// The impulse between a volume and a body.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// The number of the first report that it is in.
+    since: u64,
+    /// The reports of ticks in which it could be touched, that have not come.
+    pending: u32,
+    /// Its last row on the device, as that began its tick.
+    sent: Option<(i32, Body)>,
+    /// What has come since then.
+    arrived: Wrench,
+    /// What has come, less what the body has been given. It is negative for what has been foreseen.
+    unpaid: Wrench,
+    /// What comes in a tick, of late.
+    usual: Wrench,
+    /// The velocity that the body would have now, had nothing but this fluid acted on it.
+    expected: Option<Wrench>,
+}
+
+impl Ledger {
+    pub fn new(since: u64) -> Self {
+        Self { since, ..default() }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.pending == 0
+    }
+
+    /// The body's row for a tick. `place` is its entity's, and `frame` is the volume's rotation.
+    pub fn send(
+        &mut self,
+        row: i32,
+        body: &FluidBody,
+        place: Isometry3d,
+        frame: Quat,
+        extent: Extent,
+        tick: f32,
+    ) -> Body {
+        let velocity = Wrench { linear: body.velocity, angular: body.angular_velocity };
+        let velocity = in_plane(velocity.turned(frame.inverse()), extent);
+        let axes = Mat3::from_quat(place.rotation);
+        let mut inverse_inertia = axes * body.inverse_inertia * axes.transpose();
+        if extent.is_flat() {
+            inverse_inertia = Mat3::from_diagonal(Vec3::Z * inverse_inertia.z_axis.z);
+        }
+        // Gravity, contacts and joints show in how the velocity differs from what was expected.
+        let surprise = self.expected.map_or(default(), |expected| velocity - expected);
+        let newest = Wrench {
+            linear: invert(Mat3::IDENTITY * body.inverse_mass) * surprise.linear,
+            angular: invert(inverse_inertia) * surprise.angular,
+        };
+        let earlier = self.sent.map_or(default(), |(_, sent)| sent.load);
+        let sent = Body {
+            load: earlier + (newest * tick.recip() - earlier) * NEWEST_LOAD,
+            inverse_mass: body.inverse_mass,
+            inverse_inertia,
+            earlier: self.sent.map(|(row, _)| row),
+            arrived: std::mem::take(&mut self.arrived),
+            unpaid: self.unpaid,
+            ..Body::kinematic(extent.flatten(place * body.center_of_mass), velocity)
+        };
+        self.sent = Some((row, sent));
+        sent
+    }
+
+    /// Notes that a report is on its way.
+    pub fn expect(&mut self) {
+        self.pending += 1;
+    }
+
+    pub fn receive(&mut self, report: u64, impulse: Wrench) {
+        if report >= self.since {
+            // The later impulses are, the less one of them may change what is foreseen.
+            self.usual += (impulse - self.usual) * (2.0 + 2.0 * self.pending as f32).recip();
+            self.pending -= 1;
+            self.arrived += impulse;
+            self.unpaid += impulse;
+        }
+    }
+
+    /// The impulse to give the body in this tick: what has come, and the usual for each tick that has not.
+    pub fn pay(&mut self) -> Wrench {
+        let payment = self.unpaid + self.usual * self.pending as f32;
+        self.unpaid = self.unpaid - payment;
+        self.expected = self.sent.map(|(_, sent)| sent.velocity + sent.answer_to(payment));
+        payment
+    }
+}

@@ -1,0 +1,62 @@
+//! Force fields.
+
+use bevy::prelude::*;
+
+use crate::FluidShape;
+use crate::check::{self, Checked};
+use crate::shape::Region;
+use crate::solver::Force;
+
+/// Accelerates the fluid in its shape, whatever its density. Its parts add up, and its vectors are along the entity's axes.
+#[derive(Component, Clone, Debug)]
+#[require(Transform)]
+#[non_exhaustive]
+pub struct FluidForce {
+    /// Where it acts.
+    pub shape: FluidShape,
+    /// The same everywhere, as from a fan.
+    pub acceleration: Vec3,
+    /// The acceleration away from the shape's middle. A negative one attracts.
+    pub radial: f32,
+    /// The axis around which it stirs, anticlockwise. Its length is the acceleration.
+    pub swirl: Vec3,
+    /// The velocity that [`Self::drag`] draws the fluid towards.
+    pub current: Vec3,
+    /// The share of the difference from [`Self::current`] that goes in a second. It can be far above 1.
+    pub drag: f32,
+}
+
+impl FluidForce {
+    /// One with only an [`Self::acceleration`].
+    pub fn push(shape: impl Into<FluidShape>, acceleration: Vec3) -> Self {
+        Self { shape: shape.into(), acceleration, radial: 0.0, swirl: Vec3::ZERO, current: Vec3::ZERO, drag: 0.0 }
+    }
+
+    /// One with only a [`radial`](field@Self::radial) part.
+    pub fn radial(shape: impl Into<FluidShape>, radial: f32) -> Self {
+        Self { radial, ..Self::push(shape, Vec3::ZERO) }
+    }
+
+    /// One with only a [`swirl`](field@Self::swirl).
+    pub fn swirl(shape: impl Into<FluidShape>, swirl: Vec3) -> Self {
+        Self { swirl, ..Self::push(shape, Vec3::ZERO) }
+    }
+
+    /// One with only a [`current`](field@Self::current) and its [`Self::drag`].
+    pub fn current(shape: impl Into<FluidShape>, current: Vec3, drag: f32) -> Self {
+        Self { current, drag, ..Self::push(shape, Vec3::ZERO) }
+    }
+
+    pub(crate) fn check(&self) -> Checked {
+        check::vector("acceleration", self.acceleration, check::ANY)?;
+        check::number("radial acceleration", self.radial, check::ANY)?;
+        check::vector("swirl", self.swirl, check::ANY)?;
+        check::vector("current", self.current, check::ANY)?;
+        check::number("drag", self.drag, check::NOT_NEGATIVE)
+    }
+
+    pub(crate) fn over(&self, region: Region) -> Force {
+        let [acceleration, swirl, current] = [self.acceleration, self.swirl, self.current].map(|it| region.axes * it);
+        Force { region, acceleration, radial: self.radial, swirl, current, drag: self.drag }
+    }
+}

@@ -1,0 +1,70 @@
+//! Water, goo, jelly, snow and sand for Bevy games, in 2D and 3D. They run on the GPU, or on the CPU where there is none.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_eddy_fluid::prelude::*;
+//!
+//! fn main() {
+//!     let plugins = (DefaultPlugins.fit_to_machine(), EddyPlugin::default(), FluidPlugin::default());
+//!     App::new().add_plugins(plugins).add_systems(Startup, setup).run();
+//! }
+//!
+//! fn setup(mut commands: Commands) {
+//!     commands.spawn((Camera2d, Transform::from_scale(Vec3::splat(1.0 / 160.0))));
+//!     commands.spawn(Fluid::new_2d(vec2(8.0, 4.5), 0.06));
+//!     commands.spawn(FluidFill::new(Circle::new(1.8), FluidMaterial::WATER));
+//! }
+//! ```
+//!
+//! - A [`Fluid`] is a box in which fluid is simulated, and its [`FluidState`] has the contents. A [`FluidLook`] draws it.
+//! - A [`FluidFill`] or a [`FluidEmitter`] adds a [`FluidMaterial`], and a [`FluidDrain`] takes it away.
+//! - A [`FluidForce`] pushes it.
+//! - A [`FluidCollider`] keeps it out and gets [`FluidImpulse`]s, and a [`FluidBody`] floats in it. With the feature
+//!   `avian2d` or `avian3d`, avian's colliders and bodies get those by themselves.
+//! - A [`FluidSensor`] and a [`FluidProbe`] measure it.
+//!
+//! Each of those is an entity with a `Transform`, and acts on every volume that it overlaps. A 2D volume ignores z.
+//! A component with a bad value does nothing, and Bevy's error handler is told once.
+
+#[cfg(any(feature = "avian2d", feature = "avian3d"))]
+mod avian;
+mod check;
+mod colliders;
+mod coupling;
+mod forces;
+mod look;
+mod material;
+mod plugin;
+mod sensors;
+mod shape;
+mod solver;
+mod sources;
+mod staging;
+mod state;
+mod surroundings;
+mod tick;
+mod volume;
+
+pub use colliders::{FluidBody, FluidCollider, FluidImpulse, IgnoredByFluids};
+pub use forces::FluidForce;
+pub use look::FluidLook;
+pub use material::{FluidKind, FluidMaterial};
+pub use plugin::{FluidPlugin, FluidSystems};
+pub use sensors::{FluidProbe, FluidSensor};
+pub use shape::{DistanceField, FluidShape};
+pub use sources::{FluidDrain, FluidEmitter, FluidFill};
+pub use state::{FluidParticle, FluidState};
+pub use volume::Fluid;
+
+/// Everything that a game needs for fluids, with the part of `bevy_eddy` that goes with them.
+pub mod prelude {
+    #[cfg(feature = "winit")]
+    pub use bevy_eddy::FitToMachine;
+    pub use bevy_eddy::{Backend, Compute, DeviceLost, EddyPlugin, SimulationClock, Snapshot};
+
+    pub use crate::{
+        DistanceField, Fluid, FluidBody, FluidCollider, FluidDrain, FluidEmitter, FluidFill, FluidForce, FluidImpulse,
+        FluidKind, FluidLook, FluidMaterial, FluidPlugin, FluidProbe, FluidSensor, FluidShape, FluidState,
+        FluidSystems, IgnoredByFluids,
+    };
+}

@@ -1,0 +1,136 @@
+//! What a fluid is made of.
+
+use bevy::prelude::*;
+use bevy_eddy::prelude::*;
+
+use crate::check::{self, Checked};
+
+/// How a [`FluidMaterial`] answers to being squeezed and sheared.
+#[derive(Element, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FluidKind {
+    /// It keeps its volume, and flows as its viscosity allows.
+    #[default]
+    Liquid,
+    /// It springs back to its shape.
+    Jelly,
+    /// It packs and hardens under pressure, and breaks into lumps.
+    Snow,
+    /// It is grains, which rub against each other and take no tension.
+    Sand,
+}
+
+/// Start from a constant, whose figures are in metres, kilograms and seconds, and change what should differ.
+///
+/// Any number of materials can share a [`Fluid`](crate::Fluid), since each particle carries its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FluidMaterial {
+    /// Which law it follows.
+    pub kind: FluidKind,
+    /// The mass of a unit of volume, or in 2D of a unit of area.
+    pub density: f32,
+    /// The kinematic viscosity, in units² a second.
+    pub viscosity: f32,
+    /// Young's modulus. A liquid ignores it, and has its volume's [speed of sound](crate::Fluid::speed_of_sound).
+    pub stiffness: f32,
+    /// For sand, the angle of internal friction in radians, which is about its steepest slope.
+    pub friction_angle: f32,
+    /// In 2D its alpha applies too.
+    pub color: Color,
+}
+
+/// Poisson's ratio of all that is not liquid.
+const POISSON: f32 = 0.25;
+/// How many times stiffer snow can get.
+pub(crate) const MOST_HARDENING: f32 = 3.0;
+
+impl FluidMaterial {
+    /// 1,000 kg/m³ and 10⁻⁶ m²/s.
+    pub const WATER: Self = Self {
+        kind: FluidKind::Liquid,
+        density: 1000.0,
+        viscosity: 1e-6,
+        stiffness: 0.0,
+        friction_angle: 0.0,
+        color: Color::srgba(0.1, 0.62, 0.9, 0.84),
+    };
+    /// A thick liquid of 1,300 kg/m³ and 0.2 m²/s, which clings to what it flows over.
+    pub const GOO: Self = Self { density: 1300.0, viscosity: 0.2, color: Color::srgb(0.45, 0.85, 0.12), ..Self::WATER };
+    /// 1,100 kg/m³ and 80 kPa.
+    pub const JELLY: Self =
+        Self { viscosity: 0.02, ..Self::solid(FluidKind::Jelly, 1100.0, 8e4, Color::srgb(0.95, 0.16, 0.36)) };
+    /// 400 kg/m³ and 140 kPa.
+    pub const SNOW: Self = Self::solid(FluidKind::Snow, 400.0, 1.4e5, Color::srgb(0.93, 0.96, 1.0));
+    /// 1,600 kg/m³, 1 MPa and 35°.
+    pub const SAND: Self = Self {
+        friction_angle: 35_f32.to_radians(),
+        ..Self::solid(FluidKind::Sand, 1600.0, 1e6, Color::srgb(0.9, 0.7, 0.38))
+    };
+
+    const fn solid(kind: FluidKind, density: f32, stiffness: f32, color: Color) -> Self {
+        Self { kind, density, viscosity: 0.0, stiffness, friction_angle: 0.0, color }
+    }
+
+    /// The same material for a world in which a metre is this many units, such as pixels. The density stays.
+    pub fn scaled(self, units_in_metre: f32) -> Self {
+        let area = units_in_metre * units_in_metre;
+        Self { viscosity: self.viscosity * area, stiffness: self.stiffness * area, ..self }
+    }
+
+    /// The same with another [`Self::density`].
+    pub fn with_density(self, density: f32) -> Self {
+        Self { density, ..self }
+    }
+
+    /// The same with another [`Self::viscosity`].
+    pub fn with_viscosity(self, viscosity: f32) -> Self {
+        Self { viscosity, ..self }
+    }
+
+    /// The same with another [`Self::stiffness`].
+    pub fn with_stiffness(self, stiffness: f32) -> Self {
+        Self { stiffness, ..self }
+    }
+
+    /// The same with another [`Self::color`].
+    pub fn with_color(self, color: impl Into<Color>) -> Self {
+        Self { color: color.into(), ..self }
+    }
+
+    pub(crate) fn matter(&self) -> Checked<Matter> {
+        let Self { kind, density, viscosity, stiffness, friction_angle, color } = *self;
+        check::number("density", density, 1e-6..=1e6)?;
+        check::number("viscosity", viscosity, check::NOT_NEGATIVE)?;
+        check::number("stiffness", stiffness, if kind == FluidKind::Liquid { 0.0..=1e15 } else { 1e-6..=1e15 })?;
+        check::number("friction angle in radians", friction_angle, 0.0..=1.5)?;
+        let color = color.to_linear().to_vec4();
+        check::all("colour", color, &color.to_array(), -1.0..=1e4)?;
+        let shear = if kind == FluidKind::Liquid { 0.0 } else { stiffness / density / (2.0 + 2.0 * POISSON) };
+        Ok(Matter { kind, density, viscosity, shear, friction: friction_angle.sin(), color })
+    }
+}
+
+/// A material, as a particle carries it.
+#[derive(Element, Clone, Copy, Default)]
+pub(crate) struct Matter {
+    pub kind: FluidKind,
+    pub density: f32,
+    pub viscosity: f32,
+    /// The shear modulus over the density.
+    pub shear: f32,
+    /// The sine of the angle of friction.
+    pub friction: f32,
+    /// Linear.
+    pub color: Vec4,
+}
+
+/// Lamé's first parameter over the shear modulus.
+pub(crate) const LAME: f32 = 2.0 * POISSON / (1.0 - 2.0 * POISSON);
+
+impl Matter {
+    /// The speed of its fastest elastic wave.
+    pub fn wave_speed(&self) -> f32 {
+        (self.shear * (2.0 + LAME) * if self.kind == FluidKind::Snow { MOST_HARDENING } else { 1.0 }).sqrt()
+    }
+}

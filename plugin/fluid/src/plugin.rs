@@ -1,0 +1,37 @@
+//! The plugin, and the order of its systems.
+
+use bevy::prelude::*;
+use bevy_eddy::prelude::*;
+
+use crate::{FluidImpulse, sensors, state, tick};
+
+/// Simulates and draws every [`Fluid`](crate::Fluid). It needs an `EddyPlugin`, before it or after it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FluidPlugin;
+
+/// In `FixedPostUpdate`: runs a tick of every fluid, unless the `SimulationClock` is paused.
+///
+/// It sees what `FixedUpdate` has done. Sensors, probes, impulses and bodies' forces change in it.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FluidSystems;
+
+impl Plugin for FluidPlugin {
+    fn build(&self, app: &mut App) {
+        let prepare = || state::prepare.run_if(resource_exists::<Compute>);
+        let simulate = (prepare(), tick::release, tick::tick.run_if(simulating), sensors::show);
+        app.add_message::<FluidImpulse>()
+            .add_systems(PreUpdate, (state::forget.run_if(on_message::<DeviceLost>), prepare()).chain())
+            .add_systems(FixedPostUpdate, simulate.chain().in_set(FluidSystems));
+        #[cfg(feature = "avian2d")]
+        crate::avian::plane::add(app);
+        #[cfg(feature = "avian3d")]
+        crate::avian::space::add(app);
+    }
+
+    fn finish(&self, app: &mut App) {
+        assert!(app.is_plugin_added::<EddyPlugin>(), "`FluidPlugin` needs an `EddyPlugin` in the same app");
+        #[cfg(any(feature = "2d", feature = "3d"))]
+        crate::look::add(app);
+    }
+}

@@ -1,0 +1,125 @@
+//! The components that measure fluid.
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::prelude::*;
+
+use crate::solver::{Extent, Gauge, Sounding};
+use crate::{FluidShape, FluidState};
+
+/// Measures the fluid in its shape, in all volumes, after each tick.
+///
+/// It never waits, so on a GPU its figures are a few frames old. Until the first have come they are zero.
+#[derive(Component, Clone, Debug)]
+#[require(Transform)]
+pub struct FluidSensor {
+    /// Where it measures.
+    pub shape: FluidShape,
+    total: Total,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Total {
+    amount: f32,
+    mass: f32,
+    momentum: Vec3,
+}
+
+impl FluidSensor {
+    /// One that has measured nothing yet.
+    pub fn new(shape: impl Into<FluidShape>) -> Self {
+        Self { shape: shape.into(), total: default() }
+    }
+
+    /// The volume of fluid, or in 2D its area.
+    pub fn amount(&self) -> f32 {
+        self.total.amount
+    }
+
+    /// Its mass.
+    pub fn mass(&self) -> f32 {
+        self.total.mass
+    }
+
+    /// The velocity of its centre of mass, in world space.
+    pub fn velocity(&self) -> Vec3 {
+        self.total.momentum / self.total.mass.max(f32::MIN_POSITIVE)
+    }
+}
+
+/// Measures the fluid at its entity's origin after each tick, as a [`FluidSensor`] does in a shape.
+///
+/// It looks along its volume's y axis: up if it is in the fluid, and otherwise down.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[require(Transform)]
+pub struct FluidProbe {
+    /// The height and the depth.
+    surface: Option<(f32, f32)>,
+    velocity: Vec3,
+}
+
+impl FluidProbe {
+    /// The world's y at the surface. There is none outside every volume, or with no fluid at it or below it.
+    pub fn height(&self) -> Option<f32> {
+        self.surface.map(|(height, _)| height)
+    }
+
+    /// How far it is below that surface. It is negative above it.
+    pub fn depth(&self) -> Option<f32> {
+        self.surface.map(|(_, depth)| depth)
+    }
+
+    /// The fluid's velocity in world space, or zero in air.
+    pub fn velocity(&self) -> Vec3 {
+        self.velocity
+    }
+}
+
+/// The latest from one volume.
+#[derive(Default)]
+pub(crate) struct Readings {
+    totals: EntityHashMap<Total>,
+    probes: EntityHashMap<FluidProbe>,
+}
+
+impl Readings {
+    pub fn new(
+        frame: Isometry3d,
+        extent: Extent,
+        gauges: impl Iterator<Item = (Entity, Gauge)>,
+        soundings: impl Iterator<Item = (Entity, Sounding)>,
+    ) -> Self {
+        let share = extent.share();
+        let total = |Gauge { count, density, flow }| Total {
+            amount: count as f32 * share,
+            mass: density * share,
+            momentum: frame.rotation * flow * share,
+        };
+        let probe = |Sounding { point, depth, velocity }| FluidProbe {
+            surface: depth.map(|depth| ((frame * (point + depth * Vec3::Y)).y, depth)),
+            velocity: frame.rotation * velocity,
+        };
+        Self {
+            totals: gauges.map(|(entity, gauge)| (entity, total(gauge))).collect(),
+            probes: soundings.map(|(entity, sounding)| (entity, probe(sounding))).collect(),
+        }
+    }
+}
+
+/// Where volumes overlap, a sensor has their sum, and a probe has the one that it is deepest in.
+pub(crate) fn show(
+    states: Query<&FluidState>,
+    mut sensors: Query<(Entity, &mut FluidSensor)>,
+    mut probes: Query<(Entity, &mut FluidProbe)>,
+) {
+    for (entity, sensor) in &mut sensors {
+        let mut sum = Total::default();
+        for Total { amount, mass, momentum } in states.iter().filter_map(|state| state.readings.totals.get(&entity)) {
+            sum = Total { amount: sum.amount + amount, mass: sum.mass + mass, momentum: sum.momentum + momentum };
+        }
+        sensor.map_unchanged(|sensor| &mut sensor.total).set_if_neq(sum);
+    }
+    for (entity, mut probe) in &mut probes {
+        let all = states.iter().filter_map(|state| state.readings.probes.get(&entity).copied());
+        probe.set_if_neq(all.reduce(|a, b| if b.depth() > a.depth() { b } else { a }).unwrap_or_default());
+    }
+}

@@ -1,0 +1,109 @@
+//! The kernels, and the fields that they work on. Nothing here knows of entities.
+//!
+//! Lengths, speeds and times are the world's, in the frame of the volume. What does not depend on the dimension
+//! is in three, and a flat volume is the plane of x and y.
+#![allow(clippy::duplicate_mod, reason = "`mpm` is compiled once for each dimension")]
+
+mod bodies;
+pub(crate) mod plane;
+mod scene;
+pub(crate) mod space;
+
+use bevy::prelude::*;
+use bevy_eddy::prelude::*;
+pub(crate) use bodies::{Body, Collider, Wrench};
+pub(crate) use scene::{Force, Gauge, Outcome, Scene, Sounding, Source, Stage, Tally};
+
+use crate::material::Matter;
+
+/// Particles stand this many to a cell along each axis.
+const PER_CELL: i32 = 2;
+/// The grid has this many nodes beyond each wall.
+pub(crate) const MARGIN: i32 = 2;
+/// The share of a cell that anything may move in a substep.
+const STRIDE: f32 = 0.4;
+
+pub(crate) enum Solver {
+    Plane(plane::Simulation),
+    Space(space::Simulation),
+}
+
+/// Runs the same code on a [`Solver`] of either dimension.
+macro_rules! either {
+    ($solver:expr, $simulation:ident => $code:expr) => {
+        match $solver {
+            $crate::solver::Solver::Plane($simulation) => $code,
+            $crate::solver::Solver::Space($simulation) => $code,
+        }
+    };
+}
+pub(crate) use either;
+
+/// A volume's box around its origin, whose sides are whole numbers of cells.
+#[derive(Element, Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Extent {
+    /// A flat one's is zero along z.
+    pub half: Vec3,
+    pub cell: f32,
+}
+
+#[func]
+impl Extent {
+    pub fn is_flat(self) -> bool {
+        self.half.z == 0.0
+    }
+
+    pub fn flatten(self, vector: Vec3) -> Vec3 {
+        if self.is_flat() { vector.with_z(0.0) } else { vector }
+    }
+
+    pub fn cells(self) -> IVec3 {
+        (2.0 * self.half / self.cell).round().as_ivec3()
+    }
+
+    pub fn contains(self, point: Vec3) -> bool {
+        self.flatten(point).abs().cmple(self.half).all()
+    }
+}
+
+impl Extent {
+    /// The volume of a particle, or its area.
+    pub fn share(self) -> f32 {
+        (self.cell / PER_CELL as f32).powi(if self.is_flat() { 2 } else { 3 })
+    }
+}
+
+/// What a snapshot holds beside the particles.
+#[derive(Element, Clone, Copy, Default)]
+pub(crate) struct History {
+    pub ticks: u32,
+    /// The greatest among all materials that have been added.
+    pub wave_speed: f32,
+    pub viscosity: f32,
+}
+
+/// What all substeps of a tick have in common.
+#[derive(Element, Clone, Copy)]
+pub(crate) struct Substeps {
+    pub count: i32,
+    pub dt: f32,
+    pub speed_of_sound: f32,
+    pub top_speed: f32,
+    pub gravity: Vec3,
+    pub wall_friction: f32,
+}
+
+impl History {
+    pub fn allow_for(&mut self, matter: &Matter) {
+        (self.wave_speed, self.viscosity) =
+            (self.wave_speed.max(matter.wave_speed()), self.viscosity.max(matter.viscosity));
+    }
+
+    /// The longest substep that is stable, and the speed that nothing may exceed along any axis.
+    pub fn limits(&self, speed_of_sound: f32, extent: Extent) -> (f32, f32) {
+        // The share of a cell that sound may cross. A lone particle is unstable from 0.71 on, or in 3D from 0.58.
+        let courant = if extent.is_flat() { 0.6 } else { 0.5 };
+        let speed = self.wave_speed.max(speed_of_sound) / courant;
+        (extent.cell / (speed + 5.0 * self.viscosity / extent.cell), STRIDE * speed)
+    }
+}

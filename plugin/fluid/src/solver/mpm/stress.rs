@@ -1,0 +1,67 @@
+//! The laws of the materials.
+
+use std::f32::consts::SQRT_2;
+
+use super::*;
+use crate::material::{LAME, MOST_HARDENING};
+
+/// The logarithms of the stretches between which snow is elastic, and how fast it hardens as it is packed.
+const SNOW_CRUSHES: f32 = -0.025;
+const SNOW_BREAKS: f32 = 0.0075;
+const SNOW_HARDENS: f32 = 10.0;
+/// The logarithm of the greatest stretch that anything remembers.
+const MOST_STRETCH: f32 = 0.9;
+/// The most that a liquid's pressure answers to.
+const MOST_SQUEEZE: f32 = 0.3;
+/// A viscosity that stills ringing and the eddies which the grid stirs up, and the rate of shear above which it fades,
+/// so that it leaves real motion alone. These and the next are in cells, and the time that sound takes to cross one.
+const CALMING: f32 = 0.04;
+const CALM_RATE: f32 = 0.001;
+/// How fast a liquid's slack goes towards what the grid measures, and how much of that counts. Since the measurement
+/// pushes back less than the divergence does, sound dies away.
+const LEANING: f32 = 0.008;
+const MEASURED_SHARE: f32 = 0.8;
+
+/// Deforms a particle by a substep, and gives its Kirchhoff stress over its density.
+#[func]
+pub(super) fn update(p: &mut Particle, extent: Extent, substeps: Substeps) -> Matrix {
+    let (shearing, sound) = (p.affine + p.affine.transpose(), substeps.speed_of_sound);
+    let rate = (shearing * shearing).trace().abs().sqrt() * (extent.cell / sound);
+    let viscous = shearing * (p.matter.viscosity + CALMING * sound * extent.cell / (1.0 + rate / CALM_RATE));
+    if p.matter.kind == FluidKind::Liquid {
+        return viscous + Matrix::from_diagonal(Vector::splat(sound * sound * p.slack));
+    }
+    // The materials are isotropic, so the rotation on the right can be dropped.
+    let (axes, stretches, _) = (p.strain + p.affine * p.strain * substeps.dt).svd();
+    let trial = stretches.abs().max(Vector::splat(0.1)).ln().min(Vector::splat(MOST_STRETCH));
+    let (mut elastic, mut shear) = (trial.max(Vector::splat(-MOST_STRETCH)), p.matter.shear);
+    if p.matter.kind == FluidKind::Snow {
+        elastic = trial.clamp(Vector::splat(SNOW_CRUSHES), Vector::splat(SNOW_BREAKS));
+        p.slack = (p.slack + (trial - elastic).element_sum()).clamp(-0.7, 0.15);
+        shear *= (-SNOW_HARDENS * p.slack).exp().min(MOST_HARDENING);
+    } else if p.matter.kind == FluidKind::Sand {
+        // Drucker and Prager's cone. Grains that have come apart bear nothing until they have closed up again.
+        let (mean, swelling) = (elastic.element_sum() / AXES as f32, elastic.element_sum() + p.slack);
+        let bearable = -swelling.min(0.0) * (0.5 * LAME + 1.0 / AXES as f32) * SQRT_2 * p.matter.friction;
+        let distortion = elastic - mean;
+        elastic = distortion * (bearable / distortion.length().max(1e-12)).min(1.0) + swelling.min(0.0) / AXES as f32;
+        p.slack = swelling.max(0.0);
+    }
+    p.strain = axes.mul_diagonal_scale(elastic.exp());
+    viscous + axes.mul_diagonal_scale(shear * (2.0 * elastic + LAME * elastic.element_sum())) * axes.transpose()
+}
+
+/// A particle's slack after it has moved. Errors in the divergence add up, so it leans on the particle's crowd.
+#[func]
+pub(super) fn slack(p: &Particle, extent: Extent, substeps: Substeps) -> f32 {
+    match p.matter.kind {
+        FluidKind::Liquid => {
+            let measured = (MEASURED_SHARE * (1.0 - p.crowd)).clamp(-0.1, 0.03);
+            let rate = LEANING * substeps.speed_of_sound * substeps.dt / extent.cell;
+            // A liquid takes no tension.
+            (p.slack + substeps.dt * p.affine.trace()).lerp(measured, rate).clamp(-MOST_SQUEEZE, 0.0)
+        }
+        FluidKind::Sand => p.slack.min(2.0 * (1.08 - p.crowd).max(0.0)),
+        FluidKind::Jelly | FluidKind::Snow => p.slack,
+    }
+}

@@ -1,0 +1,59 @@
+//! From the particles to the grid, and back.
+
+use super::*;
+
+/// How far from a collider a liquid is kept, and the most that a particle is moved out in one substep, in cells.
+const STANDOFF: f32 = 0.2;
+const MOST_EJECTION: f32 = 0.25;
+/// The speed at which a liquid's particles leave a jam, over the speed of sound.
+const EASING: f32 = 0.6;
+
+#[func]
+pub(super) fn to_grid(particles: &mut List<Particle>, grid: &mut Grid<Node>, extent: Extent, substeps: Substeps) {
+    // A liquid of this viscosity is half way from sliding freely over a wall to clinging to it.
+    let sticky = 0.02 * substeps.speed_of_sound * extent.cell;
+    for i in par(&particles) {
+        let p = &mut particles[i];
+        let Matter { kind, density, viscosity, .. } = p.matter;
+        let affine = p.affine * extent.cell - stress::update(p, extent, substeps) * (4.0 * substeps.dt / extent.cell);
+        let grip = if kind == FluidKind::Liquid { 2.0 * viscosity / (viscosity + sticky) } else { 1.0 };
+        let (velocity, stencil) = (p.velocity, Stencil::around(p.position, extent));
+        stencil.for_each(|cell, weight, way| {
+            let (node, fill) = (&mut grid[cell], weight * SHARE);
+            node.fill += fill;
+            node.mass += fill * density;
+            node.flow += fill * density * (velocity + affine * way);
+        });
+        // Water has next to none, and is spared these sums.
+        if grip > 0.01 {
+            stencil.for_each(|cell, weight, _| grid[cell].grip += weight * SHARE * grip);
+        }
+    }
+}
+
+#[func]
+pub(super) fn to_particles(grid: &Grid<Node>, particles: &mut List<Particle>, extent: Extent, substeps: Substeps) {
+    for i in par(&particles) {
+        let p = &mut particles[i];
+        let (mut velocity, mut affine) = (Vector::ZERO, Matrix::ZERO);
+        let (mut crowd, mut jam, mut clearance, mut outwards) = (0.0, Vector::ZERO, 0.0, Vector::ZERO);
+        Stencil::around(p.position, extent).for_each(|cell, weight, way| {
+            let node = grid[cell];
+            velocity += weight * node.flow;
+            affine += node.flow.outer(weight * way);
+            crowd += weight * node.crowd;
+            jam += node.crowd.clamp(1.0, 1.5) * (weight * way);
+            clearance += weight * node.clearance;
+            outwards += node.clearance * (weight * way);
+        });
+        // Clumps of liquid are eased apart, which unlike a pressure sets nothing in motion. Solids would creep.
+        let is_liquid = p.matter.kind == FluidKind::Liquid;
+        let (easing, standoff) = if is_liquid { (-EASING * substeps.speed_of_sound, STANDOFF) } else { (0.0, 0.0) };
+        // The grid only slows what nears a collider. This keeps it from ever getting through.
+        let ejection = outwards.normalize_or_zero() * (standoff - clearance).clamp(0.0, MOST_EJECTION) * extent.cell;
+        let position = p.position + (velocity + easing * jam) * substeps.dt + ejection;
+        p.position = position.min(lower(extent.half)).max(-lower(extent.half));
+        (p.velocity, p.affine, p.crowd) = (velocity, affine * (4.0 / extent.cell), crowd);
+        p.slack = stress::slack(p, extent, substeps);
+    }
+}

@@ -1,0 +1,31 @@
+//! The solver in two dimensions.
+
+use bevy_eddy::prelude::{Field2 as Grid, IVec2 as Cell, Mat2 as Matrix, Vec2 as Vector, Vec3, func};
+
+#[path = "mpm/mod.rs"]
+mod mpm;
+pub(crate) use mpm::*;
+
+const AXES: usize = 2;
+/// The side of a sparse grid's blocks.
+const BLOCK: i32 = 8;
+
+#[func]
+fn lift(vector: Vector) -> Vec3 {
+    vector.extend(0.0)
+}
+
+#[func]
+fn lower(vector: Vec3) -> Vector {
+    vector.truncate()
+}
+
+#[func]
+fn to_cell(vector: Vector) -> Cell {
+    vector.as_ivec2()
+}
+
+#[func]
+fn to_vector(cell: Cell) -> Vector {
+    cell.as_vec2()
+}

@@ -1,0 +1,31 @@
+//! The solver in three dimensions.
+
+use bevy_eddy::prelude::{Field3 as Grid, IVec3 as Cell, Mat3 as Matrix, Vec3 as Vector, Vec3, func};
+
+#[path = "mpm/mod.rs"]
+mod mpm;
+pub(crate) use mpm::*;
+
+const AXES: usize = 3;
+/// The side of a sparse grid's blocks.
+const BLOCK: i32 = 4;
+
+#[func]
+fn lift(vector: Vector) -> Vec3 {
+    vector
+}
+
+#[func]
+fn lower(vector: Vec3) -> Vector {
+    vector
+}
+
+#[func]
+fn to_cell(vector: Vector) -> Cell {
+    vector.as_ivec3()
+}
+
+#[func]
+fn to_vector(cell: Cell) -> Vector {
+    cell.as_vec3()
+}

@@ -1,0 +1,159 @@
+//! Making one volume's scene from the entities around it.
+
+use bevy::prelude::*;
+
+use crate::coupling::{Coupling, Ledger, swept};
+use crate::material::Matter;
+use crate::shape::{Atlas, Pose, Region};
+use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps};
+use crate::surroundings::{Found, Surroundings};
+use crate::{FluidCollider, FluidShape};
+
+/// The entity of each row of a scene.
+#[derive(Default)]
+pub(crate) struct Cast {
+    pub fills: Vec<Entity>,
+    /// With those that are off.
+    pub emitters: Vec<Entity>,
+    pub colliders: Vec<Entity>,
+    /// Each body that the fluid can touch, and the rows of its colliders.
+    pub bodies: Vec<(Entity, std::ops::Range<usize>)>,
+    pub sensors: Vec<Entity>,
+    pub probes: Vec<Entity>,
+}
+
+pub(crate) struct Staging<'a> {
+    /// The volume's place in the world.
+    frame: Isometry3d,
+    extent: Extent,
+    atlas: &'a mut Atlas,
+    scene: Scene,
+    cast: Cast,
+    /// That of each of the scene's emitters.
+    rates: Vec<f32>,
+}
+
+impl<'a> Staging<'a> {
+    /// Takes all that does not depend on the substeps.
+    pub fn new(all: &Surroundings, frame: Isometry3d, extent: Extent, atlas: &'a mut Atlas) -> Self {
+        atlas.begin_tick();
+        let mut this = Self { frame, extent, atlas, scene: default(), cast: default(), rates: Vec::new() };
+        for &Found { entity, pose, component, checked } in &all.fills {
+            if let Some(source) = this.source(&component.shape, pose, checked, component.velocity) {
+                this.scene.fills.push(source);
+                this.cast.fills.push(entity);
+            }
+        }
+        for &Found { entity, pose, component, checked } in &all.emitters {
+            if this.point(pose).is_some() {
+                this.cast.emitters.push(entity);
+                let source = this.source(&component.shape, pose, checked, component.velocity);
+                if let Some(source) = source.filter(|_| component.rate > 0.0) {
+                    this.scene.emitters.push((source, 0, 0));
+                    this.rates.push(component.rate);
+                }
+            }
+        }
+        for &Found { pose, component, .. } in all.drains.iter().filter(|drain| drain.component.is_open) {
+            let region = this.region(&component.shape, pose);
+            this.scene.drains.extend(region);
+        }
+        for &Found { pose, component, .. } in &all.forces {
+            let region = this.region(&component.shape, pose);
+            this.scene.forces.extend(region.map(|region| component.over(region)));
+        }
+        for &Found { entity, pose, component, .. } in &all.sensors {
+            if let Some(region) = this.region(&component.shape, pose) {
+                this.scene.sensors.push(region);
+                this.cast.sensors.push(entity);
+            }
+        }
+        (this.cast.probes, this.scene.probes) =
+            all.probes.iter().filter_map(|probe| Some((probe.entity, this.point(probe.pose)?))).unzip();
+        this
+    }
+
+    fn point(&self, pose: Pose) -> Option<Vec3> {
+        let point = self.extent.flatten(pose.seen_from(self.frame).place.translation.into());
+        // What stands on a wall is inside, however it is rounded.
+        let nearest = point.clamp(-self.extent.half, self.extent.half);
+        (point.distance(nearest) < 0.5 * self.extent.cell).then_some(nearest)
+    }
+
+    fn region(&mut self, shape: &FluidShape, pose: Pose) -> Option<Region> {
+        Region::new(shape, pose.seen_from(self.frame), self.extent, 0.0, self.atlas)
+    }
+
+    fn source(&mut self, shape: &FluidShape, pose: Pose, matter: Matter, velocity: Vec3) -> Option<Source> {
+        self.region(shape, pose).map(|region| Source { region, matter, velocity: region.axes * velocity })
+    }
+
+    /// The materials that are about to be added.
+    pub fn matters(&self) -> impl Iterator<Item = &Matter> {
+        self.scene.fills.iter().chain(self.scene.emitters.iter().map(|(source, ..)| source)).map(|it| &it.matter)
+    }
+
+    /// Counts each emitter's particles from the volume's `ticks` so far, so that no remainder has to be kept.
+    pub fn count_emissions(&mut self, ticks: u32, budget: i32, substeps: Substeps) {
+        let time_over_share = f64::from(substeps.count) * f64::from(substeps.dt) / f64::from(self.extent.share());
+        for ((_, first, count), &rate) in self.scene.emitters.iter_mut().zip(&self.rates) {
+            let in_tick = (f64::from(rate) * time_over_share).min(f64::from(budget));
+            let [before, after] = [0.0, 1.0].map(|more| (in_tick * (f64::from(ticks) + more)) as u64);
+            (*first, *count) = (before as u32, (after - before) as i32);
+        }
+    }
+
+    /// Takes the colliders. `report` is the number of this tick's report, and `tick` its length.
+    pub fn couple(&mut self, all: &Surroundings, coupling: &mut Coupling, substeps: Substeps, report: u64, tick: f32) {
+        let Coupling { places, mut ledgers } = std::mem::take(coupling);
+        for collider in &all.colliders {
+            let pose = collider.pose.seen_from(self.frame);
+            coupling.places.insert(collider.entity, pose.place);
+            let from = places.get(&collider.entity).copied().unwrap_or(pose.place);
+            let reach = collider.component.shape.reach(pose.scale).min(2.0 * self.extent.half.length());
+            let still = Body::kinematic(self.extent.flatten(pose.place.translation.into()), default());
+            let (place, body) =
+                swept(from, pose.place, reach, self.extent, substeps).map_or((pose.place, still), |it| (from, it));
+            let rows = self.add_colliders([(collider, Pose { place, ..pose })], body, substeps);
+            if !rows.is_empty() {
+                self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
+            }
+        }
+        for (Found { entity, pose, component, .. }, colliders) in &all.bodies {
+            let (mut ledger, frame) = (ledgers.remove(entity).unwrap_or(Ledger::new(report)), self.frame);
+            let (row, place) = (self.scene.bodies.len() as i32, pose.seen_from(frame).place);
+            let body = ledger.send(row, component, place, frame.rotation, self.extent, tick);
+            let rows = self.add_colliders(colliders.iter().map(|it| (it, it.pose.seen_from(frame))), body, substeps);
+            if !rows.is_empty() {
+                ledger.expect();
+                self.cast.bodies.push((*entity, rows.clone()));
+            }
+            if !ledger.is_settled() {
+                self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
+                coupling.ledgers.insert(*entity, ledger);
+            }
+        }
+    }
+
+    /// Adds those that can reach the fluid in this tick, and gives their rows.
+    fn add_colliders<'b>(
+        &mut self,
+        colliders: impl IntoIterator<Item = (&'b Found<'b, FluidCollider>, Pose)>,
+        Body { pivot, velocity, .. }: Body,
+        substeps: Substeps,
+    ) -> std::ops::Range<usize> {
+        let way = velocity.linear.length() * substeps.dt * substeps.count as f32;
+        let (first, margin) = (self.scene.colliders.len(), 4.0 * self.extent.cell + way);
+        for (Found { entity, component, .. }, pose) in colliders {
+            if let Some(region) = Region::new(&component.shape, pose, self.extent, margin, self.atlas) {
+                self.scene.colliders.push(Collider { region, friction: component.friction, pivot, velocity });
+                self.cast.colliders.push(*entity);
+            }
+        }
+        first..self.scene.colliders.len()
+    }
+
+    pub fn finish(self) -> (Scene, Cast) {
+        (Scene { samples: self.atlas.take_change(), ..self.scene }, self.cast)
+    }
+}

@@ -1,0 +1,155 @@
+//! The system that runs a tick of every volume, and hands out the results that have come.
+
+use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use bevy_eddy::Error;
+use bevy_eddy::prelude::*;
+
+use crate::check::{Checked, Complaints};
+use crate::sensors::Readings;
+use crate::shape::Pose;
+use crate::solver::{Outcome, Wrench, either};
+use crate::staging::{Cast, Staging};
+use crate::surroundings::{Entities, Surroundings};
+use crate::{Fluid, FluidBody, FluidFill, FluidImpulse, FluidState};
+
+/// A volume's tick, as it comes back from the device.
+pub(crate) struct Report {
+    number: u64,
+    fluid: Entity,
+    frame: Isometry3d,
+    cast: Cast,
+    outcome: Outcome,
+}
+
+type Fluids<'w, 's> = Query<'w, 's, (Entity, &'static Fluid, &'static mut FluidState)>;
+
+#[derive(SystemParam)]
+pub(crate) struct Post<'w, 's> {
+    reads: Reads<'w, 's, Report>,
+    /// The number of the next report.
+    next: Local<'s, u64>,
+    impulses: MessageWriter<'w, FluidImpulse>,
+    living: Query<'w, 's, ()>,
+}
+
+pub(crate) fn tick(
+    mut commands: Commands,
+    (mut fluids, mut bodies): (Fluids, Query<(Entity, &mut FluidBody)>),
+    entities: Entities,
+    mut post: Post,
+    time: Res<Time>,
+    mut complaints: Local<Complaints>,
+) -> Result {
+    let all = entities.find(bodies.iter(), &mut complaints);
+    let (mut emitting, mut frames) = (EntityHashSet::new(), Vec::new());
+    for (entity, fluid, state) in &mut fluids {
+        let frame = fluid.check().and_then(|()| frame_of(entities.pose(entity)?));
+        let Some(frame) = complaints.unless_bad(entity, "Fluid", frame) else { continue };
+        let (number, state) = (*post.next, state.into_inner());
+        let (cast, outcome, needed) = match launch(fluid, state, frame, &all, number, time.delta_secs()) {
+            // Its state is about to be made again.
+            Err(Error::Lost) => continue,
+            launched => launched?,
+        };
+        if needed > state.substeps as f32 {
+            complaints.warn(entity, "slow", || {
+                let (most, advice) = (fluid.max_substeps, "a shorter tick, a larger cell or softer materials");
+                format!("the `Fluid` of entity {entity} runs in slow motion, because a tick needs {needed} substeps and `max_substeps` is {most}; it needs {advice}")
+            });
+        }
+        cast.fills.iter().for_each(|&fill| _ = commands.entity(fill).try_remove::<FluidFill>());
+        emitting.extend(cast.emitters.iter().chain(&cast.fills).copied());
+        frames.push((entity, frame));
+        post.reads.ask(outcome.map(move |outcome| Report { number, fluid: entity, frame, cast, outcome }));
+        *post.next += 1;
+    }
+    let emitters = all.emitters.iter().filter(|it| it.component.rate > 0.0).map(|it| (it.entity, "FluidEmitter"));
+    for (entity, name) in emitters.chain(all.fills.iter().map(|it| (it.entity, "FluidFill"))) {
+        if !emitting.contains(&entity) {
+            let message = || format!("the `{name}` of entity {entity} adds nothing, because it is in no `Fluid`");
+            complaints.warn(entity, "outside", message);
+        }
+    }
+
+    post.deliver(&mut fluids, &mut complaints);
+    for (fluid, frame) in frames {
+        for (&body, ledger) in &mut fluids.get_mut(fluid)?.2.coupling.ledgers {
+            let (load, (_, mut body)) = (ledger.pay().turned(frame.rotation), bodies.get_mut(body)?);
+            body.force += load.linear / time.delta_secs();
+            body.torque += load.angular / time.delta_secs();
+        }
+    }
+    complaints.finish()
+}
+
+/// It runs in a pause too.
+pub(crate) fn release(mut bodies: Query<&mut FluidBody>) {
+    for mut body in bodies.iter_mut().filter(|body| (body.force, body.torque) != default()) {
+        (body.force, body.torque) = default();
+    }
+}
+
+fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
+    match pose {
+        Some(Pose { place, scale }) if scale.abs_diff_eq(Vec3::ONE, 1e-3) => Ok(place),
+        _ => {
+            Err(format!("its entity has the scale {}; give it a size instead", pose.map_or(Vec3::ZERO, |it| it.scale)))
+        }
+    }
+}
+
+/// Gives the scene's entities, the results to come, and the substeps that the whole `duration` would need.
+fn launch(
+    fluid: &Fluid,
+    state: &mut FluidState,
+    frame: Isometry3d,
+    all: &Surroundings,
+    report: u64,
+    duration: f32,
+) -> Result<(Cast, bevy_eddy::Readback<Outcome>, f32), Error> {
+    let extent = state.extent();
+    let (history, budget) = either!(&mut state.solver, it => (&mut it.history, it.budget));
+    let mut staging = Staging::new(all, frame, extent, &mut state.atlas);
+    staging.matters().for_each(|matter| history.allow_for(matter));
+    let (substeps, needed) = fluid.substeps(frame.rotation, extent, *history, duration);
+    staging.count_emissions(history.ticks, budget, substeps);
+    staging.couple(all, &mut state.coupling, substeps, report, duration);
+    let (scene, cast) = staging.finish();
+    state.stage.set(&scene)?;
+    (state.substeps, state.since) = (substeps.count as u32, state.since.or(Some(report)));
+    Ok((cast, either!(&mut state.solver, it => it.tick(&mut state.stage, &scene, substeps)), needed))
+}
+
+impl Post<'_, '_> {
+    fn deliver(&mut self, fluids: &mut Fluids, complaints: &mut Complaints) {
+        for (tick, Report { number, fluid, frame, cast, outcome }) in self.reads.arrived() {
+            for (&collider, &wrench) in cast.colliders.iter().zip(&outcome.impulses) {
+                if wrench != default() && self.living.contains(collider) {
+                    let Wrench { linear: impulse, angular: angular_impulse } = wrench.turned(frame.rotation);
+                    self.impulses.write(FluidImpulse { collider, fluid, tick, impulse, angular_impulse });
+                }
+            }
+            let Ok((.., mut state)) = fluids.get_mut(fluid) else { continue };
+            if state.since.is_none_or(|since| number < since) {
+                continue;
+            }
+            for (body, rows) in cast.bodies {
+                if let Some(ledger) = state.coupling.ledgers.get_mut(&body) {
+                    ledger.receive(number, outcome.impulses[rows].iter().fold(default(), |sum, &it| sum + it));
+                }
+            }
+            state.count(fluid, &outcome);
+            match either!(&mut state.solver, it => it.make_room(outcome.tally.cells)) {
+                Ok(()) | Err(Error::Lost) => {}
+                Err(error) => complaints.warn(fluid, "room", || {
+                    format!("the sparse grid of the `Fluid` of entity {fluid} is filling up, and cannot grow: {error}")
+                }),
+            }
+            let gauges = cast.sensors.into_iter().zip(outcome.gauges);
+            state.readings =
+                Readings::new(frame, state.extent(), gauges, cast.probes.into_iter().zip(outcome.soundings));
+        }
+    }
+}

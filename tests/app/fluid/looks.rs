@@ -1,0 +1,98 @@
+//! Fluids under a renderer, on every backend and on baseline WebGPU.
+
+use bevy::camera::visibility::RenderLayers;
+use bevy::time::TimeUpdateStrategy;
+
+use super::*;
+use crate::stage::*;
+
+fn stage_with_fluids(backend: Backend, settings: bevy::render::settings::WgpuSettings) -> Stage {
+    Stage::with(backend, settings, |app| {
+        app.add_plugins(FluidPlugin::default()).insert_resource(TimeUpdateStrategy::FixedTimesteps(0));
+    })
+}
+
+fn tick(stage: &mut Stage, ticks: u32) {
+    stage.app.insert_resource(TimeUpdateStrategy::FixedTimesteps(ticks)).update();
+    stage.app.insert_resource(TimeUpdateStrategy::FixedTimesteps(0));
+}
+
+/// How many pixels have mostly one channel.
+fn area(picture: &Picture, channel: usize) -> f32 {
+    let is_it = |pixel: [u8; 3]| pixel[channel] > 20 && pixel[channel] > pixel[2 - channel];
+    points().filter(|&(x, y)| is_it(at(picture, x, y))).count() as f32
+}
+
+#[test]
+fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
+    for ((backend, settings), is_flat) in renderers().flat_map(|it| [(it.clone(), true), (it, false)]) {
+        let is_sparse = settings.features.is_empty() || backend == Backend::Cpu && is_flat;
+        let mut stage = stage_with_fluids(backend, settings);
+        stage.camera(if is_flat { Shape::Disc } else { Shape::Sphere }, None);
+        stage.spawn((
+            DirectionalLight { illuminance: 2000.0, ..default() },
+            Transform::from_xyz(1.0, 1.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),
+        ));
+        let fluid = volume(is_flat, vec3(60.0, 60.0, 33.0), 3.0)
+            .with_gravity(Vec3::ZERO)
+            .with_speed_of_sound(20.0)
+            .with_budget(6000);
+        let fluid = stage.spawn((if is_sparse { fluid.sparse() } else { fluid }, Transform::from_xyz(2.0, 0.0, 0.0)));
+        let before = stage.compute().memory();
+        for (x, y, color) in [(-12.0, 12.0, LinearRgba::RED), (14.0, -12.0, LinearRgba::BLUE)] {
+            stage.spawn((FluidFill::new(Sphere::new(12.0), WATER.with_color(color)), Transform::from_xyz(x, y, 0.0)));
+        }
+        tick(&mut stage, 1);
+        let name = format!("{}, {}", stage.name, if is_flat { "2D" } else { "3D" });
+        for look in [FluidLook::Surface, FluidLook::Particles] {
+            stage.entity(fluid).insert(look);
+            let picture = stage.first_picture(-12, 12);
+            let (red, blue) = (at(&picture, -12, 12), at(&picture, 14, -12));
+            assert!(red[0] > 2 * red[2] && blue[2] > 2 * blue[0], "{red:?} and {blue:?} as {look:?} on {name}");
+            assert_eq!([at(&picture, 14, 12), at(&picture, -12, -12)], [BLACK; 2], "on {name}");
+            let radii = [0, 2].map(|channel| (area(&picture, channel) / std::f32::consts::PI).sqrt());
+            assert!(radii.iter().all(|it| (11.0..14.0).contains(it)), "{radii:?} as {look:?} on {name}");
+            if look == FluidLook::Surface {
+                let [lit, shaded] = if is_flat {
+                    [21, 3].map(|y| at(&picture, -12, y))
+                } else {
+                    [(-7, 17), (-19, 5)].map(|(x, y)| at(&picture, x, y))
+                };
+                assert!(lit[0] > shaded[0] + 20, "{lit:?} above and {shaded:?} below on {name}");
+            }
+        }
+        let is_blank = |stage: &mut Stage| {
+            (0..3).map(|_| stage.picture()).last().is_some_and(|it| area(&it, 0) + area(&it, 2) == 0.0)
+        };
+        stage.entity(fluid).insert(FluidLook::Hidden);
+        assert!(is_blank(&mut stage), "hidden on {name}");
+        stage.entity(fluid).insert((FluidLook::Surface, RenderLayers::layer(3)));
+        assert!(is_blank(&mut stage), "on another layer on {name}");
+        stage.entity(fluid).remove::<RenderLayers>();
+        stage.first_picture(-12, 12);
+        stage.entity(fluid).get_mut::<FluidState>().unwrap().clear();
+        assert!(is_blank(&mut stage), "cleared on {name}");
+        stage.entity(fluid).despawn();
+        stage.objects();
+        assert_eq!(stage.compute().memory(), before, "on {name}");
+    }
+}
+
+#[test]
+fn everything_at_once_runs_alike_under_every_renderer() {
+    for is_flat in [true, false] {
+        let readings = Vec::from_iter(renderers().map(|(backend, settings)| {
+            let mut stage = stage_with_fluids(backend, settings);
+            stage.spawn(volume(is_flat, Vec3::splat(4.0), 0.5).sparse());
+            let sensor = everything(stage.app.world_mut());
+            // A GPU's readings are one tick late.
+            for _ in 0..8 + u32::from(backend == Backend::Gpu) {
+                tick(&mut stage, 1);
+                stage.compute().sync().unwrap();
+            }
+            let sensor = stage.app.world().entity(sensor);
+            vec2(sensor.get::<FluidSensor>().unwrap().amount(), sensor.get::<FluidProbe>().unwrap().depth().unwrap())
+        }));
+        assert!(readings.iter().all(|it| it.x > 3.0 && it.distance(readings[0]) < 0.03), "{readings:?}");
+    }
+}

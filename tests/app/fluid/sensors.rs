@@ -1,0 +1,56 @@
+//! Sensors and probes.
+
+use super::*;
+
+#[test]
+fn they_read_amounts_heights_and_velocities_in_the_world() {
+    in_both(vec3(8.0, 4.0, 1.0), 0.25, |tank| {
+        let origin = vec3(10.0, 20.0, 0.0);
+        *tank.get_mut(tank.fluid) =
+            Transform::from_translation(origin).with_rotation(Quat::from_rotation_y(std::f32::consts::PI));
+        let fill = FluidFill::new(Cuboid::new(4.0, 2.0, 1.0), WATER.with_density(800.0)).with_velocity(Vec3::X);
+        tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;
+        tank.spawn(origin - Vec3::Y, fill);
+        let sensor =
+            |tank: &mut Tank, y| tank.spawn(origin + y * Vec3::Y, FluidSensor::new(Cuboid::new(2.0, 2.0, 5.0)));
+        let [half, dry, outside] = [0.0, 1.5, 9.0].map(|y| sensor(tank, y));
+        let probes = [(0.0, -1.3), (0.5, 1.7), (3.7, -1.0), (0.0, -9.0)];
+        let probes = probes.map(|(x, y)| tank.spawn(origin + vec3(x, y, 0.0), FluidProbe::default()));
+        tank.run(0.3);
+
+        let half = tank.get::<FluidSensor>(half);
+        tank.expect_near("the amount", half.amount(), 2.0, 0.02);
+        tank.expect_near("the mass", half.mass(), 1600.0, 0.02);
+        tank.expect_below("the error in the velocity", half.velocity().distance(Vec3::X), 0.03);
+        assert_eq!(
+            [dry, outside].map(|it| tank.get::<FluidSensor>(it)).map(|it| (it.amount(), it.velocity())),
+            [(0.0, Vec3::ZERO); 2]
+        );
+        let [under, above, beside, outside] = probes.map(|it| *tank.get::<FluidProbe>(it));
+        tank.expect_near("the height from below", under.height().unwrap(), 20.0, 0.002);
+        tank.expect_near("the height from above", above.height().unwrap(), 20.0, 0.002);
+        tank.expect_near("the depth", under.depth().unwrap(), 1.3, 0.03);
+        tank.expect_near("the depth above", above.depth().unwrap(), -1.7, 0.03);
+        tank.expect_below("the error in a probe's velocity", under.velocity().distance(Vec3::X), 0.03);
+        assert_eq!((above.velocity(), beside, outside), default());
+    });
+}
+
+/// The GPU gets a read from the start of a frame at that frame's end, unless something waits before that.
+#[test]
+fn no_frame_waits_for_the_gpu() {
+    #[derive(Resource)]
+    struct Witness(Global<u32>, Option<bevy_eddy::Readback<u32>>);
+    for fluid in [Fluid::new_2d(Vec2::splat(4.0), 0.5), Fluid::new_3d(Vec3::splat(4.0), 0.5).sparse()] {
+        let tank = &mut Tank::new(Backend::Gpu, fluid, |_| {});
+        let sensor = everything(tank.app.world_mut());
+        tank.app.insert_resource(Witness(Global::new(tank.compute(), 0).unwrap(), None));
+        tank.app.add_systems(First, |mut witness: ResMut<Witness>| witness.1 = Some(witness.0.read_async()));
+        tank.app.add_systems(Update, |mut witness: ResMut<Witness>| {
+            assert_eq!(witness.1.take().unwrap().try_take_passively(), None, "it has waited");
+        });
+        tank.run(0.3);
+        assert!(tank.get::<FluidSensor>(sensor).amount() > 0.0 && tank.compute().waits() == 0);
+        tank.expect_errors(&[]);
+    }
+}

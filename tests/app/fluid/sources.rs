@@ -1,0 +1,58 @@
+//! Emitters, fills and drains.
+
+use super::*;
+
+#[test]
+fn mass_is_conserved_through_emitters_and_drains() {
+    for (is_flat, is_sparse) in [(true, false), (true, true), (false, false), (false, true)] {
+        let fluid = volume(is_flat, vec3(6.0, 4.0, 1.0), 0.25);
+        in_one(if is_sparse { fluid.sparse() } else { fluid }, |tank| {
+            let mass = |tank: &Tank| tank.state().particles().iter().map(|it| f64::from(it.mass)).sum::<f64>() as f32;
+            let taps =
+                [(-2.0, FluidShape::from(Sphere::new(0.4)), 1.3), (-0.5, Cuboid::new(0.5, 0.0, 0.5).into(), 0.013)];
+            let taps = taps.map(|(x, shape, rate)| tank.spawn([x, 1.0, 0.0], FluidEmitter::new(shape, WATER, rate)));
+            let drain = tank.spawn([2.5, -2.0, 0.0], FluidDrain::new(Cuboid::new(1.0, 1.0, 2.0)));
+            tank.get_mut::<FluidDrain>(drain).is_open = false;
+            tank.run(2.0);
+            tank.expect_near("the mass", mass(tank), 2.0 * 1313.0, 0.01);
+
+            tank.get_mut::<FluidDrain>(drain).is_open = true;
+            tank.run(2.0);
+            taps.into_iter().for_each(|tap| tank.get_mut::<FluidEmitter>(tap).rate = 0.0);
+            tank.run(0.5);
+            assert!(tank.positions().iter().all(|it| it.x < 2.0 || it.y > -1.5), "some is left in the drain");
+            tank.app.world_mut().despawn(drain);
+            tank.settle();
+            let state = tank.state();
+            tank.expect_near("what was added", state.added(), 4.0 * 1.313, 0.005);
+            tank.expect_near(
+                "the mass and what was drained",
+                mass(tank) + 1000.0 * state.drained(),
+                1000.0 * state.added(),
+                1e-5,
+            );
+            assert!(state.drained() > 1.0 && state.particle_count() as usize == tank.positions().len(), "{state:?}");
+        });
+    }
+}
+
+#[test]
+fn a_jet_leaves_along_its_entity_and_a_fill_is_used_once() {
+    in_both(vec3(8.0, 4.0, 2.0), 0.25, |tank| {
+        tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;
+        let turned = Transform::from_xyz(-3.0, 1.0, 0.0).with_rotation(Quat::from_rotation_z(-90_f32.to_radians()));
+        let jet = FluidEmitter::new(Sphere::new(0.3), WATER, 0.3).with_velocity(3.0 * Vec3::Y);
+        tank.app.world_mut().spawn((turned, children![jet]));
+        let lump = FluidFill::new(Capsule3d::new(0.5, 0.5), FluidMaterial::JELLY).with_velocity(Vec3::NEG_X);
+        let lump = tank.spawn([3.0, -1.0, 0.0], lump);
+        tank.run(0.5);
+        assert!(!tank.app.world().entity(lump).contains::<FluidFill>());
+        let particles = tank.state().particles();
+        let of = |kind| Vec::from_iter(particles.iter().filter(|it| it.kind == kind));
+        tank.expect_near("the jet's speed", mean(of(FluidKind::Liquid).iter().map(|it| it.velocity.x)), 3.0, 0.01);
+        tank.expect_near("the lump's place", mean(of(FluidKind::Jelly).iter().map(|it| it.position.x)), 2.5, 0.01);
+        let size = std::f32::consts::PI * 0.25 * if tank.is_flat() { 1.0 } else { 0.5 + 2.0 / 3.0 }
+            + 0.5 * f32::from(tank.is_flat());
+        tank.expect_near("its mass", of(FluidKind::Jelly).iter().map(|it| it.mass).sum(), 1100.0 * size, 0.06);
+    });
+}
