@@ -60,9 +60,9 @@ fn setup(mut commands: Commands, options: Res<Options>, mut shapes: common::Shap
         commands.spawn((block(size.into(), STONE), RigidBody::Static, place));
     }
     commands.spawn((Door, block(vec2(0.2, 2.3), BRASS), RigidBody::Kinematic, Transform::from_translation(SHUT)));
-    // Bars keep what floats away from the door, and let the water through.
-    let bars = block(vec2(0.05, 3.2), STONE.darker(0.03));
-    commands.spawn((bars, RigidBody::Static, IgnoredByFluids, Transform::from_xyz(0.35, 0.1, 0.5)));
+    // A grating lets the water through, and keeps what floats from blocking its way out.
+    let grating = block(vec2(5.0, 0.05), STONE.darker(0.03));
+    commands.spawn((grating, RigidBody::Static, IgnoredByFluids, Transform::from_xyz(-1.6, -1.1, 0.5)));
     let floater = |number, density| (Floater(number), RigidBody::Dynamic, ColliderDensity(density));
     commands.spawn((floater(0, 500.0), Collider::rectangle(1.1, 0.7), at(-1.4, 0.2), crate_of(vec2(1.1, 0.7))));
     for (number, x, color) in [(1, -0.3, Color::srgb(0.95, 0.3, 0.25)), (2, -2.3, Color::srgb(1.0, 0.82, 0.25))] {

@@ -15,7 +15,7 @@ use crate::check::{self, Checked};
 pub struct FluidCollider {
     /// What is solid.
     pub shape: FluidShape,
-    /// Coulomb's coefficient, for all but thin liquids, which slide freely. The default is 0.8.
+    /// Coulomb's coefficient. A thin liquid, such as water, feels 3% of it. The default is 0.8.
     pub friction: f32,
 }
 
@@ -72,8 +72,10 @@ pub struct FluidBody {
 
 impl FluidBody {
     /// One at rest, with its moments of inertia around the entity's axes. In 2D only the one around z counts.
+    /// Fluids do not turn it around an axis whose moment is zero.
     pub fn new(mass: f32, inertia: Vec3) -> Self {
-        let (inverse_mass, inverse_inertia) = (mass.recip(), Mat3::from_diagonal(inertia.recip()));
+        let inverses = Vec3::select(inertia.cmpeq(Vec3::ZERO), Vec3::ZERO, inertia.recip());
+        let (inverse_mass, inverse_inertia) = (mass.recip(), Mat3::from_diagonal(inverses));
         let [center_of_mass, velocity, angular_velocity, force, torque] = [Vec3::ZERO; 5];
         Self { inverse_mass, inverse_inertia, center_of_mass, velocity, angular_velocity, force, torque }
     }

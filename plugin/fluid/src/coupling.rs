@@ -5,29 +5,31 @@ use bevy::prelude::*;
 use bevy_eddy::Decompose;
 
 use crate::FluidBody;
-use crate::solver::{Body, Extent, Substeps, Wrench};
+use crate::solver::{Body, Extent, Wrench};
 
 /// The weight of the newest tick in the estimate of a body's load. More would let a light body on the ground rattle.
 const NEWEST_LOAD: f32 = 0.3;
 
 #[derive(Default)]
 pub(crate) struct Coupling {
-    /// Where each collider with no body was.
-    pub places: EntityHashMap<Isometry3d>,
+    /// Where the volume was in the world.
+    pub frame: Option<Isometry3d>,
+    /// Each collider's body, and where it was on that, or else in the volume.
+    pub places: EntityHashMap<(Option<Entity>, Isometry3d)>,
     pub ledgers: EntityHashMap<Ledger>,
 }
 
-/// A collider that goes from one place to another in a tick, whatever the fluid does. There is none for a jump.
-pub(crate) fn swept(from: Isometry3d, to: Isometry3d, reach: f32, extent: Extent, substeps: Substeps) -> Option<Body> {
-    let turn = to.rotation * from.rotation.inverse();
+/// The velocity that goes from one place to another in `time`. There is none for a jump, in which something
+/// within `reach` of the origin could be faster than `top_speed`.
+pub(crate) fn motion(from: Isometry3d, to: Isometry3d, time: f32, reach: f32, top_speed: f32) -> Option<Wrench> {
+    // A rotation times its own inverse is not exactly none.
+    let turn = if from.rotation == to.rotation { Quat::IDENTITY } else { to.rotation * from.rotation.inverse() };
     let turn = (if turn.w < 0.0 { -turn } else { turn }).to_scaled_axis();
-    let way = Wrench { linear: (to.translation - from.translation).into(), angular: turn };
-    let velocity = in_plane(way, extent) * (substeps.count as f32 * substeps.dt).recip();
-    let is_slow = velocity.linear.length() + velocity.angular.length() * reach < substeps.top_speed;
-    is_slow.then(|| Body::kinematic(extent.flatten(from.translation.into()), velocity))
+    let velocity = Wrench { linear: (to.translation - from.translation).into(), angular: turn } * time.recip();
+    (velocity.linear.length() + velocity.angular.length() * reach < top_speed).then_some(velocity)
 }
 
-fn in_plane(Wrench { linear, angular }: Wrench, extent: Extent) -> Wrench {
+pub(crate) fn in_plane(Wrench { linear, angular }: Wrench, extent: Extent) -> Wrench {
     Wrench { linear: extent.flatten(linear), angular: if extent.is_flat() { angular * Vec3::Z } else { angular } }
 }
 
@@ -67,18 +69,20 @@ impl Ledger {
         self.pending == 0
     }
 
-    /// The body's row for a tick. `place` is its entity's, and `frame` is the volume's rotation.
+    /// The body's row for a tick. `place` is its entity's, `frame` is the volume's rotation, and `drift` is
+    /// the velocity of the volume's origin, along its own axes.
     pub fn send(
         &mut self,
         row: i32,
         body: &FluidBody,
         place: Isometry3d,
-        frame: Quat,
+        (frame, drift): (Quat, Wrench),
         extent: Extent,
         tick: f32,
     ) -> Body {
         let velocity = Wrench { linear: body.velocity, angular: body.angular_velocity };
-        let velocity = in_plane(velocity.turned(frame.inverse()), extent);
+        let pivot = extent.flatten(place * body.center_of_mass);
+        let velocity = in_plane(velocity.turned(frame.inverse()) - drift.at(pivot), extent);
         let axes = Mat3::from_quat(place.rotation);
         let mut inverse_inertia = axes * body.inverse_inertia * axes.transpose();
         if extent.is_flat() {
@@ -98,7 +102,7 @@ impl Ledger {
             earlier: self.sent.map(|(row, _)| row),
             arrived: std::mem::take(&mut self.arrived),
             unpaid: self.unpaid,
-            ..Body::kinematic(extent.flatten(place * body.center_of_mass), velocity)
+            ..Body::kinematic(pivot, velocity)
         };
         self.sent = Some((row, sent));
         sent

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use crate::FluidShape;
 use crate::check::{self, Checked};
-use crate::shape::Region;
+use crate::shape::{Pose, Region};
 use crate::solver::Force;
 
 /// Accelerates the fluid in its shape, whatever its density. Its parts add up, and its vectors are along the entity's axes.
@@ -55,8 +55,10 @@ impl FluidForce {
         check::number("drag", self.drag, check::NOT_NEGATIVE)
     }
 
-    pub(crate) fn over(&self, region: Region) -> Force {
-        let [acceleration, swirl, current] = [self.acceleration, self.swirl, self.current].map(|it| region.axes * it);
+    pub(crate) fn over(&self, region: Region, pose: Pose) -> Force {
+        let [acceleration, swirl, current] = [self.acceleration, self.swirl, self.current].map(|it| pose.direction(it));
+        // A mirror shows a turn the other way round.
+        let swirl = swirl * pose.scale.signum().element_product();
         Force { region, acceleration, radial: self.radial, swirl, current, drag: self.drag }
     }
 }

@@ -23,7 +23,7 @@
 //!   `avian2d` or `avian3d`, avian's colliders and bodies get those by themselves.
 //! - A [`FluidSensor`] and a [`FluidProbe`] measure it.
 //!
-//! Each of those is an entity with a `Transform`, and acts on every volume that it overlaps. A 2D volume ignores z.
+//! Each of those is an entity with a `Transform`, and acts on every volume that it is in. A 2D volume ignores z.
 //! A component with a bad value does nothing, and Bevy's error handler is told once.
 
 #[cfg(any(feature = "avian2d", feature = "avian3d"))]

@@ -13,6 +13,8 @@ pub struct FluidPlugin;
 /// In `FixedPostUpdate`: runs a tick of every fluid, unless the `SimulationClock` is paused.
 ///
 /// It sees what `FixedUpdate` has done. Sensors, probes, impulses and bodies' forces change in it.
+///
+/// In `PreUpdate`: makes each [`FluidState`](crate::FluidState) that is missing, or was lost with its device.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FluidSystems;
 
@@ -21,7 +23,10 @@ impl Plugin for FluidPlugin {
         let prepare = || state::prepare.run_if(resource_exists::<Compute>);
         let simulate = (prepare(), tick::release, tick::tick.run_if(simulating), sensors::show);
         app.add_message::<FluidImpulse>()
-            .add_systems(PreUpdate, (state::forget.run_if(on_message::<DeviceLost>), prepare()).chain())
+            .add_systems(
+                PreUpdate,
+                (state::forget.run_if(on_message::<DeviceLost>), prepare()).chain().in_set(FluidSystems),
+            )
             .add_systems(FixedPostUpdate, simulate.chain().in_set(FluidSystems));
         #[cfg(feature = "avian2d")]
         crate::avian::plane::add(app);

@@ -40,7 +40,7 @@ impl FluidSensor {
         self.total.mass
     }
 
-    /// The velocity of its centre of mass, in world space.
+    /// The velocity of its centre of mass through the volume, along the world's axes.
     pub fn velocity(&self) -> Vec3 {
         self.total.momentum / self.total.mass.max(f32::MIN_POSITIVE)
     }
@@ -68,7 +68,7 @@ impl FluidProbe {
         self.surface.map(|(_, depth)| depth)
     }
 
-    /// The fluid's velocity in world space, or zero in air.
+    /// The fluid's velocity through its volume, along the world's axes, or zero in air.
     pub fn velocity(&self) -> Vec3 {
         self.velocity
     }

@@ -2,17 +2,22 @@
 
 use bevy::prelude::*;
 
-use crate::coupling::{Coupling, Ledger, swept};
+use crate::check::Checked;
+use crate::coupling::{Coupling, Ledger, in_plane, motion};
 use crate::material::Matter;
 use crate::shape::{Atlas, Pose, Region};
-use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps};
+use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps, Wrench};
 use crate::surroundings::{Found, Surroundings};
 use crate::{FluidCollider, FluidShape};
+
+/// The most places that a fill looks at. That takes about a second on two cores.
+const MOST_PLACES: f32 = 5e7;
 
 /// The entity of each row of a scene.
 #[derive(Default)]
 pub(crate) struct Cast {
-    pub fills: Vec<Entity>,
+    /// With those that are refused.
+    pub fills: Vec<(Entity, Checked)>,
     /// With those that are off.
     pub emitters: Vec<Entity>,
     pub colliders: Vec<Entity>,
@@ -40,8 +45,17 @@ impl<'a> Staging<'a> {
         let mut this = Self { frame, extent, atlas, scene: default(), cast: default(), rates: Vec::new() };
         for &Found { entity, pose, component, checked } in &all.fills {
             if let Some(source) = this.source(&component.shape, pose, checked, component.velocity) {
-                this.scene.fills.push(source);
-                this.cast.fills.push(entity);
+                let (centre, reach) = (source.region.centre, source.region.reach(extent));
+                let size = (centre + reach).min(extent.half) - (centre - reach).max(-extent.half);
+                let places = size.x * size.y * if extent.is_flat() { 1.0 } else { size.z } / extent.share();
+                if places <= MOST_PLACES {
+                    this.scene.fills.push(source);
+                    this.cast.fills.push((entity, Ok(())));
+                } else {
+                    let problem =
+                        format!("the box around it holds {places:.1e} particles, and the most is {MOST_PLACES:e}");
+                    this.cast.fills.push((entity, Err(problem)));
+                }
             }
         }
         for &Found { entity, pose, component, checked } in &all.emitters {
@@ -60,7 +74,7 @@ impl<'a> Staging<'a> {
         }
         for &Found { pose, component, .. } in &all.forces {
             let region = this.region(&component.shape, pose);
-            this.scene.forces.extend(region.map(|region| component.over(region)));
+            this.scene.forces.extend(region.map(|region| component.over(region, pose.seen_from(frame))));
         }
         for &Found { entity, pose, component, .. } in &all.sensors {
             if let Some(region) = this.region(&component.shape, pose) {
@@ -85,7 +99,8 @@ impl<'a> Staging<'a> {
     }
 
     fn source(&mut self, shape: &FluidShape, pose: Pose, matter: Matter, velocity: Vec3) -> Option<Source> {
-        self.region(shape, pose).map(|region| Source { region, matter, velocity: region.axes * velocity })
+        let velocity = pose.seen_from(self.frame).direction(velocity);
+        self.region(shape, pose).map(|region| Source { region, matter, velocity })
     }
 
     /// The materials that are about to be added.
@@ -105,25 +120,38 @@ impl<'a> Staging<'a> {
 
     /// Takes the colliders. `report` is the number of this tick's report, and `tick` its length.
     pub fn couple(&mut self, all: &Surroundings, coupling: &mut Coupling, substeps: Substeps, report: u64, tick: f32) {
-        let Coupling { places, mut ledgers } = std::mem::take(coupling);
+        let Coupling { frame: earlier, places, mut ledgers } = std::mem::take(coupling);
+        let (frame, extent, size) = (self.frame, self.extent, 2.0 * self.extent.half.length());
+        coupling.frame = Some(frame);
+        // Where a collider starts the tick, and its velocity there over what carries it.
+        let mut sweep = |collider: &Found<FluidCollider>, body: Option<Entity>, carrier: Isometry3d| {
+            let on_carrier = collider.pose.seen_from(carrier).place;
+            coupling.places.insert(collider.entity, (body, on_carrier));
+            let pose = collider.pose.seen_from(frame);
+            let swept = places.get(&collider.entity).filter(|(old, _)| *old == body).and_then(|&(_, from)| {
+                let (time, reach) = (substeps.duration(), collider.component.shape.reach(pose.scale).min(size));
+                let (velocity, carrier) =
+                    (motion(from, on_carrier, time, reach, substeps.top_speed)?, frame.inverse_mul(carrier));
+                Some((Pose { place: carrier * from, ..pose }, in_plane(velocity.turned(carrier.rotation), extent)))
+            });
+            swept.unwrap_or((pose, default()))
+        };
         for collider in &all.colliders {
-            let pose = collider.pose.seen_from(self.frame);
-            coupling.places.insert(collider.entity, pose.place);
-            let from = places.get(&collider.entity).copied().unwrap_or(pose.place);
-            let reach = collider.component.shape.reach(pose.scale).min(2.0 * self.extent.half.length());
-            let still = Body::kinematic(self.extent.flatten(pose.place.translation.into()), default());
-            let (place, body) =
-                swept(from, pose.place, reach, self.extent, substeps).map_or((pose.place, still), |it| (from, it));
-            let rows = self.add_colliders([(collider, Pose { place, ..pose })], body, substeps);
+            let (pose, velocity) = sweep(collider, None, frame);
+            let body = Body::kinematic(extent.flatten(pose.place.translation.into()), velocity);
+            let rows = self.add_colliders([(collider, (pose, default()))], body, substeps);
             if !rows.is_empty() {
                 self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
             }
         }
+        let drift = earlier.and_then(|earlier| motion(earlier, frame, tick, size, substeps.top_speed));
+        let drift = drift.unwrap_or_default().turned(frame.rotation.inverse());
         for (Found { entity, pose, component, .. }, colliders) in &all.bodies {
-            let (mut ledger, frame) = (ledgers.remove(entity).unwrap_or(Ledger::new(report)), self.frame);
+            let mut ledger = ledgers.remove(entity).unwrap_or(Ledger::new(report));
             let (row, place) = (self.scene.bodies.len() as i32, pose.seen_from(frame).place);
-            let body = ledger.send(row, component, place, frame.rotation, self.extent, tick);
-            let rows = self.add_colliders(colliders.iter().map(|it| (it, it.pose.seen_from(frame))), body, substeps);
+            let body = ledger.send(row, component, place, (frame.rotation, drift), extent, tick);
+            let colliders = colliders.iter().map(|collider| (collider, sweep(collider, Some(*entity), pose.place)));
+            let rows = self.add_colliders(colliders, body, substeps);
             if !rows.is_empty() {
                 ledger.expect();
                 self.cast.bodies.push((*entity, rows.clone()));
@@ -138,15 +166,16 @@ impl<'a> Staging<'a> {
     /// Adds those that can reach the fluid in this tick, and gives their rows.
     fn add_colliders<'b>(
         &mut self,
-        colliders: impl IntoIterator<Item = (&'b Found<'b, FluidCollider>, Pose)>,
+        colliders: impl IntoIterator<Item = (&'b Found<'b, FluidCollider>, (Pose, Wrench))>,
         Body { pivot, velocity, .. }: Body,
         substeps: Substeps,
     ) -> std::ops::Range<usize> {
-        let way = velocity.linear.length() * substeps.dt * substeps.count as f32;
-        let (first, margin) = (self.scene.colliders.len(), 4.0 * self.extent.cell + way);
-        for (Found { entity, component, .. }, pose) in colliders {
+        let first = self.scene.colliders.len();
+        for (Found { entity, component, .. }, (pose, own)) in colliders {
+            let margin = 4.0 * self.extent.cell + (velocity + own).linear.length() * substeps.duration();
             if let Some(region) = Region::new(&component.shape, pose, self.extent, margin, self.atlas) {
-                self.scene.colliders.push(Collider { region, friction: component.friction, pivot, velocity });
+                let own = own.at(pivot - self.extent.flatten(pose.place.translation.into()));
+                self.scene.colliders.push(Collider { region, friction: component.friction, pivot, velocity, own });
                 self.cast.colliders.push(*entity);
             }
         }

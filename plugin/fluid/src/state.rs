@@ -112,6 +112,7 @@ impl FluidState {
     /// Takes all fluid away. Stiff or thick materials cost no more substeps after this.
     pub fn clear(&mut self) {
         either!(&mut self.solver, simulation => simulation.clear());
+        (self.particles, self.readings) = default();
     }
 
     /// A copy of the fluid, to roll back to or to [save](Snapshot::save). On a GPU it does not wait.
@@ -120,11 +121,12 @@ impl FluidState {
     }
 
     /// Puts back the fluid of a [`Self::snapshot`], with the size, cell and budget that its volume had.
+    /// [`Self::amount`], sensors and probes read zero until the results of the next tick have come.
     ///
     /// It fails, and changes nothing, if that is no fluid's or is of the other dimension.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         either!(&mut self.solver, simulation => simulation.restore(snapshot))?;
-        (self.coupling, self.since) = default();
+        (self.coupling, self.since, self.particles, self.readings) = default();
         Ok(())
     }
 

@@ -59,8 +59,12 @@ pub(crate) fn tick(
                 format!("the `Fluid` of entity {entity} runs in slow motion, because a tick needs {needed} substeps and `max_substeps` is {most}; it needs {advice}")
             });
         }
-        cast.fills.iter().for_each(|&fill| _ = commands.entity(fill).try_remove::<FluidFill>());
-        emitting.extend(cast.emitters.iter().chain(&cast.fills).copied());
+        for (fill, outcome) in &cast.fills {
+            if complaints.unless_bad(*fill, "FluidFill", outcome.clone()).is_some() {
+                commands.entity(*fill).try_remove::<FluidFill>();
+            }
+        }
+        emitting.extend(cast.emitters.iter().chain(cast.fills.iter().map(|(fill, _)| fill)).copied());
         frames.push((entity, frame));
         post.reads.ask(outcome.map(move |outcome| Report { number, fluid: entity, frame, cast, outcome }));
         *post.next += 1;

@@ -108,6 +108,16 @@ fn a_source_outside_and_a_full_budget_are_warned_of_once() {
 }
 
 #[test]
+fn a_fill_that_would_take_minutes_is_refused() {
+    in_one(Fluid::new_3d(Vec3::splat(1000.0), 0.25).with_budget(100).sparse(), |tank| {
+        tank.spawn(Vec3::ZERO, FluidFill::new(Cuboid::new(1000.0, 10.0, 1000.0), WATER));
+        tank.get_mut::<Fluid>(tank.fluid).speed_of_sound = Some(1.0);
+        tank.run(0.1);
+        tank.expect_errors(&["the box around it holds 5.1e9 particles, and the most is 5e7"]);
+    });
+}
+
+#[test]
 fn the_wildest_values_that_are_allowed_spread_no_nan() {
     in_both(SIZE, 0.5, |tank| {
         let (ball, huge) = (Sphere::new(0.8), Vec3::splat(1e9));
@@ -135,6 +145,16 @@ fn the_wildest_values_that_are_allowed_spread_no_nan() {
                 tank.get::<FluidBody>(body).force().is_finite() && tank.get::<FluidBody>(body).torque().is_finite()
             );
         }
+        // A NaN in a particle's stress would keep it at its top speed.
+        let world = tank.app.world_mut();
+        let wild = Vec::from_iter(world.query_filtered::<Entity, (With<Transform>, Without<Fluid>)>().iter(world));
+        wild.into_iter().for_each(|entity| _ = world.despawn(entity));
+        tank.calm(3.0);
+        tank.expect_below(
+            "the speed",
+            quantile(tank.state().particles().iter().map(|it| it.velocity.length()), 1.0),
+            5.0,
+        );
     });
 }
 

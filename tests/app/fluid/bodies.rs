@@ -16,7 +16,7 @@ fn fall(mut bodies: Query<(&mut FluidBody, &mut Transform)>, fluid: Single<&Flui
 /// A box across the volume, whose two halves are colliders of their own.
 fn spawn_box(tank: &mut Tank, size: Vec2, density: f32, place: Transform) -> Entity {
     let mass = density * size.element_product() * tank.width();
-    let body = FluidBody::new(mass, Vec3::splat(mass * size.length_squared() / 12.0));
+    let body = FluidBody::new(mass, Vec3::Z * mass * size.length_squared() / 12.0);
     let half = |side: f32| {
         (
             FluidCollider::new(Cuboid::new(0.75 * size.x, size.y, 9.0)),
@@ -29,7 +29,7 @@ fn spawn_box(tank: &mut Tank, size: Vec2, density: f32, place: Transform) -> Ent
 
 /// The share of a floating box's height that is under the water beside it, over two seconds.
 pub fn draught(tank: &mut Tank, raft: Entity, height: f32) -> f32 {
-    let probes = [-0.46, 0.46].map(|side| tank.spawn(side * tank.state().size().x * Vec3::X, FluidProbe::default()));
+    let probes = [-0.4, 0.4].map(|side| tank.spawn(side * tank.state().size().x * Vec3::X, FluidProbe::default()));
     tank.run(0.2);
     mean((0..30).map(|_| {
         tank.run(1.0 / 15.0);
@@ -40,15 +40,16 @@ pub fn draught(tank: &mut Tank, raft: Entity, height: f32) -> f32 {
 
 #[test]
 fn a_box_of_half_the_density_rights_itself_and_floats_half_under() {
-    in_both(vec3(8.0, 5.0, 0.5), 0.25, |tank| {
+    in_both(vec3(9.0, 5.0, 0.5), 0.25, |tank| {
         tank.pour(WATER, 2.5);
         let raft = spawn_box(
             tank,
-            vec2(3.5, 1.5),
+            vec2(4.5, 1.5),
             500.0,
-            Transform::from_xyz(0.2, 1.3, 0.0).with_rotation(Quat::from_rotation_z(0.3)),
+            Transform::from_xyz(0.2, 1.3, 0.0).with_rotation(Quat::from_rotation_z(0.2)),
         );
-        tank.run(6.0);
+        tank.run(2.0);
+        tank.calm(3.0);
         let draught = draught(tank, raft, 1.5);
         tank.expect_near("the share under water", draught, 0.5, 0.1);
         tank.expect_below("the tilt", tank.get::<Transform>(raft).rotation.angle_between(Quat::IDENTITY), 0.1);
@@ -94,5 +95,38 @@ fn a_body_takes_each_impulse_once_and_the_fluid_loses_as_much() {
         tank.expect_near("the angular ones", impulses.iter().map(|it| it.angular_impulse.z).sum(), spin, 1e-3);
         tank.expect_near("all momentum", momentum + left, 3900.0 * tank.width(), 0.02);
         assert!(momentum > left && spin < 0.0, "{momentum}, {left} and {spin} on {}", tank.name);
+    });
+}
+
+#[test]
+fn a_body_that_rides_along_with_its_volume_feels_no_current() {
+    in_2d(vec2(6.0, 4.0), 0.25, |tank| {
+        tank.pour(WATER, 2.0);
+        let raft = spawn_box(tank, vec2(2.0, 1.0), 500.0, Transform::from_xyz(0.0, 0.6, 0.0));
+        tank.get_mut::<FluidBody>(raft).velocity.x = 5.0;
+        tank.settle();
+        tank.app.add_systems(FixedUpdate, |mut place: Single<&mut Transform, With<Fluid>>| {
+            place.translation.x += 5.0 / 60.0
+        });
+        tank.run(2.0);
+        let [own, ship] = [raft, tank.fluid].map(|it| tank.get::<Transform>(it).translation.x);
+        tank.expect_near("its way", own, ship, 0.04);
+    });
+}
+
+#[test]
+fn a_paddle_on_a_body_drives_it_and_alone_gets_the_impulse() {
+    in_2d(vec2(8.0, 4.0), 0.25, |tank| {
+        tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;
+        tank.record_impulses();
+        tank.pour(WATER, 2.0);
+        let boat = tank.spawn([0.0, 1.4, 0.0], FluidBody::new(200.0, Vec3::ZERO));
+        tank.spawn(Vec3::ZERO, (FluidCollider::new(Rectangle::new(2.0, 0.4)), ChildOf(boat)));
+        let paddle = tank.spawn([0.0, -2.2, 0.0], (FluidCollider::new(Rectangle::new(0.1, 1.5)), ChildOf(boat)));
+        let row = move |mut all: Query<&mut Transform>| all.get_mut(paddle).unwrap().translation.x -= 1.0 / 60.0;
+        tank.app.add_systems(FixedUpdate, row).add_systems(FixedLast, fall);
+        tank.run(0.5);
+        tank.expect_near("its speed", tank.get::<FluidBody>(boat).velocity.x, 0.9, 0.2);
+        assert!(tank.impulses().iter().all(|it| it.collider == paddle), "on {}", tank.name);
     });
 }

@@ -92,6 +92,41 @@ fn each_shape_displaces_its_own_volume() {
 }
 
 #[test]
+fn in_2d_a_shape_keeps_its_size_however_it_is_turned() {
+    in_2d(Vec2::splat(4.0), 0.125, |tank| {
+        let capsule = tank.spawn(Vec3::ZERO, FluidCollider::new(Capsule3d::new(0.5, 1.0)));
+        for turn in [
+            Quat::from_rotation_y(90_f32.to_radians()),
+            Quat::from_rotation_x(90_f32.to_radians()),
+            Quat::from_rotation_y(2.0),
+        ] {
+            tank.get_mut::<Transform>(capsule).rotation = turn;
+            tank.get_mut::<FluidState>(tank.fluid).clear();
+            tank.settle();
+            tank.pour(WATER, 4.0);
+            tank.run(0.1);
+            tank.expect_near("what it displaces", 16.0 - tank.state().amount(), 1.785, 0.03);
+        }
+    });
+}
+
+#[test]
+fn fluid_leaves_a_collider_that_jumps_into_it() {
+    in_both(vec3(6.0, 5.0, 0.5), 0.25, |tank| {
+        let mesh = Cuboid::new(2.0, 2.0, 3.0).into();
+        let bake = if tank.is_flat() { DistanceField::from_mesh_2d } else { DistanceField::from_mesh };
+        let (baked, place) = (bake(tank.compute(), &mesh, 0.25).unwrap(), vec3(0.1, -1.0, 0.0));
+        let rock = tank.spawn([99.0, 0.0, 0.0], FluidCollider::new(baked));
+        tank.pour(WATER, 3.0);
+        tank.settle();
+        tank.get_mut::<Transform>(rock).translation = place;
+        tank.run(0.3);
+        let inside = tank.positions().iter().filter(|it| (**it - place).xy().abs().max_element() < 0.9).count();
+        assert_eq!(inside, 0, "on {}", tank.name);
+    });
+}
+
+#[test]
 fn a_floor_gets_the_weight_and_its_torque_once_in_each_tick_while_others_come_and_go() {
     in_2d(vec2(4.0, 4.0), 0.25, |tank| {
         let post = |tank: &mut Tank| tank.spawn([1.0, -0.5, 0.0], FluidCollider::new(Sphere::new(0.0)));

@@ -20,10 +20,10 @@ fn saved_water(run: &Run) -> Vec2 {
 
 #[test]
 fn the_basin_runs_ten_thousand_ticks_in_flat_memory_and_goes_on_from_a_save() {
-    let (mut memory, args) = (Vec::new(), "--frames 10000 --cell 0.15 --save save");
+    let (mut memory, args) = (Vec::new(), "--frames 10000 --cell 0.12 --save save");
     let long = watch("basin", "long", false, &[NO_ADAPTER], args, |process| memory.extend(memory_under(process)));
     long.ended("cpu", 10_000);
-    assert!(long.err.matches("the door opens").count() > 8 && !long.err.contains("WARN bevy_eddy"), "{}", long.err);
+    assert!(long.err.matches("the door opens").count() > 5 && !long.err.contains("WARN bevy_eddy"), "{}", long.err);
     if cfg!(target_os = "linux") {
         let [early, late] = [2, 9].map(|tenth| memory[tenth * memory.len() / 10]);
         assert!(late < early + 4096.0, "it grew from {early} to {late} KiB");

@@ -128,7 +128,7 @@ fn a_sparse_volume_can_be_far_larger_than_memory() {
 }
 
 #[test]
-fn a_sparse_grid_grows_as_the_fluid_scatters() {
+fn a_sparse_grid_grows_as_the_fluid_scatters_and_as_that_is_loaded() {
     let fluid = Fluid::new_3d(Vec3::splat(200.0), 0.25).with_budget(2000).with_speed_of_sound(7.0).sparse();
     in_one(fluid.with_gravity(Vec3::ZERO), |tank| {
         let before = tank.compute().memory();
@@ -136,6 +136,11 @@ fn a_sparse_grid_grows_as_the_fluid_scatters() {
         tank.spawn(Vec3::ZERO, FluidEmitter::new(Sphere::new(90.0), WATER, 1.5));
         tank.run(1.5);
         assert!(tank.positions().len() > 1100 && tank.compute().memory() > 3 * before, "on {}", tank.name);
+
+        let loaded = &mut Tank::new(tank.compute().backend(), tank.get::<Fluid>(tank.fluid).clone(), |_| {});
+        loaded.get_mut::<FluidState>(loaded.fluid).restore(&tank.state().snapshot().unwrap()).unwrap();
+        loaded.run(0.05);
+        assert_eq!(loaded.positions().len(), tank.positions().len());
     });
 }
 

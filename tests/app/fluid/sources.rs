@@ -56,3 +56,23 @@ fn a_jet_leaves_along_its_entity_and_a_fill_is_used_once() {
         tank.expect_near("its mass", of(FluidKind::Jelly).iter().map(|it| it.mass).sum(), 1100.0 * size, 0.06);
     });
 }
+
+#[test]
+fn a_mirror_turns_jets_and_forces_round() {
+    in_2d(vec2(8.0, 4.0), 0.25, |tank| {
+        tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;
+        for mirror in [vec3(-1.0, 1.0, 1.0), vec3(1.0, -1.0, 1.0), vec3(-2.0, -2.0, 0.0)] {
+            tank.get_mut::<FluidState>(tank.fluid).clear();
+            let mut force = FluidForce::push(Circle::new(9.0), vec3(0.0, 5.0, 0.0));
+            force.swirl = 10.0 * Vec3::Z;
+            let fill = FluidFill::new(Circle::new(0.3), WATER).with_velocity(vec3(0.5, 0.0, 0.0));
+            let parts = children![fill, (force, Transform::from_xyz(-4.0, 0.0, 0.0))];
+            let all = tank.app.world_mut().spawn((Transform::from_scale(mirror), parts)).id();
+            tank.run(0.1);
+            let particles = tank.state().particles();
+            let velocity = particles.iter().map(|it| it.velocity.xy()).sum::<Vec2>() / particles.len() as f32;
+            tank.expect_below("the error", velocity.distance(vec2(0.5, 1.5) * mirror.xy().signum()), 0.03);
+            tank.app.world_mut().despawn(all);
+        }
+    });
+}

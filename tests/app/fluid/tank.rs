@@ -34,8 +34,13 @@ pub fn in_2d(size: Vec2, cell: f32, test: impl Fn(&mut Tank)) {
     in_one(Fluid::new_2d(size, cell), test);
 }
 
+/// A 3D one that is only two cells thick has smooth walls, since they would hold all of its fluid.
 pub fn volume(is_flat: bool, size: Vec3, cell: f32) -> Fluid {
-    if is_flat { Fluid::new_2d(size.xy(), cell) } else { Fluid::new_3d(size, cell) }
+    let mut fluid = if is_flat { Fluid::new_2d(size.xy(), cell) } else { Fluid::new_3d(size, cell) };
+    if !is_flat && size.z < 2.5 * cell {
+        fluid.wall_friction = 0.0;
+    }
+    fluid
 }
 
 pub fn in_one(fluid: Fluid, test: impl Fn(&mut Tank)) {

@@ -23,7 +23,7 @@ pub(crate) fn add(app: &mut App) {
         FixedPostUpdate,
         (
             copy.after(PhysicsSystems::Prepare).before(FluidSystems),
-            push.after(FluidSystems).before(PhysicsSystems::StepSimulation),
+            push.run_if(is_running).after(FluidSystems).before(PhysicsSystems::StepSimulation),
         ),
     );
 }
@@ -104,6 +104,11 @@ fn copy_bodies(
             Err(_) => _ = commands.entity(entity).try_insert((CopiedBody, body)),
         }
     }
+}
+
+/// Only a step clears forces, so in a pause they would pile up.
+fn is_running(time: Option<Res<Time<Physics>>>) -> bool {
+    time.is_some_and(|time| !time.is_paused())
 }
 
 /// As a force, so that avian spreads it over its substeps as it does gravity.

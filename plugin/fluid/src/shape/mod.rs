@@ -22,7 +22,7 @@ use crate::check::{self, Checked};
 /// | `Circle`, `Sphere` | A circle | A sphere |
 /// | `Capsule2d`, `Capsule3d` | A capsule along y | The same |
 ///
-/// The entity's scale applies. A radius takes the largest factor.
+/// The entity's scale applies. A radius takes the largest factor. In a 2D volume only the turn around z does.
 #[derive(Clone, Debug)]
 pub struct FluidShape(Form);
 

@@ -34,6 +34,11 @@ impl Pose {
         Ok(Some(Self { place: Isometry3d::new(translation, rotation.normalize()), scale }))
     }
 
+    /// A vector along the entity's axes, mirrored with them but not scaled.
+    pub fn direction(self, vector: Vec3) -> Vec3 {
+        self.place.rotation * (vector * self.scale.signum())
+    }
+
     pub fn seen_from(self, frame: Isometry3d) -> Self {
         Self { place: frame.inverse_mul(self.place), ..self }
     }
@@ -62,12 +67,14 @@ impl Region {
         let (middle, half, radius) = match &shape.0 {
             Form::Rounded { half, radius } => {
                 let radius = radius * extent.flatten(scale).max_element();
-                let half = (half * scale).max(Vec3::splat(thinnest - radius));
-                (Vec3::ZERO, if extent.is_flat() { half.with_z(check::LARGEST) } else { half }, radius)
+                (Vec3::ZERO, (half * scale).max(Vec3::splat(thinnest - radius)), radius)
             }
             Form::Baked(field) => (field.0.centre * pose.scale, field.0.half() * scale, thinnest),
         };
+        // A flat volume cuts through what is baked in 3D. All else goes on along z without end.
+        let is_prism = extent.is_flat() && !matches!(&shape.0, Form::Baked(field) if field.0.counts.z > 1);
         let (centre, axes) = (extent.flatten(pose.place * middle), Mat3::from_quat(pose.place.rotation));
+        let (half, axes) = if is_prism { (half.with_z(check::LARGEST), upright(axes)) } else { (half, axes) };
         let region = Self { centre, axes, half, radius, first: -1, counts: IVec3::ONE, stride: Vec3::ONE, thinnest };
         if (centre.abs() - region.reach(extent) - extent.half).max_element() > margin {
             return None;
@@ -76,6 +83,13 @@ impl Region {
         let (counts, stride) = (field.0.counts, field.0.spacing * pose.scale);
         Some(Self { first: atlas.first_sample(field), counts, stride, ..region })
     }
+}
+
+/// Axes that are turned out of the plane of x and y, back in it. They keep which side they show.
+fn upright(axes: Mat3) -> Mat3 {
+    let z = Vec3::Z.copysign(axes.z_axis).with_xy(Vec2::ZERO);
+    let y = if axes.y_axis.xy().length() > 0.1 { axes.y_axis.with_z(0.0) } else { z.cross(axes.x_axis) }.normalize();
+    Mat3::from_cols(y.cross(z), y, z)
 }
 
 #[func]

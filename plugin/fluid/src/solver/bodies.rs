@@ -57,6 +57,11 @@ impl Sub for Wrench {
 }
 
 impl Wrench {
+    /// The same velocity, as that of a point this far away.
+    pub fn at(self, arm: Vec3) -> Self {
+        Self { linear: self.linear + self.angular.cross(arm), ..self }
+    }
+
     pub fn turned(self, rotation: Quat) -> Self {
         Self { linear: rotation * self.linear, angular: rotation * self.angular }
     }
@@ -66,9 +71,10 @@ impl Wrench {
 pub(crate) struct Collider {
     pub region: Region,
     pub friction: f32,
-    /// Its body's centre of mass and velocity.
+    /// Its body's centre of mass, its velocity there, and the part of that which is not the body's.
     pub pivot: Vec3,
     pub velocity: Wrench,
+    pub own: Wrench,
 }
 
 #[derive(Element, Clone, Copy)]
@@ -173,7 +179,7 @@ impl Bodies {
             }
             body.velocity = limited(body.velocity + body.answer_to(body.in_flight + body.unpaid), substeps);
             for collider in body.first..body.end {
-                self.colliders[collider].velocity = body.velocity;
+                self.colliders[collider].velocity = body.velocity + self.colliders[collider].own;
             }
             self.now[row] = body;
         }
@@ -185,25 +191,25 @@ impl Bodies {
             let mut body = now[row];
             let (mut offered, mut mass, mut inertia) = (body.load * substeps.dt, 0.0, 0.0);
             for collider in body.first..body.end {
-                let contact = std::mem::take(&mut contacts[collider]);
+                let contact = contacts[collider];
                 (offered, mass, inertia) = (offered + contact.impulse, mass + contact.mass, inertia + contact.inertia);
-                impulses[collider] = impulses[collider] + contact.impulse;
             }
             // A body that is lighter than the nodes that it stops would fly off faster than they came. It gets their
             // inertia, which leaves its balance of forces as it is.
             let taken = offered * (mass * body.inverse_mass + inertia * body.inverse_inertia.trace()).max(1.0).recip();
-            let before = body;
             body.velocity = limited(body.velocity + body.answer_to(taken), substeps);
             body.pivot += body.velocity.linear * substeps.dt;
-            if body.first < body.end {
-                impulses[body.first] = impulses[body.first] + (taken - offered);
-                body.in_flight += taken - body.load * substeps.dt;
-            }
-            let turn = Mat3::from_quat(Quat::from_scaled_axis(body.velocity.angular * substeps.dt));
+            body.in_flight += taken - body.load * substeps.dt;
             for collider in body.first..body.end {
-                let Collider { region, pivot, velocity, .. } = &mut colliders[collider];
-                region.centre = body.pivot + turn * (region.centre - before.pivot);
-                (region.axes, *pivot, *velocity) = (turn * region.axes, body.pivot, body.velocity);
+                let contact = std::mem::take(&mut contacts[collider]);
+                let excess = (offered - taken) * (contact.mass / mass.max(f32::MIN_POSITIVE));
+                impulses[collider] = impulses[collider] + contact.impulse - excess;
+
+                let Collider { region, pivot, velocity, own, .. } = &mut colliders[collider];
+                *velocity = body.velocity + *own;
+                let turn = Mat3::from_quat(Quat::from_scaled_axis(velocity.angular * substeps.dt));
+                region.centre = body.pivot + own.linear * substeps.dt + turn * (region.centre - *pivot);
+                (region.axes, *pivot) = (turn * region.axes, body.pivot);
             }
             now[row] = body;
         }

@@ -80,6 +80,8 @@ pub(crate) struct History {
     /// The greatest among all materials that have been added.
     pub wave_speed: f32,
     pub viscosity: f32,
+    /// The most cells that its grid has used.
+    pub cells: i32,
 }
 
 /// What all substeps of a tick have in common.
@@ -91,6 +93,13 @@ pub(crate) struct Substeps {
     pub top_speed: f32,
     pub gravity: Vec3,
     pub wall_friction: f32,
+}
+
+impl Substeps {
+    /// The time that they cover.
+    pub fn duration(&self) -> f32 {
+        self.count as f32 * self.dt
+    }
 }
 
 impl History {

@@ -90,6 +90,7 @@ impl Simulation {
 
     /// Keeps a sparse grid at most a third full, given how many cells a recent tick used.
     pub fn make_room(&mut self, used: i32) -> Result<(), Error> {
+        self.history.cells = self.history.cells.max(used);
         let all = to_vector(self.grid.shape()).element_product();
         if self.sparse_cells().is_some_and(|cells| used > cells / 3 && (cells as f32) < all) {
             self.grid = grid_of(self.grid.device(), self.extent, Some(used.saturating_mul(5)))?;
@@ -98,13 +99,16 @@ impl Simulation {
     }
 
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
-        let (mut extent, mut budget) = (self.extent, self.budget);
+        let (mut extent, mut budget, mut history) = (self.extent, self.budget, self.history);
         snapshot.restore_member("extent", &mut extent)?;
         snapshot.restore_member("budget", &mut budget)?;
-        let cells = self.sparse_cells().map(|cells| cells.max(first_room(budget)));
+        snapshot.restore_member("history", &mut history)?;
+        let needed = first_room(budget).max(history.cells.saturating_mul(3));
+        let (cells, all) = (self.sparse_cells(), to_vector(self.grid.shape()).element_product());
+        let is_new = extent != self.extent || cells.is_some_and(|cells| cells < needed && (cells as f32) < all);
         // A snapshot of the other dimension fails below.
-        let is_new = (extent, budget) != (self.extent, self.budget) && extent.is_flat() == self.extent.is_flat();
-        let grid = is_new.then(|| grid_of(self.grid.device(), extent, cells)).transpose()?;
+        let grid = is_new && extent.is_flat() == self.extent.is_flat();
+        let grid = grid.then(|| grid_of(self.grid.device(), extent, cells.and(Some(needed)))).transpose()?;
         snapshot.restore(self)?;
         if let Some(grid) = grid {
             self.grid = grid;
@@ -121,6 +125,8 @@ impl Simulation {
         advance(self, stage, substeps);
         if self.sparse_cells().is_some() {
             measure::count_cells(&self.grid, &mut stage.tally);
+        } else {
+            self.history.cells = self.grid.len();
         }
         if !scene.drains.is_empty() {
             sources::drain(self, stage);

@@ -11,6 +11,9 @@ const SKIN: f32 = 0.75;
 const CLEAR: f32 = 2.75;
 /// The shear stress of a turbulent flow along a smooth wall, over its density and the square of its speed.
 const SKIN_FRICTION: f32 = 0.003;
+/// The pressure of the particles next to a wall is not quite that of their depth. This share of the wall's friction
+/// keeps the difference from driving a current along it.
+const LEAST_GRIP: f32 = 0.03;
 
 #[func]
 pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, substeps: Substeps) {
@@ -24,7 +27,7 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
         if fill < 1e-9 {
             continue;
         }
-        let (point, grip) = (lift(position_of(to_vector(cell), extent)), grip / fill);
+        let (point, grip) = (lift(position_of(to_vector(cell), extent)), (grip / fill).max(LEAST_GRIP));
         let mut velocity = flow / mass + lower(substeps.gravity) * substeps.dt;
         for row in 0..stage.forces.len() {
             velocity = pushed(velocity, point, &stage.forces[row], &stage.samples, extent, substeps.dt);
