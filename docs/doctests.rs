@@ -1,13 +1,33 @@
 //! Makes the code in the manual doctests.
 
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("algorithms.md")]
+struct Algorithms;
+
+#[cfg(doctest)]
 #[doc = include_str!("bevy.md")]
 struct Bevy;
 
 #[cfg(doctest)]
-#[doc = include_str!("snapshots.md")]
-struct Snapshots;
-
-#[cfg(doctest)]
 #[doc = include_str!("export.md")]
 struct Export;
+
+#[cfg(doctest)]
+#[doc = include_str!("fields.md")]
+struct Fields;
+
+#[cfg(doctest)]
+#[doc = include_str!("fluids.md")]
+struct Fluids;
+
+#[cfg(doctest)]
+#[doc = include_str!("running.md")]
+struct Running;
+
+#[cfg(doctest)]
+#[doc = include_str!("snapshots.md")]
+struct Snapshots;

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Makes the pictures of the README's gallery, from the examples. It needs a graphics adapter, but no display.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+mkdir -p docs/gallery
+
+shoot() {
+    cargo run --example "$1" -- --headless --frames "$2" --screenshot "docs/gallery/$1.png"
+}
+
+shoot basin 150
+shoot fluid3d 57
+shoot snow 258
+shoot galaxy 120
+shoot smoke 240
+shoot cloth 150
