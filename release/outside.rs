@@ -29,23 +29,24 @@ fn setup(mut commands: Commands, compute: Res<Compute>, mut images: ResMut<Asset
     let image = images.add(image);
     commands.spawn((Camera2d, RenderTarget::from(image.clone())));
     commands.spawn(Particles::of(&compute, &dots, |dot| dot).radius(6.0).color(LinearRgba::RED).discs()?);
+    commands.spawn(Screenshot::image(image.clone())).observe(judge);
     commands.insert_resource(Dots(dots));
     commands.insert_resource(Screen(image));
     Ok(())
 }
 
-fn look(mut commands: Commands, screen: Res<Screen>, frame: Res<FrameCount>) -> Result {
-    let judge = |shot: On<ScreenshotCaptured>, mut commands: Commands| {
-        let is_red = |x, y| shot.image.pixel_bytes(uvec3(x, y, 0)).is_ok_and(|pixel| pixel[0] > 200 && pixel[2] < 50);
-        if [16, 32, 48].iter().all(|&x| is_red(x, 16)) && !is_red(32, 32) {
-            commands.write_message(AppExit::Success);
-        }
-    };
-    commands.spawn(Screenshot::image(screen.0.clone())).observe(judge);
+/// It asks for one picture at a time, since Bevy can abort if it exits while one is on its way.
+fn judge(shot: On<ScreenshotCaptured>, mut commands: Commands, screen: Res<Screen>, frame: Res<FrameCount>) -> Result {
+    let is_red = |x, y| shot.image.pixel_bytes(uvec3(x, y, 0)).is_ok_and(|pixel| pixel[0] > 200 && pixel[2] < 50);
+    if [16, 32, 48].iter().all(|&x| is_red(x, 16)) && !is_red(32, 32) {
+        commands.write_message(AppExit::Success);
+    } else {
+        commands.spawn(Screenshot::image(screen.0.clone())).observe(judge);
+    }
     if frame.0 < 1000 { Ok(()) } else { Err("the particles never showed".into()) }
 }
 
 fn main() -> AppExit {
     let plugins = (DefaultPlugins.fit_to_machine(), EddyPlugin::default());
-    App::new().add_plugins(plugins).add_systems(Startup, setup).add_systems(Update, (line_up, look)).run()
+    App::new().add_plugins(plugins).add_systems(Startup, setup).add_systems(Update, line_up).run()
 }
