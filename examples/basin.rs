@@ -135,12 +135,12 @@ fn save_and_load(
     if let Some(folder) =
         options.load.take().or((keys.just_pressed(KeyCode::F9) && quick.exists()).then(|| quick.clone()))
     {
-        commands.run_system_cached_with(load, folder);
+        commands.queue(|world: &mut World| -> Result { world.run_system_cached_with(load, folder)? });
     }
     if let Some(folder) =
         options.save.take_if(|_| !exits.is_empty()).or(keys.just_pressed(KeyCode::F5).then_some(quick))
     {
-        commands.run_system_cached_with(save, folder);
+        commands.queue(|world: &mut World| -> Result { world.run_system_cached_with(save, folder)? });
     }
 }
 

@@ -10,7 +10,7 @@ use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps, Wrench};
 use crate::surroundings::{Found, Surroundings};
 use crate::{FluidCollider, FluidShape};
 
-/// The most places that a fill looks at. That takes about a second on two cores.
+/// The most places that a fill looks at. A driver takes a long launch for a hang.
 const MOST_PLACES: f32 = 5e7;
 
 /// The entity of each row of a scene.

@@ -36,6 +36,21 @@ fn they_read_amounts_heights_and_velocities_in_the_world() {
     });
 }
 
+#[test]
+fn one_fill_and_one_sensor_span_two_volumes() {
+    in_2d(Vec2::splat(4.0), 0.5, |tank| {
+        let other = tank.spawn([5.0, 0.0, 0.0], Fluid::new_3d(vec3(4.0, 4.0, 2.0), 0.5));
+        let slab = Cuboid::new(20.0, 2.0, 20.0);
+        tank.spawn([0.0, -2.0, 0.0], FluidFill::new(slab, WATER));
+        let sensor = tank.spawn([0.0, -1.5, 0.0], FluidSensor::new(slab));
+        tank.run(0.15);
+        assert_eq!((tank.state().amount(), tank.get::<FluidSensor>(sensor).amount()), (4.0, 12.0));
+        tank.app.world_mut().despawn(other);
+        tank.settle();
+        assert_eq!(tank.get::<FluidSensor>(sensor).amount(), 4.0);
+    });
+}
+
 /// The GPU gets a read from the start of a frame at that frame's end, unless something waits before that.
 #[test]
 fn no_frame_waits_for_the_gpu() {

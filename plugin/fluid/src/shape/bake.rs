@@ -10,7 +10,7 @@ use super::facets::Facets;
 use crate::check::{self, Checked};
 
 const MOST_SAMPLES: f32 = (1 << 22) as f32;
-/// The most pairs of a sample and a triangle in one bake, which takes about a minute on two cores.
+/// The most pairs of a sample and a triangle in one bake.
 const MOST_PAIRS: f32 = 2e10;
 /// The most pairs in one launch, and the most rounds of its loop. A driver takes a long launch for a hang.
 const PAIRS_IN_LAUNCH: i32 = 1 << 26;
