@@ -9,6 +9,8 @@ use crate::solver::{Body, Extent, Wrench};
 
 /// The weight of the newest tick in the estimate of a body's load. More would let a light body on the ground rattle.
 const NEWEST_LOAD: f32 = 0.3;
+/// An inverse mass or moment up to this counts as none.
+const IMMOVABLE: f32 = 1e-18;
 
 #[derive(Default)]
 pub(crate) struct Coupling {
@@ -36,8 +38,7 @@ pub(crate) fn in_plane(Wrench { linear, angular }: Wrench, extent: Extent) -> Wr
 /// The inverse of a symmetric matrix, along the axes on which it has one.
 fn invert(matrix: Mat3) -> Mat3 {
     let (values, axes) = matrix.symmetric_eigen();
-    let inverses =
-        Vec3::select(values.cmpgt(Vec3::splat(1e-5 * values.x).max(Vec3::splat(1e-18))), values.recip(), Vec3::ZERO);
+    let inverses = Vec3::select(values.cmpgt(Vec3::splat(IMMOVABLE.max(1e-5 * values.x))), values.recip(), Vec3::ZERO);
     axes.mul_diagonal_scale(inverses) * axes.transpose()
 }
 
@@ -91,7 +92,7 @@ impl Ledger {
         // Gravity, contacts and joints show in how the velocity differs from what was expected.
         let surprise = self.expected.map_or(default(), |expected| velocity - expected);
         let newest = Wrench {
-            linear: invert(Mat3::IDENTITY * body.inverse_mass) * surprise.linear,
+            linear: if body.inverse_mass > IMMOVABLE { surprise.linear / body.inverse_mass } else { Vec3::ZERO },
             angular: invert(inverse_inertia) * surprise.angular,
         };
         let earlier = self.sent.map_or(default(), |(_, sent)| sent.load);

@@ -88,11 +88,16 @@ impl Simulation {
         self.grid.capacity().map(|blocks| blocks * BLOCK.pow(AXES as u32))
     }
 
+    /// Whether the grid is sparse, has room for fewer than `needed` cells, and could have more.
+    fn is_short_of(&self, needed: i32) -> bool {
+        let all = to_vector(self.grid.shape()).element_product();
+        self.sparse_cells().is_some_and(|cells| cells < needed && (cells as f32) < all)
+    }
+
     /// Keeps a sparse grid at most a third full, given how many cells a recent tick used.
     pub fn make_room(&mut self, used: i32) -> Result<(), Error> {
         self.history.cells = self.history.cells.max(used);
-        let all = to_vector(self.grid.shape()).element_product();
-        if self.sparse_cells().is_some_and(|cells| used > cells / 3 && (cells as f32) < all) {
+        if self.is_short_of(used.saturating_mul(3)) {
             self.grid = grid_of(self.grid.device(), self.extent, Some(used.saturating_mul(5)))?;
         }
         Ok(())
@@ -104,11 +109,10 @@ impl Simulation {
         snapshot.restore_member("budget", &mut budget)?;
         snapshot.restore_member("history", &mut history)?;
         let needed = first_room(budget).max(history.cells.saturating_mul(3));
-        let (cells, all) = (self.sparse_cells(), to_vector(self.grid.shape()).element_product());
-        let is_new = extent != self.extent || cells.is_some_and(|cells| cells < needed && (cells as f32) < all);
         // A snapshot of the other dimension fails below.
-        let grid = is_new && extent.is_flat() == self.extent.is_flat();
-        let grid = grid.then(|| grid_of(self.grid.device(), extent, cells.and(Some(needed)))).transpose()?;
+        let is_new = (extent != self.extent || self.is_short_of(needed)) && extent.is_flat() == self.extent.is_flat();
+        let cells = self.sparse_cells().and(Some(needed));
+        let grid = is_new.then(|| grid_of(self.grid.device(), extent, cells)).transpose()?;
         snapshot.restore(self)?;
         if let Some(grid) = grid {
             self.grid = grid;
@@ -160,7 +164,6 @@ impl Simulation {
 #[func]
 impl Simulation {
     /// The share of a node's cell that walls and colliders left free in the last substep. Far from fluid it is 1.
-    #[allow(dead_code, reason = "only surfaces use it")]
     pub fn room_at(&self, cell: Cell) -> f32 {
         1.0 + self.grid[cell].fill - self.grid[cell].crowd
     }
@@ -204,7 +207,7 @@ pub(crate) fn position_of(node: Vector, extent: Extent) -> Vector {
 /// The nodes around a position, three along each axis, with quadratic B-spline weights.
 #[derive(Element, Clone, Copy)]
 pub(crate) struct Stencil {
-    pub corner: Cell,
+    corner: Cell,
     /// The position from the corner, in cells.
     local: Vector,
     weights: [Vector; 3],
