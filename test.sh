@@ -44,7 +44,7 @@ cargo clippy --locked -p bevy_eddy --no-default-features -- -D warnings
 if cargo tree --locked -p bevy_eddy --no-default-features | grep bevy_render; then exit 1; fi
 cargo clippy --locked -p bevy_eddy_fluid --no-default-features -- -D warnings
 RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
-release/package.sh --locked --no-verify --allow-dirty --quiet
+cargo package --workspace --locked --no-verify --allow-dirty --quiet
 cargo test --locked --workspace --no-run
 "${limit[@]}" cargo test --locked --workspace
 # The kernels that depend most on a target run under every C toolchain too, and as LLVM's code for arm64.

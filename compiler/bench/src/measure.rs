@@ -12,10 +12,14 @@ pub trait Workload {
         1
     }
 
+    /// Launches one step.
     fn step(&mut self);
+
+    /// What is checked.
     fn output(&self) -> Vec<f32>;
 }
 
+/// Puts a workload's inputs on a device.
 pub type Load = fn(&Device) -> Result<Box<dyn Workload>, Error>;
 
 pub struct Figures {
@@ -47,7 +51,7 @@ pub fn components(field: &Field<Vec3>) -> Vec<f32> {
     field.to_vec().iter().flat_map(Vec3::to_array).collect()
 }
 
-/// The weights make it depend on the order.
+/// A sum of its output. The weights make it depend on the order.
 pub fn checksum(workload: &dyn Workload) -> f64 {
     workload.output().into_iter().enumerate().map(|(k, value)| f64::from(value.abs()) * (1 + k % 251) as f64).sum()
 }

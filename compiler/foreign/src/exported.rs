@@ -43,6 +43,11 @@ impl Exported {
     }
 }
 
+/// A device for each toolchain.
+pub fn all_toolchains() -> Vec<Device> {
+    Toolchain::ALL.map(|toolchain| Exported::new(toolchain).device()).into()
+}
+
 struct Caller {
     exported: Exported,
     running: Recent<(Process, Interface)>,

@@ -8,5 +8,5 @@ mod shaders;
 mod toolchain;
 
 pub use arm64::arm64;
-pub use exported::Exported;
+pub use exported::{Exported, all_toolchains};
 pub use toolchain::{Toolchain, run};

@@ -13,6 +13,7 @@ mod generate;
 mod launch;
 mod oracle;
 mod print;
+mod program;
 mod random;
 mod shrink;
 mod source;
@@ -24,8 +25,8 @@ use std::mem::discriminant;
 use data::{Inputs, Outputs};
 use eddy_compiler::Options;
 use eddy_compiler::ir::Function;
-use eddy_foreign::{Exported, Toolchain};
 use eddy_runtime::{Backend, Device, Error};
+pub use program::{Choice, program};
 use random::Random;
 use tree::Kernel;
 
@@ -81,17 +82,8 @@ impl Fuzzer {
         Ok(Self::on(vec![whole.clone(), Device::baseline_gpu()?, whole, Device::opengl_gpu()?]))
     }
 
-    /// Exported C, under each toolchain in turn.
-    pub fn c() -> Self {
-        Self::on(Toolchain::ALL.map(|toolchain| Exported::new(toolchain).device()).into())
-    }
-
-    /// The CPU backend's code for arm64, under qemu.
-    pub fn arm64() -> Result<Self, Error> {
-        Ok(Self::on(vec![eddy_foreign::arm64()?]))
-    }
-
-    fn on(devices: Vec<Device>) -> Self {
+    /// These devices in turn.
+    pub fn on(devices: Vec<Device>) -> Self {
         Self { devices, size: USUAL_SIZE, extra_pass: None }
     }
 

@@ -29,14 +29,15 @@ fn the_gpu_agrees_with_the_oracle() {
 
 #[test]
 fn exported_c_agrees_with_the_oracle() {
-    agrees(&Fuzzer::c(), 2000..2036);
+    let fuzzer = Fuzzer::on(eddy_foreign::all_toolchains());
+    agrees(&fuzzer, 2000..2036);
     // gcc can tell that a negative number is shifted here.
-    agrees(&Fuzzer::c(), 194..195);
+    agrees(&fuzzer, 194..195);
 }
 
 #[test]
 fn code_for_arm64_agrees_with_the_oracle() {
-    agrees(&Fuzzer::arm64().unwrap(), 3000..3020);
+    agrees(&Fuzzer::on(vec![eddy_foreign::arm64().unwrap()]), 3000..3020);
 }
 
 /// Takes an atomic on a field for dead code when nothing uses its old value.
