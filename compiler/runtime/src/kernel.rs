@@ -67,8 +67,8 @@ inventory::collect!(Registered);
 
 /// Checks every kernel in the program, on no device, and reports those that cannot be compiled.
 ///
-/// The macros report what syntax alone shows, when the program is built. This reports the rest, on
-/// the calling thread, which suits a test. So does [`Device::warm_up`](crate::Device::warm_up), in the
+/// The macros report what syntax alone shows, when the program is built. This reports the rest, and
+/// waits for that, which suits a test. So does [`Device::warm_up`](crate::Device::warm_up), in the
 /// background, and otherwise a kernel's first launch. A generic or `lazy` kernel is checked only then.
 pub fn check_kernels() -> Result<(), Error> {
     Error::of_all(declared().into_iter().filter_map(|kernel| kernel.for_default_layouts().err()).collect())

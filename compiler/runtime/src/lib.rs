@@ -21,6 +21,9 @@
 //! assert_eq!(values.to_vec(), [2.0, 4.0, 6.0]);
 //! # Ok::<(), eddy_runtime::Error>(())
 //! ```
+//!
+//! Derive [`Element`] and [`KernelArg`]. The other traits are for calling and for bounds, and not for implementing,
+//! since a release may add to them.
 
 extern crate self as eddy_runtime;
 

@@ -45,6 +45,7 @@ mod surroundings;
 mod tick;
 mod volume;
 
+pub use bevy_eddy::{Error, SnapshotError};
 pub use colliders::{FluidBody, FluidCollider, FluidImpulse, IgnoredByFluids};
 pub use forces::FluidForce;
 pub use look::FluidLook;

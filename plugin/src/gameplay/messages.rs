@@ -11,7 +11,7 @@ use super::{Emitted, EntityField, Outbox, Overflowed, Returned, SimulationClock}
 /// Says which members of a simulation, a component or a resource, become messages.
 ///
 /// Messages are written in the order of their ticks. On a GPU they come a few frames late, and on the other
-/// backends at the end of their tick.
+/// backends at the end of their tick. It is for `App`, and not for implementing.
 pub trait KernelMessages {
     /// Each event in this [`Outbox`] of any `S` becomes an [`Emitted<T>`].
     fn add_outbox<S: Component<Mutability = Mutable>, T: Element>(

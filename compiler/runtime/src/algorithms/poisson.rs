@@ -9,6 +9,7 @@ use crate::{Backend, Device, Element, Error, Field, Field2, Field3, Global, Kern
 
 /// What a cell of a [`PoissonSolver`]'s grid holds.
 #[derive(Element, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CellKind {
     /// Its pressure is solved for. A field of zeros is all fluid.
     #[default]

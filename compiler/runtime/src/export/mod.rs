@@ -109,7 +109,8 @@ impl std::fmt::Debug for Export {
 fn require_identifier(name: &str) -> Result<(), Error> {
     let refusal = || {
         format!(
-            "`{name}` cannot name an export; use up to 32 letters, digits and single underscores, and no keyword of C"
+            "`{name}` cannot name an export; use up to 32 letters, digits and single underscores, and no keyword of C. \
+             Start with a letter and end in no underscore. `eddy`, `eddy_…` and names such as `v1` are the generated code's"
         )
     };
     c::is_identifier(name).then_some(()).ok_or_else(|| Error::Export(refusal()))

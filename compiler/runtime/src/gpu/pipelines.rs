@@ -120,7 +120,8 @@ impl Pipeline {
         let most_buffers = gpu.limits.max_storage_buffers_per_shader_stage as usize - others;
         if buffers > most_buffers {
             return Err(Error::Limit(format!(
-                "one loop of kernel `{name}` uses {buffers} fields and `Global`s, counting its outer variables as one and each list or sparse field as two or three, but \
+                "one loop of kernel `{name}` uses {buffers} fields and `Global`s, counting its outer variables as one, \
+                 `println!` as one, and each list or sparse field as two or three, but \
                  this GPU allows {most_buffers}; make fields of one shape members of one `Element` struct, or split the loop"
             )));
         }
