@@ -35,8 +35,8 @@ fn spawn_patch(stage: &mut Stage) -> Entity {
 
 #[test]
 fn a_thousand_rounds_of_spawning_resizing_and_despawning_leave_nothing() {
-    for backend in [Backend::Cpu, Backend::Gpu] {
-        let mut stage = Stage::new(backend, default());
+    for (backend, settings) in renderers() {
+        let mut stage = Stage::new(backend, settings);
         stage.app.add_systems(Update, |mut patches: Query<&mut Patch>| patches.iter_mut().for_each(lay_out));
         stage.camera(Shape::Disc, None);
         let first = spawn_patch(&mut stage);

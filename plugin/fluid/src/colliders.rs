@@ -5,6 +5,8 @@ use bevy::prelude::*;
 use crate::FluidShape;
 use crate::check::{self, Checked};
 
+pub(crate) const MOST_INVERSE_INERTIA: f32 = 1e15;
+
 /// Keeps fluid out of its shape. However thin that is, it acts as at least 1.5 cells thick, and does not leak.
 ///
 /// Move its entity in `FixedUpdate`, and it pushes the fluid along. A move that is faster than the fluid can go is a
@@ -95,8 +97,9 @@ impl FluidBody {
 
     pub(crate) fn check(&self) -> Checked {
         check::number("inverse mass", self.inverse_mass, check::NOT_NEGATIVE)?;
-        check::all("inverse inertia", self.inverse_inertia, &self.inverse_inertia.to_cols_array(), -1e15..=1e15)?;
-        check::vector("inverse inertia's diagonal", self.inverse_inertia.diagonal(), 0.0..=1e15)?;
+        let most = MOST_INVERSE_INERTIA;
+        check::all("inverse inertia", self.inverse_inertia, &self.inverse_inertia.to_cols_array(), -most..=most)?;
+        check::vector("inverse inertia's diagonal", self.inverse_inertia.diagonal(), 0.0..=most)?;
         check::vector("centre of mass", self.center_of_mass, check::ANY)?;
         check::vector("velocity", self.velocity, check::ANY)?;
         check::vector("angular velocity", self.angular_velocity, check::ANY)

@@ -14,21 +14,39 @@ const IMMOVABLE: f32 = 1e-18;
 
 #[derive(Default)]
 pub(crate) struct Coupling {
-    /// Where the volume was in the world.
-    pub frame: Option<Isometry3d>,
+    pub drift: Drift,
     /// Each collider's body, and where it was on that, or else in the volume.
     pub places: EntityHashMap<(Option<Entity>, Isometry3d)>,
     pub ledgers: EntityHashMap<Ledger>,
 }
 
-/// The velocity that goes from one place to another in `time`. There is none for a jump, in which something
-/// within `reach` of the origin could be faster than `top_speed`.
-pub(crate) fn motion(from: Isometry3d, to: Isometry3d, time: f32, reach: f32, top_speed: f32) -> Option<Wrench> {
+/// How the volume moves through the world.
+#[derive(Default)]
+pub(crate) struct Drift {
+    place: Option<Isometry3d>,
+    /// Its last move, and the last one that was no jump.
+    last: Wrench,
+    velocity: Wrench,
+}
+
+impl Drift {
+    /// Its velocity, now that it is at `place`. It can have any, so only a sudden change of over `top_speed` is a jump.
+    pub fn follow(&mut self, place: Isometry3d, time: f32, reach: f32, top_speed: f32) -> Wrench {
+        let now = motion(self.place.replace(place).unwrap_or(place), place, time);
+        let earlier = [std::mem::replace(&mut self.last, now), self.velocity];
+        if earlier.into_iter().any(|earlier| (now - earlier).fastest_within(reach) < top_speed) {
+            self.velocity = now;
+        }
+        self.velocity
+    }
+}
+
+/// The velocity that goes from one place to another in `time`.
+pub(crate) fn motion(from: Isometry3d, to: Isometry3d, time: f32) -> Wrench {
     // A rotation times its own inverse is not exactly none.
     let turn = if from.rotation == to.rotation { Quat::IDENTITY } else { to.rotation * from.rotation.inverse() };
     let turn = (if turn.w < 0.0 { -turn } else { turn }).to_scaled_axis();
-    let velocity = Wrench { linear: (to.translation - from.translation).into(), angular: turn } * time.recip();
-    (velocity.linear.length() + velocity.angular.length() * reach < top_speed).then_some(velocity)
+    Wrench { linear: (to.translation - from.translation).into(), angular: turn } * time.recip()
 }
 
 pub(crate) fn in_plane(Wrench { linear, angular }: Wrench, extent: Extent) -> Wrench {

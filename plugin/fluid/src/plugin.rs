@@ -21,7 +21,8 @@ pub struct FluidSystems;
 impl Plugin for FluidPlugin {
     fn build(&self, app: &mut App) {
         let prepare = || state::prepare.run_if(resource_exists::<Compute>);
-        let simulate = (prepare(), tick::release, tick::tick.run_if(simulating), sensors::show);
+        let time_passes = |time: Res<Time>| !time.delta().is_zero();
+        let simulate = (prepare(), tick::release, tick::tick.run_if(simulating).run_if(time_passes), sensors::show);
         app.add_message::<FluidImpulse>()
             .add_systems(
                 PreUpdate,

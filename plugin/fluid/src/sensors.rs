@@ -48,7 +48,8 @@ impl FluidSensor {
 
 /// Measures the fluid at its entity's origin after each tick, as a [`FluidSensor`] does in a shape.
 ///
-/// It looks along its volume's y axis: up if it is in the fluid, and otherwise down.
+/// It looks along its volume's y axis: up if it is in the fluid, and otherwise down. It goes round colliders by the
+/// nearest side, so one in a swimmer or a boat has the level of the water beside that.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[require(Transform)]
 pub struct FluidProbe {

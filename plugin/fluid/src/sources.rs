@@ -40,8 +40,8 @@ impl FluidFill {
 
 /// Adds fluid all over its shape in each tick, to each volume that its entity is in.
 ///
-/// Outside every volume it adds nothing, and a warning says so. For a smooth jet, make the rate the speed times
-/// the shape's width across it, or in 3D its area.
+/// Outside every volume or inside a collider it adds nothing, and a warning says so. For a smooth jet, make the rate
+/// the speed times the shape's width across it, or in 3D its area.
 #[derive(Component, Clone, Debug)]
 #[require(Transform)]
 #[non_exhaustive]

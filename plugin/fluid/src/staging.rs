@@ -18,8 +18,9 @@ const MOST_PLACES: f32 = 5e7;
 pub(crate) struct Cast {
     /// With those that are refused.
     pub fills: Vec<(Entity, Checked)>,
-    /// With those that are off.
+    /// With those that are off, and without.
     pub emitters: Vec<Entity>,
+    pub running: Vec<Entity>,
     pub colliders: Vec<Entity>,
     /// Each body that the fluid can touch, and the rows of its colliders.
     pub bodies: Vec<(Entity, std::ops::Range<usize>)>,
@@ -64,6 +65,7 @@ impl<'a> Staging<'a> {
                 let source = this.source(&component.shape, pose, checked, component.velocity);
                 if let Some(source) = source.filter(|_| component.rate > 0.0) {
                     this.scene.emitters.push((source, 0, 0));
+                    this.cast.running.push(entity);
                     this.rates.push(component.rate);
                 }
             }
@@ -120,9 +122,8 @@ impl<'a> Staging<'a> {
 
     /// Takes the colliders. `report` is the number of this tick's report, and `tick` its length.
     pub fn couple(&mut self, all: &Surroundings, coupling: &mut Coupling, substeps: Substeps, report: u64, tick: f32) {
-        let Coupling { frame: earlier, places, mut ledgers } = std::mem::take(coupling);
+        let (places, mut ledgers) = (std::mem::take(&mut coupling.places), std::mem::take(&mut coupling.ledgers));
         let (frame, extent, size) = (self.frame, self.extent, 2.0 * self.extent.half.length());
-        coupling.frame = Some(frame);
         // Where a collider starts the tick, and its velocity there over what carries it.
         let mut sweep = |collider: &Found<FluidCollider>, body: Option<Entity>, carrier: Isometry3d| {
             let on_carrier = collider.pose.seen_from(carrier).place;
@@ -130,9 +131,10 @@ impl<'a> Staging<'a> {
             let pose = collider.pose.seen_from(frame);
             let swept = places.get(&collider.entity).filter(|(old, _)| *old == body).and_then(|&(_, from)| {
                 let (time, reach) = (substeps.duration(), collider.component.shape.reach(pose.scale).min(size));
-                let (velocity, carrier) =
-                    (motion(from, on_carrier, time, reach, substeps.top_speed)?, frame.inverse_mul(carrier));
-                Some((Pose { place: carrier * from, ..pose }, in_plane(velocity.turned(carrier.rotation), extent)))
+                let (velocity, carrier) = (motion(from, on_carrier, time), frame.inverse_mul(carrier));
+                let start = Pose { place: carrier * from, ..pose };
+                let is_jump = velocity.fastest_within(reach) >= substeps.top_speed;
+                (!is_jump).then(|| (start, in_plane(velocity.turned(carrier.rotation), extent)))
             });
             swept.unwrap_or((pose, default()))
         };
@@ -144,8 +146,7 @@ impl<'a> Staging<'a> {
                 self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
             }
         }
-        let drift = earlier.and_then(|earlier| motion(earlier, frame, tick, size, substeps.top_speed));
-        let drift = drift.unwrap_or_default().turned(frame.rotation.inverse());
+        let drift = coupling.drift.follow(frame, tick, size, substeps.top_speed).turned(frame.rotation.inverse());
         for (Found { entity, pose, component, .. }, colliders) in &all.bodies {
             let mut ledger = ledgers.remove(entity).unwrap_or(Ledger::new(report));
             let (row, place) = (self.scene.bodies.len() as i32, pose.seen_from(frame).place);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
@@ -10,7 +11,7 @@ use crate::check::{Checked, Complaints};
 use crate::coupling::Coupling;
 use crate::sensors::Readings;
 use crate::shape::Atlas;
-use crate::solver::{Extent, Outcome, Solver, Stage, either, plane, space};
+use crate::solver::{Extent, Solver, Stage, Tally, either, plane, space};
 use crate::volume::Plan;
 use crate::{Fluid, FluidKind};
 
@@ -24,14 +25,22 @@ pub struct FluidState {
     pub(crate) atlas: Atlas,
     pub(crate) coupling: Coupling,
     pub(crate) readings: Readings,
-    /// The number of the first report that is about these particles, once that is known.
+    /// The number of its first report, and of the first after it was last cleared or restored, once they are known.
+    pub(crate) first_report: Option<u64>,
     pub(crate) since: Option<u64>,
     pub(crate) substeps: u32,
-    particles: u32,
-    /// In particles.
+    pub(crate) particles: u32,
+    totals: Totals,
+}
+
+/// The sums of the tallies, in particles.
+#[derive(Default)]
+struct Totals {
     added: u64,
     drained: u64,
     refused: u64,
+    /// Whether an emitter has ever found no room.
+    was_blocked: bool,
 }
 
 /// A particle, in the space of its volume's entity.
@@ -60,9 +69,8 @@ impl FluidState {
         };
         let advice = "give it a larger cell or a smaller budget, or make it sparse";
         let (solver, stage) = make().map_err(|error| format!("{error}; {advice}"))?;
-        let (atlas, coupling, readings) = default();
-        let (substeps, particles, added, drained, refused) = default();
-        Ok(Self { solver, stage, atlas, coupling, readings, since: None, substeps, particles, added, drained, refused })
+        let (atlas, coupling, readings, first_report, since, substeps, particles, totals) = default();
+        Ok(Self { solver, stage, atlas, coupling, readings, first_report, since, substeps, particles, totals })
     }
 
     pub(crate) fn extent(&self) -> Extent {
@@ -86,17 +94,17 @@ impl FluidState {
 
     /// How much emitters and fills have added since this component appeared.
     pub fn added(&self) -> f32 {
-        self.added as f32 * self.extent().share()
+        self.totals.added as f32 * self.extent().share()
     }
 
     /// How much drains have taken in that time.
     pub fn drained(&self) -> f32 {
-        self.drained as f32 * self.extent().share()
+        self.totals.drained as f32 * self.extent().share()
     }
 
     /// How much was not added in that time, because the [budget](Fluid::with_budget) was full.
     pub fn refused(&self) -> f32 {
-        self.refused as f32 * self.extent().share()
+        self.totals.refused as f32 * self.extent().share()
     }
 
     /// How many substeps the last tick ran.
@@ -112,7 +120,7 @@ impl FluidState {
     /// Takes all fluid away. Stiff or thick materials cost no more substeps after this.
     pub fn clear(&mut self) {
         either!(&mut self.solver, simulation => simulation.clear());
-        (self.particles, self.readings) = default();
+        (self.since, self.particles, self.readings) = default();
     }
 
     /// A copy of the fluid, to roll back to or to [save](Snapshot::save). On a GPU it does not wait.
@@ -130,14 +138,24 @@ impl FluidState {
         Ok(())
     }
 
-    pub(crate) fn count(&mut self, fluid: Entity, Outcome { particles, tally, .. }: &Outcome) {
-        if self.refused == 0 && tally.refused > 0 {
+    /// `emitters` are the rows of that tick's scene.
+    pub(crate) fn count(&mut self, fluid: Entity, tally: Tally, emitters: &[Entity]) {
+        let totals = &mut self.totals;
+        if totals.refused == 0 && tally.refused > 0 {
             warn!("the `Fluid` of entity {fluid} has used up its budget of particles, so no more fluid is added");
         }
-        self.particles = *particles as u32;
-        self.added += u64::from(tally.added);
-        self.drained += u64::from(tally.drained);
-        self.refused += u64::from(tally.refused);
+        if let Some(row) = tally.blocked.checked_sub(1)
+            && !std::mem::replace(&mut totals.was_blocked, true)
+        {
+            let emitter = emitters[row as usize];
+            warn!(
+                "the `FluidEmitter` of entity {emitter} adds less than its rate, because too little of its shape is \
+                clear of colliders and inside the `Fluid` of entity {fluid}"
+            );
+        }
+        totals.added += u64::from(tally.added);
+        totals.drained += u64::from(tally.drained);
+        totals.refused += u64::from(tally.refused);
     }
 }
 
@@ -148,26 +166,26 @@ impl fmt::Debug for FluidState {
     }
 }
 
-/// The plan that the entity's state was made for, or could not be.
-#[derive(Component)]
-pub(crate) struct Planned(Plan);
+/// The plan that the entity's state was made for, and whether it could be.
+#[derive(Component, PartialEq)]
+pub(crate) struct Planned(Plan, bool);
 
 /// Gives each [`Fluid`] its state, and takes that away with it.
 pub(crate) fn prepare(
     mut commands: Commands,
     compute: Res<Compute>,
-    fluids: Query<(Entity, &Fluid, Option<&Planned>)>,
+    fluids: Query<(Entity, &Fluid, Option<&Planned>, Has<FluidState>)>,
     left: Query<Entity, (With<Planned>, Without<Fluid>)>,
 ) -> Result {
     let mut complaints = Complaints::default();
     left.iter().for_each(|entity| _ = commands.entity(entity).try_remove::<(Planned, FluidState)>());
-    for (entity, fluid, _) in fluids.iter().filter(|(_, fluid, old)| old.is_none_or(|old| old.0 != fluid.plan)) {
+    for (entity, fluid, ..) in fluids.iter().filter(|&(_, fluid, old, has)| old != Some(&Planned(fluid.plan, has))) {
         let state = FluidState::new(&compute, fluid.plan);
         if state.is_err() && compute.is_lost() {
             continue;
         }
         let mut commands = commands.entity(entity);
-        commands.try_remove::<FluidState>().try_insert(Planned(fluid.plan));
+        commands.try_remove::<FluidState>().try_insert(Planned(fluid.plan, state.is_ok()));
         if let Some(state) = complaints.unless_bad(entity, "Fluid", state) {
             commands.try_insert(state);
         }
@@ -176,6 +194,6 @@ pub(crate) fn prepare(
 }
 
 /// After a lost device each volume starts empty.
-pub(crate) fn forget(mut commands: Commands, fluids: Query<Entity, With<Planned>>) {
+pub(crate) fn forget(mut commands: Commands, fluids: Query<Entity, (With<Planned>, Allow<Disabled>)>) {
     fluids.iter().for_each(|entity| _ = commands.entity(entity).try_remove::<(Planned, FluidState)>());
 }

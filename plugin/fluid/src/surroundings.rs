@@ -83,9 +83,9 @@ impl Entities<'_, '_> {
     ) -> Vec<Found<'a, C, T>> {
         let mut all = Vec::from_iter(components.into_iter().filter_map(|(entity, component)| {
             let name = std::any::type_name::<C>().rsplit("::").next().unwrap_or_default();
-            let outcome = check(component).and_then(|checked| Ok((checked, self.pose(entity)?)));
+            let outcome = self.pose(entity).transpose()?.and_then(|pose| Ok((check(component)?, pose)));
             let (checked, pose) = complaints.unless_bad(entity, name, outcome)?;
-            Some(Found { entity, pose: pose?, component, checked })
+            Some(Found { entity, pose, component, checked })
         }));
         all.sort_unstable_by_key(|found| found.entity);
         all

@@ -1,12 +1,13 @@
 //! The system that runs a tick of every volume, and hands out the results that have come.
 
 use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
 
-use crate::check::{Checked, Complaints};
+use crate::check::{Checked, Complaints, LARGEST};
 use crate::sensors::Readings;
 use crate::shape::Pose;
 use crate::solver::{Outcome, Wrench, either};
@@ -23,7 +24,8 @@ pub(crate) struct Report {
     outcome: Outcome,
 }
 
-type Fluids<'w, 's> = Query<'w, 's, (Entity, &'static Fluid, &'static mut FluidState)>;
+/// One that is disabled still gets the reports that were on their way.
+type States<'w, 's> = Query<'w, 's, &'static mut FluidState, Allow<Disabled>>;
 
 #[derive(SystemParam)]
 pub(crate) struct Post<'w, 's> {
@@ -31,12 +33,13 @@ pub(crate) struct Post<'w, 's> {
     /// The number of the next report.
     next: Local<'s, u64>,
     impulses: MessageWriter<'w, FluidImpulse>,
-    living: Query<'w, 's, ()>,
+    living: Query<'w, 's, (), Allow<Disabled>>,
 }
 
 pub(crate) fn tick(
     mut commands: Commands,
-    (mut fluids, mut bodies): (Fluids, Query<(Entity, &mut FluidBody)>),
+    (fluids, mut states): (Query<(Entity, &Fluid)>, States),
+    mut bodies: Query<(Entity, &mut FluidBody)>,
     entities: Entities,
     mut post: Post,
     time: Res<Time>,
@@ -44,7 +47,8 @@ pub(crate) fn tick(
 ) -> Result {
     let all = entities.find(bodies.iter(), &mut complaints);
     let (mut emitting, mut frames) = (EntityHashSet::new(), Vec::new());
-    for (entity, fluid, state) in &mut fluids {
+    for (entity, fluid) in &fluids {
+        let Ok(state) = states.get_mut(entity) else { continue };
         let frame = fluid.check().and_then(|()| frame_of(entities.pose(entity)?));
         let Some(frame) = complaints.unless_bad(entity, "Fluid", frame) else { continue };
         let (number, state) = (*post.next, state.into_inner());
@@ -77,9 +81,9 @@ pub(crate) fn tick(
         }
     }
 
-    post.deliver(&mut fluids, &mut complaints);
+    post.deliver(&mut states, &mut complaints);
     for (fluid, frame) in frames {
-        for (&body, ledger) in &mut fluids.get_mut(fluid)?.2.coupling.ledgers {
+        for (&body, ledger) in &mut states.get_mut(fluid)?.coupling.ledgers {
             let (load, (_, mut body)) = (ledger.pay().turned(frame.rotation), bodies.get_mut(body)?);
             body.force += load.linear / time.delta_secs();
             body.torque += load.angular / time.delta_secs();
@@ -98,9 +102,8 @@ pub(crate) fn release(mut bodies: Query<&mut FluidBody>) {
 fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
     match pose {
         Some(Pose { place, scale }) if scale.abs_diff_eq(Vec3::ONE, 1e-3) => Ok(place),
-        _ => {
-            Err(format!("its entity has the scale {}; give it a size instead", pose.map_or(Vec3::ZERO, |it| it.scale)))
-        }
+        Some(Pose { scale, .. }) => Err(format!("its entity has the scale {scale}; give it a size instead")),
+        None => Err(format!("its entity has a scale of zero, or is over {LARGEST:e} from the origin")),
     }
 }
 
@@ -122,12 +125,14 @@ fn launch(
     staging.couple(all, &mut state.coupling, substeps, report, duration);
     let (scene, cast) = staging.finish();
     state.stage.set(&scene)?;
-    (state.substeps, state.since) = (substeps.count as u32, state.since.or(Some(report)));
+    state.substeps = substeps.count as u32;
+    state.first_report.get_or_insert(report);
+    state.since.get_or_insert(report);
     Ok((cast, either!(&mut state.solver, it => it.tick(&mut state.stage, &scene, substeps)), needed))
 }
 
 impl Post<'_, '_> {
-    fn deliver(&mut self, fluids: &mut Fluids, complaints: &mut Complaints) {
+    fn deliver(&mut self, states: &mut States, complaints: &mut Complaints) {
         for (tick, Report { number, fluid, frame, cast, outcome }) in self.reads.arrived() {
             for (&collider, &wrench) in cast.colliders.iter().zip(&outcome.impulses) {
                 if wrench != default() && self.living.contains(collider) {
@@ -135,8 +140,8 @@ impl Post<'_, '_> {
                     self.impulses.write(FluidImpulse { collider, fluid, tick, impulse, angular_impulse });
                 }
             }
-            let Ok((.., mut state)) = fluids.get_mut(fluid) else { continue };
-            if state.since.is_none_or(|since| number < since) {
+            let Ok(mut state) = states.get_mut(fluid) else { continue };
+            if state.first_report.is_none_or(|first| number < first) {
                 continue;
             }
             for (body, rows) in cast.bodies {
@@ -144,7 +149,11 @@ impl Post<'_, '_> {
                     ledger.receive(number, outcome.impulses[rows].iter().fold(default(), |sum, &it| sum + it));
                 }
             }
-            state.count(fluid, &outcome);
+            state.count(fluid, outcome.tally, &cast.running);
+            if state.since.is_none_or(|since| number < since) {
+                continue;
+            }
+            state.particles = outcome.particles as u32;
             match either!(&mut state.solver, it => it.make_room(outcome.tally.cells)) {
                 Ok(()) | Err(Error::Lost) => {}
                 Err(error) => complaints.warn(fluid, "room", || {

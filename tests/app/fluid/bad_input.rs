@@ -108,6 +108,32 @@ fn a_source_outside_and_a_full_budget_are_warned_of_once() {
 }
 
 #[test]
+fn an_emitter_in_a_collider_is_warned_of_once() {
+    in_both(SIZE, 0.5, |tank| {
+        let [_, _, hose] = [(-1.0, 0.0), (-1.0, 1.0), (1.0, 1.0)]
+            .map(|(x, rate)| tank.spawn([x, 0.0, 0.0], FluidEmitter::new(Sphere::new(0.4), WATER, rate)));
+        assert_eq!(tank.warnings(0.3), [""; 0]);
+        tank.app.world_mut().entity_mut(hose).insert(FluidCollider::new(Sphere::new(0.6)));
+        let (warnings, expected) = (tank.warnings(0.5), format!("`FluidEmitter` of entity {hose} adds less"));
+        assert!(matches!(&warnings[..], [line] if line.contains(&expected)), "{warnings:?}");
+    });
+}
+
+/// Rollback code runs the fixed schedules by itself.
+#[test]
+fn a_tick_of_no_time_does_nothing() {
+    in_2d(SIZE.xy(), 0.5, |tank| {
+        everything(tank.app.world_mut());
+        tank.run(0.1);
+        let (before, world) = (tank.state().particles(), tank.app.world_mut());
+        world.resource_mut::<Time>().advance_by(default());
+        world.run_schedule(FixedPostUpdate);
+        assert!(world.query::<&FluidBody>().iter(world).all(|body| body.force() == Vec3::ZERO));
+        assert_eq!(tank.state().particles(), before);
+    });
+}
+
+#[test]
 fn a_fill_that_would_take_minutes_is_refused() {
     in_one(Fluid::new_3d(Vec3::splat(1000.0), 0.25).with_budget(100).sparse(), |tank| {
         tank.spawn(Vec3::ZERO, FluidFill::new(Cuboid::new(1000.0, 10.0, 1000.0), WATER));

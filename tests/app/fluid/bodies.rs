@@ -115,6 +115,24 @@ fn a_body_that_rides_along_with_its_volume_feels_no_current() {
 }
 
 #[test]
+fn nor_does_one_in_a_volume_that_outruns_its_fluid_and_then_jumps() {
+    in_2d(vec2(6.0, 4.0), 0.25, |tank| {
+        tank.pour(WATER, 2.0);
+        tank.settle();
+        tank.app.add_systems(FixedUpdate, |mut place: Single<&mut Transform, With<Fluid>>| place.translation.x += 1.0);
+        tank.run(0.1);
+        let place = *tank.get::<Transform>(tank.fluid) * Transform::from_xyz(1.0, 0.6, 0.0);
+        let raft = spawn_box(tank, vec2(2.0, 1.0), 500.0, place);
+        tank.get_mut::<FluidBody>(raft).velocity.x = 60.0;
+        for _ in 0..2 {
+            tank.run(0.7);
+            tank.expect_near("its speed", tank.get::<FluidBody>(raft).velocity.x, 60.0, 0.005);
+            [raft, tank.fluid].into_iter().for_each(|it| tank.get_mut::<Transform>(it).translation.x -= 100.0);
+        }
+    });
+}
+
+#[test]
 fn a_paddle_on_a_body_drives_it_and_alone_gets_the_impulse() {
     in_2d(vec2(8.0, 4.0), 0.25, |tank| {
         tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;

@@ -127,6 +127,40 @@ fn fluid_leaves_a_collider_that_jumps_into_it() {
 }
 
 #[test]
+fn pieces_that_touch_and_overlap_bake_to_one_solid() {
+    in_both(vec3(8.0, 5.0, 0.5), 0.25, |tank| {
+        let is_flat = tank.is_flat();
+        let piece = |x, y, size: Vec2| {
+            let mesh =
+                if is_flat { Rectangle::from_size(size).into() } else { Cuboid::from_size(size.extend(4.0)).into() };
+            Mesh::translated_by(mesh, vec3(x, y, 0.0))
+        };
+        // Together they are 4 by 2.
+        let mut mesh = piece(-1.4, 0.0, vec2(1.2, 2.0));
+        for other in
+            [piece(0.1, 0.5, vec2(1.8, 1.0)), piece(0.1, -0.4, vec2(1.8, 1.2)), piece(1.2, 0.0, vec2(1.6, 2.0))]
+        {
+            mesh.merge(&other).unwrap();
+        }
+        let bake = if is_flat { DistanceField::from_mesh_2d } else { DistanceField::from_mesh };
+        let rock = tank.spawn([0.0, -0.5, 0.0], FluidCollider::new(bake(tank.compute(), &mesh, 0.25).unwrap()));
+        let inside =
+            |tank: &Tank| tank.positions().iter().filter(|it| it.x.abs() < 1.9 && (it.y + 0.5).abs() < 0.9).count();
+        tank.pour(WATER, 3.5);
+        tank.settle();
+        assert_eq!((inside(tank), tank.positions().len()), (0, if is_flat { 1280 } else { 5120 }), "on {}", tank.name);
+
+        tank.get_mut::<Transform>(rock).translation.x = 99.0;
+        tank.pour(WATER, 3.5);
+        tank.settle();
+        assert!(inside(tank) > 300);
+        tank.get_mut::<Transform>(rock).translation.x = 0.0;
+        tank.run(0.3);
+        assert_eq!(inside(tank), 0, "after a jump on {}", tank.name);
+    });
+}
+
+#[test]
 fn a_floor_gets_the_weight_and_its_torque_once_in_each_tick_while_others_come_and_go() {
     in_2d(vec2(4.0, 4.0), 0.25, |tank| {
         let post = |tank: &mut Tank| tank.spawn([1.0, -0.5, 0.0], FluidCollider::new(Sphere::new(0.0)));

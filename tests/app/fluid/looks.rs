@@ -70,11 +70,34 @@ fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
         assert!(is_blank(&mut stage), "on another layer on {name}");
         stage.entity(fluid).remove::<RenderLayers>();
         stage.first_picture(-12, 12);
+        stage.entity(fluid).despawn_children();
+        stage.first_picture(-12, 12);
         stage.entity(fluid).get_mut::<FluidState>().unwrap().clear();
         assert!(is_blank(&mut stage), "cleared on {name}");
         stage.entity(fluid).despawn();
         stage.objects();
         assert_eq!(stage.compute().memory(), before, "on {name}");
+    }
+}
+
+#[test]
+fn flat_fluid_has_the_same_colour_in_every_compositing_space() {
+    use bevy::camera::{CompositingSpace, Hdr};
+    let mut stage = stage_with_fluids(Backend::Gpu, default());
+    let fluid = stage.spawn(Fluid::new_2d(Vec2::splat(120.0), 20.0).with_gravity(Vec3::ZERO));
+    stage.spawn(FluidFill::new(Circle::new(55.0), WATER.with_color(LinearRgba::rgb(0.8, 0.4, 0.1))));
+    tick(&mut stage, 1);
+    for look in [FluidLook::Surface, FluidLook::Particles] {
+        stage.entity(fluid).insert(look);
+        let colors = [CompositingSpace::Linear, CompositingSpace::Srgb, CompositingSpace::Oklab].map(|space| {
+            let camera = stage.camera(Shape::Disc, None);
+            stage.entity(camera).insert((space, Hdr));
+            let picture = stage.first_picture(1, 1);
+            stage.entity(camera).despawn();
+            let middle = points().filter(|&(x, y)| x.abs().max(y.abs()) < 10);
+            middle.map(|(x, y)| at(&picture, x, y)).max().unwrap()
+        });
+        assert!(colors.iter().all(|&it| it != BLACK && distance(it, colors[0]) <= 3), "{colors:?} as {look:?}");
     }
 }
 

@@ -84,6 +84,23 @@ fn it_stands_still_in_a_pause_and_frees_all_when_it_goes() {
 }
 
 #[test]
+fn it_loses_no_report_while_it_is_disabled_and_starts_anew_without_its_state() {
+    use bevy::ecs::entity_disabling::Disabled;
+    in_2d(Vec2::splat(4.0), 0.5, |tank| {
+        tank.pour(WATER, 1.0);
+        tank.settle();
+        let before = tank.state().particles();
+        tank.app.world_mut().entity_mut(tank.fluid).insert(Disabled);
+        tank.run(0.1);
+        assert_eq!((tank.state().added(), tank.state().particles()), (4.0, before), "on {}", tank.name);
+
+        tank.app.world_mut().entity_mut(tank.fluid).remove::<(Disabled, FluidState)>();
+        tank.settle();
+        assert_eq!((tank.state().added(), tank.positions().len()), (0.0, 0));
+    });
+}
+
+#[test]
 fn after_a_lost_device_it_is_empty_and_takes_a_snapshot() {
     let tank = &mut Tank::new(Backend::Gpu, Fluid::new_2d(Vec2::splat(4.0), 0.5), |_| {});
     everything(tank.app.world_mut());

@@ -37,6 +37,51 @@ fn they_read_amounts_heights_and_velocities_in_the_world() {
 }
 
 #[test]
+fn a_probe_goes_round_colliders() {
+    in_both(vec3(12.0, 6.0, 0.5), 0.25, |tank| {
+        let mut solid = |x, y, size: Vec2| {
+            tank.spawn([x, y, 0.0], (FluidCollider::new(Cuboid::from_size(size.extend(9.0))), FluidProbe::default()))
+        };
+        let swimmer = solid(-4.5, -1.5, vec2(0.75, 1.25));
+        let boat = solid(-1.5, 0.25, vec2(2.5, 1.5));
+        let bird = solid(4.5, 2.0, vec2(0.75, 0.75));
+        let wader = solid(1.0, -2.75, vec2(0.75, 0.75));
+        solid(3.0, -1.0, vec2(2.0, 0.75));
+        let [under_boat, over_boat, under_ledge] =
+            [(-1.5, -2.0), (-1.5, 2.0), (3.0, -2.5)].map(|(x, y)| tank.spawn([x, y, 0.0], FluidProbe::default()));
+        tank.pour(WATER, 3.0);
+        tank.run(0.3);
+        for (number, probe) in [swimmer, boat, bird, wader, under_boat, over_boat, under_ledge].into_iter().enumerate()
+        {
+            let (found, y) = (tank.get::<FluidProbe>(probe), tank.get::<Transform>(probe).translation.y);
+            let error = found.height().zip(found.depth()).map(|(height, depth)| height.abs().max((depth + y).abs()));
+            tank.expect_below(&format!("the error of probe {number}"), error.unwrap_or(f32::MAX), 0.1);
+        }
+    });
+}
+
+#[test]
+fn nothing_is_read_of_fluid_that_has_been_cleared_or_replaced() {
+    in_2d(Vec2::splat(4.0), 0.5, |tank| {
+        let empty = tank.state().snapshot().unwrap();
+        let sensor = tank.spawn(Vec3::ZERO, FluidSensor::new(Circle::new(9.0)));
+        for round in 1..=2 {
+            tank.pour(WATER, 1.0);
+            tank.run(0.05);
+            let mut state = tank.get_mut::<FluidState>(tank.fluid);
+            if round == 1 {
+                state.clear()
+            } else {
+                state.restore(&empty).unwrap()
+            }
+            tank.settle();
+            let found = [tank.state().amount(), tank.get::<FluidSensor>(sensor).amount(), tank.state().added()];
+            assert_eq!(found, [0.0, 0.0, 4.0 * round as f32], "on {}", tank.name);
+        }
+    });
+}
+
+#[test]
 fn one_fill_and_one_sensor_span_two_volumes() {
     in_2d(Vec2::splat(4.0), 0.5, |tank| {
         let other = tank.spawn([5.0, 0.0, 0.0], Fluid::new_3d(vec3(4.0, 4.0, 2.0), 0.5));

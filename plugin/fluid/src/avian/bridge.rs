@@ -1,15 +1,18 @@
 //! Copies colliders and bodies from avian, and gives the fluids' forces back, in the dimension of the enclosing module.
 
 use bevy::prelude::*;
+use bevy_eddy::Trace;
 
 use super::avian::parry::shape::TypedShape;
 use super::avian::prelude::*;
 use super::{inverse_inertia, lift, lift_angular, lower};
+use crate::check::LARGEST;
+use crate::colliders::MOST_INVERSE_INERTIA;
 use crate::{FluidBody, FluidCollider, FluidShape, FluidSystems, IgnoredByFluids};
 
-/// The entity's [`FluidCollider`] is a copy of avian's.
-#[derive(Component)]
-struct CopiedCollider;
+/// The entity's [`FluidCollider`] is a copy of avian's for as long as it has this half size and radius.
+#[derive(Component, Clone, Copy)]
+struct CopiedCollider(Vec3, f32);
 
 /// The entity's [`FluidBody`] is a copy of avian's.
 #[derive(Component)]
@@ -29,38 +32,48 @@ pub(crate) fn add(app: &mut App) {
 }
 
 type Solid = (With<Collider>, Without<Sensor>, Without<ColliderDisabled>, Without<IgnoredByFluids>);
-type Original<'a> = (Entity, Ref<'a, Collider>, Has<CopiedCollider>);
+type Original<'a> = (Entity, Ref<'a, Collider>, Option<&'a mut FluidCollider>);
 type NotTheGames = Or<(Without<FluidCollider>, With<CopiedCollider>)>;
 
-fn drop_colliders(mut commands: Commands, copies: Query<Entity, With<CopiedCollider>>, solid: Query<(), Solid>) {
-    for entity in copies.iter().filter(|&entity| !solid.contains(entity)) {
-        commands.entity(entity).try_remove::<(CopiedCollider, FluidCollider)>();
+fn drop_colliders(
+    mut commands: Commands,
+    copies: Query<(Entity, &CopiedCollider, Option<&FluidCollider>)>,
+    solid: Query<(), Solid>,
+) {
+    for (entity, &CopiedCollider(half, radius), copy) in &copies {
+        if copy.is_none_or(|copy| !copy.shape.is_rounded(half, radius)) {
+            commands.entity(entity).try_remove::<CopiedCollider>();
+        } else if !solid.contains(entity) {
+            commands.entity(entity).try_remove::<(CopiedCollider, FluidCollider)>();
+        }
     }
 }
 
 fn copy_colliders(
     mut commands: Commands,
-    colliders: Query<Original, (Solid, NotTheGames)>,
+    mut colliders: Query<Original, (Solid, NotTheGames)>,
     fluids: Query<(), With<crate::Fluid>>,
 ) {
-    for (entity, collider, _) in colliders.iter().filter(|(_, collider, is_copied)| collider.is_changed() || !is_copied)
-    {
-        let mut commands = commands.entity(entity);
-        if let Some(shape) = shape_of(&collider) {
-            commands.try_insert((CopiedCollider, FluidCollider::new(shape)));
-        } else {
-            commands.try_remove::<(CopiedCollider, FluidCollider)>();
-            if !fluids.is_empty() {
-                warn_once!(
-                    "fluids pass through entity {entity}, and any other whose collider is no box, ball or capsule; \
-                    give it a `FluidCollider` or `IgnoredByFluids`"
-                );
+    for (entity, collider, copy) in colliders.iter_mut().filter(|(_, it, copy)| it.is_changed() || copy.is_none()) {
+        match (shape_of(&collider), copy) {
+            (Some(mark @ CopiedCollider(half, radius)), Some(mut copy)) => {
+                copy.shape = FluidShape::rounded(half, radius);
+                commands.entity(entity).try_insert(mark);
             }
+            (Some(mark @ CopiedCollider(half, radius)), None) => {
+                commands.entity(entity).try_insert((mark, FluidCollider::new(FluidShape::rounded(half, radius))));
+            }
+            (None, Some(_)) => _ = commands.entity(entity).try_remove::<(CopiedCollider, FluidCollider)>(),
+            (None, None) if fluids.is_empty() => {}
+            (None, None) => warn_once!(
+                "fluids pass through entity {entity}, and any other whose collider is no box, ball or capsule; \
+                give it a `FluidCollider` or `IgnoredByFluids`"
+            ),
         }
     }
 }
 
-fn shape_of(collider: &Collider) -> Option<FluidShape> {
+fn shape_of(collider: &Collider) -> Option<CopiedCollider> {
     let (half, radius) = match collider.shape().as_typed_shape() {
         TypedShape::Ball(ball) => (Vec3::ZERO, ball.radius),
         TypedShape::Cuboid(cuboid) => (lift(cuboid.half_extents), 0.0),
@@ -72,7 +85,7 @@ fn shape_of(collider: &Collider) -> Option<FluidShape> {
         }
         _ => return None,
     };
-    Some(FluidShape::rounded(half, radius))
+    Some(CopiedCollider(half, radius))
 }
 
 type Masses<'a> = (&'a ComputedMass, &'a ComputedAngularInertia, &'a ComputedCenterOfMass, Option<&'a LockedAxes>);
@@ -90,9 +103,11 @@ fn copy_bodies(
         if !kind.is_dynamic() {
             continue;
         }
+        // A speck counts as the lightest body that is allowed.
+        let inverse_inertia = inverse_inertia(inertia, locked.copied().unwrap_or_default(), rotation);
         let body = FluidBody {
-            inverse_mass: mass.inverse(),
-            inverse_inertia: inverse_inertia(inertia, locked.copied().unwrap_or_default(), rotation),
+            inverse_mass: mass.inverse().min(LARGEST),
+            inverse_inertia: inverse_inertia / (inverse_inertia.trace() / (0.5 * MOST_INVERSE_INERTIA)).max(1.0),
             center_of_mass: lift(centre.0),
             velocity: lift(linear.0),
             angular_velocity: lift_angular(angular.0),

@@ -58,6 +58,8 @@ fn undress(world: &mut World, fluid: Entity) {
 fn dress(world: &mut World, fluids: &mut QueryState<(Entity, &FluidState, &FluidLook, Option<&Dressed>)>) -> Result {
     let stale = Vec::from_iter(fluids.iter(world).filter_map(|(entity, state, &look, old)| {
         let (extent, room) = either!(&state.solver, it => (it.extent, (it.budget, it.sparse_cells())));
+        // A game may despawn all of a volume's children, to be rid of its own.
+        let old = old.filter(|old| old.children.iter().all(|&child| world.get_entity(child).is_ok()));
         let fits = old.is_some_and(|old| (old.look, old.extent, old.room) == (look, extent, room));
         (!fits).then_some((entity, Dressed { look, extent, room, children: Vec::new() }))
     }));

@@ -4,6 +4,12 @@
 #ifdef TONEMAP_IN_SHADER
 #import bevy_core_pipeline::tonemapping::tone_mapping
 #endif
+#ifdef SRGB_OUTPUT
+#import bevy_render::color_operations::linear_to_srgb
+#endif
+#ifdef OKLAB_OUTPUT
+#import bevy_render::color_operations::linear_rgb_to_oklab
+#endif
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(0) var colors: texture_2d<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(1) var blend: sampler;
@@ -49,6 +55,12 @@ fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
     var output = vec4(max(color, vec3(0.0)), inside * mix(saturate(material.a), 1.0, white));
 #ifdef TONEMAP_IN_SHADER
     output = tone_mapping(output, view.color_grading);
+#endif
+#ifdef SRGB_OUTPUT
+    output = vec4(linear_to_srgb(output.rgb), output.a);
+#endif
+#ifdef OKLAB_OUTPUT
+    output = vec4(linear_rgb_to_oklab(output.rgb), output.a);
 #endif
     return output;
 }

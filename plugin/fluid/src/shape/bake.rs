@@ -7,6 +7,7 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 
 use super::facets::Facets;
+use super::seams;
 use crate::check::{self, Checked};
 
 const MOST_SAMPLES: f32 = (1 << 22) as f32;
@@ -46,6 +47,7 @@ pub(crate) struct Sample {
 
 impl DistanceField {
     /// From a mesh's surface. A closed one is solid, and any other, such as a plane or a bowl, is a thin shell.
+    /// Closed pieces may touch and overlap.
     ///
     /// It fails if the mesh has no triangles in main memory, or if `spacing` is not positive or is too fine.
     pub fn from_mesh(device: &Device, mesh: &Mesh, spacing: f32) -> Result<Self> {
@@ -70,18 +72,21 @@ impl DistanceField {
         let triangles = Field::from_slice(device, triangles.len() as i32, &triangles)?;
 
         let mut surveys = Field3::zeros(device, counts)?;
-        surveys.fill(Survey { away: Vec3::X * FAR, face: Vec3::Y, turns: 0, thickness: FAR });
+        surveys.fill(Survey { away: Vec3::X * FAR, face: Vec3::Y, turns: 0, turns_beyond: 0, thickness: FAR });
         let batch = (PAIRS_IN_LAUNCH / surveys.len()).min(TRIANGLES_IN_LAUNCH);
         let batches = (0..triangles.len()).step_by(batch as usize).map(|at| (at, (at + batch).min(triangles.len())));
         batches.clone().for_each(|(first, end)| find_surface(&mut surveys, &triangles, first, end));
         if is_closed {
             batches.for_each(|(first, end)| find_far_side(&mut surveys, &triangles, first, end));
         }
-        let samples = Vec::from_iter(surveys.to_vec().iter().map(|survey| survey.sample(is_closed)));
+        let surveys = surveys.to_vec();
+        let mut samples = Vec::from_iter(surveys.iter().map(|survey| survey.sample(is_closed)));
         if samples.iter().any(|sample| !sample.normal.is_normalized() || sample.distance > 0.5 * FAR) {
             device.sync()?;
             return Err("the device did not finish baking a distance field".into());
         }
+        let at_seam = Vec::from_iter(surveys.iter().map(|survey| survey.turns != 0 && survey.turns_beyond != 0));
+        seams::close(&mut samples, &at_seam, counts);
         Ok(Self(Arc::new(Baked { samples, counts, centre, spacing })))
     }
 }
@@ -120,6 +125,8 @@ struct Survey {
     face: Vec3,
     /// How much more often a ray from the sample leaves the mesh than enters it.
     turns: i32,
+    /// The same from just outside that nearest point, which may be in another piece of the mesh.
+    turns_beyond: i32,
     thickness: f32,
 }
 
@@ -144,14 +151,12 @@ fn find_surface(surveys: &mut Field3<Survey>, triangles: &Field<[Vec3; 3]>, firs
         let (point, mut survey) = (cell.as_vec3(), surveys[cell]);
         for index in first..end {
             let [a, b, c] = triangles[index];
-            let (face, direction) = ((b - a).cross(c - a).normalize_or(Vec3::Y), vec3(0.7907, 0.6122, 0.0));
+            let face = (b - a).cross(c - a).normalize_or(Vec3::Y);
             let away = from_triangle(point, [a, b, c], face);
             if away.length_squared() < survey.away.length_squared() {
                 (survey.away, survey.face) = (away, face);
             }
-            if hit(point, direction, [a, b, c]) < FAR {
-                survey.turns += if face.dot(direction) > 0.0 { 1 } else { -1 };
-            }
+            survey.turns += turn(point, [a, b, c]);
         }
         surveys[cell] = survey;
     }
@@ -162,12 +167,21 @@ fn find_far_side(surveys: &mut Field3<Survey>, triangles: &Field<[Vec3; 3]>, fir
     for cell in par(&surveys) {
         let mut survey = surveys[cell];
         let inwards = -survey.normal(survey.turns != 0);
-        let start = cell.as_vec3() - survey.away + 0.01 * inwards;
+        let nearest = cell.as_vec3() - survey.away;
         for index in first..end {
-            survey.thickness = survey.thickness.min(hit(start, inwards, triangles[index]));
+            survey.thickness = survey.thickness.min(hit(nearest + 0.01 * inwards, inwards, triangles[index]));
+            survey.turns_beyond += turn(nearest - 0.01 * inwards, triangles[index]);
         }
-        surveys[cell].thickness = survey.thickness;
+        surveys[cell] = survey;
     }
+}
+
+/// 1 if the ray that tests `point` leaves the mesh through a triangle, −1 if it enters, and 0 if it misses.
+#[func]
+fn turn(point: Vec3, [a, b, c]: [Vec3; 3]) -> i32 {
+    let direction = vec3(0.7907, 0.6122, 0.0);
+    let sign = if (b - a).cross(c - a).dot(direction) > 0.0 { 1 } else { -1 };
+    if hit(point, direction, [a, b, c]) < FAR { sign } else { 0 }
 }
 
 /// The way from a triangle's nearest point to `point`.

@@ -4,6 +4,7 @@ mod atlas;
 mod bake;
 mod facets;
 mod region;
+mod seams;
 
 pub(crate) use atlas::Atlas;
 pub use bake::DistanceField;
@@ -39,6 +40,11 @@ enum Form {
 impl FluidShape {
     pub(crate) fn rounded(half: Vec3, radius: f32) -> Self {
         Self(Form::Rounded { half, radius })
+    }
+
+    #[cfg(any(feature = "avian2d", feature = "avian3d"))]
+    pub(crate) fn is_rounded(&self, with_half: Vec3, with_radius: f32) -> bool {
+        matches!(self.0, Form::Rounded { half, radius } if (half, radius) == (with_half, with_radius))
     }
 
     /// The farthest that it gets from its entity's origin, or more.

@@ -20,8 +20,12 @@ pub(crate) struct Pose {
 }
 
 impl Pose {
-    /// There is none for a transform that shrinks everything to a line or a point.
+    /// There is none for a transform that shrinks everything to a line or a point, or that is out of all reach.
     pub fn new(mut affine: Affine3A) -> Checked<Option<Self>> {
+        // A body that has fallen off the level gets this far.
+        if affine.is_finite() && affine.translation.abs().max_element() > check::LARGEST {
+            return Ok(None);
+        }
         check::all("transform", affine, &affine.to_cols_array(), check::ANY)?;
         // 2D games often leave the scale along z at zero.
         if affine.matrix3.z_axis == Vec3A::ZERO {

@@ -62,6 +62,11 @@ impl Wrench {
         Self { linear: self.linear + self.angular.cross(arm), ..self }
     }
 
+    /// The most speed that this velocity can give a point that is at most this far away.
+    pub fn fastest_within(self, reach: f32) -> f32 {
+        self.linear.length() + self.angular.length() * reach
+    }
+
     pub fn turned(self, rotation: Quat) -> Self {
         Self { linear: rotation * self.linear, angular: rotation * self.angular }
     }

@@ -52,6 +52,8 @@ pub(crate) struct Tally {
     pub drained: u32,
     /// Those that the budget had no room for.
     pub refused: u32,
+    /// Not particles, but the last emitter that found no place for one, counted from 1.
+    pub blocked: u32,
     /// Not particles, but the cells in use of a sparse grid.
     pub cells: i32,
 }

@@ -5,6 +5,7 @@
 
 mod measure;
 mod nodes;
+mod probes;
 mod sources;
 mod stress;
 mod transfer;
@@ -64,11 +65,15 @@ pub(crate) struct Simulation {
 pub(crate) fn grid_of<T: Element>(device: &Device, extent: Extent, cells: Option<i32>) -> Result<Grid<T>, Error> {
     let shape = to_cell(lower(extent.cells().as_vec3())) + 2 * MARGIN + 1;
     let Some(cells) = cells else { return Grid::zeros(device, shape) };
-    let all = to_vector((shape + BLOCK - 1) / BLOCK).element_product() as i32;
+    let all = blocks_in(shape);
     let blocks = (cells / BLOCK.pow(AXES as u32)).clamp(1, all);
     // A table of all blocks is the faster, as long as it is smaller than the blocks in use.
     let top = if all / 4 <= cells { Layout::new().pointer(2) } else { Layout::new().hashed() };
     Grid::with_layout(device, shape, &top.dense(BLOCK).capacity(blocks))
+}
+
+fn blocks_in(shape: Cell) -> i32 {
+    to_vector((shape + BLOCK - 1) / BLOCK).element_product() as i32
 }
 
 /// The cells that a sparse grid starts with: 32 times the fluid's own in 2D, and 64 times in 3D.
@@ -90,8 +95,8 @@ impl Simulation {
 
     /// Whether the grid is sparse, has room for fewer than `needed` cells, and could have more.
     fn is_short_of(&self, needed: i32) -> bool {
-        let all = to_vector(self.grid.shape()).element_product();
-        self.sparse_cells().is_some_and(|cells| cells < needed && (cells as f32) < all)
+        let wanted = (needed / BLOCK.pow(AXES as u32)).min(blocks_in(self.grid.shape()));
+        self.grid.capacity().is_some_and(|blocks| blocks < wanted)
     }
 
     /// Keeps a sparse grid at most a third full, given how many cells a recent tick used.
@@ -123,8 +128,8 @@ impl Simulation {
     /// Runs a tick of `scene`, which `stage` holds.
     pub fn tick(&mut self, stage: &mut Stage, scene: &Scene, substeps: Substeps) -> Readback<Outcome> {
         scene.fills.iter().for_each(|&source| sources::fill(self, stage, source));
-        for &(source, first, count) in &scene.emitters {
-            sources::emit(self, stage, source, first, count);
+        for (row, &(source, first, count)) in (0..).zip(&scene.emitters) {
+            sources::emit(self, stage, source, row, first, count);
         }
         advance(self, stage, substeps);
         if self.sparse_cells().is_some() {
@@ -139,7 +144,7 @@ impl Simulation {
             measure::gauge(&self.particles, stage);
         }
         if !scene.probes.is_empty() {
-            measure::sound(self, stage);
+            probes::sound(self, stage);
         }
         self.history.ticks = self.history.ticks.wrapping_add(1);
         stage.read(self.particles.read_len())

@@ -34,15 +34,17 @@ pub(super) fn fill(simulation: &mut Simulation, stage: &mut Stage, source: Sourc
 }
 
 #[kernel(lazy)]
-pub(super) fn emit(simulation: &mut Simulation, stage: &mut Stage, source: Source, first: u32, count: i32) {
+pub(super) fn emit(simulation: &mut Simulation, stage: &mut Stage, source: Source, row: u32, first: u32, count: i32) {
     let (region, extent) = (source.region, simulation.extent);
     for number in par(0..count) {
         let mut unit = SPREAD.wrapping_mul(UVec3::splat(first.wrapping_add(number as u32))).as_vec3() / u32::MAX as f32;
-        for _ in 0..TRIES {
+        for attempt in 1..=TRIES {
             let point = region.centre + region.axes * (region.bounds(extent) * (2.0 * unit - 1.0));
             if extent.contains(point) && is_free(lower(point), &region, stage) {
                 add(&mut simulation.particles, &mut stage.tally, lower(point), &source);
                 break;
+            } else if attempt == TRIES {
+                stage.tally.blocked = stage.tally.blocked.max(row + 1);
             }
             unit = random();
         }
