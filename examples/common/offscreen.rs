@@ -23,7 +23,7 @@ struct Stage {
 
 pub fn plugin(app: &mut App) {
     if app.get_sub_app(RenderApp).is_none() {
-        eprintln!("There is no graphics adapter, so this simulates but nothing can be drawn.");
+        eprintln!("There is no graphics adapter to draw with, so this simulates but nothing can be drawn.");
         app.add_systems(Last, exit_at_end.after(count_frame).in_set(Ending));
         return;
     }

@@ -30,15 +30,20 @@ fn the_basin_runs_ten_thousand_ticks_in_flat_memory_and_goes_on_from_a_save() {
     }
 
     let before = saved_water(&long);
-    for backend in ["cpu", "gpu"] {
+    let mut on_cpu = None;
+    for (backend, api) in [("cpu", None), ("gpu", None), ("gpu", Some(("WGPU_BACKEND", "gl")))] {
+        let env = Vec::from_iter(api.into_iter().chain([("EDDY_BACKEND", backend)]));
         let args = "--frames 2 --headless --load ../basin_long/save --save save";
-        let short = run("basin", "loaded", false, &[("EDDY_BACKEND", backend)], args);
+        let short = run("basin", "loaded", false, &env, args);
         short.ended(backend, 2);
+        assert!(api.is_none() || short.err.contains("on gl"), "{}", short.err);
         let after = saved_water(&short);
         assert!(
             before.x > 2.5 && before != after && before.abs_diff_eq(after, 0.15),
-            "{before} and {after} on {backend}"
+            "{before} and {after} with {env:?}"
         );
+        let on_cpu = *on_cpu.get_or_insert(after);
+        assert!(after.distance(on_cpu) < 0.1 * before.distance(on_cpu), "{before}, {on_cpu} and {after} with {env:?}");
         let level = |run: &Run| {
             let (snapshot, mut place) = (Snapshot::load(run.folder.join("save/level.snapshot")).unwrap(), 0.0_f32);
             snapshot.restore_member("gap", &mut place).map(|()| place).unwrap()
