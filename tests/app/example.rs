@@ -229,3 +229,13 @@ fn the_doctor_says_what_would_be_chosen_and_why() {
     let opengl = report(&[("WGPU_BACKEND", "gl"), ("EDDY_BACKEND", "gpu")]);
     assert!(opengl.split("chooses").nth(1).unwrap().contains("on gl"), "{opengl}");
 }
+
+#[test]
+fn the_benchmark_and_the_fuzzer_of_foreign_code_run() {
+    let timed = run("c", "mpm2d", false, &[], "mpm2d");
+    assert!(timed.succeeded && timed.out.contains(r#""workload": "mpm2d""#), "{}{}", timed.out, timed.err);
+    for backend in ["c", "arm64"] {
+        let fuzzed = run("foreign", backend, false, &[], &format!("--backend {backend} --count 2"));
+        assert!(fuzzed.succeeded && fuzzed.out.contains("2 kernels ran"), "{}{}", fuzzed.out, fuzzed.err);
+    }
+}

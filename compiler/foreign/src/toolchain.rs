@@ -99,7 +99,8 @@ pub fn prepared(
     let mut hasher = blake3::Hasher::new();
     files.iter().flat_map(|(name, bytes)| [name.as_bytes(), bytes]).for_each(|bytes| _ = hasher.update(bytes));
     let hash = hasher.update(tool.as_bytes()).update(STRICT.as_bytes()).finalize().to_hex();
-    let root = std::env::current_exe().map_err(|error| error.to_string())?.with_file_name("foreign");
+    // No program that cargo puts there has this name.
+    let root = std::env::current_exe().map_err(|error| error.to_string())?.with_file_name("foreign.builds");
     let folder = root.join(&hash[..32]);
     if !folder.exists() {
         let own = root.join(format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Relaxed)));
