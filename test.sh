@@ -42,7 +42,6 @@ cargo clippy --locked --workspace --all-targets -- -D warnings
 # A headless server with no LLVM, which has none of Bevy's renderer.
 cargo clippy --locked -p bevy_eddy --no-default-features -- -D warnings
 if cargo tree --locked -p bevy_eddy --no-default-features | grep bevy_render; then exit 1; fi
-cargo clippy --locked -p bevy_eddy_fluid --no-default-features -- -D warnings
 RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
 cargo package --workspace --locked --no-verify --allow-dirty --quiet
 cargo test --locked --workspace --no-run

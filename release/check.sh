@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
-# Checks the last commit as a release: builds each package, then builds and runs a game outside the repository, once
-# from those packages and once from a git URL. It builds Bevy anew, so it is not among the tests.
+# Checks the last commit as a release: lints the fluids with few features, builds each package, then builds and runs a
+# game outside the repository, from those packages and from a git URL. It builds Bevy anew, so it is not among the tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+for feature in "" 2d 3d avian2d avian3d; do
+    cargo clippy --locked -p bevy_eddy_fluid --no-default-features --features "$feature" -- -D warnings
+done
+
 root=$PWD
 game=$(mktemp -d)
 trap 'rm -r "$game"' EXIT
