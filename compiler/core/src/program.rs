@@ -33,14 +33,11 @@ pub struct Signature {
 }
 
 impl Program {
-    /// The arguments on which a launch is counted, of which the first keys its random numbers: those
-    /// that it writes, or else the first. Writing a tree counts on its cells too.
-    pub fn counted(&self) -> impl Iterator<Item = usize> {
-        let is_written = |index: usize| {
+    /// The arguments that it writes. Writing a sparse field's tree counts for its cells too.
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        (0..self.arguments()).filter(|&index| {
             self.buffers[index].written || self.buffers[index].layout.tree.is_some() && self.buffers[index + 1].written
-        };
-        let writes_none = !(0..self.arguments()).any(is_written);
-        (0..self.arguments()).filter(move |&index| if writes_none { index == 0 } else { is_written(index) })
+        })
     }
 
     /// A path such as `fluid.grid` for each buffer that is an argument.

@@ -79,18 +79,22 @@ fn halves(x: u64) -> Vec<u32> {
     vec![x as u32, (x >> 32) as u32]
 }
 
+fn draws_with_no_field(program: &Program) -> bool {
+    program.draws() && program.arguments() == 0
+}
+
 impl Caller {
     /// The chunks are those of [`main`].
     fn call(&self, job: &mut Job, process: &mut Process, interface: &Interface) -> Result<Vec<u32>, Failure> {
-        let (mut words, mut buffer, mut chunks) = (job.words, 0, vec![halves(job.seed)]);
+        // Every field stands just before the launch's position, whichever of them it draws from.
+        let (before, counted) = (job.position.wrapping_sub(1), c::counted(job.program));
+        let (mut words, mut chunks) = (job.words, vec![halves(job.seed)]);
+        chunks.extend(draws_with_no_field(job.program).then(|| halves(before)));
         for part in interface.parts() {
             match part.slot {
                 Slot::Words(count) => chunks.extend(words.split_off(..count as usize).map(Vec::from)),
-                slot => {
-                    let before = job.launches[buffer] - u64::from(job.program.counted().any(|index| index == buffer));
-                    chunks.extend((slot == Slot::Cells).then(|| halves(before)));
-                    buffer += 1;
-                }
+                Slot::Cells => chunks.push(halves(before)),
+                Slot::Tree => {}
             }
         }
         let mut answer = process.ask(&mut job.buffers, &chunks)?.into_iter();
@@ -99,7 +103,8 @@ impl Caller {
         self.exported.microseconds.fetch_add(status[1].into(), Relaxed);
         for (index, part) in interface.fields().enumerate() {
             job.order[index] = next()[0] as usize;
-            if part.slot == Slot::Cells && next() != halves(job.launches[job.order[index]]) {
+            let launches = if counted.contains(&job.order[index]) { job.position } else { before };
+            if part.slot == Slot::Cells && next() != halves(launches) {
                 return Err(Failure::Tool(format!("`{}` has the wrong count of launches", part.lvalue)));
             }
         }
@@ -113,6 +118,9 @@ fn main(program: &Program, interface: &Interface) -> String {
     let (mut before, mut after, mut buffer) = (String::new(), String::new(), 0);
     for param in &interface.params {
         before += &format!("static {} {}{};\n", param.ty, param.name, if param.holds_fields { "[1]" } else { "" });
+    }
+    if draws_with_no_field(program) {
+        before += "driver_take(&context.streams[0], 2);\n";
     }
     for Part { lvalue, slot } in interface.parts() {
         if let Slot::Words(count) = slot {

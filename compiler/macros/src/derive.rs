@@ -20,14 +20,14 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     } else {
         let (mut saved, mut restored) = (Vec::new(), Vec::new());
         for (field, member) in data.fields.iter().zip(data.fields.members()) {
-            let save = match option(&field.attrs, &["skip", "zeroed"])? {
-                Some("skip") => continue,
-                Some(_) => quote!(zeroed_member),
-                None => quote!(member),
+            let (save, restore) = match option(&field.attrs, &["skip", "zeroed"])? {
+                Some("skip") => (quote!(skipped_member), quote!(skipped_member)),
+                Some(_) => (quote!(zeroed_member), quote!(member)),
+                None => (quote!(member), quote!(member)),
             };
             let (name, ty) = (member_name(&member), &field.ty);
             saved.push(quote!(__saver.#save::<#ty>(#name, &self.#member)?;));
-            restored.push(quote!(__restorer.member::<#ty>(#name, &mut self.#member)?;));
+            restored.push(quote!(__restorer.#restore::<#ty>(#name, &mut self.#member)?;));
         }
         let done = quote!(::core::result::Result::Ok(()));
         snapshots(&rt, quote!(#(#saved)* #done), quote!(#(#restored)* #done))

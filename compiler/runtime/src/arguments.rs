@@ -1,6 +1,7 @@
 //! Flattening a launch's arguments.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use eddy_compiler::front::Ty;
 
@@ -51,8 +52,8 @@ const NO_STATE: &str = "cannot be in a snapshot; mark it `#[snapshot(skip)]`";
 pub struct Arguments<'a> {
     pub(crate) words: Vec<u32>,
     pub(crate) buffers: Vec<Held<'a>>,
-    /// The devices of fields that the kernel takes and does not use.
-    anchors: Vec<Device>,
+    /// The fields that the kernel takes and does not use.
+    anchors: Vec<Arc<Storage>>,
     pub(crate) generics: Option<Generics>,
 }
 
@@ -98,8 +99,13 @@ impl Arguments<'_> {
         value.write_words(&mut self.words);
     }
 
+    /// The buffers, and then the fields that the kernel does not use.
+    pub(crate) fn storages(&self) -> impl Iterator<Item = &Storage> {
+        self.buffers.iter().map(Held::storage).chain(self.anchors.iter().map(Arc::as_ref))
+    }
+
     pub(crate) fn devices(&self) -> impl Iterator<Item = &Device> {
-        self.buffers.iter().map(|held| &held.storage().device).chain(&self.anchors)
+        self.storages().map(Storage::device)
     }
 
     /// The first of [`Self::devices`].
@@ -161,7 +167,7 @@ pub struct Unused<'a, T: ?Sized>(pub &'a T);
 
 /// Method lookup tries this before [`NoAnchor`], which needs one more reference.
 pub trait Anchor {
-    /// Adds the devices.
+    /// Adds the fields.
     fn anchor(&self, args: &mut Arguments);
 }
 
@@ -169,7 +175,7 @@ impl<T: KernelArg> Anchor for Unused<'_, T> {
     fn anchor(&self, args: &mut Arguments) {
         let mut own = Arguments::default();
         self.0.pack(&mut own);
-        args.anchors.extend(own.devices().cloned());
+        args.anchors.extend(own.buffers.iter().map(|held| held.slot().storage.clone()));
         own.recycle();
     }
 }

@@ -60,20 +60,22 @@ impl<T: Element> Cells<T> {
 
     /// Takes the place of other cells, once these are filled: goes on with their random numbers, and is drawn as they were.
     pub fn succeed(&mut self, old: &Self) {
-        self.slot.storage.launches.copy_from(&old.slot.storage.launches);
+        self.slot.storage.stream.succeed(&old.slot.storage.stream);
         if let Some(drawn) = old.slot.drawn.get() {
             self.flush();
             self.slot.identify_as(Some(drawn.clone()));
         }
     }
 
-    /// How many launches have counted on them since the seed was set.
-    pub fn launches(&self) -> u64 {
-        self.slot.storage.launches.get(self.device().seed())
+    /// Gives them random numbers of their own, as the next field that the caller's line makes.
+    #[track_caller]
+    pub fn begin_stream(&self) {
+        self.slot.storage.stream.begin(self.device().streams(), std::panic::Location::caller());
     }
 
-    pub fn set_launches(&mut self, count: u64) {
-        self.slot.storage.launches.set(self.device().seed(), count);
+    /// The storage, which may lack what host code has written.
+    pub fn storage(&self) -> &Storage {
+        &self.slot.storage
     }
 
     /// The storage, for a caller that replaces all its words.

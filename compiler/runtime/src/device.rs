@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::cpu::Cpu;
 use crate::error::Errors;
-use crate::generator::Seed;
 use crate::gpu::{Frame, Gpu, SharedGpu};
 use crate::kernel::Compiled;
 use crate::meter::Meter;
 use crate::output::Output;
 use crate::storage::Storage;
+use crate::streams::Streams;
 use crate::warm_up::{Progress, Stage, WarmUp};
 use crate::{Backend, Error, backend};
 
@@ -24,7 +24,7 @@ struct Inner {
     engine: Arc<Engine>,
     errors: Arc<Errors>,
     meter: Meter,
-    seed: Seed,
+    streams: Streams,
     output: Mutex<Output>,
     warm_up: Arc<WarmUp>,
     #[cfg(feature = "hot_reload")]
@@ -112,8 +112,10 @@ impl Device {
     }
 
     /// Starts the values of [`random`](crate::random) anew, from `seed`. A new device has the seed 0.
+    ///
+    /// Code that sets a seed, makes its fields and launches its kernels gets the same values whatever ran before it.
     pub fn set_seed(&self, seed: u64) {
-        self.0.seed.set(seed);
+        self.0.streams.set_seed(seed);
     }
 
     /// Starts to compile every kernel in the program for this device, on background threads, and
@@ -165,8 +167,8 @@ impl Device {
         &self.0.meter
     }
 
-    pub(crate) fn seed(&self) -> &Seed {
-        &self.0.seed
+    pub(crate) fn streams(&self) -> &Streams {
+        &self.0.streams
     }
 
     pub(crate) fn output(&self) -> MutexGuard<'_, Output> {
@@ -175,12 +177,12 @@ impl Device {
 
     pub(crate) fn start(start: impl FnOnce(&Arc<Errors>) -> Result<Engine, Error>) -> Result<Self, Error> {
         let errors = Arc::default();
-        let (meter, seed, output, warm_up) = Default::default();
+        let (meter, streams, output, warm_up) = Default::default();
         Ok(Self(Arc::new(Inner {
             engine: start(&errors)?.into(),
             errors,
             meter,
-            seed,
+            streams,
             output,
             warm_up,
             #[cfg(feature = "hot_reload")]

@@ -26,25 +26,36 @@ macro_rules! field {
 
         impl<T: Element> $name<T> {
             /// A field whose bits are all zero, in the default layout.
+            #[track_caller]
             pub fn zeros(device: &Device, shape: $given) -> Result<Self, Error> {
                 Self::with_layout(device, shape, &Layout::new())
             }
 
             /// A field whose bits are all zero. If it is sparse, no element is active.
+            #[track_caller]
             pub fn with_layout(device: &Device, shape: $given, layout: &Layout) -> Result<Self, Error> {
-                Contents::new(device, $axes(Into::<$shape>::into(shape)), layout).map(Self)
+                Self::made_by_caller(device, $axes(Into::<$shape>::into(shape)), layout)
             }
 
             /// A sparse field that has every index from −2³⁰ to 2³⁰ − 2. Its layout starts with
             /// [`Layout::hashed`], and its origin is ignored.
+            #[track_caller]
             pub fn unbounded(device: &Device, layout: &Layout) -> Result<Self, Error> {
                 if !layout.is_hashed() {
                     return Err(Error::Layout("the layout of an unbounded field must start with `hashed()`".into()));
                 }
-                Contents::new(device, [i32::MAX; $rank], &layout.clone().origin([-1 << 30; $rank])).map(Self)
+                Self::made_by_caller(device, [i32::MAX; $rank], &layout.clone().origin([-1 << 30; $rank]))
+            }
+
+            #[track_caller]
+            fn made_by_caller(device: &Device, shape: [i32; $rank], layout: &Layout) -> Result<Self, Error> {
+                let contents = Contents::new(device, shape, layout)?;
+                contents.cells.begin_stream();
+                Ok(Self(contents))
             }
 
             /// A field that holds `values`, in the order of [`Self::to_vec`].
+            #[track_caller]
             pub fn from_slice(device: &Device, shape: $given, values: &[T]) -> Result<Self, Error> {
                 let mut field = Self::zeros(device, shape)?;
                 field.write(values)?;

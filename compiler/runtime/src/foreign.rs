@@ -6,6 +6,7 @@ use eddy_compiler::{Options, Program};
 
 use crate::device::Engine;
 use crate::launch::Call;
+use crate::streams::Draw;
 use crate::{Device, Error};
 
 /// What runs a device's kernels.
@@ -30,8 +31,8 @@ pub struct Job<'a> {
     pub words: &'a [u32],
     /// The device's.
     pub seed: u64,
-    /// How many launches have counted on each buffer, with this one.
-    pub launches: Vec<u64>,
+    /// Where the launch stands in its stream of random numbers. The key follows from this and the seed.
+    pub position: u64,
     /// All but the frame. They stay in their places.
     pub buffers: Vec<Vec<u32>>,
     /// Which of those each of the program's buffers is by now.
@@ -54,7 +55,7 @@ impl Device {
     }
 }
 
-pub(crate) fn launch(runner: &dyn Runner, device: &Device, call: Call) -> Result<Vec<u32>, Error> {
+pub(crate) fn launch(runner: &dyn Runner, draw: Draw, call: Call) -> Result<Vec<u32>, Error> {
     let Call { kernel, words, storages, order } = call;
     let mut job = Job {
         number: kernel.number,
@@ -63,8 +64,8 @@ pub(crate) fn launch(runner: &dyn Runner, device: &Device, call: Call) -> Result
         options: kernel.options,
         is_cached: kernel.is_cached,
         words,
-        seed: device.seed().get(true).0,
-        launches: storages.iter().map(|storage| storage.launches.get(device.seed())).collect(),
+        seed: draw.seed,
+        position: draw.position,
         buffers: storages.iter().map(|storage| storage.read_host().words().to_vec()).collect(),
         order,
     };

@@ -1,8 +1,6 @@
 //! Counter-based random numbers. The generator is kernel code, so every backend runs the same one.
 
 use std::cell::Cell;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use glam::{Vec2, Vec3, Vec4, vec2, vec3, vec4};
 
@@ -11,9 +9,10 @@ use crate::{Element, func};
 
 /// A uniform random value: a float in `0..1`, any integer, a `bool`, or a vector of floats.
 ///
-/// It depends only on the device's seed, on how often the kernel's first written field has been
-/// written by a launch, on which run of a `par` loop and which iteration this is, and on how many
-/// values the iteration has drawn. So it is the same on every backend and with any number of threads.
+/// Each launch draws its own values. They follow from the device's seed, from where the kernel's first written
+/// field was made and how often launches have written it, from which run of a `par` loop and which iteration this
+/// is, and from how many values the iteration has drawn. So they are the same on every backend and with any number
+/// of threads, and a [`Snapshot`](crate::Snapshot) rolls them back.
 #[func]
 pub fn random<T: Random>() -> T {
     T::draw()
@@ -156,67 +155,4 @@ impl<I> Drop for Iterations<I> {
         update(|counters| (counters.iteration, counters.draws) = ([0; 2], self.serial_draws));
         crate::native::end_loop();
     }
-}
-
-/// Generations are multiples of this, which leaves the lower bits to a count of launches.
-const GENERATION: u64 = 1 << 40;
-
-/// A device's seed, and how often it has been set.
-#[derive(Default)]
-pub(crate) struct Seed {
-    value: Mutex<u64>,
-    /// It changes only under the lock.
-    generation: AtomicU64,
-}
-
-impl Seed {
-    pub fn set(&self, seed: u64) {
-        let mut value = crate::lock(&self.value);
-        *value = seed;
-        self.generation.fetch_add(GENERATION, Relaxed);
-    }
-
-    /// As [`Self::set`], but the fields' counts of launches go on.
-    pub fn restore(&self, seed: u64) {
-        *crate::lock(&self.value) = seed;
-    }
-
-    /// The value and the generation. A kernel that never `draws` is counted, but needs no value and no lock.
-    pub fn get(&self, draws: bool) -> (u64, u64) {
-        let value = draws.then(|| crate::lock(&self.value));
-        (value.as_deref().copied().unwrap_or(0), self.generation.load(Relaxed))
-    }
-}
-
-/// The seed's generation, plus how often a field has been launched on since that began.
-#[derive(Default)]
-pub(crate) struct Launches(AtomicU64);
-
-impl Launches {
-    /// Counts a launch, and gives its key.
-    pub fn next_key(&self, (seed, generation): (u64, u64)) -> [u32; 2] {
-        let count = |old: u64| if old ^ generation < GENERATION { (old + 1) % GENERATION } else { 1 };
-        let old = self.0.update(Relaxed, Relaxed, |old| generation + count(old));
-        let key = scramble(scramble(seed).wrapping_add(count(old)));
-        [key as u32, (key >> 32) as u32]
-    }
-
-    pub fn get(&self, seed: &Seed) -> u64 {
-        Some(self.0.load(Relaxed) ^ seed.get(false).1).filter(|&count| count < GENERATION).unwrap_or(0)
-    }
-
-    pub fn set(&self, seed: &Seed, count: u64) {
-        self.0.store(seed.get(false).1 + count % GENERATION, Relaxed);
-    }
-
-    pub fn copy_from(&self, other: &Self) {
-        self.0.store(other.0.load(Relaxed), Relaxed);
-    }
-}
-
-/// SplitMix64's finaliser.
-fn scramble(mut x: u64) -> u64 {
-    x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    x ^ (x >> 31)
 }

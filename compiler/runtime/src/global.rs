@@ -18,9 +18,11 @@ pub struct Global<T: Element>(pub(crate) Cells<T>);
 
 impl<T: Element> Global<T> {
     /// Puts `value` on `device`.
+    #[track_caller]
     pub fn new(device: &Device, value: T) -> Result<Self, Error> {
         let mut cells = Cells::zeros(device, Geometry::new::<T>(&[], &Layout::new())?)?;
         cells.fill(value);
+        cells.begin_stream();
         Ok(Self(cells))
     }
 

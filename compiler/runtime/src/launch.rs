@@ -10,6 +10,7 @@ use crate::device::Engine;
 use crate::kernel::Compiled;
 use crate::native::Native;
 use crate::storage::Storage;
+use crate::streams::Draw;
 use crate::{Device, Error};
 
 /// What is left to do after [`Kernel::launch`](crate::kernel::Kernel::launch).
@@ -34,11 +35,11 @@ pub(crate) struct Call<'a> {
 pub(crate) type PerBuffer<T> = SmallVec<[T; 16]>;
 
 pub(crate) fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<Launch<Vec<u32>>, Error> {
-    let key = random_key(kernel, args);
-    args.words.extend(key);
+    let draw = count(kernel, args);
+    args.words.extend(draw.key());
     assert!(accepts(kernel, args), "the arguments of `{}` differ from their types; derive `KernelArg`", kernel.name);
     let mut order = PerBuffer::new();
-    let launched = run(kernel, args, key, &mut order);
+    let launched = run(kernel, args, draw, &mut order);
     if !order.is_sorted() {
         let slots: PerBuffer<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
         for (held, &source) in args.buffers.iter_mut().zip(&order) {
@@ -54,15 +55,15 @@ pub(crate) fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<
 fn run(
     kernel: &'static Compiled,
     args: &Arguments,
-    key: [u32; 2],
+    draw: Draw,
     order: &mut PerBuffer<usize>,
 ) -> Result<Launch<Vec<u32>>, Error> {
     let device = args.device();
     let run: &dyn Fn(Call) -> _ = match device.engine() {
         Engine::Gpu(gpu) => &|call| gpu.launch(call),
         Engine::Cpu(cpu) => &|call| cpu.launch(call),
-        Engine::Foreign(runner) => &|call| crate::foreign::launch(&**runner, device, call),
-        Engine::Native => return Ok(Launch::Native(Native::new(kernel, device, key))),
+        Engine::Foreign(runner) => &|call| crate::foreign::launch(&**runner, draw, call),
+        Engine::Native => return Ok(Launch::Native(Native::new(kernel, device, draw.key()))),
     };
     let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
         Role::Log => Storage::new(device, log::WORDS as u128, 1, &|| "a kernel's output".into()).map(Arc::new),
@@ -97,11 +98,22 @@ fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
     Ok(kept.insert(Arc::new(listing)).clone())
 }
 
-/// Counts the launch, and gives its key.
-fn random_key(kernel: &Compiled, args: &Arguments) -> [u32; 2] {
-    let seed = args.device().seed().get(kernel.draws);
-    let counted = kernel.program.counted().filter_map(|index| args.buffers.get(index));
-    counted.map(|held| held.storage().launches.next_key(seed)).reduce(|first, _| first).unwrap_or_default()
+/// Counts the launch on each field that it writes. It draws from the first of those, or else from its first field.
+fn count(kernel: &Compiled, args: &Arguments) -> Draw {
+    let (streams, mut draw) = (args.device().streams(), None);
+    let mut sources = args.buffers.iter().fold(0, |all, held| all | held.storage().stream.sources());
+    for held in kernel.program.written().filter_map(|index| args.buffers.get(index)) {
+        let stream = &held.storage().stream;
+        match kernel.draws && draw.is_none() {
+            true => sources |= draw.insert(stream.draw(streams, None)).source,
+            false => stream.count(streams),
+        }
+        stream.add_sources(sources);
+    }
+    if kernel.draws && draw.is_none() {
+        draw = args.storages().next().map(|first| first.stream.draw(streams, Some(kernel.name)));
+    }
+    draw.unwrap_or_default()
 }
 
 /// Whether the arguments are what the program was compiled for, which generated code relies on.

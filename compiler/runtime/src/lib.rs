@@ -74,6 +74,7 @@ mod short_list;
 mod snapshot;
 mod sparse;
 mod storage;
+mod streams;
 mod testing;
 mod threads;
 mod transforms;

@@ -49,11 +49,13 @@ type Scratch<T> = (Field<T>, Field<bool>, PrefixSum<i32>);
 
 impl<T: Element> List<T> {
     /// An empty list with room for `capacity` elements.
+    #[track_caller]
     pub fn with_capacity(device: &Device, capacity: i32) -> Result<Self, Error> {
         Self::with_layout(device, capacity, &Layout::new())
     }
 
     /// As [`Self::with_capacity`]. The layout must be dense, with no origin.
+    #[track_caller]
     pub fn with_layout(device: &Device, capacity: i32, layout: &Layout) -> Result<Self, Error> {
         if layout.origin.is_some() || !layout.levels.is_empty() {
             return Err(Error::Layout("a list's layout has no origin and no sparse levels".into()));

@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::generator::Launches;
 use crate::gpu::{Download, Gpu, GpuBuffer};
 use crate::host_memory::HostMemory;
+use crate::streams::Stream;
 use crate::{Device, Error};
 
 /// Packed 32-bit words on a device.
 pub struct Storage {
     pub(crate) device: Device,
     pub(crate) element_words: usize,
-    pub(crate) launches: Launches,
+    pub(crate) stream: Stream,
     /// For a sparse field's cells, where loops list its blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
     memory: Memory,
@@ -86,7 +86,7 @@ impl Storage {
         Ok(Self {
             device: device.clone(),
             element_words,
-            launches: Launches::default(),
+            stream: Stream::default(),
             listing: Mutex::default(),
             memory,
             bytes: 4 * words as u64,
@@ -174,6 +174,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        self.stream.end(self.device.streams());
         self.device.meter().bytes.fetch_sub(self.bytes, Relaxed);
         if let Some(gpu) = self.device.gpu() {
             gpu.release(self.gpu_buffer());

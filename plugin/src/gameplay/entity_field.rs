@@ -63,6 +63,7 @@ pub struct Returned<R: Element> {
 
 impl<T: Element, R: Element> EntityField<T, R> {
     /// One with no rows.
+    #[track_caller]
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self { values: Field::zeros(device, 0)?, keys: Field::zeros(device, 0)?, results: Field::zeros(device, 0)? })
     }

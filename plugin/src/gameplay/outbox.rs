@@ -50,6 +50,7 @@ struct Logged<T: Element>(PhantomData<T>);
 
 impl<T: Element> Outbox<T> {
     /// An outbox with room for `capacity` events in a tick. A GPU copies all that room to the host in each tick.
+    #[track_caller]
     pub fn with_capacity(device: &Device, capacity: i32) -> Result<Self, Error> {
         if capacity < 0 {
             return Err(Error::Shape(format!("an outbox cannot have the negative capacity {capacity}")));

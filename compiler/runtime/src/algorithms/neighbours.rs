@@ -73,6 +73,7 @@ impl HashedCells {
 
 impl<P: Position> NeighbourGrid<P> {
     /// An empty grid with room for `capacity` points, which finds those within `radius`.
+    #[track_caller]
     pub fn new(device: &Device, capacity: i32, radius: f32) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         if !(1e-18..=1e18).contains(&radius) {

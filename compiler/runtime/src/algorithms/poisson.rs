@@ -66,6 +66,7 @@ const TINY: f32 = 1e-30;
 
 impl<const N: usize> PoissonSolver<N> {
     /// Makes room to solve on grids of this shape.
+    #[track_caller]
     pub fn new(device: &Device, shape: impl Into<[i32; N]>) -> Result<Self, Error> {
         const { assert!(N == 2 || N == 3, "a `PoissonSolver` has 2 or 3 axes") };
         let (shape, mut extents) = (shape.into(), [1; 3]);

@@ -30,12 +30,14 @@ pub struct Reduction<T: Element> {
 
 impl<T: Element + Default> Reduction<T> {
     /// Makes room to reduce up to `capacity` elements.
+    #[track_caller]
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         Self::holding(device, capacity, T::default())
     }
 }
 
 impl<T: Element> Reduction<T> {
+    #[track_caller]
     pub(super) fn holding(device: &Device, capacity: i32, result: T) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         let levels = 1 + (1..5).filter(|&level| partials(capacity, level) > LANES).count() as i32;

@@ -1,7 +1,7 @@
 //! The algorithms in a snapshot: what they were made with and what can be read of them, and no scratch.
 //!
-//! Each has one buffer that comes first and that every run writes. Only its count of launches can
-//! key random numbers, so only that is kept.
+//! Each has one buffer that comes first and that every run writes. A launch can draw random numbers
+//! from no other, so only its stream is kept.
 
 use std::mem::swap;
 
@@ -54,17 +54,19 @@ impl<T: Element> Custom for Reduction<T> {
 impl<V: Element> Custom for RadixSort<V> {
     fn save(&self, saver: &mut Saver) -> Result<(), Error> {
         saver.member("capacity", &self.ranking.capacity)?;
-        saver.member("launches", &self.ranking.words.0.cells.launches())
+        let launches = saver.stream(0, self.ranking.words.0.cells.storage());
+        saver.member("launches", &launches)
     }
 
     fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
         let (capacity, launches) =
             (restorer.inside("capacity", Restorer::read)?, restorer.inside("launches", Restorer::read)?);
+        let resumption = restorer.stream(0, self.ranking.words.0.cells.storage(), launches);
         let make = || Self::new(self.ranking.words.0.cells.device(), capacity);
         let new = restorer.anew(capacity != self.ranking.capacity, make)?;
         restorer.later(move || {
             new.into_iter().for_each(|new| *self = new);
-            self.ranking.words.0.cells.set_launches(launches);
+            resumption.apply(self.ranking.words.0.cells.storage());
         })
     }
 }
@@ -78,7 +80,7 @@ impl<P: Position> Custom for NeighbourGrid<P> {
 
     fn restore<'a>(&'a mut self, restorer: &mut Restorer<'a>) -> Result<(), Error> {
         let radius = restorer.inside("radius", Restorer::read)?;
-        let saved = restorer.inside("points", |restorer| restorer.list(&self.points.0.cells))?;
+        let saved = restorer.inside("points", |restorer| restorer.list(&self.points.0.cells, &self.starts.0.cells))?;
         let make = || Self::new(self.points.0.cells.device(), saved.capacity(), radius);
         let new = restorer.anew((saved.capacity(), radius) != (self.points.len(), self.radius), make)?;
         let grid = new.as_ref().unwrap_or(self);

@@ -23,12 +23,14 @@ pub struct PrefixSum<T: Element> {
 
 impl<T: AtomicNumber + Default> PrefixSum<T> {
     /// Makes room for the sums of up to `capacity` elements.
+    #[track_caller]
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         Self::zeroed(device, capacity)
     }
 }
 
 impl<T: Element> PrefixSum<T> {
+    #[track_caller]
     pub(super) fn zeroed(device: &Device, capacity: i32) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         let sums = Field::zeros(device, 2 * blocks(capacity, SHIFT))?;

@@ -52,6 +52,7 @@ pub struct RadixSort<V: Element> {
 
 impl<V: Element> RadixSort<V> {
     /// Makes room to sort up to `capacity` elements.
+    #[track_caller]
     pub fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         Ok(Self { ranking: Ranking::new(device, capacity)?, spare: Field::zeros(device, capacity)? })
     }
@@ -122,6 +123,7 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
+    #[track_caller]
     fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         // A GPU needs many iterations, and each needs a cursor for every digit. On a CPU a block is no

@@ -42,10 +42,10 @@ pub(crate) fn record(kernel: &Result<&'static Compiled, Error>, args: &Arguments
         |held: &Held| (held.storage().bytes() / 4, held.slot().geometry.tree.map_or(0, |tree| tree.listing_words()));
     _ = RECORDING.try_with(|recording| match (&mut *recording.borrow_mut(), kernel) {
         (Some(Ok(Export(kernels))), &Ok(kernel)) if kernels.iter().all(|(known, _)| known.number != kernel.number) => {
-            kernels.push((
-                kernel,
-                Example { words: args.words.clone(), buffers: args.buffers.iter().map(size).collect() },
-            ));
+            let buffers = args.buffers.iter().map(size).collect();
+            let streams =
+                args.buffers.iter().map(|held| held.storage().stream.start(args.device().streams())).collect();
+            kernels.push((kernel, Example { words: args.words.clone(), buffers, streams }));
         }
         (Some(recording @ Ok(_)), Err(error)) => *recording = Err(error.clone()),
         _ => {}

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::copied;
+use super::randomness::Resumption;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
 use crate::storage::{Storage, Words};
@@ -22,8 +23,8 @@ pub enum Source {
     Host(Arc<Vec<u32>>),
 }
 
-/// Overwrites cells, and their count of launches. It cannot fail.
-pub struct Fill(pub Source, pub u64);
+/// Overwrites cells, and says how their random numbers go on. It cannot fail.
+pub struct Fill(pub Source, pub Option<Resumption>);
 
 impl Buffer {
     pub fn of<T: Element>(cells: &Cells<T>) -> Result<Self, Error> {
@@ -82,7 +83,7 @@ impl Buffer {
 
 impl Fill {
     pub fn apply<T: Element>(self, cells: &mut Cells<T>) {
-        cells.set_launches(self.1);
+        self.1.into_iter().for_each(|resumption| resumption.apply(cells.storage()));
         match self.0 {
             Source::Gpu(storage) => cells.overwritten().copy_from(&storage),
             Source::Host(words) => cells.overwritten().upload(Some(&words)),

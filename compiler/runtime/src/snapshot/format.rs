@@ -3,27 +3,47 @@
 use std::borrow::Cow;
 
 use super::member::{Data, Elements, Kind, Member, Run, Type};
+use super::randomness::{Key, Randomness};
 use super::{Snapshot, SnapshotError, room, zeroed};
 use crate::Error;
+use crate::streams::{Identity, Position, SiteCount};
 
 /// A transfer as text would change its line ending or its top bit.
 const MAGIC: [u8; 8] = *b"\x89EDDY\r\n\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, the version, and the length of the whole file.
 pub const HEADER: usize = 20;
 const CHECKSUM: usize = blake3::OUT_LEN;
 
+/// One that was read from a file of version 1 has nothing that a later version would add, and stays as it was.
 pub fn encode(snapshot: &Snapshot) -> Result<Vec<u8>, Error> {
+    match snapshot.randomness.version_1 {
+        Some(_) => file(snapshot, 1, &[]),
+        None => file(snapshot, VERSION, &describe_randomness(&snapshot.randomness)),
+    }
+}
+
+/// That of its file in version 1, which does not tell where its fields were made.
+pub fn hash(snapshot: &Snapshot) -> Result<u64, Error> {
+    file(snapshot, 1, &[]).map(|bytes| start_of_checksum(&bytes))
+}
+
+fn start_of_checksum(file: &[u8]) -> u64 {
+    u64::from_le_bytes(*file[file.len() - CHECKSUM..].first_chunk().expect("a checksum is longer"))
+}
+
+/// `rest` follows the members.
+fn file(snapshot: &Snapshot, version: u32, rest: &[u8]) -> Result<Vec<u8>, Error> {
     let mut parts = Vec::new();
     for member in snapshot.members.iter() {
         let elements = member.elements()?;
         parts.push((describe(member, &elements.runs), elements));
     }
     let members: usize = parts.iter().map(|(head, elements)| head.len() + 4 * elements.words.len()).sum();
-    let len = HEADER + size_of::<u64>() + size_of::<u32>() + members + CHECKSUM;
+    let len = HEADER + size_of::<u64>() + size_of::<u32>() + members + rest.len() + CHECKSUM;
     let mut bytes = room(len)?;
     bytes.extend(MAGIC);
-    bytes.extend(VERSION.to_le_bytes());
+    bytes.extend(version.to_le_bytes());
     bytes.extend((len as u64).to_le_bytes());
     bytes.extend(snapshot.seed.to_le_bytes());
     bytes.extend((parts.len() as u32).to_le_bytes());
@@ -35,6 +55,7 @@ pub fn encode(snapshot: &Snapshot) -> Result<Vec<u8>, Error> {
         };
         bytes.extend_from_slice(bytemuck::cast_slice(&words));
     }
+    bytes.extend(rest);
     bytes.extend(*blake3::hash(&bytes).as_bytes());
     Ok(bytes)
 }
@@ -57,9 +78,23 @@ fn describe(Member { path, ty, launches, origin, shape, data: _ }: &Member, runs
     bytes
 }
 
-/// The start of the checksum of what [`encode`] gave.
-pub fn hash(bytes: &[u8]) -> u64 {
-    u64::from_le_bytes(*bytes[bytes.len() - CHECKSUM..].first_chunk().expect("a checksum is longer"))
+fn describe_randomness(randomness: &Randomness) -> Vec<u8> {
+    let mut bytes = Vec::from((randomness.streams.len() as u32).to_le_bytes());
+    for ((path, index), Position { identity, launches, readers }) in &randomness.streams {
+        bytes.extend((path.len() as u32).to_le_bytes());
+        bytes.extend(path.as_bytes());
+        bytes.extend(index.to_le_bytes());
+        bytes.extend([identity.site, identity.number, identity.twin, *launches].map(u64::to_le_bytes).as_flattened());
+        bytes.extend((readers.len() as u32).to_le_bytes());
+        bytes.extend(readers.iter().flat_map(|(kernel, count)| [kernel, count]).flat_map(|number| number.to_le_bytes()));
+    }
+    let sites = randomness.own_sites();
+    bytes.extend((sites.len() as u32).to_le_bytes());
+    for SiteCount { site, made, is_source } in sites {
+        bytes.extend([site, made].map(u64::to_le_bytes).as_flattened());
+        bytes.extend(u32::from(is_source).to_le_bytes());
+    }
+    bytes
 }
 
 fn damaged(name: &str, problem: impl std::fmt::Display) -> Error {
@@ -75,7 +110,7 @@ pub fn check_header(start: &[u8], len: u64, name: &str) -> Result<(), Error> {
         return Err(damaged(name, format!("is truncated: it has only {len} bytes")));
     };
     let mut reader = Reader { rest: &header[MAGIC.len()..], name };
-    match (reader.word()?, u64::from_le_bytes(reader.array()?)) {
+    match (reader.word()?, reader.long()?) {
         (0, _) => Err(damaged(name, "is damaged: its format has the version 0")),
         (version, _) if version > VERSION => Err(SnapshotError::Newer(format!(
             "{name} is from a newer release: its format has version {version}, and this one reads up to version {VERSION}"
@@ -94,11 +129,19 @@ pub fn decode(bytes: &[u8], name: &str) -> Result<Snapshot, Error> {
         return Err(damaged(name, "is damaged: its checksum does not match its contents"));
     };
     let mut reader = Reader { rest, name };
-    let seed = u64::from_le_bytes(reader.array()?);
+    let seed = reader.long()?;
     let members = reader.repeat(None, Reader::member)?;
     reader.require(members.is_sorted_by(|a, b| a.path < b.path), "its members are out of order")?;
+    let randomness = match (Reader { rest: &bytes[MAGIC.len()..], name }).word()? {
+        1 => Randomness { version_1: Some(start_of_checksum(bytes)), ..Randomness::default() },
+        _ => Randomness {
+            streams: reader.repeat(None, Reader::stream)?.into_iter().collect(),
+            sites: reader.repeat(None, Reader::site)?,
+            version_1: None,
+        },
+    };
     reader.require(reader.rest.is_empty(), "it goes on after its last member")?;
-    Ok(Snapshot { seed, members: members.into() })
+    Ok(Snapshot { seed, members: members.into(), randomness: randomness.into() })
 }
 
 /// It trusts no count, since anyone can make a checksum. Memory is taken only for bytes that are there.
@@ -129,6 +172,10 @@ impl<'a> Reader<'a> {
         self.array().map(u32::from_le_bytes)
     }
 
+    fn long(&mut self) -> Result<u64, Error> {
+        self.array().map(u64::from_le_bytes)
+    }
+
     fn text(&mut self) -> Result<String, Error> {
         let len = self.word()?;
         String::from_utf8(self.bytes(len.into())?.into()).map_err(|_| self.invalid("a name is not UTF-8"))
@@ -137,6 +184,18 @@ impl<'a> Reader<'a> {
     /// With no `count`, that is read first.
     fn repeat<T>(&mut self, count: Option<u32>, read: fn(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
         (0..count.map_or_else(|| self.word(), Ok)?).map(|_| read(self)).collect()
+    }
+
+    fn stream(&mut self) -> Result<(Key, Position), Error> {
+        let key = (self.text()?, self.word()?);
+        let identity = Identity { site: self.long()?, number: self.long()?, twin: self.long()? };
+        let launches = self.long()?;
+        let readers = self.repeat(None, |reader| Ok((reader.long()?, reader.long()?)))?.into_iter().collect();
+        Ok((key, Position { identity, launches, readers }))
+    }
+
+    fn site(&mut self) -> Result<SiteCount, Error> {
+        Ok(SiteCount { site: self.long()?, made: self.long()?, is_source: self.word()? != 0 })
     }
 
     fn member(&mut self) -> Result<Member, Error> {
@@ -152,7 +211,7 @@ impl<'a> Reader<'a> {
         let shape = self.repeat(Some(rank), |reader| reader.array().map(i32::from_le_bytes))?;
         let fits = |(&first, &extent): (&i32, &i32)| extent >= 0 && first.checked_add(extent).is_some();
         self.require(origin.iter().zip(&shape).all(fits), "a shape is out of range")?;
-        let launches = [self.array()?, self.array()?].map(u64::from_le_bytes);
+        let launches = [self.long()?, self.long()?];
 
         let runs =
             self.repeat(None, |reader| Ok(Run { start: u128::from_le_bytes(reader.array()?), len: reader.word()? }))?;

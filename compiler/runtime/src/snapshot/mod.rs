@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod format;
 mod member;
+mod randomness;
 mod restorer;
 mod saver;
 mod values;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use error::SnapshotError;
 use member::Member;
+use randomness::Randomness;
 pub use restorer::Restorer;
 pub use saver::Saver;
 pub(crate) use values::{Custom, plain_in_snapshots};
@@ -45,6 +47,7 @@ pub struct Snapshot {
     seed: u64,
     /// In the order of their paths.
     members: Arc<[Member]>,
+    randomness: Arc<Randomness>,
 }
 
 impl Snapshot {
@@ -87,9 +90,10 @@ impl Snapshot {
     }
 
     /// A number that equal states share on every machine, backend and layout, for finding desyncs.
-    /// It covers all that a file holds, and first moves the snapshot to the host.
+    /// It covers the seed and the members, wherever those were made. It first moves the snapshot to the host.
     pub fn hash(&self) -> Result<u64, Error> {
-        self.to_bytes().map(|bytes| format::hash(&bytes))
+        self.move_to_host()?;
+        format::hash(self)
     }
 
     /// The contents of its file. It first moves the snapshot to the host.
@@ -130,6 +134,8 @@ impl fmt::Debug for Snapshot {
 struct Cursor {
     path: String,
     device: Option<crate::Device>,
+    /// That of the fields that are skipped, which counts only if there are no others.
+    skipped_device: Option<crate::Device>,
 }
 
 impl Cursor {
@@ -145,6 +151,10 @@ impl Cursor {
             true => Ok(()),
             false => Err(self.mismatch("is on another device than the fields before it; a snapshot is of one device")),
         }
+    }
+
+    fn found_device(&self) -> Option<&crate::Device> {
+        self.device.as_ref().or(self.skipped_device.as_ref())
     }
 
     fn mismatch(&self, problem: impl fmt::Display) -> Error {

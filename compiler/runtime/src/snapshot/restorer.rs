@@ -4,11 +4,14 @@ use rustc_hash::FxHashSet;
 
 use super::buffer::{Fill, Source};
 use super::member::{Elements, Kind, Member, Type, name, normalise};
+use super::randomness::{Resumption, fields_of};
 use super::{Cursor, Snapshot, SnapshotError, zeroed};
 use crate::cells::Cells;
 use crate::contents::Contents;
 use crate::geometry::Geometry;
 use crate::sparse::Tree;
+use crate::storage::Storage;
+use crate::streams::Sources;
 use crate::{Device, Element, Error, Field, KernelArg};
 
 /// Finds each part of a value in a snapshot, and plans how to overwrite it.
@@ -17,17 +20,43 @@ pub struct Restorer<'a> {
     cursor: Cursor,
     is_found: Vec<bool>,
     steps: Vec<Box<dyn FnOnce() + 'a>>,
+    /// The sites of the streams that it restores.
+    sites: Vec<u64>,
+    /// Those of the value, both as it is and as it was.
+    sources: Sources,
 }
 
 impl<'a> Restorer<'a> {
     pub(super) fn new(snapshot: &'a Snapshot, path: &str) -> Self {
-        let cursor = Cursor { path: path.into(), device: None };
-        Self { snapshot, cursor, is_found: vec![false; snapshot.members.len()], steps: Vec::new() }
+        let cursor = Cursor { path: path.into(), ..Cursor::default() };
+        let is_found = vec![false; snapshot.members.len()];
+        Self { snapshot, cursor, is_found, steps: Vec::new(), sites: Vec::new(), sources: 0 }
     }
 
     /// Restores a part of the value at hand.
     pub fn member<T: KernelArg>(&mut self, name: &str, value: &'a mut T) -> Result<(), Error> {
         self.inside(name, |restorer| value.restore_from(restorer))
+    }
+
+    /// Restores only how the random numbers of a part's fields go on.
+    pub fn skipped_member<T: KernelArg>(&mut self, name: &str, value: &mut T) -> Result<(), Error> {
+        self.inside(name, |restorer| {
+            (0..).zip(fields_of(value)).try_for_each(|(index, storage)| {
+                restorer.cursor.skipped_device.get_or_insert_with(|| storage.device.clone());
+                let resumption = restorer.stream(index, &storage, 0);
+                restorer.later(move || resumption.apply(&storage))
+            })
+        })
+    }
+
+    /// How one of the fields of the value at hand is to go on. `launches` is for a snapshot that lacks its stream.
+    pub(crate) fn stream(&mut self, index: u32, storage: &Storage, launches: u64) -> Resumption {
+        let saved = &self.snapshot.randomness;
+        let position = saved.position(&(self.cursor.path.clone(), index), launches);
+        let sources = storage.device.streams().sources_of(&saved.sites);
+        self.sites.push(position.identity.site);
+        self.sources |= sources | storage.stream.sources();
+        Resumption(position, sources)
     }
 
     /// Restores the value at hand, which is plain data.
@@ -92,12 +121,14 @@ impl<'a> Restorer<'a> {
 
     pub(crate) fn global<T: Element>(&mut self, cells: &Cells<T>) -> Result<Fill, Error> {
         let member = self.find_like(Kind::Global, cells)?;
-        Ok(Fill(dense(member, cells)?, member.launches[0]))
+        Ok(Fill(dense(member, cells)?, Some(self.stream(0, cells.storage(), member.launches[0]))))
     }
 
-    /// The list that `items` are to become.
-    pub(crate) fn list<T: Element>(&mut self, items: &Cells<T>) -> Result<SavedList<'a>, Error> {
-        self.find_like(Kind::List, items).map(SavedList)
+    /// The list that `items` and `len` are to become.
+    pub(crate) fn list<T: Element>(&mut self, items: &Cells<T>, len: &Cells<i32>) -> Result<SavedList<'a>, Error> {
+        let member = self.find_like(Kind::List, items)?;
+        let items = self.stream(0, items.storage(), member.launches[0]);
+        Ok(SavedList(member, [items, self.stream(1, len.storage(), member.launches[1])]))
     }
 
     pub(crate) fn field<T: Element, const RANK: usize>(
@@ -106,12 +137,13 @@ impl<'a> Restorer<'a> {
     ) -> Result<(), Error> {
         let member = self.find_like(Kind::Field, &field.cells)?;
         let (new, cells, tree) = plan_field(member, field).map_err(|error| self.cursor.locate(error))?;
+        let resumption = self.stream(0, field.cells.storage(), member.launches[0]);
         self.later(move || {
             new.into_iter().for_each(|new| field.replace(new));
-            Fill(cells, member.launches[0]).apply(&mut field.cells);
+            Fill(cells, Some(resumption)).apply(&mut field.cells);
             if let Some((sparse, tree)) = field.sparse.as_mut().zip(tree) {
                 sparse.forget_marks();
-                Fill(tree, 0).apply(&mut sparse.words.0.cells);
+                Fill(tree, None).apply(&mut sparse.words.0.cells);
             }
         })
     }
@@ -127,14 +159,16 @@ impl<'a> Restorer<'a> {
             let message = format!("the value lacks the snapshot's {extra}; `restore_member` restores only a part");
             return Err(SnapshotError::Mismatch(message).into());
         }
-        self.cursor.device.iter().for_each(|device| device.seed().restore(self.snapshot.seed));
+        if let Some(device) = self.cursor.found_device() {
+            device.streams().rewind(self.snapshot.seed, &self.snapshot.randomness.sites, &self.sites, self.sources);
+        }
         self.steps.into_iter().for_each(|step| step());
         Ok(())
     }
 }
 
 /// A list in a snapshot.
-pub struct SavedList<'a>(&'a Member);
+pub struct SavedList<'a>(&'a Member, [Resumption; 2]);
 
 impl SavedList<'_> {
     pub fn capacity(&self) -> i32 {
@@ -144,11 +178,11 @@ impl SavedList<'_> {
     /// What to fill `items` and `len` with. Unless their memory can be copied as it lies, `settle`
     /// gets the words of the elements and their number, may reorder them, and gives the words of `len`.
     pub fn fills<T: Element>(
-        &self,
+        self,
         (items, len): (&Cells<T>, &Cells<i32>),
         settle: impl FnOnce(&mut [u32], usize) -> Vec<u32>,
     ) -> Result<[Fill; 2], Error> {
-        let (Self(member), device) = (self, items.device());
+        let (member, device) = (self.0, items.device());
         let (items, len) = match member.buffers() {
             [first, second] if first.suits(items.geometry()) && second.suits(len.geometry()) => {
                 (first.source(device)?, second.source(device)?)
@@ -160,7 +194,8 @@ impl SavedList<'_> {
                 (stored::<T>(words, items.geometry()), Source::Host(len.into()))
             }
         };
-        Ok([Fill(items, member.launches[0]), Fill(len, member.launches[1])])
+        let [first, second] = self.1.map(Some);
+        Ok([Fill(items, first), Fill(len, second)])
     }
 }
 

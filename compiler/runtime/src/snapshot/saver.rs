@@ -4,9 +4,12 @@ use glam::UVec3;
 
 use super::buffer::Buffer;
 use super::member::{Data, Elements, Kind, Member, Type, normalise};
+use super::randomness::{Randomness, fields_of};
 use super::{Cursor, Snapshot};
 use crate::cells::{Cells, encode};
 use crate::contents::Contents;
+use crate::storage::Storage;
+use crate::streams::Sources;
 use crate::{Element, Error, KernelArg};
 
 /// Collects the members of a value.
@@ -14,6 +17,8 @@ use crate::{Element, Error, KernelArg};
 pub struct Saver {
     cursor: Cursor,
     members: Vec<Member>,
+    randomness: Randomness,
+    sources: Sources,
     /// Whether elements are being left out.
     is_zeroing: bool,
 }
@@ -30,6 +35,26 @@ impl Saver {
         self.member(name, value)?;
         self.is_zeroing = outer;
         Ok(())
+    }
+
+    /// Adds only how the random numbers of a part's fields go on.
+    pub fn skipped_member<T: KernelArg>(&mut self, name: &str, value: &T) -> Result<(), Error> {
+        self.inside(name, |saver| {
+            for (index, storage) in (0..).zip(fields_of(value)) {
+                saver.cursor.skipped_device.get_or_insert_with(|| storage.device.clone());
+                saver.stream(index, &storage);
+            }
+            Ok(())
+        })
+    }
+
+    /// Adds the stream of one of the fields of the value at hand, and gives its count of launches.
+    pub(crate) fn stream(&mut self, index: u32, Storage { stream, device, .. }: &Storage) -> u64 {
+        let position = stream.position(device.streams());
+        let launches = position.launches;
+        self.randomness.streams.insert((self.cursor.path.clone(), index), position);
+        self.sources |= stream.sources();
+        launches
     }
 
     /// Adds the value at hand, which is plain data.
@@ -57,7 +82,8 @@ impl Saver {
 
     /// The last word of `len` is the list's length.
     pub(crate) fn list<T: Element>(&mut self, items: &Cells<T>, len: &Cells<i32>) -> Result<(), Error> {
-        self.add(Kind::List, items, len.launches(), || copies::<T>([Buffer::of(items), Buffer::of(len)]))
+        let length_launches = self.stream(1, len.storage());
+        self.add(Kind::List, items, length_launches, || copies::<T>([Buffer::of(items), Buffer::of(len)]))
     }
 
     pub(crate) fn field<T: Element, const RANK: usize>(&mut self, field: &Contents<T, RANK>) -> Result<(), Error> {
@@ -86,11 +112,11 @@ impl Saver {
             (true, Kind::Global) => Data::Ordered(Elements::first(1, vec![0; T::WORDS])),
             (true, _) => Data::Ordered(Elements::default()),
         };
-        let geometry = cells.geometry();
+        let (geometry, launches) = (cells.geometry(), self.stream(0, cells.storage()));
         self.members.push(Member {
             path: self.cursor.path.clone(),
             ty: Type::of::<T>(kind, geometry.rank),
-            launches: [cells.launches(), length_launches],
+            launches: [launches, length_launches],
             origin: geometry.origin[..geometry.rank].into(),
             shape: geometry.shape[..geometry.rank].into(),
             data,
@@ -100,9 +126,12 @@ impl Saver {
 
     pub(super) fn finish(mut self) -> Snapshot {
         self.members.sort_by(|a, b| a.path.cmp(&b.path));
+        let streams = self.cursor.found_device().map(crate::Device::streams);
+        self.randomness.sites = streams.map(|streams| streams.counts(self.sources)).unwrap_or_default();
         Snapshot {
-            seed: self.cursor.device.map_or(0, |device| device.seed().get(true).0),
+            seed: streams.map_or(0, |streams| streams.seed()),
             members: self.members.into(),
+            randomness: self.randomness.into(),
         }
     }
 }

@@ -132,6 +132,51 @@ fn a_program_gets_what_rust_does_under_every_toolchain() {
 }
 
 #[kernel]
+fn scatter(out: &mut Field<u32>) {
+    out[0] = random();
+}
+
+#[kernel]
+fn roll(_: &Field<u32>) -> u32 {
+    random()
+}
+
+const DICE: &str = r#"
+#include <stdio.h>
+#include "dice.h"
+
+int main(void)
+{
+    int run, round;
+    for (run = 0; run < 2; run++) {
+        static const dice_Context zero;
+        dice_Context context = zero;
+        uint32_t a, b, rolled;
+        dice_Field_u32 first = {NULL, {1}, 0}, second;
+        first.data = &a;
+        dice_init_out(&second, &b);
+        for (round = 0; round < 2; round++) {
+            if (dice_scatter(&context, &first) || dice_scatter(&context, &second) || dice_roll(&context, &rolled)) return 1;
+            printf("%lu\n%lu\n%lu\n", (unsigned long)a, (unsigned long)b, (unsigned long)rolled);
+        }
+    }
+    return 0;
+}
+"#;
+
+#[test]
+fn each_launch_draws_its_own_numbers_and_a_new_context_repeats_them() {
+    let (mut out, folder) = (Field::zeros(&Device::new(Backend::Native).unwrap(), 1).unwrap(), empty_folder("dice"));
+    Export::of(|| (scatter(&mut out), roll(&out))).unwrap().write_c(&folder, "dice").unwrap();
+    let [header, source] = ["dice.h", "dice.c"].map(|name| std::fs::read(folder.join(name)).unwrap());
+    let program = Toolchain::GCC.build(&[("dice.h", &header), ("dice.c", &source), ("main.c", DICE.as_bytes())]);
+    let printed = run(&mut Toolchain::GCC.runner(&program.unwrap_or_else(|error| panic!("{error}")))).unwrap();
+    let numbers = Vec::from_iter(printed.lines().map(|line| line.parse::<u32>().unwrap()));
+    assert_eq!((numbers[0], &numbers[..6]), (out[0], &numbers[6..]));
+    assert_eq!(std::collections::BTreeSet::from_iter(&numbers).len(), 6, "{numbers:?}");
+}
+
+#[kernel]
 fn too_precise<T: Element>(values: &mut Field<T>) {
     values[0] = values[1];
 }

@@ -328,6 +328,7 @@ fn sow(cells: &mut Field<i32>) {
 fn random_numbers_go_on_after_growing() {
     everywhere(|device| {
         let [kept, grown] = [false, true].map(|grows| {
+            device.set_seed(0);
             let mut cells = Field::unbounded(device, &Layout::new().hashed().capacity(2)).unwrap();
             sow(&mut cells);
             if grows {

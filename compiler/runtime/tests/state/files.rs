@@ -8,8 +8,9 @@ use eddy_runtime::NdRange;
 
 use crate::*;
 
-/// What `everything` gave when the format was new. It must load in every release, so it never changes.
+/// What `everything` gave when each version of the format was new. They must load in every release, so they never change.
 const VERSION_1: &[u8] = include_bytes!("version_1.snapshot");
+const VERSION_2: &[u8] = include_bytes!("version_2.snapshot");
 
 #[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
 enum Phase {
@@ -74,6 +75,11 @@ fn draw(list: &mut List<u32>) {
     list.push(random());
 }
 
+#[kernel]
+fn peek(global: &Global<IVec2>) -> i32 {
+    global.x ^ random::<i32>()
+}
+
 fn everything(device: &Device) -> Everything {
     let mut all = blank(device, 2).unwrap();
     device.set_seed(0x0123_4567_89AB_CDEF);
@@ -82,27 +88,44 @@ fn everything(device: &Device) -> Everything {
     (all.volumes[0][[1, 0, 1]], all.volumes[1][[8, 3, 4]]) = (1.5, 2.5);
     (all.far[[-1_000_000, 5]], all.far[[1 << 29, -1]]) = (1, 2);
     (0..2).for_each(|_| draw(&mut all.list));
+    (all.list[0], all.list[1]) = (4_028_207_772, 2_987_923_101);
     *all.global = ivec2(3, -4);
     all.plain = (Phase::Water, vec2(0.5, 2.0), EulerRot::YZXEx, ndrange(ivec2(1, 2), ivec2(3, 4)));
     (*all.tools.0.total, *all.tools.1.result, all.tools.4.tolerance) = (11, 1.25, 0.5);
     all.tools.2.sort_keys(&mut Field::from_slice(device, 2, &[2_u32, 1]).unwrap());
     all.tools.3.build(&Field::from_slice(device, 2, &[vec2(9.0, 0.0), vec2(-1.0, 1.0)]).unwrap());
+    peek(&all.global);
     all
+}
+
+/// The start of a file's checksum.
+fn checksum(file: &[u8]) -> u64 {
+    u64::from_le_bytes(*blake3::hash(&file[..file.len() - 32]).as_bytes().first_chunk().unwrap())
 }
 
 #[test]
 fn version_1_loads_everywhere() {
-    let (snapshot, mut expected) = (Snapshot::from_bytes(VERSION_1).unwrap(), everything(&native()));
-    assert!(take(&expected).to_bytes().unwrap() == VERSION_1, "the format has changed, so it needs a new version");
-    assert_eq!(
-        snapshot.hash().unwrap().to_le_bytes(),
-        blake3::hash(&VERSION_1[..VERSION_1.len() - 32]).as_bytes()[..8]
-    );
-    draw(&mut expected.list);
+    assert_eq!(hash(&everything(&native())), checksum(VERSION_1), "the format has changed, so it needs a new version");
+    loads_everywhere(VERSION_1, |_| {});
+}
+
+#[test]
+fn version_2_loads_everywhere_and_goes_on_with_its_random_numbers() {
+    let next = loads_everywhere(VERSION_2, |all| assert!(take(all).to_bytes().unwrap() == VERSION_2));
+    // These are what the value that was saved drew next.
+    assert_eq!(next, (1_399_347_205, 1_277_030_368));
+}
+
+/// Gives the numbers that are drawn after the file has been restored.
+fn loads_everywhere(file: &[u8], check: fn(&Everything)) -> (u32, i32) {
+    let (snapshot, mut next) = (Snapshot::from_bytes(file).unwrap(), None);
+    assert!(snapshot.to_bytes().unwrap() == file, "the format has changed, so it needs a new version");
+    assert_eq!(snapshot.hash().unwrap(), checksum(VERSION_1));
     everywhere(|device| {
         let mut all = blank(device, 1).unwrap();
         snapshot.restore(&mut all).unwrap();
-        assert!(take(&all).to_bytes().unwrap() == VERSION_1);
+        assert_eq!(hash(&all), checksum(VERSION_1));
+        check(&all);
         assert_eq!(all.scalars.to_vec(), [Scalars { shapes: all.scalars[0].shapes, ..Scalars::default() }, SCALARS]);
         assert_eq!((all.grid[[-1, 3]].as_slice(), all.grid.origin()), (&[7][..], ivec2(-2, 1)));
         assert_eq!(
@@ -116,8 +139,23 @@ fn version_1_loads_everywhere() {
         );
         assert_eq!((*all.tools.0.total, *all.tools.1.result, all.tools.4.tolerance), (11, 1.25, 0.5));
         draw(&mut all.list);
-        assert_eq!((all.list.to_vec(), all.list.capacity()), (expected.list.to_vec(), 4));
+        assert_eq!((all.list.len(), all.list.capacity()), (3, 4));
+        let drawn = (all.list[2], peek(&all.global));
+        assert_eq!(*next.get_or_insert(drawn), drawn);
     });
+    next.unwrap()
+}
+
+#[test]
+fn the_fields_of_a_file_of_version_1_draw_numbers_of_their_own() {
+    #[kernel]
+    fn scatter(volume: &mut Field3<f32>) {
+        volume[IVec3::ZERO] = random();
+    }
+    let mut all = blank(&native(), 1).unwrap();
+    Snapshot::from_bytes(VERSION_1).unwrap().restore(&mut all).unwrap();
+    all.volumes.iter_mut().for_each(scatter);
+    assert_ne!(all.volumes[0][IVec3::ZERO], all.volumes[1][IVec3::ZERO]);
 }
 
 /// A file around `body`, as the documentation has it.
@@ -163,14 +201,14 @@ fn a_file_that_follows_the_documentation_loads_and_its_counts_are_not_trusted() 
     assert!(damage(&sealed(1, &body(4, 0, 1, &[5, 6]))).ends_with("it goes on after its last member"));
 
     // Any one byte may be wrong under a right checksum. That is an error or another state, and no panic.
-    let (whole, device) = (&VERSION_1[20..VERSION_1.len() - 32], native());
+    let (whole, device) = (&VERSION_2[20..VERSION_2.len() - 32], native());
     let mut list = (List::<u32>::with_capacity(&device, 1).unwrap(), blank(&device, 1).unwrap().far);
     let restored = (0..whole.len()).filter(|&at| {
         let changed = [&whole[..at], &[whole[at] ^ 3], &whole[at + 1..]].concat();
         let restore = |snapshot: Snapshot| {
             snapshot.restore_member("list", &mut list.0).and(snapshot.restore_member("far", &mut list.1))
         };
-        Snapshot::from_bytes(&sealed(1, &changed)).and_then(restore).is_ok()
+        Snapshot::from_bytes(&sealed(2, &changed)).and_then(restore).is_ok()
     });
     assert!((100..whole.len() - 100).contains(&restored.count()));
 }
@@ -185,8 +223,8 @@ fn every_cut_and_every_changed_byte_is_noticed() {
     }
     assert!(damage(b"GIF89a").ends_with("does not start as a snapshot of Eddy does"));
     assert!(damage(&[VERSION_1, b"\n"].concat()).contains("and should have"));
-    let Err(Error::Snapshot(SnapshotError::Newer(message))) = Snapshot::from_bytes(&sealed(2, &[])) else { panic!() };
-    assert!(message.ends_with("its format has version 2, and this one reads up to version 1"), "{message}");
+    let Err(Error::Snapshot(SnapshotError::Newer(message))) = Snapshot::from_bytes(&sealed(3, &[])) else { panic!() };
+    assert!(message.ends_with("its format has version 3, and this one reads up to version 2"), "{message}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod deterministic;
 mod files;
 mod loss;
 mod snapshots;
+mod streams;
 
 use common::*;
 use eddy_runtime::prelude::*;

@@ -72,7 +72,13 @@ impl Interface {
     }
 }
 
-pub fn definition(prefix: &str, &Kernel { name, program, .. }: &Kernel, interface: &Interface) -> String {
+/// `counting` is the statements that count the launch and define its `key`.
+pub fn definition(
+    prefix: &str,
+    &Kernel { name, program, .. }: &Kernel,
+    interface: &Interface,
+    counting: &[String],
+) -> String {
     // The interpreter's arithmetic is Rust's, so the pipeline has left host code as it was.
     let host = crate::passes::legalised(&program.host);
     let prints = program.buffers.iter().any(|buffer| buffer.role == Role::Log);
@@ -94,7 +100,7 @@ pub fn definition(prefix: &str, &Kernel { name, program, .. }: &Kernel, interfac
             writer.host_only(code, inst)
         });
     code.host = Some(&host_only);
-    writer.prologue(&mut code, &host);
+    writer.prologue(&mut code, &host, counting);
     code.declare_variables();
     code.block(&host.body);
     for (index, &x) in host.body.yields.iter().enumerate() {
@@ -132,7 +138,7 @@ fn follows(value: Value, regs: &BTreeSet<Reg>) -> bool {
 
 impl Writer<'_> {
     /// Finds the buffers, counts the launch, and reads the arguments.
-    fn prologue(&self, code: &mut Code, host: &Function) {
+    fn prologue(&self, code: &mut Code, host: &Function, counting: &[String]) {
         let Self { program, interface, .. } = self;
         let fields = Vec::from_iter(interface.fields());
         for (index, (buffer, name)) in program.buffers.iter().zip(&interface.buffers).enumerate() {
@@ -159,13 +165,7 @@ impl Writer<'_> {
             code.line("memset(result, 0, sizeof *result);");
         }
 
-        let counted = program.counted().map(|index| fields[index]).filter(|part| part.slot == Slot::Cells);
-        let counts = Vec::from_iter(counted.map(|part| format!("{}.launches", part.lvalue)));
-        counts.iter().for_each(|count| code.line(format!("{count}++;")));
-        if program.key().any(|key| code.is_used(key)) {
-            let count = counts.first().map_or("0", |count| count);
-            code.line(format!("const uint64_t key = eddy_scramble(eddy_scramble(context->seed) + {count});"));
-        }
+        counting.iter().for_each(|line| code.line(line.clone()));
         let words = interface.parts().flat_map(|Part { lvalue, slot }| {
             let count = if let Slot::Words(count) = *slot { count } else { 0 };
             (0..count).map(move |index| format!("eddy_load_u32(&{lvalue}, {index})"))

@@ -6,6 +6,7 @@
 //! | `kernel.rs` | A kernel's public function and its tasks |
 //! | `code.rs`, `arithmetic.rs` | Instructions as statements and expressions |
 //! | `messages.rs` | The text of faults and of `println!` |
+//! | `streams.rs` | Which random numbers a launch draws |
 //! | `support.rs` | The helpers that a library turns out to need |
 
 mod arithmetic;
@@ -13,6 +14,7 @@ mod code;
 mod kernel;
 mod messages;
 mod names;
+mod streams;
 mod support;
 mod types;
 
@@ -20,10 +22,12 @@ use std::collections::BTreeSet;
 
 pub use kernel::{Interface, Param};
 pub use names::is_identifier;
+pub use streams::counted;
 pub use types::{Part, Slot};
 
 use crate::{Program, Role, Site, log};
 use names::Names;
+use streams::Streams;
 use types::Types;
 
 /// A kernel to export.
@@ -42,6 +46,8 @@ pub struct Example {
     pub words: Vec<u32>,
     /// The size of each buffer in words, and that of its listing if it is sparse.
     pub buffers: Vec<(u64, u32)>,
+    /// Where the random numbers of each buffer start.
+    pub streams: Vec<u64>,
 }
 
 /// Two files.
@@ -59,11 +65,11 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
     let (mut types, mut declarations, mut definitions) = (Types::new(name), String::new(), String::new());
     // Kernels choose their names first.
     let interfaces = Vec::from_iter(kernels.iter().map(|kernel| Interface::new(kernel, &mut types)));
-    let mut initialised = BTreeSet::new();
+    let (mut initialised, mut streams) = (BTreeSet::new(), Streams::new(kernels));
     for (kernel, interface) in kernels.iter().zip(&interfaces) {
         declarations +=
             &format!("\n/* {} */\n{};\n", names::comment(&kernel.program.location), interface.prototype(name));
-        definitions += &kernel::definition(name, kernel, interface);
+        definitions += &kernel::definition(name, kernel, interface, &streams.prologue(kernel, interface));
         let initialisers = |example| initialisers(interface, example, &mut types.names, name, &mut initialised);
         for (declaration, definition) in kernel.example.map(initialisers).unwrap_or_default() {
             declarations += &declaration;
@@ -79,6 +85,7 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
     );
     let header = include_str!("header.h.in")
         .replace('\r', "")
+        .replace("$STREAMS\n", &streams.declaration())
         .replace("$PRINTING\n", if prints { &printing } else { "" })
         .replace("$VALUES", &Site::MAX_VALUES.to_string())
         .replace("$GUARD", &format!("{}_H", name.to_uppercase()))
@@ -93,7 +100,7 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
 /// A function for each parameter that holds fields, unless the same one is among `known`.
 fn initialisers(
     interface: &Interface,
-    Example { words, buffers }: &Example,
+    Example { words, buffers, .. }: &Example,
     names: &mut Names,
     prefix: &str,
     known: &mut BTreeSet<(String, u64, String)>,

@@ -1,0 +1,64 @@
+//! Which random numbers a launch draws.
+//!
+//! A field's `launches` is the start of its stream plus its count. The start is added at its first launch. It is that of
+//! the field that was exported in its place, so C draws what Rust does. The context counts the fields that have taken
+//! each start, and moves all but the first elsewhere.
+
+use super::{Interface, Kernel, Part, Slot};
+use crate::Program;
+
+/// The arguments on which C counts a launch: those that it writes, or else the first if it draws. It draws from the first.
+pub fn counted(program: &Program) -> Vec<usize> {
+    let written = Vec::from_iter(program.written());
+    if written.is_empty() && program.draws() && program.arguments() > 0 { vec![0] } else { written }
+}
+
+pub struct Streams {
+    /// Whether any kernel of the library draws.
+    are_needed: bool,
+    /// What each of the context's `streams` counts, from its second on. The first counts launches that use no field.
+    starts: Vec<u64>,
+}
+
+impl Streams {
+    pub fn new(kernels: &[Kernel]) -> Self {
+        Self { are_needed: kernels.iter().any(|kernel| kernel.program.draws()), starts: Vec::new() }
+    }
+
+    /// The statements that count a launch, and define its `key` if it draws.
+    pub fn prologue(&mut self, &Kernel { program, example, .. }: &Kernel, interface: &Interface) -> Vec<String> {
+        let (fields, mut lines, mut first) = (Vec::from_iter(interface.fields()), Vec::new(), None);
+        for index in counted(program) {
+            let Part { lvalue, slot: Slot::Cells } = fields[index] else { continue };
+            let launches = format!("{lvalue}.launches");
+            if self.are_needed {
+                let start = example.map_or(0, |example| example.streams[index]);
+                let taken = format!("context->streams[{}]++", self.place_of(start));
+                lines.push(format!("if (!{launches}) {launches} = UINT64_C({start:#x}) + eddy_scramble({taken});"));
+            }
+            lines.push(format!("{launches}++;"));
+            first.get_or_insert(launches);
+        }
+        if program.draws() {
+            let position = first.unwrap_or("++context->streams[0]".into());
+            lines.push(format!("const uint64_t key = eddy_scramble(eddy_scramble(context->seed) + ({position}));"));
+        }
+        lines
+    }
+
+    fn place_of(&mut self, start: u64) -> usize {
+        if !self.starts.contains(&start) {
+            self.starts.push(start);
+        }
+        1 + self.starts.iter().position(|&known| known == start).expect("it has been added")
+    }
+
+    /// The context's member, once all prologues are written.
+    pub fn declaration(&self) -> String {
+        let comment = "It gives each field random numbers of its own.";
+        match self.are_needed {
+            true => format!("    uint64_t streams[{}]; /* {comment} */\n", 1 + self.starts.len()),
+            false => String::new(),
+        }
+    }
+}
