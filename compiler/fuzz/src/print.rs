@@ -135,10 +135,11 @@ fn text(node: &Node) -> String {
             _ => format!("{bits}_{ty}"),
         },
         Kind::Var(id) => name(id),
-        Kind::Slot(id, len) => format!("{}[{} as usize % {len}]", name(id), tight(&parts[0])),
+        Kind::Slot(id, len) => format!("{}[{} as u32 as usize % {len}]", name(id), tight(&parts[0])),
         Kind::Member(column) => {
             let slot = parts.last().filter(|_| column.words > 1);
-            let slot = slot.map_or(String::new(), |slot| format!("[{} as usize % {}]", tight(slot), column.words));
+            let slot =
+                slot.map_or(String::new(), |slot| format!("[{} as u32 as usize % {}]", tight(slot), column.words));
             format!("{}{}{slot}", element(node), column.member)
         }
         Kind::Target => "*target".into(),
