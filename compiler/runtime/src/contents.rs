@@ -2,6 +2,7 @@
 
 use glam::UVec3;
 
+use crate::allocation::{collect, zeros};
 use crate::arguments::Arguments;
 use crate::cells::Cells;
 use crate::geometry::{Geometry, show};
@@ -146,30 +147,57 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
 
     pub fn deactivate_all(&mut self) {
         self.sparse.iter_mut().for_each(|sparse| sparse.clear());
-        self.cells.fill(zero());
+        self.cells.clear();
     }
 
-    /// Each active cell's offsets and its place in the mirror, in row-major order.
-    fn active(&self) -> Vec<([u32; RANK], usize)> {
-        let Some((sparse, tree)) = self.tree() else { return all_offsets(self.shape()).zip(0..).collect() };
-        let inside = |(index, place)| Some((trimmed(index, self.shape())?, place));
-        let mut cells = Vec::from_iter(sparse.cells(tree).filter_map(inside));
+    /// After this, host code that uses the field cannot run out of memory.
+    #[track_caller]
+    pub fn fetch_mirrors(&self) -> Result<(), Error> {
+        self.cells.fetch_mirror()?;
+        self.fetch_tree()
+    }
+
+    #[track_caller]
+    fn fetch_tree(&self) -> Result<(), Error> {
+        match &self.sparse {
+            Some(sparse) => sparse.words.0.cells.fetch_mirror().map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// The offsets of each active cell of a sparse field, and its place in the mirror. They come block by block.
+    fn scattered(&self) -> impl Iterator<Item = ([u32; RANK], usize)> {
+        let cells = self.tree().into_iter().flat_map(|(sparse, tree)| sparse.cells(tree));
+        cells.filter_map(|(index, place)| Some((trimmed(index, self.shape())?, place)))
+    }
+
+    /// The same in row-major order.
+    fn sorted(&self) -> Result<Vec<([u32; RANK], usize)>, Error> {
+        self.fetch_tree()?;
+        let mut cells = collect(self.scattered())?;
         cells.sort_unstable();
-        cells
+        Ok(cells)
     }
 
     fn index(&self, offsets: [u32; RANK]) -> [i32; RANK] {
         std::array::from_fn(|axis| self.origin()[axis] + offsets[axis] as i32)
     }
 
-    pub fn active_cells(&self) -> impl Iterator<Item = ([i32; RANK], T)> {
-        self.active().into_iter().map(|(offsets, place)| (self.index(offsets), self.cells.mirror()[place]))
+    #[track_caller]
+    pub fn active_cells<I>(&self, convert: impl Fn([i32; RANK]) -> I) -> Result<Vec<(I, T)>, Error> {
+        let mirror = self.cells.fetch_mirror()?;
+        let cell = |(offsets, place): (_, usize)| (convert(self.index(offsets)), mirror[place]);
+        match self.sparse {
+            None => collect(all_offsets(self.shape()).zip(0..).map(cell)),
+            Some(_) => collect(self.sorted()?.into_iter().map(cell)),
+        }
     }
 
     /// What a loop over a sparse field visits: the number of each iteration, and its index.
-    pub fn iterations(&self) -> Option<impl Iterator<Item = (u32, [i32; RANK])>> {
-        let (_, tree) = self.tree()?;
-        Some(self.active().into_iter().map(|(offsets, _)| (tree.iteration(padded(offsets)), self.index(offsets))))
+    pub fn iterations<I>(&self, convert: impl Fn([i32; RANK]) -> I) -> Result<Option<Vec<(u32, I)>>, Error> {
+        let Some((_, tree)) = self.tree() else { return Ok(None) };
+        let iteration = |(offsets, _)| (tree.iteration(padded(offsets)), convert(self.index(offsets)));
+        collect(self.sorted()?.into_iter().map(iteration)).map(Some)
     }
 
     /// A sparse field's blocks in use.
@@ -189,35 +217,42 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
     }
 
     #[track_caller]
-    pub fn to_vec(&self) -> Vec<T> {
+    pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         if self.sparse.is_none() {
             return self.cells.to_vec();
         }
-        let mut all = vec![zero(); self.readable_len()];
-        self.active().into_iter().for_each(|(at, place)| all[row_major(at, self.shape())] = self.cells.mirror()[place]);
-        all
+        let mut all = zeros(self.readable_len())?;
+        self.fetch_mirrors()?;
+        self.scattered().for_each(|(at, place)| all[row_major(at, self.shape())] = self.cells.mirror()[place]);
+        Ok(all)
     }
 
     #[track_caller]
     pub fn read_async(&self) -> Readback<Vec<T>> {
         let Some((sparse, &tree)) = self.tree() else { return self.cells.read_async() };
         if self.cells.is_native() {
-            return Readback::ready(self.to_vec());
+            return Readback::finished(self.to_vec());
         }
         let (shape, len) = (self.shape(), self.readable_len());
-        self.cells.read_async().zip(sparse.words.read_async()).map(move |(pool, words)| {
-            let mut all = vec![zero(); len];
+        self.cells.read_async().zip(sparse.words.read_async()).try_map(move |(pool, words)| {
+            let mut all = zeros(len)?;
             let cells = tree.cells_in(&words).filter_map(|(index, place)| Some((trimmed(index, shape)?, place)));
             cells.for_each(|(at, place)| all[row_major(at, shape)] = pool[place]);
-            all
+            Ok(all)
         })
     }
 
-    pub fn fill(&mut self, value: T) {
-        if self.tree_mut().is_none() {
+    #[track_caller]
+    pub fn fill(&mut self, value: T) -> Result<(), Error> {
+        if self.sparse.is_none() {
             return self.cells.fill(value);
         }
-        self.active().into_iter().for_each(|(_, place)| self.cells.mirror_mut()[place] = value);
+        self.fetch_mirrors()?;
+        let shape = self.shape();
+        let (_, tree) = self.tree_mut().expect("it is sparse");
+        let (cells, mirror) = (self.sparse.iter().flat_map(|sparse| sparse.cells(&tree)), self.cells.mirror_mut());
+        cells.filter(|&(index, _)| trimmed(index, shape).is_some()).for_each(|(_, place)| mirror[place] = value);
+        Ok(())
     }
 
     pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
@@ -226,12 +261,12 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
             return Err(Error::Shape(format!("a field of shape {shape} has {len} elements, but {given} were given")));
         }
         if self.sparse.is_none() {
-            self.cells.write(values);
-            return Ok(());
+            return self.cells.write(values);
         }
         let all = all_offsets(self.shape()).zip(values.iter().copied());
         let span = self.tree().map_or(0, |(_, tree)| tree.leaf_span());
         self.require_room(self.shape().iter().map(|&extent| (extent as u32).div_ceil(1 << span) as usize).product())?;
+        self.fetch_mirrors()?;
         all.for_each(|(offsets, value)| *self.get_mut(self.index(offsets)) = value);
         Ok(())
     }
@@ -253,18 +288,31 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
         let mut new = Self::new(self.cells.device(), shape, &layout)?;
         match self.tree() {
             None => {
-                let both = std::array::from_fn(|axis| shape[axis].min(self.shape()[axis]));
-                let (from, to) = (self.cells.mirror(), new.cells.mirror_mut());
-                all_offsets(both).for_each(|at| to[row_major(at, shape)] = from[row_major(at, self.shape())]);
+                // Each row is copied at once, from where its first element lies.
+                let mut rows = std::array::from_fn(|axis| shape[axis].min(self.shape()[axis]));
+                let row = rows[RANK - 1] as usize * T::WORDS;
+                rows[RANK - 1] = row.min(1) as i32;
+                let start = |at, shape| row_major(at, shape) * T::WORDS;
+                self.cells.flush()?;
+                self.cells.read_words(|from| {
+                    new.cells.write_words(|to| {
+                        for at in all_offsets(rows) {
+                            to[start(at, shape)..][..row].copy_from_slice(&from[start(at, self.shape())..][..row]);
+                        }
+                    })
+                })?;
             }
             Some((sparse, tree)) => {
+                self.fetch_mirrors()?;
                 let cells = || sparse.cells(tree).filter(|&(index, _)| trimmed(index, shape).is_some());
-                let mut blocks = Vec::from_iter(cells().map(|(_, place)| place >> tree.leaf_bits()));
-                blocks.dedup();
-                new.require_room(blocks.len())?;
+                let (blocks, mut last) = (cells().map(|(_, place)| place >> tree.leaf_bits()), None);
+                new.require_room(blocks.filter(|&block| last.replace(block) != Some(block)).count())?;
                 let (from, new_tree) =
                     (self.cells.mirror(), new.cells.geometry().tree.expect("it has the same levels"));
-                let (to, words) = (new.cells.mirror_mut(), &mut new.sparse.as_mut().expect("so it is sparse").words);
+                let words = &mut new.sparse.as_mut().expect("so it is sparse").words;
+                words.0.cells.mirror_zeros()?;
+                new.cells.mirror_zeros()?;
+                let to = new.cells.mirror_mut();
                 // A unit's first cell comes before its others, and tells how far the block has moved.
                 let mut moved = 0;
                 for (index, place) in cells() {
@@ -273,6 +321,8 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
                     }
                     to[place.wrapping_add(moved)] = from[place];
                 }
+                words.0.cells.flush()?;
+                new.cells.flush()?;
             }
         }
         self.replace(new);

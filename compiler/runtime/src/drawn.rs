@@ -30,9 +30,11 @@ impl Drawn {
         *crate::lock(&self.current) = Self::memory_of(slot);
     }
 
-    /// The field's memory, and where its elements lie in that.
+    /// The field's memory, with what host code has written by now, and where its elements lie in that.
     pub fn current(&self) -> (Arc<Storage>, Placement) {
-        crate::lock(&self.current).clone()
+        let (storage, placement) = crate::lock(&self.current).clone();
+        storage.catch_up();
+        (storage, placement)
     }
 }
 
@@ -61,7 +63,7 @@ macro_rules! share_fields {
 
             fn share(&self) -> Result<Shared, Error> {
                 match self.0.cells.geometry().tree {
-                    None => Ok(Shared { elements: self.0.cells.share(), len: None }),
+                    None => Ok(Shared { elements: self.0.cells.share()?, len: None }),
                     Some(_) => Err(Error::Layout(SPARSE.into())),
                 }
             }
@@ -77,7 +79,7 @@ impl<T: Element> Share for Global<T> {
     type Element = T;
 
     fn share(&self) -> Result<Shared, Error> {
-        Ok(Shared { elements: self.0.share(), len: None })
+        Ok(Shared { elements: self.0.share()?, len: None })
     }
 }
 
@@ -85,7 +87,7 @@ impl<T: Element> Share for List<T> {
     type Element = T;
 
     fn share(&self) -> Result<Shared, Error> {
-        Ok(Shared { len: Some(self.len.0.share()), ..self.items.share()? })
+        Ok(Shared { len: Some(self.len.0.share()?), ..self.items.share()? })
     }
 }
 

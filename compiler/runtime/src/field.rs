@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut, Range};
 use eddy_compiler::front::Ty;
 use glam::{IVec2, IVec3};
 
+use crate::allocation::or_panic;
 use crate::arguments::Arguments;
 use crate::contents::Contents;
 use crate::region::{copied, copy_box, copy_range, copy_rectangle};
@@ -22,6 +23,9 @@ macro_rules! field {
         /// Host code can index it too. That waits for the device and copies the whole field, once:
         /// the copy is kept until a kernel takes the field by `&mut`, and changes to it reach the
         /// device before the next launch that uses the field. What would be a fault in a kernel panics there.
+        ///
+        /// When memory runs out, a method that gives a `Result` or a [`Readback`] gives [`Error::Limit`] and
+        /// changes nothing. Any other panics.
         pub struct $name<T: Element>(pub(crate) Contents<T, $rank>);
 
         impl<T: Element> $name<T> {
@@ -95,16 +99,16 @@ macro_rules! field {
             /// Every element, with the last index contiguous. It waits for the launches so far.
             ///
             /// # Panics
-            /// If it is a sparse field with more than `i32::MAX` elements.
+            /// If it is a sparse field with more than `i32::MAX` elements, or if memory runs out.
             #[track_caller]
             pub fn to_vec(&self) -> Vec<T> {
-                self.0.to_vec()
+                or_panic(self.0.to_vec())
             }
 
             /// Starts what [`Self::to_vec`] does, and does not wait.
             ///
             /// # Panics
-            /// As that does.
+            /// If it is a sparse field with more than `i32::MAX` elements.
             #[track_caller]
             pub fn read_async(&self) -> Readback<Vec<T>> {
                 self.0.read_async()
@@ -116,7 +120,7 @@ macro_rules! field {
                 let [min, max]: [$shape; 2] = [range.start, range.end].map(Into::into);
                 let region = self.0.region($axes(min), $axes(max))?;
                 if self.capacity().is_none() {
-                    return Ok(self.0.cells.read_region(region));
+                    return self.0.cells.read_region(region);
                 }
                 let mut copies = $name::zeros(self.device(), max - min)?;
                 $copy(self, min, &mut copies);
@@ -131,8 +135,9 @@ macro_rules! field {
             }
 
             /// Sets every active element to `value`, after the launches so far. On a sparse field it waits for them.
+            #[track_caller]
             pub fn fill(&mut self, value: T) {
-                self.0.fill(value);
+                or_panic(self.0.fill(value));
             }
 
             /// Replaces every element, and so activates it, after the launches so far. On a sparse field it waits for them.
@@ -179,8 +184,9 @@ macro_rules! field {
             }
 
             /// Each active element with its index, in the order of [`Self::to_vec`]. It waits for the device.
+            #[track_caller]
             pub fn active_cells(&self) -> Vec<($shape, T)> {
-                self.0.active_cells().map(|(index, value)| ($gather(index), value)).collect()
+                or_panic(self.0.active_cells($gather))
             }
 
             /// How many blocks of a sparse field are in use. It waits for the device.

@@ -2,6 +2,7 @@
 
 use eddy_compiler::Members;
 
+use crate::allocation::zeroed;
 use crate::region::Region;
 use crate::sparse::Tree;
 use crate::{Element, Error, Layout};
@@ -81,23 +82,23 @@ impl Geometry {
     }
 
     /// The stored words, given those of the host's elements.
-    pub fn arrange(&self, plain: Vec<u32>, element_words: usize) -> Vec<u32> {
+    pub fn arrange(&self, plain: Vec<u32>, element_words: usize) -> Result<Vec<u32>, Error> {
         if self.is_plain() {
-            return plain;
+            return Ok(plain);
         }
-        let mut stored = vec![0; self.stored as usize * element_words];
+        let mut stored = zeroed(self.stored as usize * element_words)?;
         self.each_word(element_words, |word, place| stored[place] = plain[word]);
-        stored
+        Ok(stored)
     }
 
     /// The inverse of [`Self::arrange`].
-    pub fn gather(&self, stored: Vec<u32>, element_words: usize) -> Vec<u32> {
+    pub fn gather(&self, stored: Vec<u32>, element_words: usize) -> Result<Vec<u32>, Error> {
         if self.is_plain() {
-            return stored;
+            return Ok(stored);
         }
-        let mut plain = vec![0; self.len as usize * element_words];
+        let mut plain = zeroed(self.len as usize * element_words)?;
         self.each_word(element_words, |word, place| plain[word] = stored[place]);
-        plain
+        Ok(plain)
     }
 
     /// Visits each word of the host's elements with its place. The layout pass finds the same places.
@@ -111,10 +112,10 @@ impl Geometry {
 
     /// The same for the elements of a region, whose words it counts from 0.
     pub fn each_word_in(&self, region: &Region, element_words: usize, mut visit: impl FnMut(usize, usize)) {
-        let [x, y, z] = self.contributions(region);
+        let [x, y, z] = &self.contributions(region);
         let (stride, mut word) = (self.stored as usize, 0);
-        for position in x.iter().flat_map(|x| y.iter().map(move |y| x + y)).flat_map(|xy| z.iter().map(move |z| xy + z))
-        {
+        let rows = x.clone().flat_map(|x| y.clone().map(move |y| x + y));
+        for position in rows.flat_map(|xy| z.clone().map(move |z| xy + z)) {
             let (first, step) = match self.layout.members {
                 Members::Structs => (position * element_words, 1),
                 Members::Arrays => (position, stride),
@@ -126,17 +127,15 @@ impl Geometry {
     }
 
     /// An element's position is the sum of one of these for each axis.
-    fn contributions(&self, region: &Region) -> [Vec<usize>; 3] {
-        let mut axes = [vec![0], vec![0], vec![0]];
-        if self.tree.is_some() || self.len == 0 {
-            axes[0] = Vec::from_iter(region[0].clone());
-            return axes;
-        }
-        let side = 1_usize << self.layout.tile;
-        for (axis, (between, inside)) in self.steps().into_iter().enumerate().take(self.rank) {
-            axes[axis] = region[axis].clone().map(|i| i / side * between + i % side * inside).collect();
-        }
-        axes
+    fn contributions(&self, region: &Region) -> [impl Iterator<Item = usize> + Clone; 3] {
+        let (steps, tile) = match self.tree.is_some() || self.len == 0 {
+            true => ([(1, 0), (0, 0), (0, 0)], 0),
+            false => (self.steps(), self.layout.tile),
+        };
+        [0, 1, 2].map(|axis| {
+            let (between, inside) = steps[axis];
+            region[axis].clone().map(move |i| (i >> tile) * between + (i & ((1 << tile) - 1)) * inside)
+        })
     }
 
     /// The elements of a dense field that a step along each axis passes: from tile to tile, and inside one.

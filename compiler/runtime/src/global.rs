@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use eddy_compiler::front::Ty;
 
+use crate::allocation::or_panic;
 use crate::arguments::Arguments;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
@@ -21,14 +22,14 @@ impl<T: Element> Global<T> {
     #[track_caller]
     pub fn new(device: &Device, value: T) -> Result<Self, Error> {
         let mut cells = Cells::zeros(device, Geometry::new::<T>(&[], &Layout::new())?)?;
-        cells.fill(value);
+        cells.fill(value)?;
         cells.begin_stream();
         Ok(Self(cells))
     }
 
     /// Replaces the value, after the launches so far. Unlike `*global = value`, it does not wait.
     pub fn set(&mut self, value: T) {
-        self.0.fill(value);
+        or_panic(self.0.fill(value));
     }
 
     /// Starts to read the value, and does not wait.

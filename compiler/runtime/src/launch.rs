@@ -78,7 +78,7 @@ fn run(
         device.meter().launch(kernel.name, || run(Call { kernel, words: &args.words, storages: &storages, order }));
     if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log) {
         let mut output = device.output();
-        output.push(kernel, log.download());
+        output.push(kernel, log.download()?);
         output.drain(device.gpu(), false);
     }
     result.map(Launch::Done)

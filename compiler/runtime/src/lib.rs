@@ -29,6 +29,7 @@ extern crate self as eddy_runtime;
 
 mod algebra;
 mod algorithms;
+mod allocation;
 mod arguments;
 mod atomic;
 mod backend;
@@ -61,6 +62,7 @@ mod list;
 mod loops;
 mod machine;
 mod meter;
+mod mirror;
 mod native;
 mod noise;
 mod output;

@@ -76,6 +76,7 @@ impl<T: Element> List<T> {
     /// Appends `values`. If they do not all fit it changes nothing.
     pub fn extend_from_slice(&mut self, values: &[T]) -> Result<(), Error> {
         self.require_capacity(self.capacity(), self.len() as usize + values.len())?;
+        self.items.0.cells.fetch_mirror()?;
         values.iter().for_each(|&value| _ = self.push(value));
         Ok(())
     }
@@ -98,6 +99,7 @@ impl<T: Element> List<T> {
     }
 
     /// Its elements. It waits for the launches so far.
+    #[track_caller]
     pub fn to_vec(&self) -> Vec<T> {
         let mut all = self.items.to_vec();
         all.truncate(self.len() as usize);
@@ -106,7 +108,7 @@ impl<T: Element> List<T> {
 
     /// Starts to read its elements, and does not wait. A GPU copies the whole capacity, since only it knows the length.
     pub fn read_async(&self) -> Readback<Vec<T>> {
-        self.read_within(0..self.capacity() as usize)
+        Readback::started(self.read_within(0..self.capacity() as usize))
     }
 
     /// Starts to read the elements that it has in `range`, so there are fewer if it ends sooner. It copies only
@@ -115,7 +117,7 @@ impl<T: Element> List<T> {
         let problem = match range {
             Range { start, end } if start > end => "is reversed".into(),
             Range { start: 0.., end } if end <= self.capacity() => {
-                return Ok(self.read_within(range.start as usize..end as usize));
+                return self.read_within(range.start as usize..end as usize);
             }
             _ => format!("is out of bounds for a list of capacity {}", self.capacity()),
         };
@@ -128,13 +130,13 @@ impl<T: Element> List<T> {
         self.len.read_async().map(move |len| len.min(capacity))
     }
 
-    fn read_within(&self, Range { start, end }: Range<usize>) -> Readback<Vec<T>> {
+    fn read_within(&self, Range { start, end }: Range<usize>) -> Result<Readback<Vec<T>>, Error> {
         let end = if self.items.device().gpu().is_some() { end } else { (self.len() as usize).clamp(start, end) };
-        let elements = self.items.0.cells.read_region([start..end, 0..1, 0..1]);
-        elements.zip(self.read_len()).map(move |(mut elements, len)| {
+        let elements = self.items.0.cells.read_region([start..end, 0..1, 0..1])?;
+        Ok(elements.zip(self.read_len()).map(move |(mut elements, len)| {
             elements.truncate((len as usize).saturating_sub(start));
             elements
-        })
+        }))
     }
 
     /// The bytes that it takes on its device.

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::{IVec2, IVec3};
 
+use crate::allocation::or_panic;
 use crate::arguments::Arguments;
 use crate::generator::Iterations;
 use crate::links::companion;
@@ -107,10 +108,10 @@ macro_rules! fields {
             type Indices = FieldIndices<$all>;
 
             fn indices(&self) -> Self::Indices {
-                let Some(active) = self.0.iterations() else {
+                let Some(active) = or_panic(self.0.iterations($index)) else {
                     return FieldIndices::All($range(self.origin(), self.origin() + self.shape()));
                 };
-                FieldIndices::Active(Vec::from_iter(active.map(|(number, index)| (number, $index(index)))).into_iter())
+                FieldIndices::Active(active.into_iter())
             }
 
             fn next_number(indices: &Self::Indices) -> Option<u32> {

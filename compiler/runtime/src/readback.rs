@@ -40,8 +40,17 @@ impl<V: Send + Sync + 'static> Readback<V> {
     }
 
     pub(crate) fn ready(value: V) -> Self {
-        let mut value = Some(value);
-        Self::new(move |_| value.take().map(Ok))
+        Self::finished(Ok(value))
+    }
+
+    pub(crate) fn finished(result: Result<V, Error>) -> Self {
+        let mut result = Some(result);
+        Self::new(move |_| result.take())
+    }
+
+    /// The read, or one that gives the error.
+    pub(crate) fn started(read: Result<Self, Error>) -> Self {
+        read.unwrap_or_else(|error| Self::finished(Err(error)))
     }
 
     /// A read of what `change` makes of the value.
@@ -69,7 +78,7 @@ impl<V: Send + Sync + 'static> Readback<V> {
 
     /// The value, once it has arrived, and only that once. It never waits.
     ///
-    /// If the GPU has failed it is an error, whose cause goes where a launch's would.
+    /// It is an error if memory has run out, or if the GPU has failed, whose cause goes where a launch's would.
     pub fn try_take(&mut self) -> Option<Result<V, Error>> {
         self.take(Effort::Submit)
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use glam::{IVec2, IVec3};
 
+use crate::allocation::{collect, push, room, zeroed, zeros};
 use crate::cells::{Cells, decode};
 use crate::contents::Contents;
 use crate::geometry::{Geometry, show};
@@ -44,40 +45,45 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
 
 impl<T: Element> Cells<T> {
     /// The elements of a region of dense cells, in row-major order.
-    pub fn read_region(&self, region: Region) -> Readback<Vec<T>> {
+    pub fn read_region(&self, region: Region) -> Result<Readback<Vec<T>>, Error> {
         let count = region.iter().map(Range::len).product::<usize>();
         if count * T::WORDS == 0 {
-            return Readback::ready(decode(&[], count));
+            return zeros(count).map(Readback::ready);
         }
         if let Some(mirror) = self.mirror_without_gpu() {
             let [_, rows, columns] = self.geometry().shape.map(|extent| extent.max(1) as usize);
-            let [x, y, z] = region;
+            let ([x, y, z], mut elements) = (region, room(count)?);
             let starts = x.flat_map(|x| y.clone().map(move |y| (x * rows + y) * columns));
-            return Readback::ready(starts.flat_map(|start| &mirror[start..][z.clone()]).copied().collect());
+            elements.extend(starts.flat_map(|start| &mirror[start..][z.clone()]).copied());
+            return Ok(Readback::ready(elements));
         }
-        let pieces = pieces(self.geometry(), &region, T::WORDS);
+        let pieces = pieces(self.geometry(), &region, T::WORDS)?;
         let adjacent = pieces.chunk_by(|(a, _), (b, _)| a.end == b.start);
-        let runs = adjacent.map(|run| run[0].0.start..run[run.len() - 1].0.end).collect();
-        Readback::of_words(self.flushed().download_runs(runs), count * T::WORDS, self.device()).map(move |stored| {
-            let (mut plain, mut taken) = (vec![0; count * T::WORDS], 0);
+        let runs = collect(adjacent.map(|run| run[0].0.start..run[run.len() - 1].0.end))?;
+        let stored = Readback::of_words(self.flushed()?.download_runs(runs)?, count * T::WORDS, self.device());
+        Ok(stored.try_map(move |stored| {
+            let (mut plain, mut taken) = (zeroed(count * T::WORDS)?, 0);
             for (places, first) in pieces {
                 plain[first..][..places.len()].copy_from_slice(&stored[taken..][..places.len()]);
                 taken += places.len();
             }
+            drop(stored);
             decode(&plain, count)
-        })
+        }))
     }
 }
 
 /// The stored words of a region in the order of their places, each stretch with its first word in the result.
-fn pieces(geometry: &Geometry, region: &Region, element_words: usize) -> Vec<(Range<usize>, usize)> {
-    let mut pieces: Vec<(Range<usize>, usize)> = Vec::new();
+fn pieces(geometry: &Geometry, region: &Region, element_words: usize) -> Result<Vec<(Range<usize>, usize)>, Error> {
+    let (mut pieces, mut outcome) = (Vec::<(Range<usize>, usize)>::new(), Ok(()));
     geometry.each_word_in(region, element_words, |word, place| match pieces.last_mut() {
         Some((places, _)) if places.end == place => places.end += 1,
-        _ => pieces.push((place..place + 1, word)),
+        _ if outcome.is_ok() => outcome = push(&mut pieces, (place..place + 1, word)),
+        _ => {}
     });
+    outcome?;
     pieces.sort_unstable_by_key(|(places, _)| places.start);
-    pieces
+    Ok(pieces)
 }
 
 // Only the device knows where a sparse field's cells are, so a kernel copies them. A launch that
@@ -106,8 +112,11 @@ pub fn copy_box<T: Element>(from: &Field3<T>, first: IVec3, to: &mut Field3<Opti
 
 /// What one of those kernels has copied.
 pub fn copied<T>(copies: Vec<Option<T>>) -> Result<Vec<T>, Error> {
-    let all: Option<_> = copies.into_iter().collect();
-    all.ok_or_else(|| Error::Driver("the launch that copies a sparse field's cells failed".into()))
+    let mut all = room(copies.len())?;
+    for copy in copies {
+        all.push(copy.ok_or_else(|| Error::Driver("the launch that copies a sparse field's cells failed".into()))?);
+    }
+    Ok(all)
 }
 
 #[cfg(test)]
@@ -119,7 +128,9 @@ mod tests {
     fn only_the_words_of_a_region_are_copied() {
         let places = |layout: Layout| {
             let geometry = Geometry::new::<IVec2>(&[4, 8], &layout).unwrap();
-            Vec::from_iter(pieces(&geometry, &[1..3, 4..6, 0..1], 2).into_iter().flat_map(|(places, _)| places))
+            Vec::from_iter(
+                pieces(&geometry, &[1..3, 4..6, 0..1], 2).unwrap().into_iter().flat_map(|(places, _)| places),
+            )
         };
         assert_eq!(places(Layout::new()), [24, 25, 26, 27, 40, 41, 42, 43]);
         assert_eq!(places(Layout::new().struct_of_arrays()), [12, 13, 20, 21, 60, 61, 68, 69]);

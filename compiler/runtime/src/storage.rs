@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::allocation::{copied, room};
 use crate::gpu::{Download, Gpu, GpuBuffer};
 use crate::host_memory::HostMemory;
 use crate::streams::Stream;
@@ -16,11 +17,15 @@ pub struct Storage {
     pub(crate) stream: Stream,
     /// For a sparse field's cells, where loops list its blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
+    watch: Mutex<Option<Watch>>,
     memory: Memory,
     bytes: u64,
     /// How often host memory has been written.
     version: AtomicU64,
 }
+
+/// Gives all the stored words, if host code has written the field's mirror since the last call.
+pub(crate) type Watch = Box<dyn Fn() -> Result<Option<Vec<u32>>, Error> + Send>;
 
 enum Memory {
     Host(RwLock<HostMemory>),
@@ -88,6 +93,7 @@ impl Storage {
             element_words,
             stream: Stream::default(),
             listing: Mutex::default(),
+            watch: Mutex::default(),
             memory,
             bytes: 4 * words as u64,
             version: AtomicU64::new(0),
@@ -123,26 +129,42 @@ impl Storage {
         }
     }
 
+    /// What watches the mirror of a drawn field. The field ends that before it replaces the words itself.
+    pub(crate) fn watch(&self) -> MutexGuard<'_, Option<Watch>> {
+        crate::lock(&self.watch)
+    }
+
+    /// Uploads what host code has written to the mirror of a drawn field.
+    pub(crate) fn catch_up(&self) {
+        let watch = self.watch();
+        match watch.as_ref().map_or(Ok(None), |changed_words| changed_words()) {
+            Ok(None) => {}
+            Ok(Some(words)) => self.upload(Some(&words)),
+            Err(error) => self.device.report(error),
+        }
+    }
+
     /// As [`Self::upload`], from memory of the same size on the same GPU.
     pub(crate) fn copy_from(&self, source: &Self) {
         self.device.gpu().expect("it has a GPU's buffer").copy(source.gpu_buffer(), self.gpu_buffer());
     }
 
     /// The words as every launch so far leaves them.
-    pub(crate) fn download(&self) -> Words {
+    pub(crate) fn download(&self) -> Result<Words, Error> {
         match self.device.gpu() {
-            Some(gpu) => Words::Coming(gpu.download(self.gpu_buffer())),
-            None => Words::Here(self.read_host().words().to_vec()),
+            Some(gpu) => Ok(Words::Coming(gpu.download(self.gpu_buffer()))),
+            None => copied(self.read_host().words()).map(Words::Here),
         }
     }
 
     /// The same for some runs of words, joined. There is at least one word.
-    pub(crate) fn download_runs(&self, runs: Vec<Range<usize>>) -> Words {
+    pub(crate) fn download_runs(&self, runs: Vec<Range<usize>>) -> Result<Words, Error> {
         if let Some(gpu) = self.device.gpu() {
-            return Words::Coming(gpu.download_runs(self.gpu_buffer(), runs));
+            return Ok(Words::Coming(gpu.download_runs(self.gpu_buffer(), runs)));
         }
-        let memory = self.read_host();
-        Words::Here(Vec::from_iter(runs.into_iter().map(|run| &memory.words()[run])).concat())
+        let (memory, mut words) = (self.read_host(), room(runs.iter().map(Range::len).sum())?);
+        runs.into_iter().for_each(|run| words.extend_from_slice(&memory.words()[run]));
+        Ok(Words::Here(words))
     }
 
     /// The device that it lives on.

@@ -85,9 +85,6 @@ impl Compute {
     /// kernel's `mem::swap`, the materials of type `M` bind that in the same frame. Render code that
     /// has no material passes `()`, and looks the buffer up in each frame.
     ///
-    /// What host code writes through `[]`, `*` or `push` is drawn after the field's next launch, or the
-    /// next call of this.
-    ///
     /// It fails if the field is sparse, of another device, or too large for the renderer.
     pub fn shader_buffer<M: Asset>(&self, field: &impl Share) -> Result<Handle<ShaderBuffer>> {
         self.register(field.share()?, Some((TypeId::of::<M>(), rebind::<M>)))

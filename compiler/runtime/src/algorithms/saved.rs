@@ -6,7 +6,8 @@
 use std::mem::swap;
 
 use super::{NeighbourGrid, PoissonSolver, Position, PrefixSum, RadixSort, Reduction};
-use crate::cells::encode;
+use crate::allocation::{collect, zeroed};
+use crate::cells::{decode, encode_into};
 use crate::snapshot::{Custom, Restorer, Saver};
 use crate::{Element, Error};
 
@@ -85,14 +86,16 @@ impl<P: Position> Custom for NeighbourGrid<P> {
         let new = restorer.anew((saved.capacity(), radius) != (self.points.len(), self.radius), make)?;
         let grid = new.as_ref().unwrap_or(self);
         let [points, starts] = saved.fills((&grid.points.0.cells, &grid.starts.0.cells), |words, len| {
-            let mut rest = &*words;
-            let mut points = Vec::from_iter((0..len).map(|_| <(P, i32)>::read_words(&mut rest)));
-            points.sort_by_cached_key(|point| grid.bucket_at(point.0));
-            words.copy_from_slice(&encode(&points));
-            let mut starts = vec![0; grid.starts.len() as usize];
+            let mut points = decode::<(P, i32)>(words, len)?;
+            let mut order =
+                collect(points.iter().enumerate().map(|(at, &point)| (grid.bucket_at(point.0), at, point)))?;
+            order.sort_unstable_by_key(|&(bucket, at, _)| (bucket, at));
+            points.iter_mut().zip(order).for_each(|(point, (_, _, sorted))| *point = sorted);
+            encode_into(&points, words);
+            let mut starts = zeroed::<u32>(grid.starts.len() as usize)?;
             points.iter().for_each(|point| starts[grid.bucket_at(point.0) + 1] += 1);
             (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
-            starts
+            Ok(starts)
         })?;
         restorer.later(move || {
             new.into_iter().for_each(|new| *self = new);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use eddy_compiler::back::llvm::{Binding, OVERHANG, PAGE};
 
+use crate::allocation::zeroed;
 use crate::host_memory::HostMemory;
 
 /// The copies of a buffer may use four times its words, or this many.
@@ -67,7 +68,7 @@ impl Copies {
         let groups = len.div_ceil(PAGE * GROUP);
         let new = |_| {
             let memory = HostMemory::zeroed(len)?;
-            Some(Private { memory, marks: vec![0; groups], ever_marked: vec![0; groups], pages_used: 0 })
+            Some(Private { memory, marks: zeroed(groups).ok()?, ever_marked: zeroed(groups).ok()?, pages_used: 0 })
         };
         self.all.extend((self.all.len() + 1..wanted).map_while(new));
         wanted.min(1 + self.all.len())

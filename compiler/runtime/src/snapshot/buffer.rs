@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::copied;
 use super::randomness::Resumption;
+use crate::allocation::copied;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
 use crate::storage::{Storage, Words};
@@ -28,7 +28,7 @@ pub struct Fill(pub Source, pub Option<Resumption>);
 
 impl Buffer {
     pub fn of<T: Element>(cells: &Cells<T>) -> Result<Self, Error> {
-        let (storage, geometry) = (cells.flushed(), cells.geometry().clone());
+        let (storage, geometry) = (cells.flushed()?, cells.geometry().clone());
         let source = match storage.device.gpu() {
             Some(_) => {
                 let copy = Storage::new(&storage.device, geometry.stored, T::WORDS, &|| geometry.describe())?;
@@ -47,7 +47,8 @@ impl Buffer {
             Source::Host(words) => return Ok(Some(words.clone())),
             Source::Gpu(storage) => storage,
         };
-        let arrived = coming.get_or_insert_with(|| storage.download()).take(storage.device.gpu(), wait);
+        let download = coming.take().map_or_else(|| storage.download(), Ok)?;
+        let arrived = coming.insert(download).take(storage.device.gpu(), wait);
         let Some(mut words) = arrived else { return Ok(None) };
         *coming = None;
         let len = self.geometry.stored as usize * storage.element_words;

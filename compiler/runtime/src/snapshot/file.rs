@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use super::{Snapshot, SnapshotError, format, room};
+use super::{Snapshot, SnapshotError, format};
 use crate::Error;
+use crate::allocation::room;
 
 fn failed(verb: &str, path: &Path, error: io::Error) -> Error {
     SnapshotError::File(error.kind(), format!("cannot {verb} {}: {error}", path.display())).into()

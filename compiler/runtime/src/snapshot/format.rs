@@ -1,11 +1,10 @@
 //! The bytes of a snapshot, as docs/snapshots.md lays them out. Every later release must read them.
 
-use std::borrow::Cow;
-
 use super::member::{Data, Elements, Kind, Member, Run, Type};
 use super::randomness::{Key, Randomness};
-use super::{Snapshot, SnapshotError, room, zeroed};
+use super::{Snapshot, SnapshotError};
 use crate::Error;
+use crate::allocation::{push, room, zeroed};
 use crate::streams::{Identity, Position, SiteCount};
 
 /// A transfer as text would change its line ending or its top bit.
@@ -13,6 +12,7 @@ const MAGIC: [u8; 8] = *b"\x89EDDY\r\n\0";
 const VERSION: u32 = 2;
 /// The magic, the version, and the length of the whole file.
 pub const HEADER: usize = 20;
+const RUN: usize = size_of::<u128>() + size_of::<u32>();
 const CHECKSUM: usize = blake3::OUT_LEN;
 
 /// One that was read from a file of version 1 has nothing that a later version would add, and stays as it was.
@@ -37,9 +37,10 @@ fn file(snapshot: &Snapshot, version: u32, rest: &[u8]) -> Result<Vec<u8>, Error
     let mut parts = Vec::new();
     for member in snapshot.members.iter() {
         let elements = member.elements()?;
-        parts.push((describe(member, &elements.runs), elements));
+        parts.push((describe(member, elements.runs.len()), elements));
     }
-    let members: usize = parts.iter().map(|(head, elements)| head.len() + 4 * elements.words.len()).sum();
+    let size = |elements: &Elements| RUN * elements.runs.len() + 4 * elements.words.len();
+    let members: usize = parts.iter().map(|(head, elements)| head.len() + size(elements)).sum();
     let len = HEADER + size_of::<u64>() + size_of::<u32>() + members + rest.len() + CHECKSUM;
     let mut bytes = room(len)?;
     bytes.extend(MAGIC);
@@ -49,19 +50,22 @@ fn file(snapshot: &Snapshot, version: u32, rest: &[u8]) -> Result<Vec<u8>, Error
     bytes.extend((parts.len() as u32).to_le_bytes());
     for (head, elements) in parts {
         bytes.extend(head);
-        let words = match cfg!(target_endian = "little") {
-            true => Cow::Borrowed(&*elements.words),
-            false => elements.words.iter().map(|word| word.to_le()).collect(),
-        };
-        bytes.extend_from_slice(bytemuck::cast_slice(&words));
+        for run in &elements.runs {
+            bytes.extend(run.start.to_le_bytes());
+            bytes.extend(run.len.to_le_bytes());
+        }
+        match cfg!(target_endian = "little") {
+            true => bytes.extend_from_slice(bytemuck::cast_slice(&elements.words)),
+            false => bytes.extend(elements.words.iter().flat_map(|word| word.to_le_bytes())),
+        }
     }
     bytes.extend(rest);
     bytes.extend(*blake3::hash(&bytes).as_bytes());
     Ok(bytes)
 }
 
-/// All of a member but its elements.
-fn describe(Member { path, ty, launches, origin, shape, data: _ }: &Member, runs: &[Run]) -> Vec<u8> {
+/// A member, up to its count of runs.
+fn describe(Member { path, ty, launches, origin, shape, data: _ }: &Member, runs: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     for text in [path, &ty.element] {
         bytes.extend((text.len() as u32).to_le_bytes());
@@ -70,11 +74,7 @@ fn describe(Member { path, ty, launches, origin, shape, data: _ }: &Member, runs
     bytes.extend([ty.words as u32, ty.kind as u32, ty.rank as u32].map(u32::to_le_bytes).as_flattened());
     bytes.extend(origin.iter().chain(shape).flat_map(|number| number.to_le_bytes()));
     bytes.extend(launches.map(u64::to_le_bytes).as_flattened());
-    bytes.extend((runs.len() as u32).to_le_bytes());
-    for run in runs {
-        bytes.extend(run.start.to_le_bytes());
-        bytes.extend(run.len.to_le_bytes());
-    }
+    bytes.extend((runs as u32).to_le_bytes());
     bytes
 }
 
@@ -86,7 +86,8 @@ fn describe_randomness(randomness: &Randomness) -> Vec<u8> {
         bytes.extend(index.to_le_bytes());
         bytes.extend([identity.site, identity.number, identity.twin, *launches].map(u64::to_le_bytes).as_flattened());
         bytes.extend((readers.len() as u32).to_le_bytes());
-        bytes.extend(readers.iter().flat_map(|(kernel, count)| [kernel, count]).flat_map(|number| number.to_le_bytes()));
+        bytes
+            .extend(readers.iter().flat_map(|(kernel, count)| [kernel, count]).flat_map(|number| number.to_le_bytes()));
     }
     let sites = randomness.own_sites();
     bytes.extend((sites.len() as u32).to_le_bytes());
@@ -183,7 +184,11 @@ impl<'a> Reader<'a> {
 
     /// With no `count`, that is read first.
     fn repeat<T>(&mut self, count: Option<u32>, read: fn(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
-        (0..count.map_or_else(|| self.word(), Ok)?).map(|_| read(self)).collect()
+        let mut all = Vec::new();
+        for _ in 0..count.map_or_else(|| self.word(), Ok)? {
+            push(&mut all, read(self)?)?;
+        }
+        Ok(all)
     }
 
     fn stream(&mut self) -> Result<(Key, Position), Error> {
@@ -228,7 +233,7 @@ impl<'a> Reader<'a> {
         self.require(is_valid && suits_kind, "a member's elements do not fit its shape")?;
 
         let bytes = self.bytes(4 * len * u128::from(size))?;
-        let mut words = zeroed(bytes.len() / 4)?;
+        let mut words = zeroed::<u32>(bytes.len() / 4)?;
         bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
         if cfg!(target_endian = "big") {
             words.iter_mut().for_each(|word| *word = u32::from_le(*word));

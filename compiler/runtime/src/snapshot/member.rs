@@ -6,7 +6,7 @@ use std::fmt;
 use glam::UVec3;
 
 use super::buffer::Buffer;
-use super::{copied, room, zeroed};
+use crate::allocation::{collect, copied, push, room, zeroed};
 use crate::{Element, Error};
 
 pub struct Member {
@@ -112,7 +112,7 @@ impl Member {
             Data::Copied { buffers, normalise } => (buffers, normalise),
         };
         let (geometry, size) = (&buffers[0].geometry, self.ty.words);
-        let mut plain = geometry.gather(copied(&buffers[0].words()?)?, size);
+        let mut plain = geometry.gather(copied(&buffers[0].words()?)?, size)?;
         let index = buffers.get(1).map(Buffer::words).transpose()?;
         let mut elements = match (&geometry.tree, index) {
             (Some(tree), Some(words)) => {
@@ -152,13 +152,13 @@ impl Elements {
             let [x, y, z] = index.to_array().map(u128::from);
             (x < across && y < down && z < along).then(|| ((x * down + y) * along + z, words))
         });
-        let mut cells = Vec::from_iter(positioned);
-        cells.sort_by_key(|&(position, _)| position);
+        let mut cells = collect(positioned)?;
+        cells.sort_unstable_by_key(|&(position, _)| position);
         let mut all = Self { runs: Vec::new(), words: room(cells.len() * size)? };
         for (position, words) in cells {
             match all.runs.last_mut() {
                 Some(run) if run.start + u128::from(run.len) == position => run.len += 1,
-                _ => all.runs.push(Run { start: position, len: 1 }),
+                _ => push(&mut all.runs, Run { start: position, len: 1 })?,
             }
             all.words.extend_from_slice(words);
         }

@@ -172,24 +172,3 @@ impl Cursor {
         }
     }
 }
-
-/// An empty vector with this capacity.
-fn room<T>(len: usize) -> Result<Vec<T>, Error> {
-    let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| no_memory(len.saturating_mul(size_of::<T>())))?;
-    Ok(vector)
-}
-
-fn copied(words: &[u32]) -> Result<Vec<u32>, Error> {
-    let mut copy = room(words.len())?;
-    copy.extend_from_slice(words);
-    Ok(copy)
-}
-
-fn zeroed(words: usize) -> Result<Vec<u32>, Error> {
-    bytemuck::try_zeroed_vec(words).map_err(|()| no_memory(words.saturating_mul(4)))
-}
-
-fn no_memory(bytes: usize) -> Error {
-    Error::Limit(format!("a snapshot needs {bytes} more bytes, but memory ran out"))
-}

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 use super::buffer::{Fill, Source};
 use super::member::{Elements, Kind, Member, Type, name, normalise};
 use super::randomness::{Resumption, fields_of};
-use super::{Cursor, Snapshot, SnapshotError, zeroed};
+use super::{Cursor, Snapshot, SnapshotError};
+use crate::allocation::{no_memory, zeroed};
 use crate::cells::Cells;
 use crate::contents::Contents;
 use crate::geometry::Geometry;
@@ -180,7 +181,7 @@ impl SavedList<'_> {
     pub fn fills<T: Element>(
         self,
         (items, len): (&Cells<T>, &Cells<i32>),
-        settle: impl FnOnce(&mut [u32], usize) -> Vec<u32>,
+        settle: impl FnOnce(&mut [u32], usize) -> Result<Vec<u32>, Error>,
     ) -> Result<[Fill; 2], Error> {
         let (member, device) = (self.0, items.device());
         let (items, len) = match member.buffers() {
@@ -190,8 +191,8 @@ impl SavedList<'_> {
             _ => {
                 let elements = member.elements()?;
                 let mut words = elements.dense(self.capacity() as usize, T::WORDS)?;
-                let len = settle(&mut words[..elements.words.len()], elements.len());
-                (stored::<T>(words, items.geometry()), Source::Host(len.into()))
+                let len = settle(&mut words[..elements.words.len()], elements.len())?;
+                (stored::<T>(words, items.geometry())?, Source::Host(len.into()))
             }
         };
         let [first, second] = self.1.map(Some);
@@ -200,16 +201,16 @@ impl SavedList<'_> {
 }
 
 /// From the words of the host's elements.
-fn stored<T: Element>(mut plain: Vec<u32>, geometry: &Geometry) -> Source {
+fn stored<T: Element>(mut plain: Vec<u32>, geometry: &Geometry) -> Result<Source, Error> {
     normalise::<T>(&mut plain);
-    Source::Host(geometry.arrange(plain, T::WORDS).into())
+    Ok(Source::Host(geometry.arrange(plain, T::WORDS)?.into()))
 }
 
 /// What dense cells of the member's shape are to hold.
 fn dense<T: Element>(member: &Member, cells: &Cells<T>) -> Result<Source, Error> {
     match (member.buffers(), cells.geometry()) {
         ([buffer], geometry) if buffer.suits(geometry) => buffer.source(cells.device()),
-        (_, geometry) => Ok(stored::<T>(member.elements()?.dense(geometry.len as usize, T::WORDS)?, geometry)),
+        (_, geometry) => stored::<T>(member.elements()?.dense(geometry.len as usize, T::WORDS)?, geometry),
     }
 }
 
@@ -241,7 +242,7 @@ fn plan_field<T: Element, const RANK: usize>(
         return Ok((anew(&layout)?, cells.source(device)?, Some(words.source(device)?)));
     }
     let elements = member.elements()?;
-    let blocks = FxHashSet::from_iter(elements.indices(member.extents()).map(|index| index >> tree.leaf_span())).len();
+    let blocks = count_blocks(&tree, member, &elements)?;
     if blocks > tree.capacity as usize {
         // With no room to spare, the next launch would likely overflow it.
         layout.capacity = Some(i32::try_from(2 * blocks).unwrap_or(i32::MAX));
@@ -249,8 +250,18 @@ fn plan_field<T: Element, const RANK: usize>(
     let new = anew(&layout)?;
     let geometry = new.as_ref().unwrap_or(field).cells.geometry();
     let [pool, words] = grow(&geometry.tree.expect("it has the same levels"), member, &elements)?;
-    let cells = stored::<T>(pool, geometry);
+    let cells = stored::<T>(pool, geometry)?;
     Ok((new, cells, Some(Source::Host(words.into()))))
+}
+
+/// How many blocks of a tree hold `elements`.
+fn count_blocks(tree: &Tree, member: &Member, elements: &Elements) -> Result<usize, Error> {
+    let mut blocks = FxHashSet::default();
+    for index in elements.indices(member.extents()) {
+        blocks.try_reserve(1).map_err(|_| no_memory(2 * blocks.len() * size_of_val(&index)))?;
+        blocks.insert(index >> tree.leaf_span());
+    }
+    Ok(blocks.len())
 }
 
 /// The pool and the words of a tree in which `elements` are active.
@@ -258,6 +269,7 @@ fn grow(tree: &Tree, member: &Member, elements: &Elements) -> Result<[Vec<u32>; 
     let size = member.ty.words;
     let mut pool = zeroed(tree.pool_cells() as usize * size)?;
     let mut words = Field::zeros(&Device::host(), tree.words() as i32)?;
+    words.0.cells.mirror_zeros()?;
     let (mut next, mut place) = (None, 0);
     for (number, index) in elements.indices(member.extents()).enumerate() {
         let is_in_same_unit = next == Some(index) && index.z.trailing_zeros() < tree.unit;
@@ -265,5 +277,5 @@ fn grow(tree: &Tree, member: &Member, elements: &Elements) -> Result<[Vec<u32>; 
         next = Some(index.with_z(index.z + 1));
         pool[place * size..][..size].copy_from_slice(&elements.words[number * size..][..size]);
     }
-    Ok([pool, words.to_vec()])
+    Ok([pool, words.0.to_vec()?])
 }

@@ -6,7 +6,8 @@ use super::buffer::Buffer;
 use super::member::{Data, Elements, Kind, Member, Type, normalise};
 use super::randomness::{Randomness, fields_of};
 use super::{Cursor, Snapshot};
-use crate::cells::{Cells, encode};
+use crate::allocation::zeroed;
+use crate::cells::{Cells, encode, encode_into};
 use crate::contents::Contents;
 use crate::storage::Storage;
 use crate::streams::Sources;
@@ -91,7 +92,9 @@ impl Saver {
             None => copies::<T>([Buffer::of(&field.cells)]),
             // A native kernel has left deactivations for later, so the memory alone does not tell.
             Some((sparse, tree)) if sparse.is_due() => {
-                let pool = encode(field.cells.mirror());
+                let mirror = field.cells.fetch_mirror()?;
+                let mut pool = zeroed(mirror.len() * T::WORDS)?;
+                encode_into(mirror, &mut pool);
                 let cell = |(index, place): (UVec3, usize)| (index, &pool[place * T::WORDS..][..T::WORDS]);
                 Elements::scattered(&field.shape(), T::WORDS, sparse.cells(&tree).map(cell)).map(Data::Ordered)
             }

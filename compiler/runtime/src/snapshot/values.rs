@@ -37,7 +37,7 @@ impl<T: Element> Custom for List<T> {
         let make = || Self::with_layout(cells.device(), saved.capacity(), &cells.geometry().asked);
         let new = restorer.anew(saved.capacity() != self.capacity(), make)?;
         let target = &new.as_ref().unwrap_or(self).items.0.cells;
-        let [items, len] = saved.fills((target, &self.len.0), |_, len| vec![len as u32])?;
+        let [items, len] = saved.fills((target, &self.len.0), |_, len| Ok(vec![len as u32]))?;
         restorer.later(move || {
             if let Some(mut new) = new {
                 new.items.0.cells.succeed(&self.items.0.cells);

@@ -119,7 +119,7 @@ impl Sparse {
 
     pub fn clear(&mut self) {
         self.forget_marks();
-        self.words.fill(0);
+        self.words.0.cells.clear();
     }
 }
 

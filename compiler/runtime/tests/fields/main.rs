@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod drawn;
 mod layouts;
 mod lists;
 mod model;

@@ -1,0 +1,90 @@
+//! The host's copy of a field's elements, which a renderer can read without having the field.
+//!
+//! `field[i] = x` writes through a `&mut` after the field's own code has returned, and nothing of the field's runs
+//! afterwards. So only a reader that shares the memory can show that write in the next frame.
+#![allow(unsafe_code, reason = "the elements have an owner that lends them and a watcher that copies them")]
+
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, fence};
+
+use crate::allocation::room;
+use crate::{Element, Error};
+
+/// The owner of the elements.
+pub struct Mirror<T>(Arc<Shared<T>>);
+
+/// A reader of the elements, which keeps their memory alive.
+pub struct Watcher<T>(Arc<Shared<T>>);
+
+struct Shared<T> {
+    /// The contents of `_memory`, which is not used again until it is dropped.
+    elements: NonNull<[T]>,
+    _memory: Vec<T>,
+    /// Whether they have been lent for writing since the watcher last looked.
+    is_changed: AtomicBool,
+}
+
+// SAFETY: the pointer is to memory that the struct owns, as that of a `Vec` is.
+unsafe impl<T: Send + Sync> Send for Shared<T> {}
+// SAFETY: only the one `Mirror` makes references to the elements, under the usual rules of borrowing.
+unsafe impl<T: Send + Sync> Sync for Shared<T> {}
+
+impl<T: Element> Mirror<T> {
+    pub fn new(mut memory: Vec<T>) -> Self {
+        let first = NonNull::new(memory.as_mut_ptr()).expect("a vector's pointer is never null");
+        let elements = NonNull::slice_from_raw_parts(first, memory.len());
+        Self(Arc::new(Shared { elements, _memory: memory, is_changed: AtomicBool::new(false) }))
+    }
+
+    #[inline]
+    pub fn get(&self) -> &[T] {
+        // SAFETY: the memory lives as long as `self`, and only `get_mut` lets anything write it.
+        unsafe { self.0.elements.as_ref() }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above, and `self` is the only source of references, since a watcher makes none.
+        unsafe { &mut *self.0.elements.as_ptr() }
+    }
+
+    /// Tells the watcher of a write that is about to happen.
+    pub fn announce_write(&self) {
+        self.0.is_changed.store(true, Release);
+        fence(Release);
+    }
+
+    /// From now on each [`Self::get_mut`] must follow an [`Self::announce_write`], for as long as the watcher lives.
+    pub fn watch(&self) -> Watcher<T> {
+        Watcher(self.0.clone())
+    }
+}
+
+impl<T: Element> Watcher<T> {
+    /// The words of the elements, if they have changed since the last call.
+    ///
+    /// It is for the moment between two frames, when no system runs. If a thread of the game's own starts a write
+    /// meanwhile, it gives `None` and leaves the change to the next call.
+    pub fn changed_words(&self) -> Result<Option<Vec<u32>>, Error> {
+        let Shared { elements, is_changed, .. } = &*self.0;
+        if !is_changed.swap(false, Acquire) {
+            return Ok(None);
+        }
+        let mut words = room(elements.len() * T::WORDS)?;
+        for index in 0..elements.len() {
+            // SAFETY: the index is inside memory that `self` keeps alive. As in a sequence lock, the bytes are copied
+            // by a volatile read and count as a value only once it is known that no write has begun.
+            let bytes = unsafe { elements.cast::<MaybeUninit<T>>().add(index).read_volatile() };
+            fence(Acquire);
+            if is_changed.load(Relaxed) {
+                return Ok(None);
+            }
+            // SAFETY: see above.
+            unsafe { bytes.assume_init() }.write_words(&mut words);
+        }
+        Ok(Some(words))
+    }
+}
