@@ -7,6 +7,8 @@
 //!
 //! The oracle refuses a kernel that races, faults or rounds a float, so neither the generator nor
 //! the shrinker has to be right about those for a mismatch to be real.
+//!
+//! That starts below rustc. [`rust`] is a second check, which starts above it.
 
 mod data;
 mod generate;
@@ -15,6 +17,7 @@ mod oracle;
 mod print;
 mod program;
 mod random;
+pub mod rust;
 mod shrink;
 mod source;
 mod tree;

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
-use crate::{Fuzzer, USUAL_SIZE};
+use crate::{Fuzzer, USUAL_SIZE, rust};
 
 /// A name for `--backend`, and how to start on it.
 pub type Choice = (&'static str, fn() -> Result<Fuzzer, eddy_runtime::Error>);
@@ -13,8 +13,10 @@ fn usage(choices: &[Choice]) -> String {
     let names = Vec::from_iter(choices.iter().map(|&(name, _)| name)).join("|");
     format!(
         "usage: [--backend {names}] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--show]
+   or: --rust [--seed FIRST] [--count PROGRAMS] [--show]
 Each kernel has its own seed, counted up from FIRST. The size is about the most statements in a
-`par` loop. --show prints the kernels and runs none."
+`par` loop. --show prints the kernels and runs none.
+--rust generates Rust source, builds it with rustc, and compares the native backend with the CPU and the GPU."
     )
 }
 
@@ -28,12 +30,20 @@ struct Settings {
     count: u64,
     size: u32,
     show: bool,
+    is_rust: bool,
     is_batch: bool,
 }
 
 fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
-    let mut settings =
-        Settings { backend: choices[0], seed: 0, count: 1000, size: USUAL_SIZE, show: false, is_batch: false };
+    let mut settings = Settings {
+        backend: choices[0],
+        seed: 0,
+        count: 1000,
+        size: USUAL_SIZE,
+        show: false,
+        is_rust: false,
+        is_batch: false,
+    };
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         let mut number = || args.next().and_then(|text| text.parse().ok()).ok_or(format!("{arg} takes a whole number"));
@@ -46,6 +56,7 @@ fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
                 _ => return Err("--size takes 1 to 32".into()),
             },
             "--show" => settings.show = true,
+            "--rust" => settings.is_rust = true,
             "--batch" => settings.is_batch = true,
             "--backend" => {
                 let wanted = args.next().unwrap_or_default();
@@ -88,8 +99,16 @@ fn run(choices: &[Choice]) -> Result<ExitCode, Box<dyn Error>> {
     let usage = usage(choices);
     match settings(choices).map_err(|error| format!("{error}\n{usage}"))? {
         None => println!("{usage}"),
-        Some(Settings { show: true, seed, count, size, .. }) => {
-            (seed..seed + count).for_each(|seed| println!("{}", crate::show(seed, size)));
+        Some(Settings { show: true, seed, count, size, is_rust, .. }) => {
+            let show = |seed| if is_rust { rust::show(seed) } else { crate::show(seed, size) };
+            (seed..seed + count).for_each(|seed| println!("{}", show(seed)));
+        }
+        Some(Settings { is_rust: true, seed, count, .. }) => {
+            let started = Instant::now();
+            let report = rust::check(seed..seed + count).map_err(|error| error.to_string())?;
+            report.mismatches.iter().for_each(|mismatch| eprintln!("{mismatch}"));
+            println!("{report}, in {:.1} s", started.elapsed().as_secs_f64());
+            return Ok(if report.mismatches.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
         Some(settings) if settings.is_batch => run_batch(&settings)?,
         Some(settings) => return Ok(if run_all(&settings)? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),

@@ -136,7 +136,8 @@ impl Kernel {
         let refuse =
             |location, message| Error::Compile { kernel: self.name, location: Location::of(location), message };
         let _span = tracing::info_span!("compile", kernel = self.name).entered();
-        let (methods, dump, options) = (methods(), Dump::new(self.name), self.options);
+        let (mut methods, dump, options) = (methods(), Dump::new(self.name), self.options);
+        methods.retain(|method| crate::testing::sees(self.item.file, method.item.file));
         let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
             eddy_compiler::compile(&self.item, &methods, given, options, observer.as_ref().map(|observe| observe as _))

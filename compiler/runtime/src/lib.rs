@@ -163,6 +163,7 @@ pub mod __private {
     pub use crate::reload::Watched;
     pub use crate::snapshot::{Restorer, Saver};
     pub use crate::storage::{Drawable, Storage};
+    pub use crate::testing::isolate_files_of;
     pub use crate::{
         __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,
     };

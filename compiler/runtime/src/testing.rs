@@ -1,9 +1,24 @@
 //! What tests need of a device: stand-ins for other machines, and a look inside.
 
+use std::sync::OnceLock;
+
 use crate::cpu::Cpu;
 use crate::device::Engine;
 use crate::gpu::{Candidate, Gpu};
 use crate::{Backend, Device, Error};
+
+static ISOLATED: OnceLock<&str> = OnceLock::new();
+
+/// Hides the `#[func]` methods of each source file in `folder` from the kernels of all other files.
+/// So one process can test many programs, which would each have had their own.
+pub fn isolate_files_of(folder: &'static str) {
+    _ = ISOLATED.set(folder);
+}
+
+/// Whether a kernel in the file `from` sees the methods in the file `to`.
+pub(crate) fn sees(from: &str, to: &str) -> bool {
+    ISOLATED.get().is_none_or(|folder| from == to || !to.starts_with(folder))
+}
 
 #[doc(hidden)]
 impl Device {

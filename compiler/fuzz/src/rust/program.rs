@@ -1,0 +1,100 @@
+//! A program: some items, and a kernel that makes an `i32` of four others.
+
+use super::{methods, operators, patterns, shadows, sizes, values};
+use crate::random::Random;
+
+/// What may happen to a program besides giving the native values.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Leeway {
+    /// Nothing. The manual promises all that it does.
+    None,
+    Refusal,
+    /// That, or a fault on the compiled backends.
+    Fault,
+}
+
+/// What a family makes. Its code has the `i32`s `a`, `b`, `c` and `d` in scope.
+pub struct Case {
+    pub items: String,
+    /// Statements, and last an `i32`.
+    pub body: String,
+    pub leeway: Leeway,
+}
+
+pub struct Program {
+    pub seed: u64,
+    pub family: &'static str,
+    pub leeway: Leeway,
+    pub source: String,
+}
+
+type Family = (&'static str, fn(&mut Random) -> Case);
+
+/// Those with the most variety come twice.
+const FAMILIES: [Family; 9] = [
+    ("trait methods", methods::of_a_trait),
+    ("comparisons", operators::comparison),
+    ("own methods", methods::inherent),
+    ("shadowed names", shadows::case),
+    ("trait methods", methods::of_a_trait),
+    ("patterns", patterns::case),
+    ("comparisons", operators::comparison),
+    ("usize", sizes::case),
+    ("operators", operators::other),
+];
+
+/// With these none of the prelude's traits is in scope, so a method of the user's can take the place of theirs.
+const FEW_NAMES: &str = "use eddy_runtime::glam::{IVec2, Vec2, ivec2, vec2};
+use eddy_runtime::{Element, Field, func, kernel, par};";
+
+impl Program {
+    /// A later `attempt` is for when the earlier ones are not valid Rust.
+    pub fn new(seed: u64, attempt: u64) -> Self {
+        let (family, make) = FAMILIES[(seed % FAMILIES.len() as u64) as usize];
+        let random = &mut Random::new(seed ^ attempt << 48);
+        let Case { items, body, leeway } = make(random);
+        let imports = if random.one_in(3) { FEW_NAMES } else { "use eddy_runtime::prelude::*;" };
+        let parameters = "a: i32, b: i32, c: i32, d: i32";
+        let (callee, value) = match random.below(6) {
+            0 => (format!("#[func]\nfn probe({parameters}) -> i32 {{\n    {body}\n}}\n"), "probe(a, b, c, d)".into()),
+            1 => (
+                format!(
+                    "#[derive(Element, Clone, Copy)]\nstruct Probe<X>(X);\n\
+                     #[func]\nimpl<X: Element> Probe<X> {{\n    fn probe(self, {parameters}) -> i32 {{ {body} }}\n}}\n"
+                ),
+                "Probe(true).probe(a, b, c, d)".into(),
+            ),
+            2 => (String::new(), format!("{{ let probe = |{parameters}| -> i32 {{ {body} }}; probe(a, b, c, d) }}")),
+            _ => (String::new(), format!("{{ {body} }}")),
+        };
+        // One `par` loop cannot be inside another.
+        let indices = if body.contains("par(") || random.one_in(4) { "0..1" } else { "eddy_runtime::par(0..1)" };
+        let types = values::declarations(&format!("{items}{body}"));
+        let source = format!(
+            "{imports}\n{types}{items}\n{callee}#[kernel]
+pub fn run(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>) {{
+    for row in {indices} {{
+        let [a, b, c, d] = inputs[row];
+        outputs[row] = {value};
+    }}
+}}
+"
+        );
+        Self { seed, family, leeway, source }
+    }
+
+    /// The same as plain Rust.
+    pub fn without_attributes(&self) -> String {
+        let plain = self.source.replace("#[func]", "").replace("#[eddy_runtime::func]", "").replace("#[kernel]", "");
+        plain.replace("derive(Element, ", "derive(").replace("<X: Element>", "<X>")
+    }
+}
+
+/// The attribute, if the item is to be marked.
+pub fn mark(is_marked: bool) -> &'static str {
+    if is_marked { "#[func]\n" } else { "" }
+}
+
+pub fn refusal_unless(is_ordinary: bool) -> Leeway {
+    if is_ordinary { Leeway::None } else { Leeway::Refusal }
+}
