@@ -8,6 +8,7 @@ mod example;
 mod export_c;
 mod fluid;
 mod gameplay;
+mod host_writes;
 mod particles;
 mod reload;
 mod solver;
