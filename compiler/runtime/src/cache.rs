@@ -9,9 +9,11 @@ use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
+
+use crate::rename::rename;
 
 /// The most bytes that the folder's entries take.
 const CAPACITY: u64 = 128 << 20;
@@ -19,6 +21,8 @@ const CAPACITY: u64 = 128 << 20;
 const ALLOWANCE: u64 = CAPACITY / 16;
 /// A file is taken to fill whole blocks of this size.
 const BLOCK: u64 = 4096;
+/// How long a new entry waits for a file that is in use. A launch waits meanwhile, and giving up costs only a miss.
+const PATIENCE: Duration = Duration::from_millis(100);
 const SUFFIX: &str = ".eddy";
 
 static CURRENT: LazyLock<Mutex<Option<Arc<Cache>>>> = LazyLock::new(|| Mutex::new(default_folder().map(Cache::new)));
@@ -113,7 +117,7 @@ impl Cache {
             self.reserve(bytes.len() as u64)?;
             file.write_all(&bytes)?;
             drop(file);
-            fs::rename(&partial, self.path(key))
+            rename(&partial, &self.path(key), PATIENCE)
         };
         if let Err(error) = write() {
             _ = fs::remove_file(&partial);

@@ -1,90 +1,204 @@
-//! Keeps background threads out of LLVM and the graphics driver while the process exits.
+//! Keeps other threads out of LLVM and the graphics driver while the process exits.
 //!
-//! On Unix, `exit` destroys those libraries' statics while other threads run on. So a handler first
-//! waits for the work that has begun, and no more begins. Handlers run from the newest to the oldest,
-//! and a library adds one whenever it first uses a static, so ours is added again and again. Windows
-//! ends the other threads first, and needs none of this.
+//! On Unix, `exit` destroys those libraries' statics while other threads run on. So a handler first waits for the calls
+//! and the submissions that have begun, and a thread that wants to begin another stops there. Handlers run from the
+//! newest to the oldest, and a library adds one whenever it first uses a static, so ours is added again and again.
+//! Windows ends the other threads first, and needs none of this.
+#![cfg_attr(not(unix), allow(dead_code))]
 
-use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
-use std::sync::{Condvar, Mutex};
+use std::cell::Cell;
+use std::sync::{Condvar, Mutex, MutexGuard, Weak};
 use std::thread;
 use std::time::Duration;
 
-struct Work {
-    running: usize,
+use crate::lock;
+
+/// The longest that an exit waits. Work can wait on the thread that exits, as when LLVM itself calls `exit`.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// How soon the handler is added again when a library starts to compile. Its statics come early, so the pauses grow.
+const FIRST_PAUSE: Duration = Duration::from_micros(250);
+
+struct State {
+    /// The threads that are inside a library.
+    inside: usize,
     is_exiting: bool,
+    backgrounds: Vec<Weak<dyn Background>>,
+    vigils: usize,
+    /// Until the handler is added again, while the thread that does so is running.
+    pause: Option<Duration>,
 }
 
-static WORK: Mutex<Work> = Mutex::new(Work { running: 0, is_exiting: false });
-static ENDED: Condvar = Condvar::new();
+static STATE: Mutex<State> =
+    Mutex::new(State { inside: 0, is_exiting: false, backgrounds: Vec::new(), vigils: 0, pause: None });
+static LEFT: Condvar = Condvar::new();
+static VIGILS_CHANGED: Condvar = Condvar::new();
 
-/// Keeps our handler ahead of the libraries' during `work`. Their statics come early, so the pauses grow.
-pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> T {
-    add_handler();
-    thread::scope(|scope| {
-        let (_until_done, done) = mpsc::channel::<()>();
-        let renew = move || {
-            let pauses = std::iter::successors(Some(Duration::from_micros(250)), |&pause| Some(pause + pause / 100));
-            pauses.take_while(|&pause| done.recv_timeout(pause) == Err(Timeout)).for_each(|_| add_handler());
-        };
-        _ = cfg!(unix).then(|| thread::Builder::new().name("eddy exit".into()).spawn_scoped(scope, renew));
-        work()
-    })
+thread_local! {
+    /// Whether this thread may call the libraries, because the exit waits for it or it is the one that exits.
+    static IS_ADMITTED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Inside [`guarded`], runs `work`, and an exit waits for it. Once the process is exiting it does nothing.
-pub(crate) fn unless_exiting(work: impl FnOnce()) {
-    struct Running;
-    impl Drop for Running {
-        fn drop(&mut self) {
-            crate::lock(&WORK).running -= 1;
-            ENDED.notify_all();
+/// An exit waits for as long as this lives. It must be dropped by the thread that got it.
+pub(crate) struct Inside {
+    is_outermost: bool,
+}
+
+/// Goes before a call into LLVM or the driver. Once the process is exiting, the thread stops here.
+pub(crate) fn enter() -> Inside {
+    let is_outermost = !IS_ADMITTED.replace(true);
+    if is_outermost {
+        watch_this_thread();
+        let mut state = lock(&STATE);
+        if state.is_exiting {
+            drop(state);
+            // Not for ever, since one of the program's own handlers may be waiting for this thread.
+            thread::sleep(3 * PATIENCE);
+            state = lock(&STATE);
+        }
+        state.inside += 1;
+    }
+    Inside { is_outermost }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        if self.is_outermost {
+            IS_ADMITTED.set(false);
+            leave();
         }
     }
+}
 
-    match &mut *crate::lock(&WORK) {
-        Work { is_exiting: true, .. } => return,
-        Work { running, .. } => *running += 1,
+fn leave() {
+    let mut state = lock(&STATE);
+    state.inside -= 1;
+    if state.is_exiting {
+        LEFT.notify_all();
     }
-    let _running = Running;
-    work();
+}
+
+/// Gives a function for the threads that this one starts and waits for. It lets them finish the call that this one is in.
+pub(crate) fn admission() -> impl Fn() + Sync {
+    let is_admitted = IS_ADMITTED.get();
+    move || IS_ADMITTED.set(is_admitted)
+}
+
+/// Runs a call that may make new statics: one that loads a library, or compiles.
+pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {
+    let _inside = enter();
+    let _vigil = Vigil::new();
+    work()
+}
+
+/// A library that works on threads of its own.
+pub(crate) trait Background: Send + Sync {
+    /// Waits for the work that it has been given.
+    fn finish(&self);
+}
+
+/// Has an exit wait for `background`, if that is still there.
+pub(crate) fn finish_first(background: Weak<dyn Background>) {
+    let backgrounds = &mut lock(&STATE).backgrounds;
+    backgrounds.retain(|other| other.strong_count() > 0);
+    backgrounds.push(background);
+}
+
+/// Keeps our handler ahead of the libraries' for as long as it lives.
+pub(crate) struct Vigil(());
+
+impl Vigil {
+    pub fn new() -> Self {
+        let mut state = lock(&STATE);
+        add_handler(&state);
+        state.vigils += 1;
+        let start = || cfg!(unix) && thread::Builder::new().name("eddy exit".into()).spawn(keep_ahead).is_ok();
+        state.pause = (state.pause.is_some() || start()).then_some(FIRST_PAUSE);
+        VIGILS_CHANGED.notify_all();
+        Self(())
+    }
+}
+
+impl Drop for Vigil {
+    fn drop(&mut self) {
+        let mut state = lock(&STATE);
+        add_handler(&state);
+        state.vigils -= 1;
+        VIGILS_CHANGED.notify_all();
+    }
+}
+
+fn keep_ahead() {
+    let mut state = lock(&STATE);
+    while let Some(pause) = state.pause.filter(|_| state.vigils > 0) {
+        state.pause = Some(pause + pause / 100);
+        state = VIGILS_CHANGED.wait_timeout(state, pause).unwrap_or_else(|poisoned| poisoned.into_inner()).0;
+        add_handler(&state);
+    }
+    state.pause = None;
 }
 
 /// Makes our handler the very first, should this thread be the one to exit: `exit` starts by dropping
 /// its caller's thread-locals.
-pub(crate) fn watch_this_thread() {
+pub(crate) extern "C" fn watch_this_thread() {
     struct Watch;
     impl Drop for Watch {
         fn drop(&mut self) {
-            add_handler();
+            add_handler(&lock(&STATE));
         }
     }
     thread_local!(static WATCH: Watch = const { Watch });
     _ = WATCH.try_with(|_| {});
 }
 
+/// The main thread often ends a process in which only other threads have used Eddy.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "the standard library has no other way to run code on the main thread")]
+#[used]
+// SAFETY: the loader calls each function in this section before `main`. This one only sets up a thread-local.
+#[unsafe(link_section = ".init_array")]
+static WATCH_MAIN_THREAD: extern "C" fn() = watch_this_thread;
+
 #[cfg(not(unix))]
-fn add_handler() {}
+fn add_handler(_: &State) {}
 
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "the standard library does not wrap `atexit`")]
-fn add_handler() {
-    /// Work can wait on the thread that exits, as when LLVM itself calls `exit`.
-    const PATIENCE: Duration = Duration::from_secs(20);
-
+fn add_handler(state: &State) {
     // SAFETY: this is its signature in C, and any function is a valid argument.
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
     }
 
-    extern "C" fn handler() {
-        let mut work = crate::lock(&WORK);
-        if !std::mem::replace(&mut work.is_exiting, true) {
-            drop(ENDED.wait_timeout_while(work, PATIENCE, |work| work.running > 0));
-        }
-    }
-
-    if !crate::lock(&WORK).is_exiting {
+    if !state.is_exiting {
         atexit(handler);
     }
+}
+
+extern "C" fn handler() {
+    let mut state = lock(&STATE);
+    if std::mem::replace(&mut state.is_exiting, true) {
+        return;
+    }
+    IS_ADMITTED.set(true);
+    let mut state = wait_until_all_have_left(state);
+    let backgrounds = Vec::from_iter(state.backgrounds.iter().filter_map(Weak::upgrade));
+    if backgrounds.is_empty() {
+        return;
+    }
+    // wgpu needs thread-locals, and this thread has dropped its own.
+    let finish = move || {
+        IS_ADMITTED.set(true);
+        backgrounds.into_iter().for_each(|background| background.finish());
+        leave();
+    };
+    if thread::Builder::new().name("eddy exit".into()).spawn(finish).is_ok() {
+        state.inside += 1;
+        drop(wait_until_all_have_left(state));
+    }
+}
+
+fn wait_until_all_have_left(state: MutexGuard<'_, State>) -> MutexGuard<'_, State> {
+    LEFT.wait_timeout_while(state, PATIENCE, |state| state.inside > 0)
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
+        .0
 }

@@ -71,6 +71,7 @@ mod readback;
 mod region;
 #[cfg(feature = "hot_reload")]
 mod reload;
+mod rename;
 mod sampling;
 mod short_list;
 mod snapshot;

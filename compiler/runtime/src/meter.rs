@@ -41,7 +41,11 @@ impl Meter {
 
 impl Device {
     /// The bytes that all its fields take, with the snapshots that are still on it.
+    ///
+    /// On a GPU, unfinished launches can keep dropped fields, uploads and reads alive beside these. If that has reached
+    /// 64 MiB, this waits until it is less.
     pub fn memory(&self) -> u64 {
+        self.gpu().inspect(|gpu| gpu.make_room());
         self.meter().bytes.load(Relaxed)
     }
 

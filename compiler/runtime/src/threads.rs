@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 use std::thread;
 
-use crate::Error;
+use crate::{Error, exit};
 
 /// A compiler recurses as deeply as the kernel nests, which the caller's stack may not allow.
 const STACK: usize = 256 << 20;
@@ -61,7 +61,9 @@ pub(crate) fn in_parallel<T: Send>(
 /// Gives `work` of each of `0..count`. The threads are new ones, so no call queues behind another.
 pub(crate) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Result<Vec<T>, Error> {
     let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(count)));
+    let admit = exit::admission();
     let take_part = || {
+        admit();
         for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count) {
             let result = work(index);
             crate::lock(&results).push((index, result));

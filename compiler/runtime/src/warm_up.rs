@@ -79,11 +79,11 @@ impl WarmUp {
             if let Some(Ok(kernel)) = checked[index]
                 && goes_on()
             {
-                exit::unless_exiting(|| _ = engine.prepare(kernel));
+                _ = engine.prepare(kernel);
             }
             self.update(|state| state.done += 1);
         };
-        exit::guarded(|| threads::map(kernels.len(), prepare)).map(drop)
+        threads::map(kernels.len(), prepare).map(drop)
     }
 
     /// What it has not compiled is left to first launches.

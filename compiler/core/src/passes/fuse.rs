@@ -14,7 +14,11 @@ use crate::{Buffer, Role};
 const MAX_INSTRUCTIONS: usize = 512;
 
 /// Makes one loop of `par` loops that have the same extents, where no iteration of one can see
-/// another's of the next, and only one of them can fault, so that the first fault stays the first.
+/// another's of the next.
+///
+/// A fault must leave the loops before it complete, and those after it not begun. So only the first may be able to
+/// fault, and only by having more iterations than a field has elements. That is known before it starts, and the others
+/// then run only if it is not so.
 pub fn fuse(function: &Function, buffers: &[Buffer]) -> Option<Function> {
     let mut pass = Fuse { owners: Demote::new(function), buffers, loops: FxHashMap::default() };
     pass.block(&function.body);
@@ -31,27 +35,48 @@ struct Fuse<'a> {
 impl Hook for Fuse<'_> {
     fn inst(r: &mut Rewriter<Self>, inst: &Inst) {
         let Some(loops) = r.pass.loops.remove(&std::ptr::from_ref(inst)) else { return r.copy(inst) };
-        if loops.is_empty() {
-            return;
-        }
+        let [first, others @ ..] = &*loops else { return };
         loops.iter().for_each(|par| r.forget_writes(par));
         let extents = r.values(&inst.args);
+        let mut passes = Value::from(true);
+        for (axis, limit) in limits(first).expect("no other loop is joined") {
+            let fits = r.b.binary(Binary::Le, extents[axis], r.value(limit));
+            passes = r.b.binary(Binary::And, passes, fits);
+        }
         let indices = r.b.open_par(&extents);
-        for par in loops {
+        let inline = |r: &mut Rewriter<Self>, par: &Inst| {
             r.bind(&par.blocks[0].params, &indices);
             r.inline(&par.blocks[0]);
-        }
+        };
+        inline(r, first);
+        r.b.open();
+        others.iter().for_each(|par| inline(r, par));
+        let then = r.b.close(Vec::new());
+        r.b.branch(passes, then, Block::default());
         r.b.close_par(extents);
     }
+}
+
+/// For each check of a `par` loop, an axis and the limit that the index on that axis must be below. There are none
+/// unless every check is of that kind, has a limit from outside the loop, and is reached by every iteration.
+fn limits(par: &Inst) -> Option<Vec<(usize, Value)>> {
+    let (body, mut inner) = (&par.blocks[0], FxHashSet::default());
+    par.defines(&mut |reg| _ = inner.insert(Value::from(reg)));
+    let limit = |check: &Inst| {
+        let condition = check.args.first()?.reg().filter(|_| matches!(check.op, Op::Check(_)))?;
+        let test = body.insts.iter().find(|inst| inst.op == Op::Binary(Binary::Lt) && inst.results[0] == condition)?;
+        let axis = body.params.iter().position(|&index| test.args[0] == index.into())?;
+        (!inner.contains(&test.args[1])).then_some((axis, test.args[1]))
+    };
+    body.insts.iter().filter(|inst| inst.any(&|inst| matches!(inst.op, Op::Check(_)))).map(limit).collect()
 }
 
 /// What one loop does, or several that are joined.
 #[derive(Default)]
 struct Summary {
     uses: BTreeMap<Memory, Use>,
-    /// The conditions of all checks, and of those that every iteration reaches.
-    checks: Vec<Value>,
-    certain: FxHashSet<Value>,
+    /// The conditions of its checks.
+    checks: FxHashSet<Value>,
     instructions: usize,
     has_loop: bool,
 }
@@ -79,7 +104,8 @@ impl<'a> Fuse<'a> {
                 if !run.as_mut().is_some_and(|run| self.join(run, inst)) {
                     let mut next =
                         Run { loops: vec![inst], summary: Summary::default(), expressions: Default::default() };
-                    run = self.summarise(&mut next, inst).map(|summary| Run { summary, ..next });
+                    let summary = limits(inst).and_then(|_| self.summarise(&mut next, inst));
+                    run = summary.map(|summary| Run { summary, ..next });
                 }
             } else if !run.as_ref().is_some_and(|run| run.summary.can_wait_for(inst)) {
                 run = None;
@@ -117,7 +143,7 @@ impl<'a> Fuse<'a> {
                     let result = inst.results[0];
                     same.insert(result.into(), *run.expressions.entry((op, result.ty, args)).or_insert(result.into()));
                 }
-                (Op::Check(_), _) => summary.checks.push(args[0]),
+                (Op::Check(_), _) => _ = summary.checks.insert(args[0]),
                 (Op::Loop, _) => summary.has_loop = true,
                 (Op::Declare(local), _) => _ = own_locals.insert(Memory::Local(local)),
                 (op, Some(memory)) if !own_locals.contains(&memory) => {
@@ -136,8 +162,6 @@ impl<'a> Fuse<'a> {
                 _ => {}
             }
         });
-        let checks = body.insts.iter().filter(|inst| matches!(inst.op, Op::Check(_)));
-        summary.certain = checks.map(|check| *same.get(&check.args[0]).unwrap_or(&check.args[0])).collect();
         (!stays_alone).then_some(summary)
     }
 }
@@ -147,7 +171,9 @@ impl Summary {
     fn can_wait_for(&self, inst: &Inst) -> bool {
         let is_apart =
             |memory| self.uses.get(&memory).is_none_or(|other| !other.is_written && inst.op.written().is_none());
-        inst.op.is_pure() || inst.op.memory().or(inst.op.written()).is_some_and(is_apart)
+        // A store to a field would outlast a fault in the loop before it.
+        let overtakes = !self.checks.is_empty() && matches!(inst.op.written(), Some(Memory::Buffer(_)));
+        inst.op.is_pure() || !overtakes && inst.op.memory().or(inst.op.written()).is_some_and(is_apart)
     }
 
     fn admits(&self, next: &Self) -> bool {
@@ -157,7 +183,7 @@ impl Summary {
         };
         let buffers = self.uses.keys().chain(next.uses.keys()).filter(|memory| matches!(memory, Memory::Buffer(_)));
         next.uses.iter().all(is_ordered)
-            && (self.checks.is_empty() || next.checks.iter().all(|condition| self.certain.contains(condition)))
+            && next.checks.is_subset(&self.checks)
             && buffers.collect::<FxHashSet<_>>().len() <= BUFFERS_BESIDE_FRAME
             && self.instructions + next.instructions <= MAX_INSTRUCTIONS
             // Mesa counts all of an invocation's loops against one limit.
@@ -170,8 +196,6 @@ impl Summary {
             both.is_written |= late.is_written;
             both.own = both.own.filter(|_| both.own == late.own);
         }
-        self.checks.extend(next.checks);
-        self.certain.extend(next.certain);
         self.instructions += next.instructions;
         self.has_loop |= next.has_loop;
     }

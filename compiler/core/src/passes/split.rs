@@ -14,8 +14,9 @@ use crate::{Grid, Task};
 /// A device value that another task or the host needs goes through the frame.
 pub fn split(function: &Function, frame: &mut Frame) -> (Function, Vec<Task>) {
     let on_device = OnDevice::of(function);
-    let (slots, serial, tasks) = Default::default();
-    let split = Split { function, on_device, uses: function.use_counts(), frame, slots, serial, grid: None, tasks };
+    let (slots, serial, postponed, tasks) = Default::default();
+    let uses = function.use_counts();
+    let split = Split { function, on_device, uses, frame, slots, serial, postponed, grid: None, tasks };
     let mut host = Host::new(function, split);
     host.params(&function.body.params);
     host.outer_block(&function.body, &[]);
@@ -31,6 +32,8 @@ struct Split<'a> {
     slots: FxHashMap<Reg, u32>,
     /// Device code that waits to become a serial task.
     serial: Vec<&'a Inst>,
+    /// Checks that the host runs too, once it has launched that task.
+    postponed: Vec<&'a Inst>,
     /// A grid for that task to write, and its extents.
     grid: Option<(Grid, &'a [Value])>,
     tasks: Vec<Task>,
@@ -44,9 +47,25 @@ impl Split<'_> {
         touched.into_iter().filter(|&memory| matches!(memory, Memory::Buffer(id) if id != self.frame.buffer)).count()
     }
 
+    /// Whether host code must keep its place after the waiting code: it can fault where that writes or faults, or
+    /// it is a loop, which may end only if the postponed checks hold.
+    fn must_follow(&self, inst: &Inst) -> bool {
+        let acts = |inst: &Inst| is_check(inst) || inst.op.written().is_some();
+        inst.any(&is_check) && self.serial.iter().any(|waiting| waiting.any(&acts))
+            || inst.any(&is_loop) && !self.postponed.is_empty()
+    }
+
     fn slot(&mut self, reg: Reg) -> u32 {
         *self.slots.entry(reg).or_insert_with(|| self.frame.reserve(reg.ty.size()))
     }
+}
+
+fn is_check(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Check(_))
+}
+
+fn is_loop(inst: &Inst) -> bool {
+    inst.op == Op::Loop
 }
 
 impl Hook for Split<'_> {
@@ -80,10 +99,23 @@ impl<'a> Host<'a> {
                     self.bind(&self.on_host(&inst.results), &results);
                 }
                 _ if self.pass.on_device.runs(inst) => self.pass.serial.push(inst),
+                _ if self.pass.must_follow(inst) => self.after_serial(inst),
                 _ => self.copy(inst),
             }
         }
         self.hand_over(targets, &block.yields[block.yields.len() - targets.len()..])
+    }
+
+    /// Runs host code in its place after the waiting code. Ending the task at each check would make one task of each
+    /// store, so a check joins the task, and the host repeats it afterwards to end the launch there.
+    fn after_serial(&mut self, inst: &'a Inst) {
+        if inst.results.is_empty() && !inst.any(&is_loop) {
+            self.pass.serial.push(inst);
+            self.pass.postponed.push(inst);
+        } else {
+            self.hand_over(&[], &[]);
+            self.copy(inst);
+        }
     }
 
     /// If the device knows an extent, the serial code before the loop ends by writing its grid.
@@ -169,6 +201,7 @@ impl<'a> Host<'a> {
         if !insts.is_empty() || !saves.is_empty() || self.pass.grid.is_some() {
             self.launch(Vec::new(), &[], &insts, &saves);
         }
+        std::mem::take(&mut self.pass.postponed).into_iter().for_each(|check| self.copy(check));
         on_host.into_iter().map(|(_, value)| self.value(value)).collect()
     }
 

@@ -16,10 +16,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use eddy_compiler::back::llvm::{self, Entry, Function, Target};
 use eddy_compiler::ir::BufferId;
 
-use crate::Error;
 use crate::kernel::Compiled;
 use crate::launch::Call;
 use crate::threads::{self, in_parallel};
+use crate::{Error, exit};
 pub use copies::Copies;
 use pool::Pool;
 
@@ -49,20 +49,19 @@ pub struct Task {
 impl Cpu {
     /// By default with the processor's own lanes, and [`threads::count`].
     pub fn new(lanes: Option<u32>, threads: Option<usize>) -> Result<Self, String> {
-        let library = library::load()?;
-        let mut target = Target::host()?;
+        let (library, mut target) = exit::compiling(|| Ok::<_, String>((library::load()?, Target::host()?)))?;
         target.lanes = lanes.unwrap_or(target.lanes);
         if !LANES.contains(&target.lanes) {
             return Err(format!("no processor has {} lanes", target.lanes));
         }
         let threads = threads.map_or_else(threads::count, Ok)?;
-        jit::start()?;
+        exit::compiling(jit::start)?;
         Ok(Self { library, target, pool: Pool::new(threads)?, ordered_loops: AtomicU64::new(0) })
     }
 
     /// The same, in deterministic mode. With fewer lanes than its own, which tests ask for, it is as old as can be.
     pub fn deterministic(mut self) -> Self {
-        if self.target.lanes == LANES[0] && Target::host().is_ok_and(|host| host.lanes > LANES[0]) {
+        if self.target.lanes == LANES[0] && exit::compiling(Target::host).is_ok_and(|host| host.lanes > LANES[0]) {
             self.target = self.target.oldest();
         }
         self.target.is_deterministic = true;
@@ -90,7 +89,7 @@ impl Cpu {
             |index| objects::load(kernel, index, self.library, &self.target).and_then(Task::find).map_err(failed);
         let code = &kernel.machine_code[LANES.partition_point(|&lanes| lanes < self.target.lanes)];
         let code = &code[usize::from(self.target.is_deterministic)];
-        code.get_or_init(|| in_parallel(kernel.name, kernel.program.tasks.len(), task))
+        code.get_or_init(|| exit::compiling(|| in_parallel(kernel.name, kernel.program.tasks.len(), task)))
     }
 }
 

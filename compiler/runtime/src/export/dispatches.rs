@@ -1,13 +1,11 @@
 //! What a GPU is sent for one launch, for an engine that cannot run host code.
 
-use eddy_compiler::back::naga::{Spread, fault};
+use eddy_compiler::back::naga::{Spread, fault, launch};
 use eddy_compiler::interpret::{self, Executor};
 use eddy_compiler::ir::{Binary, Inst, Op};
 use eddy_compiler::{Grid, Program};
 use serde_json::{Value, json};
 
-/// It selects the first fault record.
-const TICKET: u32 = fault::RECORDS as u32;
 /// A counted loop that the device leaves early can ask for any number.
 const MOST_DISPATCHES: usize = 100_000;
 
@@ -20,6 +18,7 @@ struct Dispatch {
 
 struct Recorder<'a> {
     spreads: &'a [Spread],
+    ticket: u32,
     dispatches: Vec<Dispatch>,
     order: Vec<usize>,
     /// The words of the frame that the host has read.
@@ -35,10 +34,14 @@ pub fn record(program: &Program, spreads: &[Spread], arguments: &[u32]) -> Value
     if reads_midway || draws_on_host(program) {
         return Value::Null;
     }
+    // A launch faults into the first record, or into the second if it ends with the task that moves that to the first.
+    let mover = (spreads.len() > program.tasks.len()).then_some(program.tasks.len());
+    let ticket = fault::RECORDS as u32 + u32::from(mover.is_some());
     let run = |key: [u32; 2]| {
         let order = (0..program.buffers.len()).collect();
-        let mut recorder = Recorder { spreads, dispatches: Vec::new(), order, reads: Vec::new() };
-        interpret::run(program, &[arguments, &key].concat(), &mut recorder).is_ok().then_some(recorder)
+        let mut recorder = Recorder { spreads, ticket, dispatches: Vec::new(), order, reads: Vec::new() };
+        interpret::run(program, &[arguments, &key].concat(), &mut recorder).ok()?;
+        mover.into_iter().try_for_each(|task| recorder.launch(task, &[], &[])).is_ok().then_some(recorder)
     };
     // A second run shows which words come from the random key.
     let (Some(first), Some(second)) = (run([0x2545_F491, 0x4F6C_DD1D]), run([0x9E37_79B9, 0x7F4A_7C15])) else {
@@ -80,7 +83,7 @@ fn has_effect(inst: &Inst) -> bool {
 
 impl Recorder<'_> {
     fn dispatch(&mut self, task: usize, shape: u32, values: &[u32], workgroups: Option<[u32; 3]>) -> Result<(), ()> {
-        let (words, buffers) = ([&[TICKET, shape], values].concat(), self.order.clone());
+        let (words, buffers) = ([&launch::header(self.ticket, shape), values].concat(), self.order.clone());
         self.dispatches.push(Dispatch { task, words, workgroups, buffers });
         if self.dispatches.len() > MOST_DISPATCHES { Err(()) } else { Ok(()) }
     }

@@ -35,7 +35,8 @@ pub struct Translated {
     shader: Shader,
 }
 
-/// Each task of a program, or why the language cannot have it.
+/// Each task of a program, or why the language cannot have it. If a fault can stop a later task, one more follows, which
+/// ends each launch.
 pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Translated>, String> {
     let options = Options {
         float_atomics: false,
@@ -45,10 +46,11 @@ pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Tran
         subgroups: false,
         immediate_words: 0,
         cuts_loops: false,
+        // naga adds no checks to GLSL, and Direct3D has none for a buffer that is bound as a root descriptor.
+        checks_bounds: !matches!(language, ShaderLanguage::Glsl | ShaderLanguage::Hlsl),
     };
     naga::supports(program, options)?;
-    let task = |index| {
-        let mut shader = naga::shader(program, index, options);
+    let task = |mut shader: Shader| {
         languages::join_groups(&mut shader.module);
         let (extension, translation) = match language {
             ShaderLanguage::Wgsl => ("wgsl", languages::wgsl(&shader.module).map(|text| (text.into(), "main".into()))),
@@ -59,7 +61,9 @@ pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Tran
         };
         translation.map(|(bytes, entry_point)| Translated { bytes, extension, entry_point, shader })
     };
-    (0..program.tasks.len()).map(task).collect()
+    let tasks = 0..program.tasks.len();
+    let mover = tasks.clone().any(|index| naga::follows_fault(program, index, options)).then(naga::fault_mover);
+    tasks.map(|index| naga::shader(program, index, options)).chain(mover).map(task).collect()
 }
 
 /// The name and the contents of each file.

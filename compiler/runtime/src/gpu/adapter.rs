@@ -6,6 +6,7 @@ use wgpu::{Adapter, DownlevelFlags, Features, Limits};
 
 use super::Gpu;
 use crate::error::Errors;
+use crate::exit;
 
 /// A renderer's GPU. Its owner decides when launches are submitted.
 #[derive(Clone)]
@@ -27,14 +28,15 @@ fn instance(backends: wgpu::Backends) -> wgpu::Instance {
 
 /// All that this machine has.
 pub fn adapters() -> Vec<Adapter> {
-    pollster::block_on(instance(wgpu::Backends::all()).enumerate_adapters(wgpu::Backends::all()))
+    exit::compiling(|| pollster::block_on(instance(wgpu::Backends::all()).enumerate_adapters(wgpu::Backends::all())))
 }
 
 /// The adapter that wgpu prefers among `backends`.
 pub fn find_adapter(backends: wgpu::Backends) -> Result<Adapter, String> {
     let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
     let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    pollster::block_on(instance(backends).request_adapter(&options)).map_err(|_| "no graphics adapter was found".into())
+    exit::compiling(|| pollster::block_on(instance(backends).request_adapter(&options)))
+        .map_err(|_| "no graphics adapter was found".into())
 }
 
 /// A GPU that can run kernels.
@@ -94,7 +96,8 @@ impl Candidate {
                 let label = Some("eddy");
                 let descriptor =
                     wgpu::DeviceDescriptor { label, required_features, required_limits: *limits, ..Default::default() };
-                pollster::block_on(self.adapter.request_device(&descriptor)).map_err(|error| error.to_string())?
+                exit::compiling(|| pollster::block_on(self.adapter.request_device(&descriptor)))
+                    .map_err(|error| error.to_string())?
             }
         };
         Gpu::new(device, queue, self.adapter.get_info(), is_shared, errors)

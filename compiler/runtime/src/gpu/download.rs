@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use wgpu::{Buffer, BufferUsages, SubmissionIndex};
 
 use super::health::Health;
+use super::watchdog::Receipt;
 use super::{buffer, guarded};
 
 /// A buffer's words on their way to the host.
@@ -15,9 +16,12 @@ pub struct Download {
     staging: Option<Buffer>,
     /// The words that it copies, if not all.
     runs: Option<Arc<[Range<usize>]>>,
-    submission: Arc<OnceLock<SubmissionIndex>>,
+    submission: Arc<OnceLock<Submitted>>,
     mapped: Arc<OnceLock<Result<(), String>>>,
 }
+
+/// A submission, and where passes are counted its receipt.
+pub type Submitted = (SubmissionIndex, Option<Arc<Receipt>>);
 
 /// Staging buffers that have been read, for the next fault records and frames.
 #[derive(Default)]
@@ -59,6 +63,11 @@ impl Spares {
 }
 
 impl Download {
+    /// The size of its staging buffer.
+    pub(super) fn bytes(&self) -> u64 {
+        self.staging.as_ref().map_or(0, Buffer::size)
+    }
+
     pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder, source: &Buffer) {
         let Some(staging) = &self.staging else { return };
         let Some(runs) = &self.runs else {
@@ -72,7 +81,7 @@ impl Download {
     }
 
     /// Asks for the words, once the submission that copies them has finished.
-    pub(super) fn start(&self, device: &wgpu::Device, submitted: Result<SubmissionIndex, String>) {
+    pub(super) fn start(&self, device: &wgpu::Device, submitted: Result<Submitted, String>) {
         let (Some(staging), mapped) = (&self.staging, self.mapped.clone()) else { return };
         let started = submitted.and_then(|submission| {
             _ = self.submission.set(submission);
@@ -85,18 +94,17 @@ impl Download {
 
     /// The words, once. After an error, which it reports, there are none.
     pub fn receive(&self, health: &Health, wait: bool) -> Option<Vec<u32>> {
-        let submission_index = self.submission.get().cloned();
-        let poll = if wait { wgpu::PollType::Wait { submission_index, timeout: None } } else { wgpu::PollType::Poll };
-        let poll = || health.device.poll(poll).map_err(|error| error.to_string());
+        let (index, receipt) = self.submission.get().cloned().unzip();
         if self.mapped.get().is_none()
-            && let Err(error) = health.survive(poll).flatten()
+            && let Err(error) = if wait { health.wait_for(index) } else { health.poll() }
         {
             _ = self.mapped.set(Err(error));
         }
         // Another thread that polls may be the one that is running the callback.
         let mapped = if wait { self.mapped.wait() } else { self.mapped.get()? };
+        let whole = receipt.flatten().filter(|_| mapped.is_ok()).map_or(Some(Ok(())), |it| it.check(health, wait))?;
         let read = || self.staging.as_ref().map(|staging| bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..)));
-        mapped.clone().and_then(|()| health.touch(read)).unwrap_or_else(|error| {
+        mapped.clone().and(whole).and_then(|()| health.touch(read)).unwrap_or_else(|error| {
             health.fail(format!("reading from the GPU failed: {error}"));
             Some(Vec::new())
         })

@@ -6,10 +6,17 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use wgpu::{PollError, PollType, SubmissionIndex};
 
 use super::{buffer, guarded};
-use crate::Error;
 use crate::error::Errors;
+use crate::{Error, exit};
+
+/// A wait is cut into waits of this length. On Metal wgpu goes on waiting for a command buffer that has failed, and
+/// sees that it is over only after a timeout. On OpenGL it gives up after four seconds, whatever it is asked.
+const SLICE: Duration = Duration::from_millis(100);
 
 pub struct Health {
     pub device: wgpu::Device,
@@ -18,8 +25,10 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn new(device: wgpu::Device, errors: Arc<Errors>) -> Self {
-        Self { device, errors, is_lost: AtomicBool::new(false) }
+    pub fn new(device: wgpu::Device, errors: Arc<Errors>) -> Arc<Self> {
+        let health = Arc::new(Self { device, errors, is_lost: AtomicBool::new(false) });
+        exit::finish_first(Arc::<Self>::downgrade(&health));
+        health
     }
 
     /// What has been found so far. It costs nothing.
@@ -42,6 +51,7 @@ impl Health {
 
     /// Does something that panics on a lost device, unless it is known to be lost.
     pub fn survive<T>(&self, work: impl FnOnce() -> T) -> Result<T, String> {
+        let _inside = exit::enter();
         let outcome = (!self.is_known_lost()).then(|| catch_unwind(AssertUnwindSafe(work)).ok()).flatten();
         outcome.ok_or_else(|| {
             self.lose();
@@ -55,6 +65,22 @@ impl Health {
         self.survive(work)
     }
 
+    /// Runs the callbacks of the submissions that have finished.
+    pub fn poll(&self) -> Result<(), String> {
+        self.survive(|| self.device.poll(PollType::Poll))?.map(drop).map_err(|error| error.to_string())
+    }
+
+    /// Waits for a submission, or for all, however long that takes.
+    pub fn wait_for(&self, submission_index: Option<SubmissionIndex>) -> Result<(), String> {
+        let slice = PollType::Wait { submission_index, timeout: Some(SLICE) };
+        loop {
+            match self.survive(|| self.device.poll(slice.clone()))? {
+                Err(PollError::Timeout) => {}
+                outcome => return outcome.map(drop).map_err(|error| error.to_string()),
+            }
+        }
+    }
+
     /// Reports a failure, as a loss if that is the cause.
     pub fn fail(&self, message: String) -> Error {
         let error = if self.is_lost() { Error::Lost } else { Error::Driver(message) };
@@ -64,5 +90,12 @@ impl Health {
 
     pub fn report(&self, error: Error) {
         self.errors.report(error);
+    }
+}
+
+/// A software driver runs submissions on threads of this process, and compiles there too.
+impl exit::Background for Health {
+    fn finish(&self) {
+        _ = self.wait_for(None);
     }
 }

@@ -1,13 +1,18 @@
 //! The GPU backend: compute passes on a wgpu device.
 
 mod adapter;
+mod bind_groups;
 mod download;
+mod faults;
 mod health;
 mod launch;
 mod pipelines;
 mod queue;
 mod shown;
 mod stopwatch;
+#[cfg(test)]
+mod tests;
+mod watchdog;
 mod words;
 
 use std::collections::HashMap;
@@ -22,10 +27,11 @@ use eddy_compiler::back::naga::Options;
 pub use shown::Frame;
 use wgpu::BufferUsages;
 
-use crate::Error;
 use crate::error::Errors;
 use crate::meter::Times;
 use crate::placement::Placement;
+use crate::{Error, exit};
+use bind_groups::BindGroups;
 use health::Health;
 use pipelines::Pipelines;
 use queue::Queue;
@@ -46,13 +52,21 @@ pub struct Gpu {
     prepared: Mutex<HashMap<u32, Arc<OnceLock<()>>>>,
     /// A launch holds this from its first task to its last, so that no other comes between.
     state: Mutex<State>,
+    /// It is set when the drop begins, and as the last member it lasts until the driver has destroyed the others.
+    dropping: Option<exit::Inside>,
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        self.dropping = Some(exit::enter());
+    }
 }
 
 struct State {
     queue: Queue,
     /// By the kernel's number.
     kernels: HashMap<u32, Result<Pipelines, Error>>,
-    launches: u32,
+    groups: BindGroups,
 }
 
 /// A storage buffer.
@@ -104,13 +118,16 @@ impl Gpu {
             },
             // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
             cuts_loops: info.name.contains("llvmpipe"),
+            checks_bounds: info.backend != wgpu::Backend::Gl,
         };
-        let health = Arc::new(Health::new(device.clone(), errors));
+        let health = Health::new(device.clone(), errors);
         let (words_layout, queue) = guarded(&device, || {
             let layout = pipelines::words_layout(&device);
-            (layout.clone(), Queue::new(health.clone(), queue, layout, is_shared))
+            let mut queue = Queue::new(health.clone(), queue, layout.clone(), is_shared);
+            queue.counter = (info.backend == wgpu::Backend::Metal).then(|| watchdog::PassCounter::new(&device));
+            (layout, queue)
         })?;
-        let state = Mutex::new(State { queue, kernels: HashMap::new(), launches: 0 });
+        let state = Mutex::new(State { queue, kernels: HashMap::new(), groups: BindGroups::default() });
         Ok(Self {
             limits: device.limits(),
             device,
@@ -121,6 +138,7 @@ impl Gpu {
             waits: AtomicU64::new(0),
             prepared: Mutex::default(),
             state,
+            dropping: None,
         })
     }
 
@@ -167,21 +185,33 @@ impl Gpu {
         self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(u32::MAX.into()) / 4
     }
 
+    /// Waits for the GPU if its unfinished work keeps much memory from being freed.
+    pub fn make_room(&self) {
+        self.state().queue.make_room();
+    }
+
     /// A zeroed buffer.
     pub fn allocate(&self, words: u64) -> Result<GpuBuffer, String> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
+        self.make_room();
+        self.new_buffer(words)
+    }
+
+    fn new_buffer(&self, words: u64) -> Result<GpuBuffer, String> {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         // A binding needs one item, which can be a vector.
         let words = if words == 0 { 4 } else { words };
         // One that has no room for the trailer is too large to be drawn.
         let size = Some(words + Placement::TRAILER_WORDS as u64).filter(|size| 4 * size <= self.limits.max_buffer_size);
         let buffer = guarded(&self.device, || buffer(&self.device, "eddy field", size.unwrap_or(words), usage))?;
-        Ok(GpuBuffer { buffer, bytes: 4 * words, id: COUNT.fetch_add(1, Relaxed), writes: Arc::default() })
+        Ok(GpuBuffer { buffer, bytes: 4 * words, id: new_id(), writes: Arc::default() })
     }
 
-    /// Drops the bind groups that would keep a buffer alive.
+    /// Lets go of a buffer that is being dropped. It is freed once the commands so far have finished.
     pub fn release(&self, buffer: &GpuBuffer) {
-        self.state().kernels.values_mut().flatten().for_each(|pipelines| pipelines.release(buffer));
+        let mut state = self.state();
+        let _inside = exit::enter();
+        state.groups.release(buffer.id);
+        state.queue.retire(buffer.bytes);
     }
 
     /// Replaces a buffer's words, or zeroes them, after the launches so far.
@@ -249,6 +279,12 @@ impl fmt::Display for Gpu {
     }
 }
 
+/// A number that is unique in the process.
+fn new_id() -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    COUNT.fetch_add(1, Relaxed)
+}
+
 fn buffer(device: &wgpu::Device, label: &str, words: u64, usage: BufferUsages) -> wgpu::Buffer {
     device.create_buffer(&wgpu::BufferDescriptor {
         label: Some(label),
@@ -258,9 +294,10 @@ fn buffer(device: &wgpu::Device, label: &str, words: u64, usage: BufferUsages) -
     })
 }
 
-/// Catches the errors of `work`. Bevy quits on one that reaches the device's own handler.
+/// Calls into the driver, and catches the errors of `work`. Bevy quits on one that reaches the device's own handler.
 fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, String> {
     use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let _inside = exit::enter();
     let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
     let result = work();
     let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();

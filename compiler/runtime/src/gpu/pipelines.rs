@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use eddy_compiler::back::naga::{self, Binding, Spread, launch};
-use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, BindGroupLayout, BufferBindingType};
 
-use super::{Gpu, GpuBuffer, Queue, guarded};
+use super::bind_groups::BindGroups;
+use super::{Gpu, GpuBuffer, Queue, guarded, new_id};
 use crate::Error;
 use crate::kernel::Compiled;
 use crate::threads::in_parallel;
@@ -14,7 +14,7 @@ use crate::threads::in_parallel;
 /// Its compiler keeps the masks of 80 levels, and a few of them go to code of our own and of wgpu's.
 const MESA_NESTING_LIMIT: usize = 64;
 
-/// A kernel on one device. It owns every object that is made for it.
+/// A kernel on one device.
 pub struct Pipelines {
     pub tasks: Vec<Pipeline>,
     pub frame: GpuBuffer,
@@ -24,12 +24,12 @@ pub struct Pipeline {
     pub pipeline: wgpu::ComputePipeline,
     pub spread: Spread,
     pub has_immediates: bool,
+    /// Whether it has never been dispatched.
+    pub is_fresh: bool,
     layout: BindGroupLayout,
     bindings: Vec<Binding>,
-    /// By the ids of the program's buffers in them.
-    bind_groups: FxHashMap<Vec<u64>, BindGroup>,
-    /// Room for a key.
-    ids: Vec<u64>,
+    /// Room for the key of a bind group, which starts with the pipeline's own id.
+    key: Vec<u64>,
 }
 
 fn layout(
@@ -83,12 +83,8 @@ impl Pipelines {
         let tasks = in_parallel(kernel.name, kernel.program.tasks.len(), |task| Pipeline::new(gpu, kernel, task))?;
         Ok(Self {
             tasks,
-            frame: gpu.allocate(kernel.program.frame_words().into()).map_err(|error| refused(kernel.name, error))?,
+            frame: gpu.new_buffer(kernel.program.frame_words().into()).map_err(|error| refused(kernel.name, error))?,
         })
-    }
-
-    pub fn release(&mut self, buffer: &GpuBuffer) {
-        self.tasks.iter_mut().for_each(|task| task.bind_groups.retain(|ids, _| !ids.contains(&buffer.id)));
     }
 }
 
@@ -155,8 +151,7 @@ impl Pipeline {
                 },
                 cache: None,
             });
-            let (bind_groups, ids) = Default::default();
-            Self { pipeline, spread, has_immediates, layout, bindings, bind_groups, ids }
+            Self { pipeline, spread, has_immediates, is_fresh: true, layout, bindings, key: vec![new_id()] }
         };
         guarded(device, create).map_err(|error| refused(name, error))
     }
@@ -166,28 +161,29 @@ impl Pipeline {
         &mut self,
         device: &wgpu::Device,
         queue: &Queue,
+        groups: &mut BindGroups,
         buffer: impl Fn(usize) -> &'a GpuBuffer,
     ) -> Result<BindGroup, String> {
-        self.ids.clear();
+        self.key.truncate(1);
         for binding in &self.bindings {
             if let Binding::Buffer(id, is_written) = *binding {
                 let buffer = buffer(id.index());
-                self.ids.push(buffer.id);
+                self.key.push(buffer.id);
                 if is_written {
                     buffer.count_write();
                 }
             }
         }
-        if let Some(group) = self.bind_groups.get(&self.ids) {
+        if let Some(group) = groups.get(&self.key) {
             return Ok(group.clone());
         }
         let buffers = self.bindings.iter().map(|binding| match binding {
             Binding::Buffer(id, _) => buffer(id.index()).binding(),
-            Binding::Faults => queue.faults.as_entire_buffer_binding(),
+            Binding::Faults => queue.faults.records.as_entire_buffer_binding(),
             Binding::NextSize | Binding::Size => queue.size.as_entire_buffer_binding(),
         });
         let group = guarded(device, || bind_group(device, &self.layout, buffers))?;
-        self.bind_groups.insert(self.ids.clone(), group.clone());
+        groups.insert(&self.key, group.clone());
         Ok(group)
     }
 }

@@ -3,23 +3,25 @@
 //! Uploads are copies in this list, never `write_buffer`, which would jump ahead of the launches
 //! that wait here.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use eddy_compiler::back::naga::{fault, indirect, launch};
+use eddy_compiler::back::naga::{indirect, launch};
 use wgpu::{BindGroup, Buffer, BufferUsages, ComputePipeline};
 
 use super::download::{Download, Spares};
+use super::faults::{Faults, Launch};
 use super::health::Health;
 use super::pipelines::Pipeline;
 use super::shown::{Frame, Shown};
 use super::stopwatch::Stopwatch;
+use super::watchdog::PassCounter;
 use super::words::{LaunchWords, Place};
 use super::{GpuBuffer, buffer, guarded};
-use crate::Error;
 use crate::kernel::Compiled;
 use crate::meter::Times;
+use crate::{Error, exit};
 
 /// The host runs at most this many submissions ahead of the GPU.
 const MAX_IN_FLIGHT: usize = 8;
@@ -27,6 +29,11 @@ const MAX_IN_FLIGHT: usize = 8;
 const BATCH: usize = 512;
 /// A renderer's device does so only to bound memory, since drawn buffers may then have to be parked.
 const SHARED_BATCH: usize = 1 << 16;
+/// The most compute passes in a submission. With its barriers and the copies before it, a pass is three command
+/// buffers to Metal. wgpu gives the device up at 4,096 of those, so all submissions in flight stay below that.
+const MAX_PASSES: usize = 128;
+/// No memory is asked for while unfinished work keeps this many bytes of dropped fields, uploads and reads alive.
+const MAX_HELD: u64 = 64 << 20;
 
 enum Command {
     /// With no `groups`, the task before it has put them in [`Queue::size`].
@@ -49,27 +56,37 @@ enum Command {
     },
 }
 
-/// The ticket and the kernel of each launch in a submission.
-type Launches = Vec<(u32, &'static Compiled)>;
+/// What is left to do when a submission has finished.
+#[derive(Default)]
+struct Submission {
+    /// Each read of the fault records, with the launches that it is for. The last one ends the submission.
+    reads: VecDeque<(Download, Vec<Launch>)>,
+    /// The bytes that cannot be freed before then.
+    held: u64,
+    /// A driver may compile a pipeline as late as its first dispatch.
+    compiling: Option<exit::Vigil>,
+}
 
 pub struct Queue {
     device: wgpu::Device,
     queue: wgpu::Queue,
-    is_shared: bool,
+    pub(super) is_shared: bool,
     health: Arc<Health>,
     stopwatch: Option<Stopwatch>,
+    pub counter: Option<PassCounter>,
     commands: Vec<Command>,
-    launches: Launches,
+    /// The compute passes that those make.
+    pub(super) passes: usize,
+    /// The submission that they will be.
+    next: Submission,
     words: LaunchWords,
     spares: Spares,
     shown: Shown,
-    pub faults: Buffer,
+    pub faults: Faults,
     /// The size of the next indirect dispatch.
     pub size: Buffer,
-    /// The fault records of each submission that may not have finished.
-    in_flight: VecDeque<(Download, Launches)>,
-    /// Each kernel's latest fault, and the ticket of the launch that it was in.
-    latest_faults: HashMap<u32, (u32, Error)>,
+    /// The submissions that may not have finished.
+    in_flight: VecDeque<Submission>,
     /// Why the GPU cannot be trusted to have run what it was given.
     failure: Option<Error>,
 }
@@ -77,27 +94,27 @@ pub struct Queue {
 impl Queue {
     pub fn new(health: Arc<Health>, queue: wgpu::Queue, words_layout: wgpu::BindGroupLayout, is_shared: bool) -> Self {
         let device = health.device.clone();
-        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let faults = buffer(&device, "eddy faults", (fault::RECORDS * fault::WORDS) as u64, usage);
+        let faults = Faults::new(&device);
         let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT;
         let size = buffer(&device, "eddy workgroups", indirect::WORDS as u64, usage);
         let words = LaunchWords::new(&device, words_layout);
-        let (commands, launches, spares, shown, in_flight, latest_faults, failure) = Default::default();
+        let (commands, passes, next, spares, shown, in_flight, failure) = Default::default();
         Self {
             device,
             queue,
             is_shared,
             health,
             stopwatch: None,
+            counter: None,
             commands,
-            launches,
+            passes,
+            next,
             words,
             spares,
             shown,
             faults,
             size,
             in_flight,
-            latest_faults,
             failure,
         }
     }
@@ -108,9 +125,20 @@ impl Queue {
     }
 
     fn push(&mut self, command: Command) {
+        self.passes += usize::from(self.starts_pass(self.commands.last(), &command));
         self.commands.push(command);
-        if self.commands.len() >= if self.is_shared { SHARED_BATCH } else { BATCH } {
+        if self.passes == MAX_PASSES || self.commands.len() >= if self.is_shared { SHARED_BATCH } else { BATCH } {
             self.submit();
+        }
+    }
+
+    /// Dispatches in a row share a compute pass, unless they are timed and of different kernels.
+    fn starts_pass(&self, before: Option<&Command>, command: &Command) -> bool {
+        match (before, command) {
+            (Some(Command::Dispatch { kernel: before, .. }), Command::Dispatch { kernel, .. }) => {
+                self.stopwatch.is_some() && kernel != before
+            }
+            _ => matches!(command, Command::Dispatch { .. }),
         }
     }
 
@@ -126,16 +154,31 @@ impl Queue {
         self.stopwatch.as_mut().map_or(Vec::new(), |stopwatch| stopwatch.take(&self.health))
     }
 
+    /// Gives the dispatches that follow a fault record of their own.
+    pub fn begin_launch(&mut self) {
+        if self.faults.begin() {
+            self.read_faults();
+            self.push(Command::Clear(self.faults.records.clone(), self.faults.records.size()));
+        }
+    }
+
+    fn read_faults(&mut self) {
+        let download = self.spares.download(&self.device, self.faults.records.size());
+        self.commands.push(Command::Download { source: self.faults.records.clone(), download: download.clone() });
+        self.next.reads.push_back((download, self.faults.take_unread()));
+    }
+
     pub fn dispatch(
         &mut self,
         kernel: &'static Compiled,
-        (task, buffers): (&Pipeline, BindGroup),
-        (header, values): ([u32; launch::VALUES], &[u32]),
+        (task, buffers): (&mut Pipeline, BindGroup),
+        (shape, values): (u32, &[u32]),
         groups: Option<[u32; 3]>,
     ) {
-        if self.launches.last().is_none_or(|&(ticket, _)| ticket != header[launch::TICKET]) {
-            self.launches.push((header[launch::TICKET], kernel));
+        if std::mem::take(&mut task.is_fresh) {
+            self.next.compiling.get_or_insert_with(exit::Vigil::new);
         }
+        let header = launch::header(self.faults.watch(kernel), shape);
         let words = self.words.push(header, values, task.has_immediates);
         self.push(Command::Dispatch { kernel: kernel.name, pipeline: task.pipeline.clone(), buffers, words, groups });
     }
@@ -145,6 +188,8 @@ impl Queue {
         let Some(words) = words.filter(|words| !words.is_empty()) else {
             return self.push(Command::Clear(target.buffer.clone(), target.bytes));
         };
+        self.make_room();
+        self.next.held += target.bytes;
         let (label, usage) = (Some("eddy upload"), BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE);
         let descriptor = wgpu::BufferDescriptor { label, size: target.bytes, usage, mapped_at_creation: true };
         let fill = |staging: Buffer| {
@@ -165,15 +210,43 @@ impl Queue {
     }
 
     pub fn download(&mut self, source: &GpuBuffer) -> Download {
+        self.make_room();
         let download = self.spares.download(&self.device, source.bytes);
-        self.push(Command::Download { source: source.buffer.clone(), download: download.clone() });
-        download
+        self.push_download(&source.buffer, download)
     }
 
     pub fn download_runs(&mut self, source: &Buffer, runs: Vec<Range<usize>>) -> Download {
+        self.make_room();
         let download = self.spares.download_runs(&self.device, runs);
+        self.push_download(source, download)
+    }
+
+    fn push_download(&mut self, source: &Buffer, download: Download) -> Download {
+        self.next.held += download.bytes();
         self.push(Command::Download { source: source.clone(), download: download.clone() });
         download
+    }
+
+    /// Notes that a buffer has been dropped, which the commands so far may still use.
+    pub fn retire(&mut self, bytes: u64) {
+        if self.commands.is_empty() {
+            self.in_flight.back_mut().into_iter().for_each(|latest| latest.held += bytes);
+            return;
+        }
+        self.next.held += bytes;
+        if self.next.held >= MAX_HELD && !self.is_shared {
+            self.submit();
+        }
+    }
+
+    /// Waits until unfinished work holds less than [`MAX_HELD`]. It submits only if the waiting commands alone hold that.
+    pub fn make_room(&mut self) {
+        if self.next.held >= MAX_HELD {
+            self.submit_even_if_empty();
+        }
+        while self.next.held + self.in_flight.iter().map(|submission| submission.held).sum::<u64>() >= MAX_HELD {
+            self.collect(self.in_flight.len() - 1);
+        }
     }
 
     /// A buffer's words after all that is queued, whose faults are then collected.
@@ -187,29 +260,35 @@ impl Queue {
     }
 
     pub fn show(&mut self, buffers: impl Iterator<Item = GpuBuffer>) -> Frame {
-        if self.shown.end() || !self.commands.is_empty() {
+        if self.shown.end() || !self.is_empty() {
             self.submit_even_if_empty();
         }
         self.shown.begin(buffers)
     }
 
+    fn is_empty(&self) -> bool {
+        self.commands.is_empty() && !self.faults.has_unread()
+    }
+
     pub fn submit(&mut self) {
-        if !self.commands.is_empty() {
+        if !self.is_empty() {
             self.submit_even_if_empty();
         }
     }
 
     fn submit_even_if_empty(&mut self) {
-        let records = self.spares.download(&self.device, self.faults.size());
-        let read_records = Command::Download { source: self.faults.clone(), download: records.clone() };
-        self.commands.extend([read_records, Command::Clear(self.faults.clone(), self.faults.size())]);
+        self.read_faults();
         let (_span, mut timestamps) = (tracing::debug_span!("submit").entered(), None);
         let submitted = guarded(&self.device.clone(), || {
             self.words.upload(&self.device, &self.queue);
             let mut encoder = self.encode();
             timestamps = self.stopwatch.as_mut().and_then(|stopwatch| stopwatch.finish(&self.device, &mut encoder));
-            self.queue.submit([encoder.finish()])
+            let receipt = self.counter.as_mut().map(|counter| Arc::new(counter.finish(&self.device, &mut encoder)));
+            (self.queue.submit([encoder.finish()]), receipt)
         });
+        if let Ok((index, Some(receipt))) = &submitted {
+            receipt.counted.start(&self.device, Ok((index.clone(), None)));
+        }
         if let Some((stopwatch, timestamps)) = self.stopwatch.as_mut().zip(timestamps) {
             stopwatch.submitted(&self.device, timestamps, submitted.clone());
         }
@@ -219,19 +298,18 @@ impl Queue {
                 download.start(&self.device, submitted.clone());
             }
         }
-        let next = Vec::with_capacity(self.launches.len());
-        self.in_flight.push_back((records, std::mem::replace(&mut self.launches, next)));
+        self.passes = 0;
+        self.in_flight.push_back(std::mem::take(&mut self.next));
         self.collect(MAX_IN_FLIGHT);
     }
 
     fn encode(&mut self) -> wgpu::CommandEncoder {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("eddy") });
         self.shown.unpark(&self.device, &mut encoder);
-        let mut pass = None;
+        let (mut pass, mut before) = (None, None);
         for command in &self.commands {
-            let fits_pass = |kernel| self.stopwatch.as_ref().is_none_or(|stopwatch| stopwatch.is_timing(kernel));
-            if !matches!(command, Command::Dispatch { kernel, .. } if fits_pass(kernel)) {
-                pass = None;
+            if self.starts_pass(before.replace(command), command) || !matches!(command, Command::Dispatch { .. }) {
+                end_pass(pass.take(), &mut self.counter);
             }
             match command {
                 Command::Dispatch { kernel, pipeline, buffers, words, groups } => {
@@ -253,44 +331,36 @@ impl Queue {
                 Command::Download { source, download } => download.encode(&mut encoder, source),
             }
         }
-        drop(pass);
+        end_pass(pass, &mut self.counter);
         self.shown.park(&mut encoder);
         encoder
     }
 
     /// Reports the faults of finished submissions, waiting until at most `unfinished` are left.
     pub fn collect(&mut self, unfinished: usize) {
-        while let Some((oldest, _)) = self.in_flight.front()
-            && let Some(records) = oldest.receive(&self.health, self.in_flight.len() > unfinished)
-            && let Some((download, launches)) = self.in_flight.pop_front()
+        while let (must_wait, Some(oldest)) = (self.in_flight.len() > unfinished, self.in_flight.front_mut())
+            && let Some(words) = oldest.reads.front().and_then(|(read, _)| read.receive(&self.health, must_wait))
+            && let Some((download, launches)) = oldest.reads.pop_front()
         {
+            if oldest.reads.is_empty() {
+                self.in_flight.pop_front();
+            }
             self.spares.keep(&self.health, download);
-            if records.is_empty() {
+            if words.is_empty() {
                 self.fail("the launches of one submission may not have run".into());
             }
-            let taken = Vec::from_iter(records.chunks(fault::WORDS).filter(|record| record[fault::TICKET] != 0));
-            for (ticket, kernel) in launches {
-                if let Some(record) = taken.iter().find(|record| record[fault::TICKET] == ticket) {
-                    let error = read_fault(kernel, record);
-                    self.health.report(error.clone());
-                    self.latest_faults.insert(kernel.number, (ticket, error));
-                }
-            }
+            self.faults.report(&self.health, launches, &words);
         }
     }
 
-    /// What went wrong in a launch, as far as it has been collected.
-    pub fn outcome(&mut self, kernel: &Compiled, ticket: u32) -> Result<(), Error> {
-        let fault = self.latest_faults.remove(&kernel.number).filter(|&(launch, _)| launch == ticket);
-        self.failure.take().or(fault.map(|(_, error)| error)).map_or(Ok(()), Err)
+    /// What went wrong in the current launch, as far as it has been collected.
+    pub fn outcome(&mut self) -> Result<(), Error> {
+        self.failure.take().or(self.faults.current()).map_or(Ok(()), Err)
     }
 }
 
-fn read_fault(kernel: &Compiled, record: &[u32]) -> Error {
-    if record[fault::SITE] != fault::LOOP_CUT_OFF {
-        return kernel.fault(record[fault::SITE] - 1, &record[fault::VALUES..]);
+fn end_pass(pass: Option<wgpu::ComputePass>, counter: &mut Option<PassCounter>) {
+    if let Some((mut pass, counter)) = pass.zip(counter.as_mut()) {
+        counter.count(&mut pass);
     }
-    let message = "the graphics driver cut a loop off: Mesa's software adapter ends an iteration's loops after 65,535 \
-                   rounds in all; make the long loop a `par` loop, or use another backend";
-    kernel.fault_anywhere(message.into()).into()
 }

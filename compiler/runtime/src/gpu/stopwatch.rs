@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use wgpu::{BufferUsages, CommandEncoder, ComputePassTimestampWrites, QuerySet, SubmissionIndex};
+use wgpu::{BufferUsages, CommandEncoder, ComputePassTimestampWrites, QuerySet};
 
 use super::buffer;
-use super::download::{Download, Spares};
+use super::download::{Download, Spares, Submitted};
 use super::health::Health;
 use crate::meter::Times;
 
@@ -30,11 +30,6 @@ impl Stopwatch {
         let nanoseconds_in_tick = queue.get_timestamp_period().into();
         let has_timestamps = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         has_timestamps.then_some(Self { nanoseconds_in_tick, sets, kernels, in_flight, spares })
-    }
-
-    /// Whether the latest pass is counted for `kernel`.
-    pub fn is_timing(&self, kernel: &str) -> bool {
-        self.kernels.last() == Some(&kernel)
     }
 
     /// The timestamps of the next pass.
@@ -65,8 +60,8 @@ impl Stopwatch {
         Some(download)
     }
 
-    pub fn submitted(&mut self, device: &wgpu::Device, download: Download, index: Result<SubmissionIndex, String>) {
-        download.start(device, index);
+    pub fn submitted(&mut self, device: &wgpu::Device, download: Download, submitted: Result<Submitted, String>) {
+        download.start(device, submitted);
         self.in_flight.push_back((download, std::mem::take(&mut self.kernels)));
     }
 

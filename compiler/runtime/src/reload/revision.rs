@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::report::{Reload, add};
 use crate::arguments::{Arguments, Held};
 use crate::kernel::{Compiled, Variant, declared, methods};
-use crate::{Device, Error, Location, exit, lock, threads};
+use crate::{Device, Error, Location, lock, threads};
 
 /// How the sources differ from the build's.
 #[derive(Default)]
@@ -218,17 +218,14 @@ impl Revision {
                 (Err(_), Err(_)) => return Ok(None),
                 (_, new) => new?,
             };
-            let mut outcome = Ok(());
-            exit::unless_exiting(|| {
-                let ran = |device: &Device| old.as_ref().is_ok_and(|old| device.engine().prepare(old).is_ok());
-                outcome = devices.iter().try_for_each(|device| {
-                    device.engine().prepare(new).or_else(|error| if ran(device) { Err(error) } else { Ok(()) })
-                });
+            let ran = |device: &Device| old.as_ref().is_ok_and(|old| device.engine().prepare(old).is_ok());
+            let outcome = devices.iter().try_for_each(|device| {
+                device.engine().prepare(new).or_else(|error| if ran(device) { Err(error) } else { Ok(()) })
             });
             outcome.map(|()| before.iter().chain(&now).any(|item| changes.contains(item)).then_some(new.name))
         };
         let mut renewed = BTreeSet::new();
-        for outcome in exit::guarded(|| threads::map(variants.len(), renew)).map_err(no_thread)? {
+        for outcome in threads::map(variants.len(), renew).map_err(no_thread)? {
             outcome.map_or_else(|error| add(&mut errors, Reload::of_error(&error)), |name| renewed.extend(name));
         }
         if errors.is_empty() { Ok(Vec::from_iter(renewed)) } else { Err(errors) }

@@ -4,10 +4,15 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use super::{Snapshot, SnapshotError, format};
 use crate::Error;
 use crate::allocation::room;
+use crate::rename::rename;
+
+/// How long a save waits for a file that is in use.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 fn failed(verb: &str, path: &Path, error: io::Error) -> Error {
     SnapshotError::File(error.kind(), format!("cannot {verb} {}: {error}", path.display())).into()
@@ -39,7 +44,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         file.write_all(bytes)?;
         file.sync_all()?;
         drop(file);
-        fs::rename(&partial, &target)
+        rename(&partial, &target, PATIENCE)
     };
     if let Err(error) = write() {
         _ = fs::remove_file(&partial);

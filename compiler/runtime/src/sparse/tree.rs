@@ -403,9 +403,6 @@ impl Tree {
 #[allow(dead_code, reason = "the compiler calls these by name")]
 impl Tree {
     /// Lists the blocks in use, or those to sweep, and gives their number and the cells in each.
-    ///
-    /// The count is cleared twice, since a fault can skip either: a GPU goes on after one that came
-    /// just before, and one on the host drops the serial code that was waiting.
     fn list(&self, words: &Field<u32>, listing: &mut Field<u32>, marked: bool) -> [u32; 2] {
         for _ in par(0..1) {
             *word_mut(listing, LISTED) = 0;
@@ -426,9 +423,7 @@ impl Tree {
                 }
             }
         }
-        let count = *word(listing, LISTED);
-        *word_mut(listing, LISTED) = 0;
-        [count, 1 << self.leaf_bits()]
+        [*word(listing, LISTED), 1 << self.leaf_bits()]
     }
 
     /// A cell of a listed block: the block, its iteration, whether its unit is listed, the block's first index, and its own.

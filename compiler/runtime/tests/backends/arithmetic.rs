@@ -161,3 +161,14 @@ fn a_shift_takes_its_sign_from_its_left_side() {
         assert_eq!(found, [(0x0800_0000, -0x0800_0000)]);
     });
 }
+
+#[test]
+#[allow(clippy::eq_op)]
+fn comparisons_tell_nan_and_infinity_apart() {
+    let values = [0.0, -1.5, f32::MAX, f32::MIN, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN];
+    as_native(|device| {
+        mapped!(device, values, |x, f32| -> [bool; 7] {
+            [x != x, x == x, x <= x, x == f32::INFINITY, x != f32::NEG_INFINITY, x.abs() <= f32::MAX, x > f32::MIN]
+        })
+    });
+}

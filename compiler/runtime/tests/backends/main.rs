@@ -22,6 +22,7 @@ mod randomness;
 mod references;
 mod serial;
 mod solvers;
+mod stopping;
 mod vectorised;
 mod wide;
 mod workgroups;

@@ -6,6 +6,7 @@ mod c;
 mod common;
 mod shaders;
 mod table;
+mod text;
 
 use std::path::{Path, PathBuf};
 

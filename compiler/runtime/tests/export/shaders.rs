@@ -43,8 +43,9 @@ fn description(folder: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(folder.join("ring.json")).unwrap()).unwrap()
 }
 
-/// Runs the first kernel with `first` in its first buffer, and gives the words of each buffer.
-fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
+/// Launches the first kernel several times with `first` in its first buffer, and gives the words of each buffer, and then
+/// those of the faults.
+fn replay(folder: &Path, first: &[u32], launches: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
     let (description, adapter) = (description(folder), find_adapter(wgpu::Backends::PRIMARY).unwrap());
     let (kernel, (device, queue)) =
         (&description["kernels"][0], pollster::block_on(adapter.request_device(&Default::default())).unwrap());
@@ -63,7 +64,7 @@ fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
     queue.write_buffer(&buffers[0], 0, bytemuck::cast_slice(first));
 
     let mut encoder = device.create_command_encoder(&Default::default());
-    for dispatch in kernel["launch"]["dispatches"].as_array().unwrap() {
+    for dispatch in (0..launches).flat_map(|_| kernel["launch"]["dispatches"].as_array().unwrap()) {
         let task = &kernel["tasks"][dispatch["task"].as_u64().unwrap() as usize];
         let source = wgpu::ShaderSource::Wgsl(
             std::fs::read_to_string(folder.join(task["file"].as_str().unwrap())).unwrap().into(),
@@ -115,8 +116,8 @@ fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
             _ => pass.dispatch_workgroups_indirect(&size, 0),
         }
     }
-    let copies = Vec::from_iter(numbers(&kernel["launch"]["buffers"]).into_iter().map(|place| {
-        let buffer = &buffers[place as usize];
+    let in_places = numbers(&kernel["launch"]["buffers"]).into_iter().map(|place| &buffers[place as usize]);
+    let copies = Vec::from_iter(in_places.chain([&faults]).map(|buffer| {
         let copy = zeros(&(buffer.size() / 4).into(), Usages::COPY_DST | Usages::MAP_READ);
         encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
         copy
@@ -124,7 +125,9 @@ fn replay(folder: &Path, first: &[u32]) -> Vec<Vec<u32>> {
     queue.submit([encoder.finish()]);
     copies.iter().for_each(|copy| copy.map_async(wgpu::MapMode::Read, .., Result::unwrap));
     device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
-    copies.iter().map(|copy| bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..))).collect()
+    let mut words = Vec::from_iter(copies.iter().map(|copy| bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..))));
+    let faults = words.pop().unwrap();
+    (words, faults)
 }
 
 #[test]
@@ -141,10 +144,30 @@ fn the_description_is_enough_to_run_a_kernel() {
             assert!(String::from_utf8_lossy(&text).contains(task["entry_point"].as_str().unwrap()), "{task}");
         }
     }
-    let (buffers, kernel) = (replay(&folder, &first), &description(&folder)["kernels"][0]);
+    let ((buffers, _), kernel) = (replay(&folder, &first, 1), &description(&folder)["kernels"][0]);
     assert_eq!([&kernel["buffers"][1]["name"], &kernel["buffers"][3]["name"]], ["ring.cells.1", "ring.large.len"]);
     assert_eq!((&buffers[0], buffers[3][0]), (&ring.cells[0].to_vec(), ring.large.len() as u32));
     assert_eq!(buffers.last().unwrap()[numbers(&kernel["launch"]["result_words"])[0] as usize], sum);
+}
+
+#[kernel]
+fn fail_once(counts: &mut Field<u32>) {
+    counts[0] += 1;
+    assert!(counts[0] != 2, "in launch {}", counts[0]);
+    for i in par(1..3) {
+        counts[i] += 1;
+    }
+}
+
+#[test]
+fn a_fault_ends_a_replayed_launch_and_not_the_next() {
+    let (device, folder) = (Device::new(Backend::Native).unwrap(), empty_folder("fault"));
+    let export = Export::of(|| fail_once(&mut Field::zeros(&device, 3).unwrap())).unwrap();
+    export.write_shaders(&folder, "ring", Wgsl).unwrap();
+    let (buffers, faults) = replay(&folder, &[0; 3], 4);
+    let site = &description(&folder)["kernels"][0]["sites"][faults[1] as usize - 1];
+    assert_eq!(buffers[0], [4, 3, 3]);
+    assert!(faults[0] != 0 && site["text"] == "in launch {}" && faults[2] == 2, "{site} with {:?}", &faults[..3]);
 }
 
 #[kernel]

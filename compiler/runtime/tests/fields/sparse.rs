@@ -271,7 +271,6 @@ fn poke_and_clear(cells: &mut Field<i32>, at: i32) {
     cells.deactivate_all();
 }
 
-/// A GPU runs the loops that follow a fault.
 #[test]
 fn a_fault_just_before_a_sweep_leaves_the_tree_whole() {
     everywhere(|device| {

@@ -5,6 +5,7 @@ mod allocations;
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
+mod exit;
 mod warm_up;
 
 use std::path::{Path, PathBuf};

@@ -3,7 +3,7 @@
 use naga::{BinaryOperator, Expression, MathFunction, UnaryOperator};
 
 use super::{Code, Expr, Writer};
-use crate::ir::{Binary, Const, Inst, Op, Type, Unary};
+use crate::ir::{Binary, Const, Inst, Op, Type, Unary, Value};
 
 impl Writer<'_> {
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> Expr {
@@ -17,19 +17,49 @@ impl Writer<'_> {
             // naga refuses a constant zero divisor. The iteration has faulted by now.
             (Op::Binary(Binary::Div | Binary::Rem), &[a, _]) if to.is_integer() && inst.args[1] == to.zero() => a,
             (Op::Unary(op), &[x]) => self.code.unary(op, x, from),
+            (Op::Binary(op), &[a, b]) if op.is_comparison() && from.is_float() && is_class_test(&inst.args) => {
+                self.code.strict_comparison(op, a, b, from)
+            }
             (Op::Binary(op), &[a, b]) => self.code.operation(op, a, b, from),
             (Op::Fma, _) => self.code.math(MathFunction::Fma, &args),
             (Op::Select, &[condition, a, b]) => self.code.select(condition, a, b),
             (Op::Convert | Op::Low, &[x]) => self.code.convert(x, to),
             (Op::High, &[x]) => self.code.high(x),
             (Op::Join, &[low, high]) => self.code.join(low, high),
+            (Op::Bitcast, &[x]) if from.is_float() => {
+                let bits = self.code.float_bits(x, from);
+                self.code.decode(bits, from.raw(), to)
+            }
             (Op::Bitcast, &[x]) => self.code.decode(x, from, to),
             _ => unreachable!("the IR is verified"),
         }
     }
 }
 
+/// Whether a comparison of these floats is a way to ask for NaN or infinity, as `x != x` and `x.abs() <= f32::MAX` are.
+fn is_class_test(args: &[Value]) -> bool {
+    let is_extreme = |constant: Const| match constant.ty {
+        Type::F32 => !f32::from_bits(constant.word()).abs().next_up().is_finite(),
+        _ => !f64::from_bits(constant.bits).abs().next_up().is_finite(),
+    };
+    args[0] == args[1] || args.iter().filter_map(|arg| arg.constant()).any(is_extreme)
+}
+
 impl Code {
+    /// A comparison of floats that finds NaN by its bits, and so holds under fast maths.
+    fn strict_comparison(&mut self, op: Binary, a: Expr, b: Expr, ty: Type) -> Expr {
+        use BinaryOperator as B;
+        let infinity = if ty.is_wide() { Const::from(f64::INFINITY) } else { Const::from(f32::INFINITY) };
+        let mut holds = self.operation(if op == Binary::Ne { Binary::Eq } else { op }, a, b, ty);
+        for operand in [a, b] {
+            let bits = self.float_bits(operand, ty);
+            let magnitude = self.with_constant(B::And, bits, Const::wrapping(ty.raw(), u64::MAX >> (65 - ty.bits())));
+            let is_number = self.with_constant(B::LessEqual, magnitude, Const { ty: ty.raw(), ..infinity });
+            holds = self.binary(B::LogicalAnd, holds, is_number);
+        }
+        if op == Binary::Ne { self.not(holds) } else { holds }
+    }
+
     pub(super) fn math(&mut self, fun: MathFunction, args: &[Expr]) -> Expr {
         self.expr(Expression::Math {
             fun,

@@ -10,6 +10,14 @@ use naga::{
 use super::Expr;
 use crate::ir::{Const, Type};
 
+/// naga prints an expression that is used once inside its user, unless it has a name. Tint refuses about 126 levels of
+/// that, and Metal 256 levels of brackets, of which one operation can take four. So every 16th level gets a name.
+const MOST_LEVELS: u8 = 16;
+
+/// The names of the casts to and from the bits of an `f64`, by which [`super::languages::hlsl`] finds them.
+pub const FROM_BITS: &str = "double_of_bits";
+pub const TO_BITS: &str = "bits_of_double";
+
 pub fn scalar(ty: Type) -> Scalar {
     match ty {
         Type::Bool => Scalar::BOOL,
@@ -29,6 +37,10 @@ pub struct Code {
     pub module: Module,
     pub function: Function,
     outer: Vec<Block>,
+    /// For each expression, how many levels deep its text is.
+    levels: Vec<u8>,
+    /// A zero that the shader compiler does not know to be one.
+    zero: Option<Expr>,
 }
 
 impl Code {
@@ -106,11 +118,63 @@ impl Code {
         let is_result =
             matches!(expression, Expression::AtomicResult { .. } | Expression::SubgroupOperationResult { .. });
         let is_evaluated = !expression.needs_pre_emit() && !is_result;
+        let (levels, is_access) = (
+            self.levels(&expression),
+            matches!(expression, Expression::Access { .. } | Expression::AccessIndex { .. }),
+        );
         let handle = self.function.expressions.append(expression, Span::UNDEFINED);
+        self.levels.push(levels);
+        // Most languages have no variable for a pointer.
+        if levels >= MOST_LEVELS && !is_access {
+            self.name(handle, "part");
+        }
         if is_evaluated {
             self.statement(Statement::Emit(naga::Range::new_from_bounds(handle, handle)));
         }
         handle
+    }
+
+    /// A load is always printed as a statement of its own, so it starts anew.
+    fn levels(&self, expression: &Expression) -> u8 {
+        let above =
+            |operands: &[Expr]| 1 + operands.iter().map(|operand| self.levels[operand.index()]).max().unwrap_or(0);
+        match *expression {
+            Expression::Unary { expr, .. } | Expression::As { expr, .. } => above(&[expr]),
+            Expression::AccessIndex { base, .. } => above(&[base]),
+            Expression::Access { base, index } => above(&[base, index]),
+            Expression::Binary { left, right, .. } => above(&[left, right]),
+            Expression::Select { condition, accept, reject } => above(&[condition, accept, reject]),
+            Expression::Math { arg, arg1, arg2, .. } => above(&[arg, arg1.unwrap_or(arg), arg2.unwrap_or(arg)]),
+            Expression::Compose { ref components, .. } => above(components),
+            _ => 0,
+        }
+    }
+
+    /// Has an expression printed as a statement of its own.
+    fn name(&mut self, expr: Expr, name: &str) {
+        self.function.named_expressions.insert(expr, name.into());
+        self.levels[expr.index()] = 0;
+    }
+
+    /// Gives [`Self::hidden`] its `zero`, which must be in scope from here on.
+    pub fn hide_behind(&mut self, zero: Expr) {
+        self.zero = Some(zero);
+    }
+
+    /// The same unsigned integer of type `ty`, of which the shader compiler knows nothing.
+    fn hidden(&mut self, bits: Expr, ty: Type) -> Expr {
+        let zero = self.zero.expect("a task has the launch's words");
+        let zero = if ty.is_wide() { self.join(zero, zero) } else { zero };
+        self.binary(BinaryOperator::ExclusiveOr, bits, zero)
+    }
+
+    /// The bits of a float as an unsigned integer, for code that looks at them.
+    ///
+    /// Metal compiles with fast maths, which assumes that arithmetic gives no infinity or NaN. It could see through a
+    /// plain cast, and drop a test for those bits.
+    pub fn float_bits(&mut self, float: Expr, ty: Type) -> Expr {
+        let bits = self.decode(float, ty, ty.raw());
+        self.hidden(bits, ty.raw())
     }
 
     pub fn open(&mut self) {
@@ -146,11 +210,13 @@ impl Code {
         let literal = match constant.ty {
             Type::Bool => Literal::Bool(word != 0),
             Type::I32 => Literal::I32(word as i32),
-            Type::F32 if float.is_finite() => Literal::F32(float),
+            Type::F32 if float.abs() < f32::MAX => Literal::F32(float),
             Type::F64 if f64::from_bits(constant.bits).is_finite() => Literal::F64(f64::from_bits(constant.bits)),
-            // Shaders have no literal for infinity or NaN.
+            // Shaders have no literal for infinity or NaN. WGSL forbids a constant expression to give one, and fast
+            // maths assumes that no operand is one. The digits that naga prints for `f32::MAX` are just beyond it.
             ty @ (Type::F32 | Type::F64) => {
                 let bits = self.constant(Const { ty: ty.raw(), ..constant });
+                let bits = self.hidden(bits, ty.raw());
                 return self.decode(bits, ty.raw(), ty);
             }
             Type::I64 => Literal::I64(constant.bits as i64),
@@ -187,7 +253,19 @@ impl Code {
         match (from, to) {
             _ if from == to => expr,
             (_, Type::Bool) => self.with_constant(BinaryOperator::NotEqual, expr, Const::from_word(from, 0)),
-            _ => self.expr(Expression::As { expr, kind: scalar(to).kind, convert: (from == Type::Bool).then_some(4) }),
+            // naga prints a bitcast of 64 bits as nothing in HLSL. Between integers a conversion does the same.
+            (Type::Bool, _) | (Type::I64 | Type::U64, Type::I64 | Type::U64) => self.convert(expr, to),
+            (Type::I64, Type::F64) | (Type::F64, Type::I64) => {
+                let bits = self.decode(expr, from, Type::U64);
+                self.decode(bits, Type::U64, to)
+            }
+            _ => {
+                let cast = self.expr(Expression::As { expr, kind: scalar(to).kind, convert: None });
+                if to.is_wide() {
+                    self.name(cast, if to == Type::F64 { FROM_BITS } else { TO_BITS });
+                }
+                cast
+            }
         }
     }
 

@@ -177,12 +177,23 @@ impl Writer<'_> {
             };
             goes_on = self.code.binary(BinaryOperator::LogicalAnd, goes_on, holds);
             self.block(body);
-            let next = self.values(&body.yields);
+            let next = Vec::from_iter(body.yields.iter().map(|&value| self.at_run_time(value)));
             self.define(&head.params, next);
         }
         self.assign(carried, &Vec::from_iter(head.params.iter().map(|&reg| reg.into())));
         results.iter().zip(exit).for_each(|(&variable, value)| self.code.store(variable, value));
         goes_on
+    }
+
+    /// A value that is no constant expression. WGSL refuses a shader in which one of those overflows or divides by zero.
+    fn at_run_time(&mut self, value: Value) -> Expr {
+        let expr = self.value(value);
+        if value.constant().is_none() {
+            return expr;
+        }
+        let variable = self.code.scalar_variable(value.ty());
+        self.code.store(variable, expr);
+        self.code.load(variable)
     }
 
     /// Repeats `body` for as long as it gives `true`.

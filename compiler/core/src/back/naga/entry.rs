@@ -1,10 +1,13 @@
 //! The entry point: reads the launch's words, and runs an invocation's iterations.
 
-use naga::{AddressSpace, BinaryOperator as B, BuiltIn, Expression, Scalar, StructMember, TypeInner, VectorSize};
+use naga::{
+    AddressSpace, BinaryOperator as B, BuiltIn, Expression, GlobalVariable, Handle, Scalar, StructMember, TypeInner,
+    VectorSize,
+};
 
 use super::plan::Plan;
 use super::shape::{self, Words};
-use super::{Binding, Code, Expr, Writer, indirect, launch};
+use super::{Binding, Code, Expr, Writer, follows_fault, indirect, launch};
 use crate::ir::{Binary, Memory, Op, Type};
 use crate::{Program, Task};
 
@@ -12,11 +15,7 @@ const QUAD: TypeInner = TypeInner::Vector { size: VectorSize::Quad, scalar: Scal
 
 impl Code {
     /// Words of a uniform buffer, which comes in fours.
-    fn uniform_words(
-        &mut self,
-        global: naga::Handle<naga::GlobalVariable>,
-        words: std::ops::Range<usize>,
-    ) -> Vec<Expr> {
+    fn uniform_words(&mut self, global: Handle<GlobalVariable>, words: std::ops::Range<usize>) -> Vec<Expr> {
         let word = |index: usize| {
             let all = self.expr(Expression::GlobalVariable(global));
             let four = self.member(all, index / 4);
@@ -53,8 +52,8 @@ impl Code {
 }
 
 impl Writer<'_> {
-    /// `next` is the task that follows in the program.
-    pub(super) fn entry(&mut self, mut words: Vec<Expr>, program: &Program, next: Option<&Task>) {
+    /// `index` is the task's place in the program.
+    pub(super) fn entry(&mut self, mut words: Vec<Expr>, program: &Program, index: usize) {
         let (task, body) = (self.task, &self.task.function.body);
         if task.grid.is_some() {
             let ty = self.code.array(QUAD, Some(indirect::WORDS / 4));
@@ -66,20 +65,43 @@ impl Writer<'_> {
             let value = self.code.decode(word, Type::U32, param.ty);
             self.define(&[param], [value]);
         }
+        // After a fault an indirect dispatch has no workgroups, so it need not look.
+        let runs = (task.grid.is_none() && follows_fault(program, index, self.options)).then(|| self.launch_is_sound());
         match task.rank {
-            0 => self.block(body),
-            rank => self.rounds(words[launch::SHAPE], &words[launch::VALUES..][..rank]),
-        }
-        if self.retries {
-            self.require_loops_left();
-        }
-        if let Some(next) = next.filter(|next| next.grid.is_some()) {
-            self.size_up(program, next);
+            0 => self.serial(runs, program, program.tasks.get(index + 1).filter(|next| next.grid.is_some())),
+            rank => self.rounds(runs, words[launch::SHAPE], &words[launch::VALUES..][..rank]),
         }
         self.publish();
     }
 
-    fn rounds(&mut self, shape: Expr, extents: &[Expr]) {
+    /// Serial code, under the condition that it `runs` if there is one. It ends by sizing the `next` task up.
+    fn serial(&mut self, runs: Option<Expr>, program: &Program, next: Option<&Task>) {
+        let size = next.map(|_| {
+            let ty = self.code.array(TypeInner::Scalar(Scalar::U32), Some(indirect::WORDS));
+            self.bind(Binding::NextSize, "size", ty)
+        });
+        if runs.is_some() {
+            if let Some(size) = size {
+                let zero = self.code.word(0);
+                let columns = self.code.element(size, zero);
+                self.code.store(columns, zero);
+            }
+            self.code.open();
+        }
+        self.block(&self.task.function.body);
+        if self.retries {
+            self.require_loops_left();
+        }
+        if let Some((next, size)) = next.zip(size) {
+            self.size_up(program, next, size);
+        }
+        if let Some(runs) = runs {
+            self.code.close_if(runs);
+        }
+    }
+
+    /// A `par` loop, which has no iterations unless it `runs`.
+    fn rounds(&mut self, runs: Option<Expr>, shape: Expr, extents: &[Expr]) {
         let (body, code) = (&self.task.function.body, &mut self.code);
         let (group, lane) = (code.builtin(BuiltIn::WorkGroupId), code.builtin(BuiltIn::LocalInvocationIndex));
         let group = [0, 1, 2].map(|axis| code.member(group, axis));
@@ -87,6 +109,7 @@ impl Writer<'_> {
         self.lane = Some(lane);
         self.start_gathering(lane, share.round_bits);
         let in_range = self.code.all_below(&share.first, extents);
+        let starts = runs.map_or(in_range, |runs| self.code.binary(B::LogicalAnd, in_range, runs));
         self.code.open();
         if self.plan.round_bits == 0 {
             self.define(&body.params, share.first);
@@ -110,19 +133,21 @@ impl Writer<'_> {
                 s.code.all_below(&next, &limits)
             });
         }
-        self.code.close_if(in_range);
+        self.code.close_if(starts);
         self.finish_gathering(lane);
+        if self.retries {
+            self.require_loops_left();
+        }
     }
 
     /// Plans the dispatch of the next task from the extents that this one has put in the frame.
     /// After a fault it has no workgroups.
-    fn size_up(&mut self, program: &Program, next: &Task) {
+    fn size_up(&mut self, program: &Program, next: &Task, size: Handle<GlobalVariable>) {
         let (insts, store) = (&self.task.function.body.insts, Op::Store(Memory::Buffer(program.frame())));
         let stored = |word| insts.iter().rfind(|inst| inst.op == store && inst.constant_word() == Some(word));
         let words = next.grid.iter().flat_map(|grid| grid.0..).take(next.rank);
         let extents = self.values(&Vec::from_iter(words.map(|word| stored(word).expect("`split` stores it").args[2])));
-        let ty = self.code.array(TypeInner::Scalar(Scalar::U32), Some(indirect::WORDS));
-        let (size, code) = (self.bind(Binding::NextSize, "size", ty), &mut self.code);
+        let code = &mut self.code;
 
         let (least, is_sound, zero) = (code.fold(Binary::Min, &extents), self.report.is_sound(code), code.word(0));
         let least = code.select(is_sound, least, zero);

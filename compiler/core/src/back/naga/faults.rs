@@ -1,10 +1,33 @@
-//! An invocation's fault: noting it at a check, and publishing it at the end.
+//! An invocation's fault: noting it at a check, publishing it at the end, and leaving out the tasks after it.
 
-use naga::{AtomicFunction, BinaryOperator as B, Scalar, Statement, TypeInner};
+use naga::{AtomicFunction, BinaryOperator as B, GlobalVariable, Handle, Scalar, Statement, TypeInner};
 
 use super::shape::Words;
-use super::{Binding, Code, Expr, Writer, fault};
-use crate::ir::{Binary, Type};
+use super::{Binding, Code, Expr, Options, Writer, fault};
+use crate::Program;
+use crate::ir::{Binary, Inst, Op, Type};
+
+/// Whether a task can be dispatched after one that has faulted in the same launch. The host does not wait to find
+/// that out, so such a task looks at the launch's record first.
+pub fn follows_fault(program: &Program, task: usize, options: Options) -> bool {
+    // Tasks are numbered in the order of the host code, but a loop runs its later ones before its earlier ones too.
+    let mut earlier = task;
+    program.host.body.walk(&mut |inst| {
+        if inst.op == Op::Loop && inst.any(&|inst| inst.op == Op::Launch(task as u32)) {
+            inst.walk(&mut |inst| {
+                if let Op::Launch(other) = inst.op {
+                    earlier = earlier.max(other as usize + 1);
+                }
+            });
+        }
+    });
+    let can_fault = |inst: &Inst| match inst.op {
+        Op::Check(_) => true,
+        Op::Loop | Op::Atomic(..) => options.cuts_loops,
+        _ => false,
+    };
+    program.tasks[..earlier].iter().any(|task| task.function.body.any(&can_fault))
+}
 
 /// The invocation's fault, in variables. A check only fills these in, so that the code that
 /// publishes a fault stands once.
@@ -29,8 +52,8 @@ impl Report {
 
     /// Notes a fault unless `holds`, if it is the first. `site` is as in a record.
     ///
-    /// The iteration then runs on, but writes no buffer and repeats no loop, and wgpu keeps its loads
-    /// in bounds. A `return` would be simpler, but a barrier needs every invocation. Mesa also nests
+    /// The iteration then runs on, but writes no buffer and repeats no loop, and its loads are kept in bounds as
+    /// [`Options::checks_bounds`] says. A `return` would be simpler, but a barrier needs every invocation. Mesa also nests
     /// all that follows each one, and its software adapter goes wrong about 80 levels deep.
     pub fn require(&mut self, code: &mut Code, holds: Expr, site: u32, values: &[Expr]) {
         while self.words.len() <= values.len() {
@@ -48,6 +71,24 @@ impl Report {
 }
 
 impl Writer<'_> {
+    /// The fault records, and the first word of the launch's own.
+    fn record(&mut self) -> (Handle<GlobalVariable>, Expr) {
+        let ty = self.code.array(TypeInner::Atomic(Scalar::U32), None);
+        let records = self.records.unwrap_or_else(|| self.bind(Binding::Faults, "faults", ty));
+        self.records = Some(records);
+        let record = self.code.with_constant(B::Modulo, self.report.ticket, fault::RECORDS as u32);
+        (records, self.code.with_constant(B::Multiply, record, fault::WORDS as u32))
+    }
+
+    /// Whether the launch has published no fault so far.
+    pub(super) fn launch_is_sound(&mut self) -> Expr {
+        const { assert!(fault::TICKET == 0) };
+        let (records, first) = self.record();
+        let pointer = self.code.element(records, first);
+        let ticket = self.code.load(pointer);
+        self.code.with_constant(B::Equal, ticket, 0_u32)
+    }
+
     /// Faults if the driver has used up the invocation's loops. From then on each runs only once,
     /// which a short loop shows. The driver cannot know that a ticket is never zero, so it cannot
     /// unroll that, but it may count a round ahead.
@@ -71,7 +112,7 @@ impl Writer<'_> {
         self.report.require(&mut self.code, has_run, fault::LOOP_CUT_OFF, &[]);
     }
 
-    /// Claims the kernel's record with the ticket and fills it in, the site last.
+    /// Claims the launch's record with the ticket and fills it in, the site last.
     ///
     /// It is a loop around one atomic, since Mesa's software adapter pays for each access in a branch
     /// that it does not take. Where that has used up its loops, the first round still runs, and the
@@ -80,14 +121,11 @@ impl Writer<'_> {
         if self.report.words.is_empty() {
             return;
         }
-        let ty = self.code.array(TypeInner::Atomic(Scalar::U32), None);
-        let records = self.bind(Binding::Faults, "faults", ty);
+        let (records, first) = self.record();
         let (code, ticket) = (&mut self.code, self.report.ticket);
         let (is_sound, round) = (self.report.is_sound(code), code.scalar_variable(Type::U32));
         let has_fault = code.not(is_sound);
         code.open();
-        let record = code.with_constant(B::Modulo, ticket, fault::RECORDS as u32);
-        let first = code.with_constant(B::Multiply, record, fault::WORDS as u32);
         let values = (fault::VALUES..).zip(&self.report.words[1..]);
         let words = Vec::from_iter(values.chain([(fault::SITE, &self.report.words[0])]));
 

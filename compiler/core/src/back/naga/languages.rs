@@ -5,7 +5,9 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Module, ResourceBinding, StorageAccess};
 
-/// A shader goes on loading after a failed check.
+use super::code::{FROM_BITS, TO_BITS};
+
+/// A shader goes on loading after a failed check. naga heeds this for SPIR-V and Metal only.
 const CHECKED: BoundsCheckPolicies = BoundsCheckPolicies {
     index: BoundsCheckPolicy::Restrict,
     buffer: BoundsCheckPolicy::Restrict,
@@ -111,7 +113,28 @@ pub fn hlsl(module: &Module) -> Translation {
     let (mut text, entry) = (String::new(), Default::default());
     let info = hlsl::Writer::new(&mut text, &options, &entry).write(module, &validate(module)?, None);
     let name = only(info.map_err(|error| error.to_string())?.entry_point_names)?;
-    Ok((text.into(), name))
+    Ok((with_double_casts(text).into(), name))
+}
+
+/// naga prints a cast to or from the bits of a `double` as its operand alone, which HLSL then converts by value. Each
+/// is a declaration with a known name, so the cast can be put back.
+fn with_double_casts(hlsl: String) -> String {
+    const CASTS: &str = "\
+double eddy_from_bits(uint64_t bits) { return asdouble(uint(bits), uint(bits >> 32)); }
+uint64_t eddy_to_bits(double x) { uint low, high; asuint(x, low, high); return (uint64_t(high) << 32) | low; }
+
+";
+    if !hlsl.contains(FROM_BITS) && !hlsl.contains(TO_BITS) {
+        return hlsl;
+    }
+    let mended = |line: &str| {
+        let (declared, operand) = line.strip_suffix(';')?.split_once(" = ")?;
+        let name = declared.rsplit(' ').next()?;
+        let casts = [(FROM_BITS, "eddy_from_bits"), (TO_BITS, "eddy_to_bits")];
+        let (_, cast) = casts.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
+        Some(format!("{declared} = {cast}({operand});"))
+    };
+    hlsl.lines().fold(CASTS.into(), |text, line| text + mended(line).as_deref().unwrap_or(line) + "\n")
 }
 
 fn only(mut entry_points: Vec<Result<String, impl ToString>>) -> Result<String, String> {

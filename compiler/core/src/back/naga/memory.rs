@@ -3,9 +3,10 @@
 use naga::{AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, TypeInner};
 
 use super::code::scalar;
+use super::shape::Words;
 use super::{Binding, Code, Expr, Writer, vectors, wide};
 use crate::Buffer;
-use crate::ir::{Atomic, Inst, LocalId, Memory, Op, Type, buffer_accesses};
+use crate::ir::{Atomic, Binary, Inst, LocalId, Memory, Op, Type, buffer_accesses};
 
 /// A buffer's binding. naga gives all its words one type.
 #[derive(Clone, Copy)]
@@ -62,18 +63,38 @@ impl Writer<'_> {
         self.code.store(variable, zeros);
     }
 
+    /// Whether the shader itself must keep an invocation that has faulted inside its arrays.
+    fn clamps(&self) -> bool {
+        self.can_fault && !self.options.checks_bounds
+    }
+
+    /// A pointer to an item of a buffer for `inst`. Only a load can follow a fault, and so be out of range.
+    pub(super) fn item_pointer(&mut self, inst: &Inst, storage: Storage, mut index: Expr) -> Expr {
+        if self.clamps() && inst.op.written().is_none() {
+            let buffer = self.code.expr(Expression::GlobalVariable(storage.global));
+            let length = self.code.expr(Expression::ArrayLength(buffer));
+            let last = self.code.with(Binary::Sub, length, 1);
+            index = self.code.apply(Binary::Min, index, last);
+        }
+        self.code.element(storage.global, index)
+    }
+
     /// A pointer to the word that `inst` touches, and that word's type.
     fn pointer(&mut self, inst: &Inst, memory: Memory) -> (Expr, Type) {
         match memory {
             Memory::Buffer(buffer) => {
                 let (storage, index) = (self.storage[&buffer], self.address(inst));
-                (self.code.element(storage.global, index), storage.word)
+                (self.item_pointer(inst, storage, index), storage.word)
             }
             Memory::Local(local) => {
                 // A constant can be out of range behind a check that always fails, and naga would refuse it.
                 let last = self.task.function.locals[local.index()].len().saturating_sub(1) as u32;
                 let word = self.value(inst.args[1]);
-                let index = inst.constant_word().map_or(word, |word| self.code.constant(word.min(last)));
+                let index = match inst.constant_word() {
+                    Some(word) => self.code.constant(word.min(last)),
+                    None if self.clamps() => self.code.with(Binary::Min, word, last),
+                    None => word,
+                };
                 (self.code.expr(Expression::Access { base: self.locals[&local], index }), Type::U32)
             }
         }

@@ -10,6 +10,7 @@ mod elementary;
 mod entry;
 mod faults;
 mod gather;
+mod housekeeping;
 pub mod languages;
 mod memory;
 mod plan;
@@ -25,6 +26,8 @@ use naga::{AddressSpace, Expression, GlobalVariable, Handle, Module, StorageAcce
 use crate::ir::{BufferId, Inst, LocalId, Op, Reg, Type, Value};
 use crate::{Program, Task};
 use code::Code;
+pub use faults::follows_fault;
+pub use housekeeping::{counter, fault_mover};
 use plan::Plan;
 pub use wide::supports;
 
@@ -32,12 +35,19 @@ pub use wide::supports;
 pub mod launch {
     /// A number for the launch, which is not zero. Modulo the number of fault records, it selects one.
     pub const TICKET: usize = 0;
+    /// Always zero, which a shader compiler cannot know.
+    pub const ZERO: usize = 1;
     /// What [`Spread::of`](super::Spread::of) gives.
-    pub const SHAPE: usize = 1;
+    pub const SHAPE: usize = 2;
     /// The extents, and then the task's uniform values.
-    pub const VALUES: usize = 2;
+    pub const VALUES: usize = 3;
     /// The size of the largest uniform buffer that every adapter allows.
     pub const WORDS: usize = 4096;
+
+    /// The words before the values.
+    pub fn header(ticket: u32, shape: u32) -> [u32; VALUES] {
+        [ticket, 0, shape]
+    }
 }
 
 /// The positions of the words that size an indirect dispatch. Its workgroups come first.
@@ -48,7 +58,8 @@ pub mod indirect {
     pub const WORDS: usize = 8;
 }
 
-/// The positions of the words in a fault record. The first fault in a record stays.
+/// The positions of the words in a fault record. A launch needs a zeroed record of its own. Its first fault stays
+/// there, and keeps its later tasks from running.
 pub mod fault {
     /// As in the launch's words, or zero while the record is free.
     pub const TICKET: usize = 0;
@@ -59,7 +70,7 @@ pub mod fault {
     /// The size of a record.
     pub const WORDS: usize = VALUES + crate::Site::MAX_VALUES;
     /// The number of records.
-    pub const RECORDS: usize = 64;
+    pub const RECORDS: usize = 512;
     /// The site of a loop that the driver ended early.
     pub const LOOP_CUT_OFF: u32 = 0;
 }
@@ -81,6 +92,8 @@ pub struct Options {
     pub immediate_words: usize,
     /// Whether it is Mesa's software adapter, which silently ends long loops and can lose what a loop computes.
     pub cuts_loops: bool,
+    /// Whether the translation or the driver keeps every access inside its array. If not, the shader does.
+    pub checks_bounds: bool,
 }
 
 /// A compute shader whose entry point is its only one. It reads no workgroup memory before writing it.
@@ -136,6 +149,7 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
     let count = launch::VALUES + body.params.len();
     let immediate_words = (count <= options.immediate_words).then_some(count);
     let words = code.launch_words(count, immediate_words.is_some());
+    code.hide_behind(words[launch::ZERO]);
     let definitions = task.function.definitions();
     let may_be_cut = options.cuts_loops && trips::total(body, &definitions) > SAFE_ROUNDS;
     let mut writer = Writer {
@@ -155,12 +169,13 @@ pub fn shader(program: &Program, index: usize, options: Options) -> Shader {
         values: vec![None; task.function.regs as usize],
         bindings: Vec::new(),
         storage: BTreeMap::new(),
+        records: None,
         locals: BTreeMap::new(),
         vectors: Default::default(),
         gathered: Default::default(),
     };
     writer.declare_buffers(&program.buffers);
-    writer.entry(words, program, program.tasks.get(index + 1));
+    writer.entry(words, program, index);
     let Writer { code, bindings, loops_end, .. } = writer;
     let module = code.finish(if task.rank == 0 { 1 } else { shape::GROUP_SIZE });
     Shader { module, bindings, immediate_words, loops_end, spread: Spread { round_bits: plan.round_bits } }
@@ -199,6 +214,8 @@ struct Writer<'a> {
     values: Vec<Option<Expr>>,
     bindings: Vec<Binding>,
     storage: BTreeMap<BufferId, memory::Storage>,
+    /// The fault records, once they are bound.
+    records: Option<Handle<GlobalVariable>>,
     locals: BTreeMap<LocalId, Expr>,
     vectors: vectors::Vectors,
     gathered: gather::Gathered,

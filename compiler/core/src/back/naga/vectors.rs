@@ -74,7 +74,7 @@ impl Writer<'_> {
         let (key, lane) = ((buffer, inst.args[0], word / storage.lanes), (word % storage.lanes) as usize);
         if inst.op.written().is_none() {
             if !self.vectors.loaded.contains_key(&key) {
-                let pointer = self.vector_pointer(key, storage);
+                let pointer = self.vector_pointer(inst, key, storage);
                 self.vectors.loaded.insert(key, self.code.load(pointer));
             }
             let word = self.code.member(self.vectors.loaded[&key], lane);
@@ -90,17 +90,17 @@ impl Writer<'_> {
             self.while_sound(|s| {
                 let ty = s.code.ty(item(super::code::scalar(storage.word), storage.lanes));
                 let (vector, pointer) =
-                    (s.code.expr(Expression::Compose { ty, components }), s.vector_pointer(key, storage));
+                    (s.code.expr(Expression::Compose { ty, components }), s.vector_pointer(inst, key, storage));
                 s.code.store(pointer, vector);
             });
         }
     }
 
-    fn vector_pointer(&mut self, (_, element, place): Key, storage: Storage) -> Expr {
+    fn vector_pointer(&mut self, inst: &Inst, (_, element, place): Key, storage: Storage) -> Expr {
         let element = self.value(element);
         let first = self.code.with(Binary::Shr, element, storage.lanes.ilog2());
         let index = self.code.with(Binary::Add, first, place);
-        self.code.element(storage.global, index)
+        self.item_pointer(inst, storage, index)
     }
 }
 

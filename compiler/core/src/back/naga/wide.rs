@@ -105,7 +105,7 @@ impl Writer<'_> {
             return self.add_with_carry(storage, index, operands[0], ty);
         }
         let pair = self.code.with_constant(B::ShiftRight, index, 1_u32);
-        let pointer = self.code.element(storage.global, pair);
+        let pointer = self.item_pointer(inst, storage, pair);
         let op = if let Op::Atomic(op, _) = inst.op { op } else { Atomic::Exchange };
         let old = if ty.is_wide() {
             self.atomic(op, pointer, Type::U64, operands, ty)
