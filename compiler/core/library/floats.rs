@@ -32,7 +32,7 @@ impl<T: Float + Scalar> T {
         let (long, short) = (self.abs().max(other.abs()), self.abs().min(other.abs()));
         let ratio = short / long;
         let sum = if long.is_infinite() { long } else { self.abs() + other.abs() };
-        if short > 0.0 && self.is_finite() && other.is_finite() { long * (1.0 + ratio * ratio).sqrt() } else { sum }
+        if short.is_normal() && self.is_finite() && other.is_finite() { long * (1.0 + ratio * ratio).sqrt() } else { sum }
     }
 
     fn midpoint(self, rhs: Self) -> Self {
@@ -47,7 +47,8 @@ impl<T: Float + Scalar> T {
     // A step of Newton's method removes the error of the rounded exponent.
     fn cbrt(self) -> Self {
         let guess = self.abs().powf(1.0 / 3.0).copysign(self);
-        if self != 0.0 && self.is_finite() { guess + (self / (guess * guess) - guess) / 3.0 } else { self }
+        let unrefined = if self.is_subnormal() { guess } else { self };
+        if self.is_normal() { guess + (self / (guess * guess) - guess) / 3.0 } else { unrefined }
     }
 
     // Near zero these sum a series: a shader compiler may simplify the usual tricks away.

@@ -5,6 +5,7 @@
 
 pub mod back;
 mod error;
+pub mod float_mode;
 pub mod front;
 mod grid;
 pub mod interpret;

@@ -12,9 +12,16 @@ use crate::process::{Process, Recent};
 
 /// A device whose kernels are the CPU backend's code for arm64.
 pub fn arm64() -> Result<Device, Error> {
+    arm64_with(|_| {})
+}
+
+/// The same, with the target changed. Deterministic mode then works only for kernels that have no sums of floats.
+pub fn arm64_with(change: impl FnOnce(&mut Target)) -> Result<Device, Error> {
     // That loads LLVM.
     Device::new(Backend::Cpu)?;
-    Ok(Device::foreign(Emulated { target: Target::arm64(), running: Recent::new() }))
+    let mut target = Target::arm64();
+    change(&mut target);
+    Ok(Device::foreign(Emulated { target, running: Recent::new() }))
 }
 
 struct Emulated {

@@ -7,6 +7,6 @@ mod process;
 mod shaders;
 mod toolchain;
 
-pub use arm64::arm64;
+pub use arm64::{arm64, arm64_with};
 pub use exported::{Exported, all_toolchains};
 pub use toolchain::{Toolchain, run};

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 use std::thread;
 
+use eddy_compiler::float_mode;
+
 use crate::{Error, exit};
 
 /// A compiler recurses as deeply as the kernel nests, which the caller's stack may not allow.
@@ -65,7 +67,8 @@ pub(crate) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Re
     let take_part = || {
         admit();
         for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count) {
-            let result = work(index);
+            // A thread starts in the floating-point mode of its parent, which must not change how constants fold.
+            let result = float_mode::standard(index, &work);
             crate::lock(&results).push((index, result));
         }
     };

@@ -47,6 +47,12 @@ unsafe fn checked(error: LLVMErrorRef) -> Result<(), String> {
     }
 }
 
+/// Whether LLJIT may link with RuntimeDyld on this system, in this version of LLVM. That maps each section of an object
+/// by itself, wherever there is room. JITLink, which has replaced it but for Windows, keeps them together.
+pub fn places_sections_apart(system: &str, version: u32) -> bool {
+    system == "windows" || system != "macos" && version < 18
+}
+
 /// Sets the JIT up, so that a process that cannot have one starts no CPU device.
 pub fn start() -> Result<(), String> {
     JIT.as_ref().map(|_| ()).map_err(String::clone)
@@ -71,5 +77,16 @@ pub fn entry(name: &str) -> Result<Entry, String> {
     unsafe {
         checked(LLVMOrcLLJITLookup(*jit, &mut address, name.as_ptr()))?;
         Ok(std::mem::transmute::<*const (), Entry>(std::ptr::with_exposed_provenance(address as usize)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::places_sections_apart;
+
+    #[test]
+    fn sections_are_apart_on_windows_and_with_an_old_llvm() {
+        let setups = [("windows", 22), ("linux", 15), ("linux", 22), ("macos", 15)];
+        assert_eq!(setups.map(|(system, version)| places_sections_apart(system, version)), [true, true, false, false]);
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
 use eddy_compiler::back::llvm::{Binding, HELPERS, PORTABLE_HELPERS, Schedule, fault_values};
+use eddy_compiler::float_mode;
 use eddy_compiler::interpret::{self, Executor};
 use smallvec::{SmallVec, smallvec};
 
@@ -33,7 +34,10 @@ pub fn run(cpu: &Cpu, tasks: &[Task], Call { kernel, words, storages, order }: C
         .then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| no_memory(kernel)));
     let mut frame = frame.transpose()?;
     let buffers = storages.iter().zip(&program.buffers).map(lock).chain(frame.as_mut().map(Locked::Frame)).collect();
-    interpret::run(program, words, &mut Launch { cpu, kernel, tasks, buffers, order })
+    // Host code computes with floats too, and a library may have left the caller in another mode.
+    float_mode::standard(words, |words| {
+        interpret::run(program, words, &mut Launch { cpu, kernel, tasks, buffers, order })
+    })
 }
 
 fn no_memory(kernel: &Compiled) -> Error {
@@ -116,8 +120,13 @@ impl Task {
         }
         let (buffers, values) = (buffers.0.as_ptr(), values.as_ptr());
         let helpers = if self.function.schedule.is_some() { &PORTABLE_HELPERS } else { &HELPERS };
-        // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks.
-        let site = unsafe { (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), helpers) };
+        // SAFETY: the caller vouches for the buffers and the values. The rest is as `Entry` asks. The only Rust that
+        // computes with floats meanwhile is in the helpers, which go back to the standard mode.
+        let site = unsafe {
+            float_mode::flushing(|| {
+                (self.entry)(buffers, values, vectors.start, vectors.end, scratch.as_mut_ptr(), helpers)
+            })
+        };
         let outcome =
             site.checked_sub(1).map_or_else(|| Ok(read(&scratch)), |site| Err((site, fault_values(&scratch))));
         _ = SCRATCH.try_with(|kept| kept.set(scratch));

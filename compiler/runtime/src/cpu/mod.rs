@@ -50,6 +50,7 @@ impl Cpu {
     /// By default with the processor's own lanes, and [`threads::count`].
     pub fn new(lanes: Option<u32>, threads: Option<usize>) -> Result<Self, String> {
         let (library, mut target) = exit::compiling(|| Ok::<_, String>((library::load()?, Target::host()?)))?;
+        target.has_far_sections = jit::places_sections_apart(std::env::consts::OS, library.build.0[0]);
         target.lanes = lanes.unwrap_or(target.lanes);
         if !LANES.contains(&target.lanes) {
             return Err(format!("no processor has {} lanes", target.lanes));

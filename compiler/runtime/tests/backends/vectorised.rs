@@ -219,7 +219,8 @@ fn transcendentals_on_the_cpu_are_within_an_ulp_of_every_kind_of_float() {
             for (column, (found, exact)) in found.into_iter().zip(exact(input.x.into(), input.y.into())).enumerate() {
                 let (rounded, size) = (exact as f32, (exact as f32).abs());
                 let is_near = (f64::from(found) - exact).abs() <= f64::from(size.next_up() - size) && size.is_normal();
-                let is_tiny = size.is_subnormal() && found.to_bits().abs_diff(rounded.to_bits()) <= 1;
+                let is_flushed = found.to_bits() == 0.0_f32.copysign(rounded).to_bits();
+                let is_tiny = size.is_subnormal() && (found.to_bits().abs_diff(rounded.to_bits()) <= 1 || is_flushed);
                 let agrees =
                     found.to_bits() == rounded.to_bits() || found.is_nan() && exact.is_nan() || is_near || is_tiny;
                 assert!(agrees, "function {column} of {input:?} is {found:e}, and not {exact:e}");

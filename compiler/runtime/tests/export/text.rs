@@ -134,3 +134,53 @@ fn every_test_for_nan_or_infinity_looks_at_bits_that_metal_cannot_foresee() {
         bounded: |x| x.abs() <= f32::MAX;
     }
 }
+
+/// RuntimeDyld, which links on Windows and with an old LLVM, may put constants beyond the reach of a relative address.
+#[test]
+fn machine_code_for_far_sections_has_whole_addresses() {
+    use eddy_compiler::back::llvm::{self, Target};
+    use eddy_runtime::__private::{Failure, Job, Runner};
+
+    /// It compiles each kernel both ways, and gives how often the assembly reaches a constant by a short address.
+    struct Assembler;
+    impl std::fmt::Display for Assembler {
+        fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("an assembler")
+        }
+    }
+    impl Runner for Assembler {
+        fn run(&self, job: &mut Job) -> Result<Vec<u32>, Failure> {
+            let counts = std::cell::RefCell::new(Vec::new());
+            for (mut target, is_far) in [false, true]
+                .into_iter()
+                .flat_map(|is_far| [Target::host().unwrap(), Target::arm64()].map(|target| (target, is_far)))
+            {
+                target.has_far_sections = is_far;
+                let count = |form: &str, text: &dyn std::fmt::Display| {
+                    let short = text
+                        .to_string()
+                        .lines()
+                        .filter(|line| line.contains("(%rip)") || line.contains("adrp"))
+                        .count();
+                    counts.borrow_mut().extend((form == "s").then_some(short as u32));
+                };
+                llvm::object(job.program, "task", &target, job.options, Some(&count)).map_err(Failure::Tool)?;
+            }
+            Ok(counts.into_inner())
+        }
+    }
+    #[kernel]
+    fn wave(values: &mut Field<f32>) -> [u32; 4] {
+        for i in par(&values) {
+            values[i] = values[i].sin() * 0.37 + i as f32;
+        }
+        [0; 4]
+    }
+    // That loads LLVM.
+    Device::new(Backend::Cpu).unwrap();
+    assert!(matches!(wave(&mut zeros(&Device::foreign(Assembler))), [(1..), (1..), 0, 0]));
+    let device = eddy_foreign::arm64_with(|target| target.has_far_sections = true).unwrap();
+    let mut values = Field::from_slice(&device, 3, &[0.0; 3]).unwrap();
+    wave(&mut values);
+    assert_eq!((values.to_vec(), device.sync()), (vec![0.0, 1.0, 2.0], Ok(())));
+}

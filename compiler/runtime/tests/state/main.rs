@@ -1,4 +1,4 @@
-//! Snapshots, deterministic mode and lost devices.
+//! Snapshots, deterministic mode, the floating-point mode and lost devices.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,6 +7,7 @@ mod files;
 mod loss;
 mod snapshots;
 mod streams;
+mod subnormals;
 
 use common::*;
 use eddy_runtime::prelude::*;

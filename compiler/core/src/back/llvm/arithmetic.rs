@@ -19,25 +19,39 @@ fn by_type<T>(ty: Type, float: T, signed: T, unsigned: T) -> T {
 
 impl<'c> Vectoriser<'_, 'c> {
     /// `constant` in as many lanes as `like` has.
-    fn constant_like(&self, constant: Const, like: Val<'c>) -> Val<'c> {
+    pub fn constant_like(&self, constant: Const, like: Val<'c>) -> Val<'c> {
         self.e.splat(self.constant(constant), lanes_of(like))
     }
 
     pub fn arithmetic(&self, inst: &Inst) -> Val<'c> {
-        let (e, from, to) = (self.e, inst.args[0].ty(), inst.results[0].ty);
         let varies = self.shapes.get(inst.results[0]) == Shape::Varying;
         let operand = |value: Value| if varies { self.vector(value) } else { self.held(value) };
         if let Some(fused) = self.fused(inst, operand) {
             return fused;
         }
         let args: Vec<Val> = inst.args.iter().map(|&arg| operand(arg)).collect();
-        if let Some(index) = math::index(inst.op, Some(to)) {
-            return self.call_math(index, &args);
+        let result = self.operation(inst, &args);
+        if self.is_deterministic && self.flushes_early {
+            self.rounded_before_flushing(inst, args, result)
+        } else {
+            result
         }
-        match (inst.op, &*args) {
+    }
+
+    /// What `inst` does, on other operands.
+    pub fn operation(&self, inst: &Inst, args: &[Val<'c>]) -> Val<'c> {
+        let (e, from, to) = (self.e, inst.args[0].ty(), inst.results[0].ty);
+        if let Some(index) = math::index(inst.op, Some(to)) {
+            return self.call_math(index, args);
+        }
+        match (inst.op, args) {
+            // `subnormals.rs` has replaced those that the processor's own would get wrong.
+            (Op::Binary(op @ (Binary::Min | Binary::Max)), _) if to.is_float() && !self.is_deterministic => {
+                e.intrinsic(if op == Binary::Min { "llvm.minnum" } else { "llvm.maxnum" }, args)
+            }
             (Op::Unary(op), &[x]) => self.unary(op, x, from),
             (Op::Binary(op), &[a, b]) => self.binary(op, a, b, from),
-            (Op::Fma, _) => e.intrinsic("llvm.fma", &args),
+            (Op::Fma, _) => e.intrinsic("llvm.fma", args),
             (Op::Select, &[condition, a, b]) => self.blend(condition, a, b),
             (Op::Bitcast, &[x]) => e.bitcast(x, self.word_type(to)),
             (Op::Convert, &[x]) if to.is_float() => {
@@ -132,9 +146,9 @@ impl<'c> Vectoriser<'_, 'c> {
             Binary::Xor => e.op(O::Xor, a, b),
             Binary::Shl => e.op(O::Shl, a, b),
             Binary::Shr => e.op(if ty.is_signed() { O::AShr } else { O::LShr }, a, b),
-            Binary::Min | Binary::Max if self.is_deterministic && ty.is_float() => self.exact_extreme(op, a, b, ty),
-            Binary::Min => e.intrinsic(by_type(ty, "llvm.minnum", "llvm.smin", "llvm.umin"), &[a, b]),
-            Binary::Max => e.intrinsic(by_type(ty, "llvm.maxnum", "llvm.smax", "llvm.umax"), &[a, b]),
+            Binary::Min | Binary::Max if ty.is_float() => self.exact_extreme(op, a, b, ty),
+            Binary::Min => e.intrinsic(if ty.is_signed() { "llvm.smin" } else { "llvm.umin" }, &[a, b]),
+            Binary::Max => e.intrinsic(if ty.is_signed() { "llvm.smax" } else { "llvm.umax" }, &[a, b]),
             Binary::Eq => compare(F::OEQ, I::EQ, I::EQ),
             Binary::Ne => compare(F::UNE, I::NE, I::NE),
             Binary::Lt => compare(F::OLT, I::SLT, I::ULT),

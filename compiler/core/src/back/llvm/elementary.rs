@@ -5,6 +5,7 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2};
 
+use super::subnormals::is_subnormal;
 use crate::ir::Binary::*;
 use crate::ir::*;
 
@@ -41,8 +42,13 @@ impl Hook for Expand {
         }
         let args = r.values(&inst.args);
         let mut math = Math { b: &mut r.b, has_fma: r.pass.has_fma };
-        let (wide, is_rare) = math.function(inst.op, args[0], args[args.len() - 1]);
+        let (wide, mut is_rare) = math.function(inst.op, args[0], args[args.len() - 1]);
         let b = &mut r.b;
+        // Widening takes a subnormal number for zero. That shows in a logarithm, which tests for it, and in a ratio or a power.
+        for &arg in args.iter().filter(|_| args.len() == 2) {
+            let is_lost = is_subnormal(b, arg);
+            is_rare = b.binary(Or, is_rare, is_lost);
+        }
         let usual = b.cast(wide, Type::F32);
         b.open();
         let rare = b.pure(inst.op, Type::F32, &args);

@@ -81,6 +81,7 @@ fn vectoriser<'a, 'c>(
         lanes,
         register: target.register(),
         is_deterministic: target.is_deterministic,
+        flushes_early: target.is_arm64(),
         body,
         shapes: &body.shapes,
         definitions: function.definitions(),

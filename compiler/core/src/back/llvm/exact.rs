@@ -2,10 +2,11 @@
 //!
 //! Every processor gets the same LLVM IR, for [`LANES`] lanes and with nothing fused, so one call of a
 //! task does the same everywhere. What LLVM leaves open is spelled out here: which NaN, and which
-//! zero is less. A [`Schedule`] says how calls can share a task.
+//! zero is less. `subnormals.rs` does the same for flushing. A [`Schedule`] says how calls can share a task.
 
-use inkwell::FloatPredicate::{OEQ, OLT, UNO};
-use inkwell::values::InstructionOpcode::{And, Or};
+use inkwell::FloatPredicate::UNO;
+use inkwell::IntPredicate::SLT;
+use inkwell::values::InstructionOpcode::{AShr, LShr, Or, Xor};
 
 use super::bodies::{Bodies, Body};
 use super::emit::{Val, lanes_of};
@@ -129,22 +130,23 @@ impl Hook for OneNan {
 impl<'c> Vectoriser<'_, 'c> {
     /// The new value of a word that an atomic changes.
     pub fn reduce(&self, op: Binary, old: Val<'c>, operand: Val<'c>, ty: Type) -> Val<'c> {
-        let (e, new) = (self.e, self.binary(op, old, operand, ty));
-        match self.is_deterministic && op == Binary::Add && ty.is_float() {
-            true => {
-                e.select(e.compare_floats(UNO, new, new), e.splat(self.constant(portable::nan(ty)), lanes_of(new)), new)
-            }
-            false => new,
+        if !(self.is_deterministic && op == Binary::Add && ty.is_float()) {
+            return self.binary(op, old, operand, ty);
         }
+        let (e, new) = (self.e, self.binary(op, self.flushed(old, ty), operand, ty));
+        e.select(e.compare_floats(UNO, new, new), e.splat(self.constant(portable::nan(ty)), lanes_of(new)), new)
     }
 
-    /// A minimum or a maximum that no order of its operands changes.
+    /// A minimum or a maximum that no order of its operands changes. It goes by the bits, as `total_cmp` does, so that
+    /// it tells the two zeros and subnormal numbers apart.
     pub fn exact_extreme(&self, op: Binary, a: Val<'c>, b: Val<'c>, ty: Type) -> Val<'c> {
-        let e = self.e;
-        let ((less, more), of_zeros) = if op == Binary::Min { ((a, b), Or) } else { ((b, a), And) };
-        let chosen = e.select(e.compare_floats(OLT, less, more), a, b);
-        let chosen = e.select(e.compare_floats(UNO, b, b), a, chosen);
-        let [a_bits, b_bits] = [a, b].map(|float| e.bitcast(float, self.word_type(ty.raw())));
-        e.select(e.compare_floats(OEQ, a, b), e.bitcast(e.op(of_zeros, a_bits, b_bits), self.word_type(ty)), chosen)
+        let (e, places) = (self.e, |count: u32| self.constant_like(Const::wrapping(ty.raw(), count.into()), a));
+        let [a_rank, b_rank] = [a, b].map(|float| {
+            let bits = e.bitcast(float, self.word_type(ty.raw()));
+            e.op(Xor, bits, e.op(LShr, e.op(AShr, bits, places(ty.bits() - 1)), places(1)))
+        });
+        let (less, more) = if op == Binary::Min { (b_rank, a_rank) } else { (a_rank, b_rank) };
+        let chosen = e.select(e.op(Or, e.compare(SLT, less, more), e.compare_floats(UNO, a, a)), b, a);
+        e.select(e.compare_floats(UNO, b, b), a, chosen)
     }
 }

@@ -21,6 +21,8 @@ pub struct Vectoriser<'a, 'c> {
     /// The lanes of one of the processor's registers.
     pub register: usize,
     pub is_deterministic: bool,
+    /// Whether the processor flushes a result before it rounds it.
+    pub flushes_early: bool,
     pub body: &'a Body,
     pub shapes: &'a Shapes,
     pub definitions: Vec<Option<&'a Inst>>,

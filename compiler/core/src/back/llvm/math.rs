@@ -1,10 +1,10 @@
-//! What no instruction set has. Generated code calls Rust's, lane by lane.
+//! What no instruction set has. Generated code calls Rust's, lane by lane, in the floating-point mode that they need.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use crate::ir::{Binary, Op, Type, Unary};
-use crate::portable;
+use crate::{float_mode, portable};
 
 /// The functions that generated code calls. It reads this as an array of pointers.
 #[repr(C)]
@@ -23,7 +23,7 @@ macro_rules! functions {
         [$({
             extern "C" fn function(x: $float, y: $float) -> $float {
                 let function: fn($float, $float) -> $float = $function;
-                function(x, y)
+                float_mode::standard((x, y), |(x, y)| function(x, y))
             }
             function
         }),*]

@@ -7,6 +7,7 @@
 //!
 //! Each function is an [`Entry`]. Every buffer has [`PADDING`] readable words on both sides,
 //! because idle lanes load too. A buffer in [`Function::private`] belongs to one thread at a time.
+//! It runs in [`float_mode::flushing`](crate::float_mode::flushing).
 
 mod access;
 mod addresses;
@@ -30,6 +31,7 @@ mod rows;
 mod shapes;
 mod shuffles;
 mod stores;
+mod subnormals;
 
 pub use checks::fault_values;
 pub use exact::{Schedule, Sum};
@@ -90,6 +92,8 @@ pub struct Target {
     has_fma: bool,
     /// Whether code must give the same bits as on every other processor.
     pub is_deterministic: bool,
+    /// Whether the linker may put an object's constants gigabytes away from its code.
+    pub has_far_sections: bool,
 }
 
 impl Target {
@@ -109,6 +113,7 @@ impl Target {
             lanes,
             has_fma,
             is_deterministic: false,
+            has_far_sections: false,
         })
     }
 
@@ -117,7 +122,7 @@ impl Target {
         let config = InitializationConfig { asm_parser: false, disassembler: false, ..Default::default() };
         targets::Target::initialize_aarch64(&config);
         let [triple, cpu, features] = ["aarch64-unknown-linux-gnu", "generic", "+neon"].map(String::from);
-        Self { triple, cpu, features, lanes: 4, has_fma: true, is_deterministic: false }
+        Self { triple, cpu, features, lanes: 4, has_fma: true, is_deterministic: false, has_far_sections: false }
     }
 
     /// The first processor of its kind, if that is another.
@@ -128,6 +133,10 @@ impl Target {
         }
     }
 
+    fn is_arm64(&self) -> bool {
+        self.triple.starts_with("aarch64") || self.triple.starts_with("arm64")
+    }
+
     fn register(&self) -> usize {
         (if self.is_deterministic { exact::LANES } else { self.lanes }) as usize
     }
@@ -136,8 +145,12 @@ impl Target {
         let triple = TargetTriple::create(&self.triple);
         let target = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
         let level = if options.optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
-        let machine =
-            target.create_target_machine(&triple, &self.cpu, &self.features, level, RelocMode::PIC, CodeModel::Small);
+        // The large model has each address whole in the code, which takes an instruction more. Windows on arm64 has none.
+        let (relocation, model) = match self.has_far_sections && !(self.is_arm64() && self.triple.contains("windows")) {
+            true => (RelocMode::Static, CodeModel::Large),
+            false => (RelocMode::PIC, CodeModel::Small),
+        };
+        let machine = target.create_target_machine(&triple, &self.cpu, &self.features, level, relocation, model);
         machine.ok_or_else(|| format!("LLVM cannot generate code for {}", self.triple))
     }
 }
@@ -190,11 +203,12 @@ pub fn object(
     let emit = |name: String, bodies: &_| entry::function(&module, name, bodies, target);
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
         let exact = is_exact.then(|| exact::with_one_nan(task));
-        let task = exact.as_ref().unwrap_or(task);
+        let task = &subnormals::with_exact_subnormals(exact.as_ref().unwrap_or(task), is_exact);
         let plan = if options.optimise { privatise::plan(task) } else { Default::default() };
         let merge = |&buffer: &BufferId| {
             let (merge, plan) = plan.merge(buffer, &program.buffers);
-            let merge = if is_exact { exact::with_one_nan(&merge) } else { merge };
+            let merge =
+                if is_exact { subnormals::with_exact_subnormals(&exact::with_one_nan(&merge), true) } else { merge };
             (buffer, emit(format!("{prefix}_{index}_merge{}", buffer.0), &bodies::merging(merge, &plan)).0)
         };
         let bodies = bodies::bodies(task, &plan, target.register(), has_fma, options.optimise);

@@ -80,6 +80,8 @@ enum Gpus {
 struct Pair<'a> {
     found: &'a [u32],
     expected: &'a [u32],
+    /// Rust's, with zero for each subnormal number in the input.
+    without_subnormals: &'a [u32],
     /// A GPU met an infinity, a NaN or a subnormal number, for which WGSL promises nothing.
     is_unspecified: bool,
 }
@@ -88,9 +90,12 @@ fn float(mut words: &[u32]) -> f64 {
     if let [word] = words { f32::from_bits(*word).into() } else { f64::read_words(&mut words) }
 }
 
+fn class(words: &[u32]) -> FpCategory {
+    if let [word] = words { f32::from_bits(*word).classify() } else { float(words).classify() }
+}
+
 fn is_special(words: &[u32]) -> bool {
-    let class = if let [word] = words { f32::from_bits(*word).classify() } else { float(words).classify() };
-    !matches!(class, FpCategory::Normal | FpCategory::Zero)
+    !matches!(class(words), FpCategory::Normal | FpCategory::Zero)
 }
 
 fn bits(pair: &Pair) -> bool {
@@ -108,6 +113,20 @@ fn close(pair: &Pair) -> bool {
     let (found, expected) = (float(pair.found), float(pair.expected));
     let limit = if pair.found.len() == 1 { 2e-5 } else { 1e-13 };
     same(pair) || (expected.is_finite() && (found - expected).abs() <= limit * expected.abs().max(1.0))
+}
+
+/// For arithmetic, in which the CPU backend takes a subnormal operand or result for zero.
+fn flushed(pair: &Pair, agree: fn(&Pair) -> bool) -> bool {
+    let is_zeroed = class(pair.expected) == FpCategory::Subnormal && float(pair.found) == 0.0;
+    agree(pair) || is_zeroed || agree(&Pair { expected: pair.without_subnormals, ..*pair })
+}
+
+fn same_or_flushed(pair: &Pair) -> bool {
+    flushed(pair, same)
+}
+
+fn close_or_flushed(pair: &Pair) -> bool {
+    flushed(pair, close)
 }
 
 /// For the angle between directions that may be parallel, where one ULP of the cosine is 3.5e-4 radians.
@@ -134,12 +153,21 @@ fn check<I: Element + Debug, R: Element>(
     gpus: Gpus,
     columns: &[Column],
 ) {
-    let rows = |device: Device| {
+    let rows = |device: Device, inputs: &[I]| {
         let rows = output(&device, inputs.len() as i32, |rows| run(&field(&device, inputs), rows));
         device.sync().map(|()| Vec::from_iter(rows.iter().map(words)))
     };
-    let (native, mut mismatches) = (rows(Device::new(Backend::Native).unwrap()).unwrap(), BTreeMap::new());
+    let natively = |inputs: &[I]| rows(Device::new(Backend::Native).unwrap(), inputs);
+    let (native, mut mismatches) = (natively(inputs).unwrap(), BTreeMap::new());
     let has_floats = format!("{inputs:?}").contains('.');
+    let zeroed = |input: &I| {
+        let flush =
+            |number: &[u32]| if class(number) == FpCategory::Subnormal { vec![0; number.len()] } else { number.into() };
+        I::read_words(&mut &*Vec::from_iter(numbers(&I::ty(), &mut &*words(input)).into_iter().flat_map(flush)))
+    };
+    // Integers among the input look subnormal too, and no column for those is compared with this.
+    let flushed = has_floats.then(|| natively(&Vec::from_iter(inputs.iter().map(zeroed))).ok()).flatten();
+    let flushed = flushed.as_ref().unwrap_or(&native);
     let is_odd = |input: &I| has_floats && numbers(&I::ty(), &mut &*words(input)).into_iter().any(is_special);
     for device in devices().skip(1) {
         let needs = match (device.backend(), device.has_int64()) {
@@ -148,7 +176,7 @@ fn check<I: Element + Debug, R: Element>(
             _ => Gpus::None,
         };
         let name = format!("{device:?}");
-        let rows = match rows(device) {
+        let rows = match rows(device, inputs) {
             Ok(rows) if gpus >= needs => rows,
             Err(Error::Limit(reason)) if gpus < needs && (reason.contains("SHADER_") || reason.contains("no GPU")) => {
                 continue;
@@ -156,14 +184,15 @@ fn check<I: Element + Debug, R: Element>(
             outcome => panic!("{name} gave {:?}", outcome.map(|_| "no error")),
         };
         // The rows are checked column by column, so each keeps its place.
-        let mut rests = Vec::from_iter(rows.iter().zip(&native).map(|(a, b)| (&a[..], &b[..])));
+        let mut rests =
+            Vec::from_iter(rows.iter().zip(&native).zip(flushed).map(|((a, b), c)| [&a[..], &b[..], &c[..]]));
         let odd = Vec::from_iter(inputs.iter().map(is_odd));
         for &(source, ty, agree) in columns {
             for (index, size) in ty().scalar_sizes().enumerate() {
                 for ((input, &odd), rest) in inputs.iter().zip(&odd).zip(&mut rests) {
-                    let (found, expected) = (rest.0.split_off(..size).unwrap(), rest.1.split_off(..size).unwrap());
+                    let [found, expected, without_subnormals] = rest.each_mut().map(|it| it.split_off(..size).unwrap());
                     let is_unspecified = needs != Gpus::None && (odd || is_special(expected));
-                    if !agree(&Pair { found, expected, is_unspecified }) {
+                    if !agree(&Pair { found, expected, without_subnormals, is_unspecified }) {
                         let [found, expected] = [found, expected].map(|it| format!("{it:x?} ({:?})", float(it)));
                         let detail = format!("number {index} is {found}, not {expected}, for {input:?}");
                         mismatches.entry(format!("{source} on {name}")).or_insert(detail);

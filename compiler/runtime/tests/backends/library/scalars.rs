@@ -42,12 +42,13 @@ macro_rules! floats {
             bits (FpCategory, Ordering) = [(x.classify(), x.total_cmp(&y))];
             bits Option<Ordering> = [if x.is_subnormal() || y.is_subnormal() { None } else { x.partial_cmp(&y) }];
             same $ty = [
-                x.floor(), x.ceil(), x.trunc(), x.round(), x.round_ties_even(), x.fract(), x.fract_gl(), x.abs(),
-                x.signum(), x.min(y), x.max(y), x.clamp(-1.0, 2.0), x.saturate(), x.step(y), x % y, x.rem_euclid(y),
-                x.midpoint(y), $ty::from_bits(x.to_bits() ^ 1), $ty::from(x.is_nan()),
+                x.floor(), x.ceil(), x.trunc(), x.round(), x.round_ties_even(), x.abs(), x.signum(), x.min(y), x.max(y),
+                x.clamp(-1.0, 2.0), x.saturate(), x.step(y), x % y, $ty::from_bits(x.to_bits() ^ 1), $ty::from(x.is_nan()),
             ];
+            same_or_flushed $ty = [x.fract(), x.fract_gl(), x.rem_euclid(y), x.midpoint(y)];
+            close_or_flushed $ty = [x.div_euclid(y), x.mul_add(y, 1.0)];
             close $ty = [
-                x.div_euclid(y), x.recip(), x.mul_add(y, 1.0), x.hypot(y), x.sqrt(), x.powi(3), x.powi(-2), x.powi(0),
+                x.recip(), x.hypot(y), x.sqrt(), x.powi(3), x.powi(-2), x.powi(0),
                 x.to_degrees(), x.to_radians(), x.lerp(y, 0.25), $ty::inverse_lerp(-1.0, 3.0, x),
                 x.clamp(-3.0, 3.0).remap(-4.0, 4.0, y, 9.0),
             ];

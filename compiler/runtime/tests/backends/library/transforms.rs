@@ -181,7 +181,14 @@ fn every_order_of_euler_angles_agrees_also_in_gimbal_lock() {
     };
     as_native_by(run, |found, expected| {
         let mut pairs = words(found).into_iter().zip(words(expected));
-        pairs.all(|(found, expected)| close(&Pair { found: &[found], expected: &[expected], is_unspecified: false }))
+        pairs.all(|(found, expected)| {
+            close(&Pair {
+                found: &[found],
+                expected: &[expected],
+                without_subnormals: &[expected],
+                is_unspecified: false,
+            })
+        })
     });
 }
 
