@@ -50,6 +50,13 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Error> {
     bytemuck::try_zeroed_vec(len).map_err(|()| no_memory(len.saturating_mul(size_of::<T>())))
 }
 
+/// Bytes of any alignment as words, in the machine's order.
+pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>, Error> {
+    let mut words = zeroed::<u32>(bytes.len() / 4)?;
+    bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
+    Ok(words)
+}
+
 /// Elements of zero bits. For numbers that is [`zeroed`], so a sparse field's empty regions take no memory.
 pub fn zeros<T: Element>(len: usize) -> Result<Vec<T>, Error> {
     macro_rules! numbers {

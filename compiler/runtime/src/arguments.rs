@@ -55,6 +55,8 @@ pub struct Arguments<'a> {
     /// The fields that the kernel takes and does not use.
     anchors: Vec<Arc<Storage>>,
     pub(crate) generics: Option<Generics>,
+    /// Whether the fields' memory must have what host code has written.
+    pub(crate) needs_contents: bool,
 }
 
 thread_local! {
@@ -65,7 +67,7 @@ thread_local! {
 impl Default for Arguments<'_> {
     fn default() -> Self {
         let (words, buffers) = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
-        Self { words, buffers, anchors: Vec::new(), generics: None }
+        Self { words, buffers, anchors: Vec::new(), generics: None, needs_contents: true }
     }
 }
 

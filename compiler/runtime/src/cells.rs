@@ -8,7 +8,7 @@ use crate::drawn::Drawn;
 use crate::geometry::Geometry;
 use crate::mirror::Mirror;
 use crate::readback::Readback;
-use crate::storage::Storage;
+use crate::storage::{Storage, Upload};
 use crate::{Backend, Device, Element, Error};
 
 /// The part of a field that a launch sees.
@@ -230,7 +230,7 @@ impl<T: Element> Cells<T> {
 
     /// Sets every element to zero bits.
     pub fn clear(&mut self) {
-        self.overwritten().upload(None);
+        self.overwritten().upload(Upload::Zeros);
     }
 
     /// Replaces the elements by the words that `fill` writes, in the host's order. Words that it leaves may keep their values.
@@ -248,7 +248,7 @@ impl<T: Element> Cells<T> {
         } else {
             let mut plain = zeroed(self.len() * T::WORDS)?;
             fill(&mut plain);
-            storage.upload(Some(&self.geometry().arrange(plain, T::WORDS)?));
+            storage.upload(Upload::of(self.geometry().arrange(plain, T::WORDS)?, self.device())?);
         }
         *watch = None;
         Ok(())
@@ -271,7 +271,7 @@ impl<T: Element> Cells<T> {
     }
 
     pub fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        if !self.is_native() || self.slot.drawn.get().is_some() {
+        if args.needs_contents && (!self.is_native() || self.slot.drawn.get().is_some()) {
             or_panic(self.flush());
         }
         self.geometry().pack(&mut args.words);

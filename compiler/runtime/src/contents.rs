@@ -152,7 +152,7 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
 
     /// After this, host code that uses the field cannot run out of memory.
     #[track_caller]
-    pub fn fetch_mirrors(&self) -> Result<(), Error> {
+    fn fetch_mirrors(&self) -> Result<(), Error> {
         self.cells.fetch_mirror()?;
         self.fetch_tree()
     }
@@ -163,6 +163,12 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
             Some(sparse) => sparse.words.0.cells.fetch_mirror().map(drop),
             None => Ok(()),
         }
+    }
+
+    /// After this, passing the field to a kernel cannot run out of memory.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.cells.flush()?;
+        self.sparse.iter().try_for_each(|sparse| sparse.words.0.cells.flush())
     }
 
     /// The offsets of each active cell of a sparse field, and its place in the mirror. They come block by block.
@@ -321,8 +327,7 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
                     }
                     to[place.wrapping_add(moved)] = from[place];
                 }
-                words.0.cells.flush()?;
-                new.cells.flush()?;
+                new.flush()?;
             }
         }
         self.replace(new);

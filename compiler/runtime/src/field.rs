@@ -122,6 +122,7 @@ macro_rules! field {
                 if self.capacity().is_none() {
                     return self.0.cells.read_region(region);
                 }
+                self.0.flush()?;
                 let mut copies = $name::zeros(self.device(), max - min)?;
                 $copy(self, min, &mut copies);
                 Ok(copies.read_async().try_map(copied))

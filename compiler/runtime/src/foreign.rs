@@ -72,7 +72,7 @@ pub(crate) fn launch(runner: &dyn Runner, draw: Draw, call: Call) -> Result<Vec<
     let outcome = runner.run(&mut job);
     for ((storage, words), buffer) in storages.iter().zip(&job.buffers).zip(&kernel.program.buffers) {
         if buffer.written {
-            storage.upload(Some(words));
+            storage.write_host().words_mut().copy_from_slice(words);
         }
     }
     outcome.map_err(|failure| match failure {

@@ -75,14 +75,15 @@ impl<T: Element> Watcher<T> {
         }
         let mut words = room(elements.len() * T::WORDS)?;
         for index in 0..elements.len() {
-            // SAFETY: the index is inside memory that `self` keeps alive. As in a sequence lock, the bytes are copied
-            // by a volatile read and count as a value only once it is known that no write has begun.
+            // SAFETY: the index is inside memory that `self` keeps alive. As in a sequence lock, the bytes are copied by
+            // a volatile read, and are not taken for a value if a write has been announced meanwhile.
             let bytes = unsafe { elements.cast::<MaybeUninit<T>>().add(index).read_volatile() };
             fence(Acquire);
             if is_changed.load(Relaxed) {
                 return Ok(None);
             }
-            // SAFETY: see above.
+            // SAFETY: no write has begun since the flag was cleared. One that began earlier has ended if it was a system's,
+            // since none runs now. Nothing marks its end, so that of another thread is trusted to have ended too.
             unsafe { bytes.assume_init() }.write_words(&mut words);
         }
         Ok(Some(words))

@@ -25,7 +25,7 @@ impl Output {
     /// Prints the logs that have arrived, or with `wait` all of them.
     pub fn drain(&mut self, gpu: Option<&Gpu>, wait: bool) {
         while let Some((kernel, log)) = self.waiting.front_mut()
-            && let Some(words) = log.take(gpu, wait)
+            && let Some(words) = log.take(gpu, wait).map(Result::unwrap_or_default)
         {
             let (kernel, (count, records)) = (*kernel, words.split_first().unwrap_or((&0, &[])));
             self.waiting.pop_front();

@@ -29,7 +29,7 @@ impl Readback<Vec<u32>> {
                 (words, _) => words.take(device.gpu(), effort == Effort::Wait)?,
             };
             let failed = || device.require_present().and(Err(Error::Driver("reading from the GPU failed".into())));
-            Some(if words.len() < count { failed() } else { Ok(words) })
+            Some(words.and_then(|words| if words.len() < count { failed() } else { Ok(words) }))
         })
     }
 }

@@ -46,11 +46,37 @@ pub(crate) enum Words {
     Coming(Download),
 }
 
+/// Words that can replace those of a storage without failing.
+pub(crate) enum Upload {
+    Zeros,
+    Host(Arc<Vec<u32>>),
+    Staged(wgpu::Buffer),
+    /// Memory of the same size on the same GPU.
+    Copy(Arc<Storage>),
+}
+
+fn no_gpu_memory(words: usize, reason: &str) -> Error {
+    Error::Limit(format!("{} more bytes are needed, but the GPU's memory ran out: {reason}", 4 * words))
+}
+
+impl Upload {
+    pub fn of(words: impl Into<Arc<Vec<u32>>>, device: &Device) -> Result<Self, Error> {
+        let words = words.into();
+        let Some(gpu) = device.gpu() else { return Ok(Self::Host(words)) };
+        let staged = gpu.stage(&words).map_err(|reason| no_gpu_memory(words.len(), &reason))?;
+        Ok(staged.map_or(Self::Zeros, Self::Staged))
+    }
+}
+
 impl Words {
+    fn coming(download: Download, words: usize) -> Result<Self, Error> {
+        download.refusal().map_or(Ok(Self::Coming(download)), |reason| Err(no_gpu_memory(words, &reason)))
+    }
+
     /// The words, once, if they have arrived or `wait` is set.
-    pub fn take(&mut self, gpu: Option<&Gpu>, wait: bool) -> Option<Vec<u32>> {
+    pub fn take(&mut self, gpu: Option<&Gpu>, wait: bool) -> Option<Result<Vec<u32>, Error>> {
         match self {
-            Self::Here(words) => Some(std::mem::take(words)),
+            Self::Here(words) => Some(Ok(std::mem::take(words))),
             Self::Coming(download) => gpu?.receive(download, wait),
         }
     }
@@ -120,12 +146,14 @@ impl Storage {
         guard
     }
 
-    /// Replaces all the words, after every launch so far. `None` zeroes them.
-    pub(crate) fn upload(&self, words: Option<&[u32]>) {
-        match (self.device.gpu(), words) {
-            (Some(gpu), _) => gpu.upload(self.gpu_buffer(), words),
-            (None, Some(words)) => self.write_host().words_mut().copy_from_slice(words),
-            (None, None) => self.write_host().words_mut().fill(0),
+    /// Replaces all the words, after every launch so far.
+    pub(crate) fn upload(&self, upload: Upload) {
+        match (self.device.gpu(), upload) {
+            (_, Upload::Copy(source)) => self.copy_from(&source),
+            (_, Upload::Host(words)) => self.write_host().words_mut().copy_from_slice(&words),
+            (Some(gpu), Upload::Staged(words)) => gpu.upload(self.gpu_buffer(), Some(words)),
+            (Some(gpu), Upload::Zeros) => gpu.upload(self.gpu_buffer(), None),
+            (None, _) => self.write_host().words_mut().fill(0),
         }
     }
 
@@ -137,9 +165,9 @@ impl Storage {
     /// Uploads what host code has written to the mirror of a drawn field.
     pub(crate) fn catch_up(&self) {
         let watch = self.watch();
-        match watch.as_ref().map_or(Ok(None), |changed_words| changed_words()) {
-            Ok(None) => {}
-            Ok(Some(words)) => self.upload(Some(&words)),
+        let Some(words) = watch.as_ref().and_then(|changed_words| changed_words().transpose()) else { return };
+        match words.and_then(|words| Upload::of(words, &self.device)) {
+            Ok(upload) => self.upload(upload),
             Err(error) => self.device.report(error),
         }
     }
@@ -152,17 +180,18 @@ impl Storage {
     /// The words as every launch so far leaves them.
     pub(crate) fn download(&self) -> Result<Words, Error> {
         match self.device.gpu() {
-            Some(gpu) => Ok(Words::Coming(gpu.download(self.gpu_buffer()))),
+            Some(gpu) => Words::coming(gpu.download(self.gpu_buffer()), self.bytes as usize / 4),
             None => copied(self.read_host().words()).map(Words::Here),
         }
     }
 
     /// The same for some runs of words, joined. There is at least one word.
     pub(crate) fn download_runs(&self, runs: Vec<Range<usize>>) -> Result<Words, Error> {
+        let len = runs.iter().map(Range::len).sum();
         if let Some(gpu) = self.device.gpu() {
-            return Ok(Words::Coming(gpu.download_runs(self.gpu_buffer(), runs)));
+            return Words::coming(gpu.download_runs(self.gpu_buffer(), runs), len);
         }
-        let (memory, mut words) = (self.read_host(), room(runs.iter().map(Range::len).sum())?);
+        let (memory, mut words) = (self.read_host(), room(len)?);
         runs.into_iter().for_each(|run| words.extend_from_slice(&memory.words()[run]));
         Ok(Words::Here(words))
     }

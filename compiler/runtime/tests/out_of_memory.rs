@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use eddy_runtime::prelude::*;
 use eddy_runtime::{Error, Readback};
 
-const BACKENDS: [Backend; 2] = [Backend::Native, Backend::Cpu];
+const BACKENDS: [Backend; 3] = [Backend::Native, Backend::Cpu, Backend::Gpu];
 /// The elements of each field here. An allocation of twice as many bytes counts as large.
 const LEN: i32 = 1 << 15;
 
@@ -185,8 +185,23 @@ fn a_process_with_a_limit_on_its_memory_carries_on() {
     }
     assert_eq!(sparse[[1, 2, 3]], 4.0);
 
-    // No GPU here has buffers so large.
-    if device.backend() != Backend::Gpu {
+    if device.backend() == Backend::Gpu {
+        // A software GPU's memory is this process's. Once that is full there is no room to stage a transfer either.
+        const LEN: i32 = 20 << 20;
+        let (mut field, values) = (Field::<u32>::zeros(&device, LEN).unwrap(), vec![1; LEN as usize]);
+        let ballast = std::iter::from_fn(|| bytemuck::try_zeroed_vec::<u32>(LEN as usize).ok());
+        let mut ballast = Vec::from_iter(ballast);
+        ballast.pop();
+        let spare = bytemuck::zeroed_vec::<u32>(LEN as usize / 2);
+        let outcomes = [field.write(&values), field.resize(LEN + 1), panic_of(|| field.to_vec())];
+        drop((ballast, spare));
+        assert!(outcomes[1..].iter().all(Result::is_err) || !format!("{device:?}").contains("llvmpipe"));
+        for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+            assert!(matches!(error, Error::Limit(message) if message.contains(" bytes")), "{error}");
+        }
+        assert_eq!(field.to_vec().iter().sum::<u32>(), if outcomes[0].is_ok() { LEN as u32 } else { 0 });
+        device.sync().unwrap();
+    } else {
         let mut large = Field::<f32>::zeros(&device, 400_000_000).unwrap();
         names_a_size(&large.resize(700_000_000).unwrap_err().to_string());
         assert_eq!(large.len(), 400_000_000);

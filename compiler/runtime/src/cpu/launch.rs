@@ -229,7 +229,7 @@ impl Launch<'_> {
             sum.add(self.buffers[sum.buffer.index()].written().words_mut(), found);
         }
         if let Some(listing) = schedule.listing {
-            crate::sparse::sort_listing(self.buffers[listing.index()].written().words_mut());
+            crate::sparse::sort_listing(self.buffers[listing.index()].written().words_mut())?;
         }
         Ok(faults.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().min().map(|(_, fault)| fault))
     }

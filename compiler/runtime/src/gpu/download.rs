@@ -8,6 +8,8 @@ use wgpu::{Buffer, BufferUsages, SubmissionIndex};
 use super::health::Health;
 use super::watchdog::Receipt;
 use super::{buffer, guarded};
+use crate::Error;
+use crate::allocation::words_of;
 
 /// A buffer's words on their way to the host.
 #[derive(Clone)]
@@ -15,7 +17,7 @@ pub struct Download {
     /// There is none if memory ran out.
     staging: Option<Buffer>,
     /// The words that it copies, if not all.
-    runs: Option<Arc<[Range<usize>]>>,
+    runs: Option<Arc<Vec<Range<usize>>>>,
     submission: Arc<OnceLock<Submitted>>,
     mapped: Arc<OnceLock<Result<(), String>>>,
 }
@@ -92,8 +94,18 @@ impl Download {
         started.unwrap_or_else(|error| _ = self.mapped.set(Err(error)));
     }
 
-    /// The words, once. After an error, which it reports, there are none.
+    /// What the driver said, if it had no memory for the staging buffer.
+    pub fn refusal(&self) -> Option<String> {
+        self.mapped.get().filter(|_| self.staging.is_none())?.clone().err()
+    }
+
+    /// As [`Self::try_receive`], for a few words.
     pub fn receive(&self, health: &Health, wait: bool) -> Option<Vec<u32>> {
+        self.try_receive(health, wait).map(Result::unwrap_or_default)
+    }
+
+    /// The words, once. It fails if the host has no room for them. After any other error, which it reports, there are none.
+    pub fn try_receive(&self, health: &Health, wait: bool) -> Option<Result<Vec<u32>, Error>> {
         let (index, receipt) = self.submission.get().cloned().unzip();
         if self.mapped.get().is_none()
             && let Err(error) = if wait { health.wait_for(index) } else { health.poll() }
@@ -103,10 +115,10 @@ impl Download {
         // Another thread that polls may be the one that is running the callback.
         let mapped = if wait { self.mapped.wait() } else { self.mapped.get()? };
         let whole = receipt.flatten().filter(|_| mapped.is_ok()).map_or(Some(Ok(())), |it| it.check(health, wait))?;
-        let read = || self.staging.as_ref().map(|staging| bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..)));
+        let read = || self.staging.as_ref().map(|staging| words_of(&staging.get_mapped_range(..)));
         mapped.clone().and(whole).and_then(|()| health.touch(read)).unwrap_or_else(|error| {
             health.fail(format!("reading from the GPU failed: {error}"));
-            Some(Vec::new())
+            Some(Ok(Vec::new()))
         })
     }
 }

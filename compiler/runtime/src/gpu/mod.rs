@@ -214,9 +214,14 @@ impl Gpu {
         state.queue.retire(buffer.bytes);
     }
 
-    /// Replaces a buffer's words, or zeroes them, after the launches so far.
-    pub fn upload(&self, target: &GpuBuffer, words: Option<&[u32]>) {
-        self.state().queue.upload(target, words);
+    /// Does the part of an upload that can fail.
+    pub fn stage(&self, words: &[u32]) -> Result<Option<wgpu::Buffer>, String> {
+        self.state().queue.stage(words)
+    }
+
+    /// Replaces a buffer's words by those that were [staged](Self::stage), or zeroes them, after the launches so far.
+    pub fn upload(&self, target: &GpuBuffer, staged: Option<wgpu::Buffer>) {
+        self.state().queue.upload(target, staged);
     }
 
     /// Copies a whole buffer to another, after the launches so far.
@@ -235,18 +240,18 @@ impl Gpu {
     }
 
     /// The words of a download if they have arrived. It submits nothing.
-    pub fn look(&self, download: &Download) -> Option<Vec<u32>> {
-        download.receive(&self.health, false)
+    pub fn look(&self, download: &Download) -> Option<Result<Vec<u32>, Error>> {
+        download.try_receive(&self.health, false)
     }
 
     /// The words of a download, or `None` if they have not arrived and `wait` is not set.
-    pub fn receive(&self, download: &Download, wait: bool) -> Option<Vec<u32>> {
+    pub fn receive(&self, download: &Download, wait: bool) -> Option<Result<Vec<u32>, Error>> {
         let mut state = self.state();
         if wait || !state.queue.is_shared() {
             state.queue.submit();
         }
         drop(state);
-        download.receive(&self.health, wait)
+        download.try_receive(&self.health, wait)
     }
 
     /// Submits what is waiting.

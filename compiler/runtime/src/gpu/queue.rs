@@ -183,25 +183,29 @@ impl Queue {
         self.push(Command::Dispatch { kernel: kernel.name, pipeline: task.pipeline.clone(), buffers, words, groups });
     }
 
-    pub fn upload(&mut self, target: &GpuBuffer, words: Option<&[u32]>) {
-        target.count_write();
-        let Some(words) = words.filter(|words| !words.is_empty()) else {
-            return self.push(Command::Clear(target.buffer.clone(), target.bytes));
-        };
+    /// A buffer that holds `words`. It fails if the driver has no memory. There is none for no words, or on a lost device.
+    pub fn stage(&mut self, words: &[u32]) -> Result<Option<Buffer>, String> {
+        if words.is_empty() {
+            return Ok(None);
+        }
         self.make_room();
-        self.next.held += target.bytes;
         let (label, usage) = (Some("eddy upload"), BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE);
-        let descriptor = wgpu::BufferDescriptor { label, size: target.bytes, usage, mapped_at_creation: true };
+        let descriptor =
+            wgpu::BufferDescriptor { label, size: 4 * words.len() as u64, usage, mapped_at_creation: true };
         let fill = |staging: Buffer| {
             staging.get_mapped_range_mut(..).copy_from_slice(bytemuck::cast_slice(words));
             staging.unmap();
             staging
         };
-        let staging = guarded(&self.device, || self.device.create_buffer(&descriptor));
-        match staging.and_then(|staging| self.health.touch(|| fill(staging))) {
-            Ok(source) => self.push(Command::Copy { source, target: target.buffer.clone(), bytes: target.bytes }),
-            Err(error) => self.fail(error),
-        }
+        let staging = guarded(&self.device, || self.device.create_buffer(&descriptor))?;
+        Ok(self.health.touch(|| fill(staging)).map_err(|error| self.fail(error)).ok())
+    }
+
+    pub fn upload(&mut self, target: &GpuBuffer, staged: Option<Buffer>) {
+        target.count_write();
+        let Some(source) = staged else { return self.push(Command::Clear(target.buffer.clone(), target.bytes)) };
+        self.next.held += target.bytes;
+        self.push(Command::Copy { source, target: target.buffer.clone(), bytes: target.bytes });
     }
 
     pub fn copy(&mut self, source: &GpuBuffer, target: &GpuBuffer) {

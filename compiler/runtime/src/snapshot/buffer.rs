@@ -6,7 +6,7 @@ use super::randomness::Resumption;
 use crate::allocation::copied;
 use crate::cells::Cells;
 use crate::geometry::Geometry;
-use crate::storage::{Storage, Words};
+use crate::storage::{Storage, Upload, Words};
 use crate::{Device, Element, Error};
 
 /// A copy of some cells.
@@ -18,13 +18,13 @@ pub struct Buffer {
 
 /// The stored words of some cells.
 #[derive(Clone)]
-pub enum Source {
+enum Source {
     Gpu(Arc<Storage>),
     Host(Arc<Vec<u32>>),
 }
 
 /// Overwrites cells, and says how their random numbers go on. It cannot fail.
-pub struct Fill(pub Source, pub Option<Resumption>);
+pub struct Fill(pub Upload, pub Option<Resumption>);
 
 impl Buffer {
     pub fn of<T: Element>(cells: &Cells<T>) -> Result<Self, Error> {
@@ -49,8 +49,9 @@ impl Buffer {
         };
         let download = coming.take().map_or_else(|| storage.download(), Ok)?;
         let arrived = coming.insert(download).take(storage.device.gpu(), wait);
-        let Some(mut words) = arrived else { return Ok(None) };
+        let Some(words) = arrived else { return Ok(None) };
         *coming = None;
+        let mut words = words?;
         let len = self.geometry.stored as usize * storage.element_words;
         if words.len() < len {
             storage.device.require_present()?;
@@ -73,11 +74,11 @@ impl Buffer {
     }
 
     /// Its words, where `device` can reach them.
-    pub fn source(&self, device: &Device) -> Result<Source, Error> {
+    pub fn upload(&self, device: &Device) -> Result<Upload, Error> {
         let source = crate::lock(&self.state).0.clone();
         match source {
-            Source::Gpu(storage) if storage.device != *device => self.words().map(Source::Host),
-            source => Ok(source),
+            Source::Gpu(storage) if storage.device == *device => Ok(Upload::Copy(storage)),
+            _ => Upload::of(self.words()?, device),
         }
     }
 }
@@ -85,9 +86,6 @@ impl Buffer {
 impl Fill {
     pub fn apply<T: Element>(self, cells: &mut Cells<T>) {
         self.1.into_iter().for_each(|resumption| resumption.apply(cells.storage()));
-        match self.0 {
-            Source::Gpu(storage) => cells.overwritten().copy_from(&storage),
-            Source::Host(words) => cells.overwritten().upload(Some(&words)),
-        }
+        cells.overwritten().upload(self.0);
     }
 }

@@ -4,7 +4,7 @@ use super::member::{Data, Elements, Kind, Member, Run, Type};
 use super::randomness::{Key, Randomness};
 use super::{Snapshot, SnapshotError};
 use crate::Error;
-use crate::allocation::{push, room, zeroed};
+use crate::allocation::{push, room, words_of};
 use crate::streams::{Identity, Position, SiteCount};
 
 /// A transfer as text would change its line ending or its top bit.
@@ -232,9 +232,7 @@ impl<'a> Reader<'a> {
         };
         self.require(is_valid && suits_kind, "a member's elements do not fit its shape")?;
 
-        let bytes = self.bytes(4 * len * u128::from(size))?;
-        let mut words = zeroed::<u32>(bytes.len() / 4)?;
-        bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
+        let mut words = words_of(self.bytes(4 * len * u128::from(size))?)?;
         if cfg!(target_endian = "big") {
             words.iter_mut().for_each(|word| *word = u32::from_le(*word));
         }

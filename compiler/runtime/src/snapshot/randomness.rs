@@ -48,6 +48,7 @@ impl Resumption {
 /// The memory of each field of a value. Sparse fields' trees are left out, so that the order holds in any layout.
 pub fn fields_of(value: &impl KernelArg) -> Vec<Arc<Storage>> {
     let (mut args, mut fields) = (Arguments::default(), Vec::new());
+    args.needs_contents = false;
     value.pack(&mut args);
     let mut slots = args.buffers.iter().map(|held| held.slot());
     while let Some(slot) = slots.next() {

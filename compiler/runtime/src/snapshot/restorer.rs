@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::buffer::{Fill, Source};
+use super::buffer::Fill;
 use super::member::{Elements, Kind, Member, Type, name, normalise};
 use super::randomness::{Resumption, fields_of};
 use super::{Cursor, Snapshot, SnapshotError};
@@ -11,7 +11,7 @@ use crate::cells::Cells;
 use crate::contents::Contents;
 use crate::geometry::Geometry;
 use crate::sparse::Tree;
-use crate::storage::Storage;
+use crate::storage::{Storage, Upload};
 use crate::streams::Sources;
 use crate::{Device, Element, Error, Field, KernelArg};
 
@@ -186,13 +186,13 @@ impl SavedList<'_> {
         let (member, device) = (self.0, items.device());
         let (items, len) = match member.buffers() {
             [first, second] if first.suits(items.geometry()) && second.suits(len.geometry()) => {
-                (first.source(device)?, second.source(device)?)
+                (first.upload(device)?, second.upload(device)?)
             }
             _ => {
                 let elements = member.elements()?;
                 let mut words = elements.dense(self.capacity() as usize, T::WORDS)?;
                 let len = settle(&mut words[..elements.words.len()], elements.len())?;
-                (stored::<T>(words, items.geometry())?, Source::Host(len.into()))
+                (stored(words, items)?, Upload::of(len, device)?)
             }
         };
         let [first, second] = self.1.map(Some);
@@ -201,21 +201,21 @@ impl SavedList<'_> {
 }
 
 /// From the words of the host's elements.
-fn stored<T: Element>(mut plain: Vec<u32>, geometry: &Geometry) -> Result<Source, Error> {
+fn stored<T: Element>(mut plain: Vec<u32>, cells: &Cells<T>) -> Result<Upload, Error> {
     normalise::<T>(&mut plain);
-    Ok(Source::Host(geometry.arrange(plain, T::WORDS)?.into()))
+    Upload::of(cells.geometry().arrange(plain, T::WORDS)?, cells.device())
 }
 
 /// What dense cells of the member's shape are to hold.
-fn dense<T: Element>(member: &Member, cells: &Cells<T>) -> Result<Source, Error> {
+fn dense<T: Element>(member: &Member, cells: &Cells<T>) -> Result<Upload, Error> {
     match (member.buffers(), cells.geometry()) {
-        ([buffer], geometry) if buffer.suits(geometry) => buffer.source(cells.device()),
-        (_, geometry) => stored::<T>(member.elements()?.dense(geometry.len as usize, T::WORDS)?, geometry),
+        ([buffer], geometry) if buffer.suits(geometry) => buffer.upload(cells.device()),
+        (_, geometry) => stored(member.elements()?.dense(geometry.len as usize, T::WORDS)?, cells),
     }
 }
 
 /// New memory if the field needs any, and what its cells and its tree are to hold.
-type Plan<T, const RANK: usize> = (Option<Contents<T, RANK>>, Source, Option<Source>);
+type Plan<T, const RANK: usize> = (Option<Contents<T, RANK>>, Upload, Option<Upload>);
 
 fn plan_field<T: Element, const RANK: usize>(
     member: &Member,
@@ -239,7 +239,7 @@ fn plan_field<T: Element, const RANK: usize>(
     if let [cells, words] = member.buffers()
         && cells.suits(&geometry)
     {
-        return Ok((anew(&layout)?, cells.source(device)?, Some(words.source(device)?)));
+        return Ok((anew(&layout)?, cells.upload(device)?, Some(words.upload(device)?)));
     }
     let elements = member.elements()?;
     let blocks = count_blocks(&tree, member, &elements)?;
@@ -248,10 +248,10 @@ fn plan_field<T: Element, const RANK: usize>(
         layout.capacity = Some(i32::try_from(2 * blocks).unwrap_or(i32::MAX));
     }
     let new = anew(&layout)?;
-    let geometry = new.as_ref().unwrap_or(field).cells.geometry();
-    let [pool, words] = grow(&geometry.tree.expect("it has the same levels"), member, &elements)?;
-    let cells = stored::<T>(pool, geometry)?;
-    Ok((new, cells, Some(Source::Host(words.into()))))
+    let cells = &new.as_ref().unwrap_or(field).cells;
+    let [pool, words] = grow(&cells.geometry().tree.expect("it has the same levels"), member, &elements)?;
+    let cells = stored(pool, cells)?;
+    Ok((new, cells, Some(Upload::of(words, device)?)))
 }
 
 /// How many blocks of a tree hold `elements`.

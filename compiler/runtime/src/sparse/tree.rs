@@ -26,12 +26,13 @@ const LISTED: u32 = 0;
 
 /// Puts the entries of a listing in the order of their keys, which does not depend on the pool's.
 #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
-pub fn sort_listing(listing: &mut [u32]) {
+pub fn sort_listing(listing: &mut [u32]) -> Result<(), crate::Error> {
     let ([count, size], entries) = listing[LISTED as usize..].split_first_chunk_mut().expect("it has a header");
-    let mut sorted = Vec::from_iter(entries.chunks_exact(*size as usize).take(*count as usize));
-    sorted.sort_by_cached_key(|entry| u128::from(entry[1]) << 64 | u128::from(entry[2]) << 32 | u128::from(entry[3]));
-    let sorted = sorted.concat();
-    entries[..sorted.len()].copy_from_slice(&sorted);
+    let copy = crate::allocation::copied(&entries[..entries.len().min(*count as usize * *size as usize)])?;
+    let mut sorted = crate::allocation::collect(copy.chunks_exact(*size as usize))?;
+    sorted.sort_unstable_by_key(|entry| [entry[1], entry[2], entry[3]]);
+    entries.iter_mut().zip(sorted.into_iter().flatten()).for_each(|(word, sorted)| *word = *sorted);
+    Ok(())
 }
 
 /// Indices here count from the field's origin. In a field with fewer axes, the first are zero.
