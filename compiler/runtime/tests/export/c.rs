@@ -176,6 +176,33 @@ fn each_launch_draws_its_own_numbers_and_a_new_context_repeats_them() {
     assert_eq!(std::collections::BTreeSet::from_iter(&numbers).len(), 6, "{numbers:?}");
 }
 
+#[test]
+fn a_long_message_is_whole() {
+    #[kernel]
+    fn ramble(values: &Field<u32>) {
+        println!("{:0700b} {:600}|", values[0], values[0]);
+    }
+    const MAIN: &str = r#"
+#include "words.h"
+
+int main(void)
+{
+    static words_Context context;
+    uint32_t five = 5;
+    words_Field_u32 values = {0, {1}, 0};
+    values.data = &five;
+    return words_ramble(&context, &values);
+}
+"#;
+    let (device, folder) = (Device::new(Backend::Native).unwrap(), empty_folder("words"));
+    let values = Field::zeros(&device, 1).unwrap();
+    Export::of(|| device.capture_output(|| ramble(&values))).unwrap().write_c(&folder, "words").unwrap();
+    let [header, source] = ["words.h", "words.c"].map(|name| std::fs::read(folder.join(name)).unwrap());
+    let program = Toolchain::GCC.build(&[("words.h", &header), ("words.c", &source), ("main.c", MAIN.as_bytes())]);
+    let printed = run(&mut Toolchain::GCC.runner(&program.unwrap_or_else(|error| panic!("{error}")))).unwrap();
+    assert_eq!(printed.trim_end(), format!("{:0700b} {:600}|", 5, 5));
+}
+
 #[kernel]
 fn too_precise<T: Element>(values: &mut Field<T>) {
     values[0] = values[1];

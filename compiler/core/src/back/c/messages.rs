@@ -10,8 +10,24 @@ use crate::Site;
 use crate::ir::Type;
 use crate::site::{Hole, Shown};
 
-/// A message is cut off long before this, and C99 limits a literal.
-const LONGEST: usize = 1000;
+/// C99 lets a compiler refuse a longer string literal.
+const LONGEST_LITERAL: usize = 4095;
+
+/// The bytes that hold the longest message of any of `sites`, with its terminator.
+pub fn room<'a>(sites: impl Iterator<Item = &'a Site>) -> usize {
+    let longest_value = |hole: &Hole| {
+        let natural = match hole.shown {
+            Shown::Variant(variants) => variants.iter().map(|(name, _)| name.len()).max().unwrap_or(0),
+            // A sign, the 309 digits of the largest `f64`, a point, and the digits after it.
+            Shown::Word(ty) if ty.is_float() => 311 + hole.format.precision.unwrap_or(0),
+            // A sign and 64 binary digits.
+            Shown::Word(_) => 65,
+        };
+        natural.max(hole.format.width)
+    };
+    let longest = |site: &Site| site.text.iter().map(String::len).chain(site.holes.iter().map(longest_value)).sum();
+    sites.map(longest).fold(511, usize::max) + 1
+}
 
 /// A function that fills in a message from a site's number and its values.
 pub fn describer(name: &str, prefix: &str, sites: &[Site], used: &BTreeSet<u32>) -> String {
@@ -35,16 +51,24 @@ pub fn describer(name: &str, prefix: &str, sites: &[Site], used: &BTreeSet<u32>)
 fn call(Site { location, text, holes }: &Site) -> String {
     let (mut format, mut args, mut word) = (String::new(), String::new(), 0);
     for (index, piece) in text.iter().enumerate() {
-        let longest = LONGEST.saturating_sub(format.len());
-        format += &piece[..piece.floor_char_boundary(longest)].replace('%', "%%").replace('\0', " ");
+        format += &piece.replace('%', "%%").replace('\0', " ");
         if let Some(hole) = holes.get(index) {
             let (conversion, arg) = conversion(hole, &mut word);
             format += &conversion;
             args += &format!(", {arg}");
         }
     }
-    let [file, format] = [location.file, &format].map(string_literal);
+    let (file, format) = (string_literal(location.file), string(&format));
     format!("eddy_say(message, {file}, {}, {}, {format}{args})", location.line, location.column)
+}
+
+/// A string of any length.
+fn string(text: &str) -> String {
+    if text.len() <= LONGEST_LITERAL {
+        return string_literal(text);
+    }
+    let line = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("'\\{byte:o}', "))) + "\n";
+    format!("(const char[]){{\n{}0}}", String::from_iter(text.as_bytes().chunks(16).map(line)))
 }
 
 /// A conversion and its argument, which starts at `values[word]`.
@@ -85,11 +109,23 @@ fn conversion(hole: &Hole, word: &mut u32) -> (String, String) {
                 _ => 10,
             };
             let digits = &if style == Some('X') { "0123456789ABCDEF" } else { "0123456789abcdef" }[..base];
-            let (sign, least) = (usize::from(plus), if zeros { hole.format.width.min(500) } else { 0 });
+            let (sign, least) = (usize::from(plus), if zeros { hole.format.width } else { 0 });
             let room = least.max(64) + 2;
             let text =
                 format!("eddy_digits((char[{room}]){{0}} + {}, {unsigned}, \"{digits}\", {least}, {sign})", room - 1);
             (format!("%{width}s"), text)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_that_is_too_long_for_a_literal_is_an_array_of_all_its_bytes() {
+        let array = string(&"é".repeat(LONGEST_LITERAL));
+        assert!(array.starts_with("(const char[]){") && array.ends_with("\n0}"));
+        assert_eq!(array.matches(r"'\303', '\251', ").count(), LONGEST_LITERAL);
     }
 }

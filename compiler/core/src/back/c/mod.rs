@@ -87,6 +87,7 @@ pub fn library(name: &str, kernels: &[Kernel]) -> Library {
         .replace('\r', "")
         .replace("$STREAMS\n", &streams.declaration())
         .replace("$PRINTING\n", if prints { &printing } else { "" })
+        .replace("$ROOM", &messages::room(kernels.iter().flat_map(|kernel| &kernel.program.sites)).to_string())
         .replace("$VALUES", &Site::MAX_VALUES.to_string())
         .replace("$GUARD", &format!("{}_H", name.to_uppercase()))
         .replace("$NAME", name)
