@@ -87,6 +87,7 @@ pub fn value(random: &mut Random, ty: Ty) -> u32 {
     ty.wrap(match (ty, kind) {
         (Ty::Unit | Ty::Bool, _) => random.below(2),
         (Ty::F32, _) => (random.between(-24, 24) as f32 / 4.0).to_bits(),
+        (Ty::Tiny, _) => random.pick(&[0, 1, 2, 3, 0x7F_FFFF, 0x80_0000, 0x80_0001]) | random.below(2) << 31,
         (_, 0) => random.pick(&[0, 1, 31, 32, u32::MAX, half - 1, half, 0xFFFF]),
         (_, 1) => random.next() as u32,
         _ if ty.is_signed() => random.between(-5, 12) as u32,
@@ -178,14 +179,19 @@ impl fmt::Display for Inputs {
 
 /// What a launch leaves.
 pub struct Outputs {
-    pub result: i32,
-    pub buffers: Vec<(Buffer, Vec<u32>)>,
+    /// There is none after a fault.
+    pub result: Option<i32>,
+    /// A word is `None` where the oracle allows any value.
+    pub buffers: Vec<(Buffer, Vec<Option<u32>>)>,
 }
 
 impl Outputs {
     /// Whether a kernel that did nothing would leave something else.
     pub fn shows_work(&self, inputs: &Inputs) -> bool {
-        self.result != 0 || self.buffers.iter().any(|(buffer, words)| *words != inputs.words(*buffer))
+        let is_unchanged = |(buffer, words): &(Buffer, Vec<Option<u32>>)| {
+            words.iter().copied().eq(inputs.words(*buffer).into_iter().map(Some))
+        };
+        self.result != Some(0) || !self.buffers.iter().all(is_unchanged)
     }
 
     /// The first value of `found` that is not as here. The sign of a zero is free, as in WGSL.
@@ -193,8 +199,9 @@ impl Outputs {
         for ((buffer, expected), (_, found)) in self.buffers.iter().zip(&found.buffers).filter(|(a, b)| a != b) {
             let (name, element) = (buffer.parameter().0, buffer.element());
             for (index, (&expected, &found)) in expected.iter().zip(found).enumerate().filter(|(_, (a, b))| a != b) {
+                let Some(words) = expected.zip(found) else { continue };
                 let (position, word) = (index / element.len(), index % element.len());
-                let [expected, found] = [expected, found].map(|bits| match element[word] {
+                let [expected, found] = <[u32; 2]>::from(words).map(|bits| match element[word] {
                     Ty::F32 => format!("{:?}", f32::from_bits(bits) + 0.0),
                     ty if ty.is_signed() => (bits as i32).to_string(),
                     _ => bits.to_string(),
@@ -204,6 +211,7 @@ impl Outputs {
                 }
             }
         }
-        (self.result != found.result).then(|| format!("the result is {}, not {}", found.result, self.result))
+        let [expected, found] = [self, found].map(|it| it.result.map_or("a fault".into(), |result| result.to_string()));
+        (expected != found).then(|| format!("the result is {found}, not {expected}"))
     }
 }

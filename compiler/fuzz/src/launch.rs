@@ -17,11 +17,13 @@ pub fn launch(source: &Source, options: Options, device: &Device, inputs: &Input
     let Launch::Done(result) = source.with_kernel(options, |kernel| kernel.launch(args)) else {
         unreachable!("a generated kernel has no native body")
     };
-    device.sync()?;
-    Ok(Outputs {
-        result,
-        buffers: source.buffers.iter().copied().zip(buffers.iter().map(|buffer| buffer.words())).collect(),
-    })
+    let result = match device.sync() {
+        Ok(()) => Some(result),
+        Err(Error::Fault(fault)) if fault.message.starts_with("assertion failed") && result == 0 => None,
+        Err(error) => return Err(error),
+    };
+    let words = buffers.iter().map(|buffer| buffer.words().into_iter().map(Some).collect());
+    Ok(Outputs { result, buffers: source.buffers.iter().copied().zip(words).collect() })
 }
 
 fn allocate(buffer: Buffer, device: &Device, inputs: &Inputs) -> Result<Box<dyn Allocated>, Error> {

@@ -5,8 +5,10 @@
 //! that text with optimisation on and off, and run (`launch`). Every word of every field and the
 //! return value must be equal. What fails is made smaller (`shrink`).
 //!
-//! The oracle refuses a kernel that races, faults or rounds a float, so neither the generator nor
-//! the shrinker has to be right about those for a mismatch to be real.
+//! The oracle refuses a kernel that races or rounds a float, so neither the generator nor the
+//! shrinker has to be right about those for a mismatch to be real. Of faults it allows a failed
+//! assertion. All before that must have happened and nothing after it, and only the words that a
+//! faulting `par` loop writes may hold anything.
 //!
 //! That starts below rustc. [`rust`] is a second check, which starts above it.
 
@@ -29,6 +31,7 @@ use data::{Inputs, Outputs};
 use eddy_compiler::Options;
 use eddy_compiler::ir::Function;
 use eddy_runtime::{Backend, Device, Error};
+use generate::Extras;
 pub use program::{Choice, program};
 use random::Random;
 use tree::Kernel;
@@ -103,8 +106,8 @@ impl Fuzzer {
 
     /// Runs the kernel of `seed` with optimisation on and off, and shrinks it if either is wrong.
     pub fn test(&self, seed: u64) -> Result<(), Failure> {
-        let (kernel, inputs, expected) = case(seed, self.size);
         let place = (seed % self.devices.len() as u64) as usize;
+        let (kernel, inputs, expected) = case(seed, self.size, self.devices[place].backend());
         let run = |source: &source::Source, inputs: &Inputs, expected: &Outputs, optimise| {
             let options = Options { optimise, extra_pass: self.extra_pass };
             match launch::launch(source, options, &self.devices[place], inputs) {
@@ -132,18 +135,25 @@ impl Fuzzer {
     }
 }
 
-/// The source of the kernel of `seed`, and its arguments in a comment.
-pub fn show(seed: u64, size: u32) -> String {
-    let (kernel, inputs, _) = case(seed, size.max(1));
+/// The source of the kernel that `seed` gives on `backend`, and its arguments in a comment.
+pub fn show(seed: u64, size: u32, backend: Backend) -> String {
+    let (kernel, inputs, _) = case(seed, size.max(1), backend);
     format!("// {inputs}\n{kernel}")
 }
 
 /// The first kernel of the seed's sequence that the oracle accepts, and that changes something.
-fn case(seed: u64, size: u32) -> (Kernel, Inputs, Outputs) {
-    // Odd seeds run on the baseline GPU or on OpenGL, which have no 64-bit integers.
-    let (mut random, has_wide) = (Random::new(seed), seed.is_multiple_of(2));
+fn case(seed: u64, size: u32, backend: Backend) -> (Kernel, Inputs, Outputs) {
+    let extras = Extras {
+        // Odd seeds run on the baseline GPU or on OpenGL, which have no 64-bit integers.
+        wide: seed.is_multiple_of(2),
+        // Five divides no number of devices, so each device gets these too.
+        faults: seed % 5 == 1,
+        // A GPU may take a subnormal number for zero in any operation.
+        subnormals: seed % 5 == 2 && backend != Backend::Gpu,
+    };
+    let mut random = Random::new(seed);
     loop {
-        let (kernel, inputs) = (generate::kernel(&mut random, size, has_wide), Inputs::random(&mut random, has_wide));
+        let (kernel, inputs) = (generate::kernel(&mut random, size, extras), Inputs::random(&mut random, extras.wide));
         if let Some(expected) = oracle::run(&kernel, &inputs).filter(|outputs| outputs.shows_work(&inputs)) {
             return (kernel, inputs, expected);
         }

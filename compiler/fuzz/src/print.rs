@@ -41,7 +41,7 @@ impl Display for Ty {
             Self::U16 => "u16",
             Self::I32 => "i32",
             Self::U32 => "u32",
-            Self::F32 => "f32",
+            Self::F32 | Self::Tiny => "f32",
         })
     }
 }
@@ -129,8 +129,7 @@ fn text(node: &Node) -> String {
         Kind::Const(bits) => match ty {
             Ty::Unit => "()".into(),
             Ty::Bool => (bits != 0).to_string(),
-
-            Ty::F32 => format!("{:?}_f32", f32::from_bits(bits)),
+            Ty::F32 | Ty::Tiny => format!("{:?}_f32", f32::from_bits(bits)),
             _ if ty.is_signed() => format!("{}_{ty}", bits as i32),
             _ => format!("{bits}_{ty}"),
         },
@@ -166,6 +165,11 @@ fn text(node: &Node) -> String {
                 binary(op, &format!("({a} * {STRETCH})"), &b)
             )
         }
+        Kind::Cast if ty == Ty::Tiny => format!("f32::from_bits({} as u32 & {TINY_BITS:#X})", tight(&parts[0])),
+        Kind::Cast if parts[0].ty == Ty::Tiny => format!(
+            "({{ let tiny = {}; tiny.abs().to_bits() as i32 + 3 * tiny.floor() as i32 + 5 * tiny.ceil() as i32 }})",
+            loose(&parts[0])
+        ),
         Kind::Cast => format!("{} as {ty}", tight(&parts[0])),
         Kind::If => match inside(&parts[2]) {
             otherwise if otherwise.is_empty() => format!("if {} {{\n{}}}", loose(&parts[0]), inside(&parts[1])),
@@ -245,6 +249,7 @@ fn text(node: &Node) -> String {
         Kind::Break(label) => format!("break 'l{label} {}", tight(&parts[0])),
         Kind::Continue(label) => format!("continue 'l{label}"),
         Kind::Return => format!("return {}", loose(&parts[0])),
+        Kind::Assert => format!("assert!({})", loose(&parts[0])),
     }
 }
 

@@ -4,6 +4,8 @@ use std::error::Error;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
+use eddy_runtime::Backend;
+
 use crate::{Fuzzer, USUAL_SIZE, rust};
 
 /// A name for `--backend`, and how to start on it.
@@ -99,8 +101,9 @@ fn run(choices: &[Choice]) -> Result<ExitCode, Box<dyn Error>> {
     let usage = usage(choices);
     match settings(choices).map_err(|error| format!("{error}\n{usage}"))? {
         None => println!("{usage}"),
-        Some(Settings { show: true, seed, count, size, is_rust, .. }) => {
-            let show = |seed| if is_rust { rust::show(seed) } else { crate::show(seed, size) };
+        Some(Settings { show: true, backend: (name, _), seed, count, size, is_rust, .. }) => {
+            let backend = if name == "gpu" { Backend::Gpu } else { Backend::Cpu };
+            let show = |seed| if is_rust { rust::show(seed) } else { crate::show(seed, size, backend) };
             (seed..seed + count).for_each(|seed| println!("{}", show(seed)));
         }
         Some(Settings { is_rust: true, seed, count, .. }) => {

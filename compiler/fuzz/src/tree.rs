@@ -15,6 +15,8 @@ pub const A: Id = 7;
 pub const B: Id = 8;
 /// See [`Kind::Wide`].
 pub const STRETCH: u64 = 0x3_0000_0005;
+/// The bits of an `i32` that become those of a [`Ty::Tiny`]: the sign, the fraction and the exponent's lowest.
+pub const TINY_BITS: u32 = 0x80FF_FFFF;
 /// The types of the kernel's plain parameters.
 pub const PARAMETERS: [Ty; 6] = [Ty::I32, Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32];
 
@@ -29,11 +31,13 @@ pub enum Ty {
     I32,
     U32,
     F32,
+    /// An `f32` that is subnormal or nearly so. It gets only the operations that never round, and so never flush.
+    Tiny,
 }
 
 impl Ty {
     pub fn is_integer(self) -> bool {
-        !matches!(self, Self::Unit | Self::Bool | Self::F32)
+        !matches!(self, Self::Unit | Self::Bool | Self::F32 | Self::Tiny)
     }
 
     pub fn is_signed(self) -> bool {
@@ -127,6 +131,8 @@ pub enum Kind {
     /// An operation on two `i32`s in 64 bits, signed if the flag is set. The first is multiplied by
     /// [`STRETCH`] before it, and the halves of the result are xored after it.
     Wide(Binary, bool),
+    /// Rust's `as`. An `i32` becomes a [`Ty::Tiny`] by its bits, and that becomes the sum of the bits of its size, three
+    /// times its floor and five times its ceiling.
     Cast,
     /// `[condition, then, otherwise]`.
     If,
@@ -164,6 +170,8 @@ pub enum Kind {
     Continue(Id),
     /// `[value]`.
     Return,
+    /// `[condition]`: the launch faults unless it holds.
+    Assert,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -210,7 +218,8 @@ impl Node {
         match (self.ty, ty) {
             (from, to) if from == to => self,
             (from, Ty::Bool) => self.binary(Binary::Gt, Self::constant(from, 0)),
-            (Ty::Bool, Ty::F32) => self.cast(Ty::I32).cast(ty),
+            (Ty::I32, _) | (_, Ty::I32) => Self::new(Kind::Cast, ty, [self]),
+            (Ty::Bool, Ty::F32) | (Ty::Tiny, _) | (_, Ty::Tiny) => self.cast(Ty::I32).cast(ty),
             _ => Self::new(Kind::Cast, ty, [self]),
         }
     }

@@ -5,9 +5,10 @@ use std::process::Command;
 
 use eddy_compiler::ir::{Block, Function, Memory, Op};
 use eddy_fuzz::{Fuzzer, USUAL_SIZE};
+use eddy_runtime::{Backend, Device};
 
 fn show(seed: u64) -> String {
-    eddy_fuzz::show(seed, USUAL_SIZE)
+    eddy_fuzz::show(seed, USUAL_SIZE, Backend::Cpu)
 }
 
 fn agrees(fuzzer: &Fuzzer, seeds: Range<u64>) {
@@ -63,6 +64,24 @@ fn a_broken_pass_is_caught_and_shrunk() {
     }
 }
 
+/// A backend that runs on after a failed assertion.
+fn drop_checks(mut function: Function) -> Function {
+    fn sweep(block: &mut Block) {
+        block.insts.retain(|inst| !matches!(inst.op, Op::Check(..)));
+        block.insts.iter_mut().flat_map(|inst| &mut inst.blocks).for_each(sweep);
+    }
+    sweep(&mut function.body);
+    function
+}
+
+#[test]
+fn a_launch_that_goes_on_after_a_fault_is_caught() {
+    // wgpu keeps a shader inside its buffers without those checks too.
+    let fuzzer = Fuzzer::on(vec![Device::new(Backend::Gpu).unwrap()]).with_pass(drop_checks);
+    let failure = (1..50).step_by(5).find_map(|seed| fuzzer.test(seed).err()).expect("it went unnoticed");
+    assert!(failure.details.contains(", not ") && failure.source.contains("assert!("), "{failure}");
+}
+
 #[test]
 fn a_seed_always_gives_the_same_kernel() {
     assert_eq!(show(7), show(7));
@@ -74,7 +93,7 @@ fn the_kernels_cover_the_language() {
     let all: String = (0..300).map(show).collect();
     let constructs = "while ,loop {,break ',continue ',return ,match ,.rev(),step_by,ndrange,helper0(,; 33],.slots[,\
         ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total,\
-        _i8,_u16,as i64,as u64";
+        _i8,_u16,as i64,as u64,assert!(,from_bits(,e-45_f32,tiny.floor()";
     for construct in constructs.split(',') {
         assert!(all.contains(construct), "no kernel has `{construct}`");
     }

@@ -14,6 +14,7 @@ impl Generator<'_> {
 
     pub(super) fn any_type(&mut self) -> Ty {
         match self.random.one_in(6) {
+            _ if self.extras.subnormals && self.random.one_in(2) => Ty::Tiny,
             true => self.random.pick(&[Ty::I8, Ty::U8, Ty::I16, Ty::U16]),
             false => self.random.pick(&[Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::F32, Ty::Bool]),
         }
@@ -34,6 +35,7 @@ impl Generator<'_> {
 
     fn convert(&mut self, node: Node, ty: Ty) -> Node {
         match (node.ty, ty) {
+            (Ty::Tiny, Ty::F32) => self.convert(node.cast(Ty::I32), ty),
             (from, Ty::F32) if from.is_integer() => node.binary(Binary::Rem, Node::constant(from, 9)).cast(ty),
             (Ty::F32, _) if ty.is_integer() && self.random.one_in(4) => {
                 Node::new(Kind::Unary(Unary::Saturate), ty, [node])
@@ -75,7 +77,7 @@ impl Generator<'_> {
             }
             6..=9 if !self.is_pure => self.effectful(ty, below),
             _ if ty == Ty::Bool => self.condition(below),
-            19 if self.has_wide && ty == Ty::I32 => {
+            19 if self.extras.wide && ty == Ty::I32 => {
                 let (op, is_signed) = (self.operator(ty), self.random.one_in(2));
                 Node::new(Kind::Wide(op, is_signed), ty, [self.value(ty, below), self.right_operand(op, ty, below)])
             }
@@ -135,6 +137,7 @@ impl Generator<'_> {
         use Unary::*;
         let op = match ty {
             Ty::F32 => self.random.pick(&[Neg, Abs, Floor, Trunc]),
+            Ty::Tiny => self.random.pick(&[Neg, Abs]),
             Ty::U32 => self.random.pick(&[Not, CountOnes, LeadingZeros, TrailingZeros]),
             _ if ty.is_signed() => self.random.pick(&[Neg, Abs, Not]),
             _ => Not,
@@ -148,6 +151,7 @@ impl Generator<'_> {
         match ty {
             Ty::Bool => self.random.pick(&[And, Or, Xor]),
             Ty::F32 => self.random.pick(&[Add, Add, Sub, Mul, Min, Max]),
+            Ty::Tiny => self.random.pick(&[Min, Max]),
             _ => self.random.pick(&[Add, Add, Add, Sub, Sub, Mul, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Min, Max]),
         }
     }

@@ -20,6 +20,17 @@ enum Exit {
     Function,
 }
 
+/// What only some kernels have.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    /// 64-bit integers.
+    pub wide: bool,
+    /// Assertions, which often fail, and code after them.
+    pub faults: bool,
+    /// Floats that are subnormal.
+    pub subnormals: bool,
+}
+
 struct Generator<'a> {
     random: &'a mut Random,
     ids: usize,
@@ -33,13 +44,12 @@ struct Generator<'a> {
     fuel: u32,
     /// Whether the expression being made must have no effect.
     is_pure: bool,
-    has_wide: bool,
+    extras: Extras,
     /// The most fuel that a usual `par` loop gets.
     size: u32,
 }
 
-/// `has_wide` allows 64-bit integers.
-pub fn kernel(random: &mut Random, size: u32, has_wide: bool) -> Kernel {
+pub fn kernel(random: &mut Random, size: u32, extras: Extras) -> Kernel {
     let (homes, exits) = (Vec::new(), vec![Exit::Function]);
     let mut g = Generator {
         random,
@@ -50,7 +60,7 @@ pub fn kernel(random: &mut Random, size: u32, has_wide: bool) -> Kernel {
         helpers: 0,
         fuel: 0,
         is_pure: false,
-        has_wide,
+        extras,
         size,
     };
     let mut bodies: Vec<Node> = (0..g.random.pick(&[0, 0, 0, 1, 1, 2])).map(|_| g.helper()).collect();
@@ -91,6 +101,7 @@ impl Generator<'_> {
             }
         }
         match self.random.below(20) < self.size {
+            _ if self.extras.faults => parts.extend(self.around_assertion()),
             true => parts.extend(self.around_par(2)),
             false => parts.push(self.parallel()),
         }
@@ -118,6 +129,24 @@ impl Generator<'_> {
         }
     }
 
+    /// An assertion in serial code or in a `par` loop, between code that must have run and code that then must not.
+    fn around_assertion(&mut self) -> Vec<Node> {
+        let faulting = |g: &mut Self| match g.random.one_in(2) {
+            true => g.assertion(),
+            false => g.par_with(1, true),
+        };
+        let before = if self.random.one_in(2) { vec![self.short_par()] } else { self.serial() };
+        let middle = match self.random.one_in(4) {
+            true => self.serial_loop(|g| Node::new(Kind::Block(None), Ty::Unit, [faulting(g), g.short_par()])),
+            false => faulting(self),
+        };
+        [before, vec![middle], self.serial(), vec![self.short_par()]].concat()
+    }
+
+    fn assertion(&mut self) -> Node {
+        Node::new(Kind::Assert, Ty::Unit, [self.pure(|g| g.condition(0))])
+    }
+
     /// What stands beside a `par` loop: one statement or none.
     fn serial(&mut self) -> Vec<Node> {
         self.fuel = 2;
@@ -131,14 +160,14 @@ impl Generator<'_> {
 
     /// One of several `par` loops, or one inside other control flow.
     fn short_par(&mut self) -> Node {
-        let size = self.size;
-        self.size = size.min(2);
-        let node = self.parallel();
-        self.size = size;
-        node
+        self.par_with(self.size.min(2), false)
     }
 
     fn parallel(&mut self) -> Node {
+        self.par_with(self.size, false)
+    }
+
+    fn par_with(&mut self, size: u32, has_assertion: bool) -> Node {
         let (id, is_grid) = (self.id(), self.random.one_in(4));
         let start = Node::int(self.random.pick(&[0, 0, 0, 1]));
         let second = match self.random.below(12) {
@@ -149,11 +178,12 @@ impl Generator<'_> {
         let (homes, exits) = (self.homes.clone(), std::mem::replace(&mut self.exits, vec![Exit::Par(id)]));
         self.share(id, is_grid);
         let inner = self.homes.len();
-        self.fuel = if self.random.one_in(40) { 3 * self.size } else { 1 + self.random.below(self.size) };
+        self.fuel = if self.random.one_in(40) { 3 * size } else { 1 + self.random.below(size) };
         let mut parts = Vec::from_iter((self.fuel > 1 && self.random.one_in(2)).then(|| self.declaration()));
         while self.fuel > 0 {
             parts.push(self.statement(3));
         }
+        parts.extend(has_assertion.then(|| self.assertion()));
         parts.extend(self.publish(inner));
         (self.homes, self.exits, self.iteration) = (homes, exits, None);
         self.fuel = 1;

@@ -57,6 +57,7 @@ pub fn reductions(ty: Ty) -> &'static [Binary] {
     use Binary::*;
     match ty {
         Ty::F32 => &[Add, Add, Sub, Min, Max],
+        Ty::Tiny => &[Min, Max],
         Ty::Bool => &[And, Or, Xor],
         _ => &[Add, Add, Sub, Min, Max, And, Or, Xor],
     }
@@ -79,7 +80,7 @@ impl Generator<'_> {
                 (0..=3, _) | (5.., 0..=1) if is_field => Role::Free,
                 (4, _) => Role::Reduce(if ty == Ty::Bool { Binary::Or } else { Binary::Add }),
                 (_, 0..=4) => Role::Reduce(self.random.pick(reductions(ty))),
-                (_, 5) => Role::Tally(self.atomic(ty), value(self.random, ty)),
+                (_, 5) if ty != Ty::Tiny => Role::Tally(self.atomic(ty), value(self.random, ty)),
                 (_, 6) if is_field && self.random.one_in(2) => Role::Mark(value(self.random, ty)),
                 _ => Role::Read,
             };

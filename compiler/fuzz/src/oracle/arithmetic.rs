@@ -1,6 +1,6 @@
-//! Rust's own arithmetic on words. `None` is a fault, or a float that backends need not agree on.
+//! Rust's own arithmetic on words. `None` is a division that faults, or a float that backends need not agree on.
 
-use crate::tree::{Atomic, Binary, STRETCH, Ty, Unary};
+use crate::tree::{Atomic, Binary, STRETCH, TINY_BITS, Ty, Unary};
 
 /// Floats stay below this, in steps of 1/64. That is 22 bits, so even a regrouped sum is exact.
 pub const FLOAT_LIMIT: f64 = 65_536.0;
@@ -17,10 +17,12 @@ fn exact(value: f64) -> Option<u32> {
 pub fn unary(op: Unary, from: Ty, to: Ty, x: u32) -> Option<u32> {
     Some(to.wrap(match (op, from) {
         (Unary::Neg, Ty::F32) => exact(-float(x))?,
+        (Unary::Neg, Ty::Tiny) => (-f32::from_bits(x)).to_bits(),
         (Unary::Neg, _) => x.wrapping_neg(),
         (Unary::Not, Ty::Bool) => x ^ 1,
         (Unary::Not, _) => !x,
         (Unary::Abs, Ty::F32) => exact(float(x).abs())?,
+        (Unary::Abs, Ty::Tiny) => f32::from_bits(x).abs().to_bits(),
         (Unary::Abs, _) => (x as i32).unsigned_abs(),
         (Unary::Floor, _) => exact(float(x).floor())?,
         (Unary::Trunc, _) => exact(float(x).trunc())?,
@@ -39,6 +41,11 @@ pub fn cast(from: Ty, to: Ty, x: u32) -> Option<u32> {
         (Ty::F32, Ty::U16) => Some((float(x) as u16).into()),
         (Ty::F32, Ty::I32) => Some(float(x) as i32 as u32),
         (Ty::F32, Ty::U32) => Some(float(x) as u32),
+        (_, Ty::Tiny) => Some(x & TINY_BITS),
+        (Ty::Tiny, _) => {
+            let rounded = 3.0 * float(x).floor() + 5.0 * float(x).ceil();
+            Some(f32::from_bits(x).abs().to_bits().wrapping_add_signed(rounded as i32))
+        }
         (_, Ty::F32) => exact(number(from, x)),
         _ => Some(to.wrap(x)),
     }
@@ -47,7 +54,7 @@ pub fn cast(from: Ty, to: Ty, x: u32) -> Option<u32> {
 /// An `f64` holds every value of every type.
 fn number(ty: Ty, x: u32) -> f64 {
     match ty {
-        Ty::F32 => float(x),
+        Ty::F32 | Ty::Tiny => float(x),
         _ if ty.is_signed() => (x as i32).into(),
         _ => x.into(),
     }

@@ -8,7 +8,7 @@ use races::{Claims, Use};
 use crate::data::{Buffer, Inputs, Outputs};
 use crate::tree::*;
 
-/// What the kernel must leave, or `None` if it faults, races, rounds a float or takes no buffer.
+/// What the kernel must leave, or `None` if it races, rounds a float, takes no buffer, or faults but in an assertion.
 pub fn run(kernel: &Kernel, inputs: &Inputs) -> Option<Outputs> {
     let buffers = kernel.buffers();
     let (mut words, mut spans) = (Vec::new(), Buffer::ALL.map(|_| 0..0));
@@ -30,8 +30,14 @@ pub fn run(kernel: &Kernel, inputs: &Inputs) -> Option<Outputs> {
         machine.declare(id, &[word]);
     }
     machine.declare(TALLY, &[0]);
-    let result = machine.function(kernel.bodies.len() - 1).ok().filter(|_| !buffers.is_empty())? as i32;
-    let contents = |buffer: Buffer| (buffer, machine.words[spans[buffer as usize].clone()].to_vec());
+    let (result, unknown) = match machine.function(kernel.bodies.len() - 1) {
+        _ if buffers.is_empty() => return None,
+        Ok(word) => (Some(word as i32), Vec::new()),
+        Err(Stop::Fault(unknown)) => (None, unknown),
+        Err(_) => return None,
+    };
+    let word = |address| unknown.binary_search(&address).is_err().then(|| machine.words[address]);
+    let contents = |buffer: Buffer| (buffer, spans[buffer as usize].clone().map(word).collect());
     Some(Outputs { result, buffers: buffers.into_iter().map(contents).collect() })
 }
 
@@ -40,6 +46,8 @@ enum Stop {
     Break(Id, u32),
     Continue(Id),
     Return(u32),
+    /// With the addresses that the faulting `par` loop writes, in order. It may have done any part of that.
+    Fault(Vec<usize>),
     Refused,
 }
 
@@ -146,7 +154,7 @@ impl Machine<'_> {
             self.words.truncate(outer);
             claims = self.claims.take().expect("`par` loops do not nest");
         }
-        Ok(0)
+        if claims.has_faulted { Err(Stop::Fault(claims.written())) } else { Ok(0) }
     }
 
     /// A loop's bounds. Shrinking can make them huge, and a GPU would cut such a loop off.
@@ -193,6 +201,15 @@ impl Machine<'_> {
             Kind::Break(label) => Err(Stop::Break(label, parts.first().map_or(Ok(0), |part| self.value(part))?)),
             Kind::Continue(label) => Err(Stop::Continue(label)),
             Kind::Return => Err(Stop::Return(self.value(&parts[0])?)),
+            Kind::Assert => match (self.value(&parts[0])?, &mut self.claims) {
+                (0, None) => Err(Stop::Fault(Vec::new())),
+                // The loop goes on, to find all that it could write.
+                (0, Some(claims)) => {
+                    claims.has_faulted = true;
+                    Ok(0)
+                }
+                _ => Ok(0),
+            },
             Kind::For(..) | Kind::While(..) | Kind::Par(_) | Kind::Grid(_) => self.repeat(node),
             _ => self.effect(node),
         }

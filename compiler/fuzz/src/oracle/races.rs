@@ -39,11 +39,13 @@ struct Claim {
 pub struct Claims {
     words: Vec<Option<Claim>>,
     pub iteration: u32,
+    /// Whether an assertion has failed in some iteration.
+    pub has_faulted: bool,
 }
 
 impl Claims {
     pub fn new(words: usize) -> Self {
-        Self { words: vec![None; words], iteration: 0 }
+        Self { words: vec![None; words], iteration: 0, has_faulted: false }
     }
 
     /// Whether there is still no race.
@@ -55,6 +57,12 @@ impl Claims {
             claim.kind = Use::Other;
         }
         !claim.is_shared || claim.kind != Use::Other
+    }
+
+    /// The words that some iteration has changed, or may have.
+    pub fn written(&self) -> Vec<usize> {
+        let is_written = |address: &usize| self.words[*address].is_some_and(|claim| claim.kind != Use::Read);
+        (0..self.words.len()).filter(is_written).collect()
     }
 
     /// Whether the sum in a claimed word is still exact in any order, once `term` is added to `old`.
