@@ -75,9 +75,15 @@ pub fn app(title: &str, flags: Flags) -> App {
 pub fn app_with_film(title: &str, flags: Flags) -> App {
     build(title, flags, |app| {
         // A recording reads every picture back, so it prefers the CPU even beside a GPU.
-        let on_cpu = std::env::var_os("EDDY_BACKEND").is_none() && Device::new(Backend::Cpu).is_ok();
-        let eddy = EddyPlugin::new(if on_cpu { Backend::Cpu } else { Backend::Auto });
+        let starts = |asked, backend| Device::new(asked).is_ok_and(|device| device.backend() == backend);
+        let leaves_gpu = std::env::var_os("EDDY_BACKEND").is_none()
+            && starts(Backend::Auto, Backend::Gpu)
+            && starts(Backend::Cpu, Backend::Cpu);
+        let eddy = EddyPlugin::new(if leaves_gpu { Backend::Cpu } else { Backend::Auto });
         app.add_plugins((MinimalPlugins, bevy::log::LogPlugin::default(), eddy, film::plugin));
+        if leaves_gpu {
+            info!("this asks for the cpu backend, because a recording would wait for the GPU in every picture");
+        }
     })
 }
 
@@ -101,8 +107,7 @@ fn build(title: &str, mut flags: Flags, without_window: impl FnOnce(&mut App)) -
     if flags.frames.is_some() {
         app.insert_resource(TimeUpdateStrategy::ManualDuration(TICK));
     }
-    // A machine that cannot keep up slows the simulation down, and does not fall further behind.
-    app.insert_resource(Time::<Virtual>::from_max_delta(TICK)).insert_resource(Time::<Fixed>::from_duration(TICK));
+    app.insert_resource(Time::<Fixed>::from_duration(TICK));
     app.insert_resource(flags).init_resource::<Pace>().add_systems(Last, count_frame);
     app
 }

@@ -1,55 +1,131 @@
 //! `DefaultPlugins` for a machine that may have no display or no graphics adapter.
+//!
+//! A plugin group does not let anyone read the plugins in it. So the game's `RenderPlugin` is built as it is wherever
+//! there is an adapter, and the app is fitted after that, when its settings can be read.
 
 use std::time::Duration;
 
 use bevy::app::{PluginGroupBuilder, ScheduleRunnerPlugin};
+use bevy::image::CompressedImageFormatSupport;
 use bevy::prelude::*;
-use bevy::render::RenderPlugin;
-use bevy::render::settings::WgpuSettings;
+use bevy::render::renderer::{RenderAdapter, RenderAdapterInfo, RenderDevice, RenderQueue};
+use bevy::render::settings::{Backends, RenderCreation, WgpuSettings};
 use bevy::render::sync_world::SyncWorldPlugin;
+use bevy::render::{RenderApp, RenderPlugin};
 use bevy::winit::WinitPlugin;
 use eddy_runtime::__private::find_adapter;
 
 /// Makes `DefaultPlugins` start on any machine. As they are, they panic without a display or an adapter.
 pub trait FitToMachine: PluginGroup {
-    /// Leaves out what this machine cannot do, and logs that.
+    /// Leaves out what this machine cannot do, and logs that. Call it last, after any `set`.
     ///
     /// With no display, or no graphics adapter, there is no `WinitPlugin`, so no window opens and
-    /// the app updates 60 times a second. With no adapter, Bevy's renderer stays off as well, and
-    /// Bevy keeps a few bytes for each drawable entity that was ever spawned.
-    /// On Linux it keeps the renderer off OpenGL, which kernels can still use.
+    /// the app updates 60 times a second. With no adapter among the APIs that `WGPU_BACKEND` allows, Bevy's renderer
+    /// stays off as well, and Bevy keeps a few bytes for each drawable entity that was ever spawned.
     ///
-    /// Call it last, after any `set`. Where there is no adapter, or only OpenGL would be chosen, it replaces the
-    /// `RenderPlugin`, so the settings of your own are lost there.
+    /// The settings of the game's own `RenderPlugin` hold. On Linux, Bevy cannot draw in a window through OpenGL, so
+    /// the renderer gets there only if those settings allow nothing else, and then no window opens.
     fn fit_to_machine(self) -> PluginGroupBuilder {
         let mut plugins = self.build();
-        let mut backends = WgpuSettings::default().backends.unwrap_or_default();
-        let mut adapter = find_adapter(backends);
-        // Bevy gives EGL no display, and then panics when a window opens.
-        let is_opengl = cfg!(all(unix, not(target_os = "android")))
-            && adapter.as_ref().is_ok_and(|it| it.get_info().backend == wgpu::Backend::Gl);
-        if is_opengl {
-            backends -= wgpu::Backends::GL;
-            adapter = find_adapter(backends)
-                .map_err(|_| "Bevy cannot draw through OpenGL, and there is no other adapter".into());
-        }
-        if (is_opengl || adapter.is_err()) && plugins.contains::<RenderPlugin>() {
-            let render_creation = WgpuSettings { backends: adapter.is_ok().then_some(backends), ..default() }.into();
+        let usual = WgpuSettings::default().backends.unwrap_or_default();
+        let (api, display) = (find_api(usual), find_display());
+        let wants_window = plugins.enabled::<WinitPlugin>();
+        if api.is_err() && plugins.contains::<RenderPlugin>() {
+            let render_creation = WgpuSettings { backends: None, ..default() }.into();
             plugins = plugins.set(RenderPlugin { render_creation, ..default() });
-            if adapter.is_err() {
-                // Bevy leaves this out along with the renderer, and then panics when a camera or a sprite is despawned.
-                plugins = plugins.add(SyncWorldPlugin);
+        }
+        let can_present = api.as_ref().is_ok_and(|&api| opens_windows(api) || find_api(usual - api.into()).is_ok());
+        if wants_window && !(can_present && display.is_ok()) {
+            plugins = plugins.disable::<WinitPlugin>();
+        }
+        let fit = move |app: &mut App| {
+            let outcome = api.clone().and_then(|api| fit_renderer(app, usual, api)).and(display.clone());
+            // Bevy leaves this out along with the renderer, and then panics when a camera or a sprite is despawned.
+            if app.is_plugin_added::<RenderPlugin>() && !app.is_plugin_added::<SyncWorldPlugin>() {
+                app.add_plugins(SyncWorldPlugin);
             }
-        }
-        let Err(lack) = adapter.and_then(|_| find_display()) else { return plugins };
-        if plugins.enabled::<WinitPlugin>() {
-            plugins = plugins.disable::<WinitPlugin>().add(ScheduleRunnerPlugin::run_loop(Duration::from_secs(1) / 60));
-        }
-        plugins.add(move |_: &mut App| info!("no window opens, because {lack}"))
+            match outcome {
+                _ if !wants_window => {}
+                // The game's settings have found an API that the usual ones would not.
+                Ok(()) if !app.is_plugin_added::<WinitPlugin>() => _ = app.add_plugins(WinitPlugin::default()),
+                Ok(()) => {}
+                Err(_) => ScheduleRunnerPlugin::run_loop(Duration::from_secs(1) / 60).build(app),
+            }
+            if let Err(lack) = outcome {
+                info!("no window opens, because {lack}");
+            }
+        };
+        if plugins.contains::<RenderPlugin>() { plugins.add_after::<RenderPlugin>(fit) } else { plugins.add(fit) }
     }
 }
 
 impl<G: PluginGroup> FitToMachine for G {}
+
+/// The API of the adapter that wgpu prefers among `backends`.
+fn find_api(backends: Backends) -> Result<wgpu::Backend, String> {
+    Ok(find_adapter(backends)?.get_info().backend)
+}
+
+/// Bevy gives EGL no display, and then panics when a window opens.
+fn opens_windows(api: wgpu::Backend) -> bool {
+    api != wgpu::Backend::Gl || !cfg!(all(unix, not(target_os = "android")))
+}
+
+/// Takes a renderer that has just been built off an API that cannot draw in a window, unless the game has chosen that
+/// API. `usual_api` is the one that Bevy finds among its `usual` backends. An error says why no window can open.
+fn fit_renderer(app: &mut App, usual: Backends, usual_api: wgpu::Backend) -> Result<(), String> {
+    let Some(&own) = app.get_added_plugins::<RenderPlugin>().first() else { return Ok(()) };
+    let RenderCreation::Automatic(settings) = &own.render_creation else { return Ok(()) };
+    let Some(backends) = settings.backends else { return Ok(()) };
+    let api = if backends == usual { usual_api } else { find_api(backends)? };
+    if opens_windows(api) {
+        return Ok(());
+    }
+    let others = backends - api.into();
+    if find_api(others).is_ok() {
+        let render_creation = WgpuSettings { backends: Some(others), ..*settings.clone() }.into();
+        let moved = RenderPlugin { render_creation, ..*own };
+        restart_renderer(app, moved);
+        return Ok(());
+    }
+    if backends == usual || !others.is_empty() {
+        drop_device(app);
+        app.remove_sub_app(RenderApp);
+    }
+    Err("Bevy cannot draw in one through OpenGL, and there is no other adapter".into())
+}
+
+/// Takes away the device that the `RenderPlugin` has made, which leaves that plugin nothing to finish.
+fn drop_device(app: &mut App) {
+    RenderPlugin::default().finish(app);
+    move_device(app.world_mut(), &mut World::new());
+}
+
+/// Gives the render app the device of `plugin`. An app builds a plugin only once, so another app makes that device.
+fn restart_renderer(app: &mut App, plugin: RenderPlugin) {
+    drop_device(app);
+    let mut other = App::new();
+    let finisher = RenderPlugin { render_creation: default(), ..plugin };
+    other.add_plugins((AssetPlugin::default(), plugin));
+    let swap =
+        |app: &mut App, other: &mut App| std::mem::swap(app.sub_app_mut(RenderApp), other.sub_app_mut(RenderApp));
+    swap(app, &mut other);
+    finisher.finish(&mut other);
+    swap(app, &mut other);
+    move_device(other.world_mut(), app.world_mut());
+}
+
+/// Moves all that `RenderPlugin::finish` gives the main world.
+fn move_device(from: &mut World, to: &mut World) {
+    fn one<R: Resource>(from: &mut World, to: &mut World) {
+        to.insert_resource(from.remove_resource::<R>().expect("the renderer has finished"));
+    }
+    one::<RenderDevice>(from, to);
+    one::<RenderQueue>(from, to);
+    one::<RenderAdapter>(from, to);
+    one::<RenderAdapterInfo>(from, to);
+    one::<CompressedImageFormatSupport>(from, to);
+}
 
 /// Does what winit is about to do, where failing is no panic.
 #[cfg(all(unix, not(target_vendor = "apple"), not(target_os = "android")))]

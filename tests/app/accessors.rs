@@ -144,7 +144,7 @@ fn a_shader_loads_every_element_in_every_layout() {
     for (backend, settings) in renderers() {
         let mut app = App::new();
         let eddy = EddyPlugin::new(backend).without_warm_up();
-        ready(app.add_plugins((offscreen_with(settings), eddy, Material2dPlugin::<Checker>::default()))).update();
+        ready(app.add_plugins((offscreen_2d(settings), eddy, Material2dPlugin::<Checker>::default()))).update();
         let world = app.world_mut();
         world.resource_mut::<Assets<Shader>>().insert(&SHADER, Shader::from_wgsl(SOURCE, file!())).unwrap();
         let value = Global::new(world.resource::<Compute>(), everything()).unwrap();

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use bevy::camera::Hdr;
+
 use super::stage::*;
 use super::*;
 
@@ -33,39 +35,74 @@ fn spawn_patch(stage: &mut Stage) -> Entity {
     stage.entity(patch).add_children(&parts).id()
 }
 
+/// In each frame `count` patches are spawned, those before them are resized, and those before these are despawned.
+fn churn(stage: &mut Stage, frames: i32, count: i32) {
+    let mut patches = VecDeque::from_iter((0..2 * count).map(|_| spawn_patch(stage)));
+    for round in 0..frames * count {
+        stage.entity(patches.pop_front().unwrap()).despawn();
+        let Patch { dots, knots } =
+            stage.app.world_mut().get_mut::<Patch>(patches[count as usize - 1]).unwrap().into_inner();
+        dots.set_capacity(5 + round % 90).unwrap();
+        knots.resize([2 + round % 7, 2 + round % 5]).unwrap();
+        patches.push_back(spawn_patch(stage));
+        if (round + 1) % count == 0 {
+            stage.app.update();
+            // That is what Bevy does about a validation error.
+            assert_eq!(stage.app.should_exit(), None, "in round {round} on {}", stage.name);
+        }
+    }
+    stage.expect(&[(-20, 20, WHITE), (0, 0, WHITE)]);
+    patches.into_iter().for_each(|id| stage.entity(id).despawn());
+}
+
+/// wgpu's objects, the numbers of images and of meshes, and the memory of fields.
+fn census(stage: &mut Stage) -> ([usize; 3], [usize; 2], u64) {
+    let (objects, world) = (stage.objects(), stage.app.world());
+    (
+        objects,
+        [world.resource::<Assets<Image>>().len(), world.resource::<Assets<Mesh>>().len()],
+        stage.compute().memory(),
+    )
+}
+
+/// Twenty entities draw one list.
+fn crowd(stage: &mut Stage) -> [usize; 3] {
+    let mut list = List::with_capacity(stage.compute(), 4).unwrap();
+    list.extend_from_slice(&[Vec2::ZERO]).unwrap();
+    let particles = Particles::of(stage.compute(), &list, |p| p).radius(3.0).discs().unwrap();
+    let entities = [(); 20].map(|()| stage.spawn(particles.clone()));
+    assert_eq!(at(&stage.first_picture(0, 0), 0, 0), WHITE);
+    list.set_capacity(50).unwrap();
+    let during = stage.objects();
+    entities.into_iter().for_each(|id| stage.entity(id).despawn());
+    during
+}
+
 #[test]
-fn a_thousand_rounds_of_spawning_resizing_and_despawning_leave_nothing() {
+fn spawning_resizing_and_despawning_leave_nothing() {
     for (backend, settings) in renderers() {
-        let mut stage = Stage::new(backend, settings);
+        let mut stage = Stage::in_2d(backend, settings);
         stage.app.add_systems(Update, |mut patches: Query<&mut Patch>| patches.iter_mut().for_each(lay_out));
-        stage.camera(Shape::Disc, None);
+        let camera = stage.camera(Shape::Disc, None);
+        stage.entity(camera).insert((Msaa::Sample4, Hdr));
         let first = spawn_patch(&mut stage);
         stage.first_picture(-20, 20);
         let with_one = stage.objects();
         stage.entity(first).despawn();
-        let before = stage.objects();
-        assert!(with_one.iter().zip(before).all(|(&with_one, before)| with_one > before), "{with_one:?}, {before:?}");
+        let before @ (objects, _, memory) = census(&mut stage);
+        assert!(with_one.iter().zip(objects).all(|(&with_one, none)| with_one > none), "{with_one:?}, {objects:?}");
+        assert_eq!(memory, 0);
 
-        // In each frame ten are spawned, the ten before them are resized, and the ten before those are despawned.
-        let mut patches = VecDeque::from_iter((0..20).map(|_| spawn_patch(&mut stage)));
-        for round in 0..1000 {
-            stage.entity(patches.pop_front().unwrap()).despawn();
-            let Patch { dots, knots } = stage.app.world_mut().get_mut::<Patch>(patches[9]).unwrap().into_inner();
-            dots.set_capacity(5 + round % 90).unwrap();
-            knots.resize([2 + round % 7, 2 + round % 5]).unwrap();
-            patches.push_back(spawn_patch(&mut stage));
-            if round % 10 == 9 {
-                stage.app.update();
-                // That is what Bevy does about a validation error.
-                assert_eq!(stage.app.should_exit(), None, "in round {round} on {backend}");
-            }
+        let during = crowd(&mut stage);
+        assert!(
+            during[0] > objects[0] + 30 && during[1] > objects[1] + 10,
+            "{during:?}, {objects:?} on {}",
+            stage.name
+        );
+        assert_eq!(census(&mut stage), before, "after a crowd on {}", stage.name);
+        for (frames, count) in [(soak(20, 1000), 1), (soak(10, 100), 10)] {
+            churn(&mut stage, frames, count);
+            assert_eq!(census(&mut stage), before, "after {count} in a frame on {}", stage.name);
         }
-        stage.expect(&[(-20, 20, WHITE), (0, 0, WHITE)]);
-        patches.into_iter().for_each(|id| stage.entity(id).despawn());
-        let after = stage.objects();
-        assert!(after.iter().zip(before).all(|(&after, before)| after <= before + 8), "{before:?}, {after:?}");
-        let world = stage.app.world();
-        assert!(world.resource::<Assets<Image>>().len() < 20 && world.resource::<Assets<Mesh>>().len() < 20);
-        assert_eq!(stage.compute().memory(), 0, "on {backend}");
     }
 }

@@ -39,7 +39,7 @@ fn app_with_heat(backend: Backend, plugins: impl PluginGroup) -> App {
 #[test]
 fn diagnostics_have_each_kernel_and_the_memory() {
     let headless = BACKENDS.map(|backend| (backend, MinimalPlugins.build()));
-    let rendering = renderers().map(|(backend, settings)| (backend, offscreen_with(settings)));
+    let rendering = renderers().map(|(backend, settings)| (backend, renderer_alone(settings)));
     for (backend, plugins) in headless.into_iter().chain(rendering) {
         let mut app = app_with_heat(backend, plugins);
         let values = |app: &App, path: DiagnosticPath| {

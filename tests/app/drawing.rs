@@ -49,8 +49,12 @@ pub struct Scene {
 impl Scene {
     /// `colour` is WGSL for three bytes. `prepare` comes before the app is finished.
     pub fn new((backend, settings): (Backend, WgpuSettings), colour: &str, prepare: impl FnOnce(&mut App)) -> Self {
+        Self::on(offscreen_2d(settings), backend, colour, prepare)
+    }
+
+    fn on(plugins: impl PluginGroup, backend: Backend, colour: &str, prepare: impl FnOnce(&mut App)) -> Self {
         let mut app = App::new();
-        app.add_plugins((offscreen_with(settings), EddyPlugin::new(backend).without_warm_up()));
+        app.add_plugins((plugins, EddyPlugin::new(backend).without_warm_up()));
         prepare(app.add_plugins(Material2dPlugin::<Flat>::default()));
         ready(&mut app).update();
         let head = match colour.contains("values::") {
@@ -151,7 +155,11 @@ fn step_and_swap(now: &mut Field<u32>, next: &mut Field<u32>) {
 #[test]
 fn a_handle_follows_its_field_through_resizes_and_swaps() {
     for (renderer, is_3d) in renderers().map(|renderer| (renderer, false)).chain([((Backend::Gpu, default()), true)]) {
-        let mut scene = Scene::new(renderer, ENDS, |app| _ = app.add_plugins(MaterialPlugin::<Flat>::default()));
+        let add_3d = |app: &mut App| _ = app.add_plugins(MaterialPlugin::<Flat>::default());
+        let mut scene = match is_3d {
+            true => Scene::on(offscreen_with(renderer.1), renderer.0, ENDS, add_3d),
+            false => Scene::new(renderer, ENDS, |_| {}),
+        };
         let mut now = Field::from_slice(scene.compute(), 2, &[10, 20]).unwrap();
         let mut next = Field::zeros(scene.compute(), 30).unwrap();
         let handle = scene.share(&now);

@@ -1,7 +1,8 @@
 //! The examples, run as a user runs them.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use image::RgbImage;
@@ -18,6 +19,7 @@ const DRAWN: [(&str, &str); 6] = [
 
 pub struct Run {
     pub succeeded: bool,
+    status: ExitStatus,
     pub out: String,
     pub err: String,
     pub folder: PathBuf,
@@ -29,17 +31,17 @@ fn fluid(name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
 
 /// Runs an example in a new folder named after `name`. On Linux, `display` gives it one of its own.
 pub fn run(example: &str, name: &str, display: bool, env: &[(&str, &str)], args: &str) -> Run {
-    watch(example, name, display, env, args, |_| {})
+    watch(example, name, display, env, args, |_, _| {})
 }
 
-/// As [`run`], and calls `look` with the number of the process that it starts, again and again until that ends.
+/// As [`run`], and calls `look` with the number of the process that it starts and its log so far, until that ends.
 pub fn watch(
     example: &str,
     name: &str,
     display: bool,
     env: &[(&str, &str)],
     args: &str,
-    mut look: impl FnMut(u32),
+    mut look: impl FnMut(u32, &str),
 ) -> Run {
     let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(example);
     assert!(
@@ -56,7 +58,8 @@ pub fn watch(
         static NUMBER: AtomicU32 = AtomicU32::new(100);
         let first = NUMBER.fetch_add(10, Relaxed).to_string();
         let server = ["xvfb-run", "-n", &first, "-a", "-s", "-screen 0 1280x720x24 -noreset"];
-        command.arg("600").args(display.then_some(server).iter().flatten()).arg(program);
+        // The limit is on processor time, which a busy machine does not stretch. The other one ends a deadlock.
+        command.args(["7200", "prlimit", "--cpu=1200"]).args(display.then_some(server).iter().flatten()).arg(program);
     }
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
     // With no graphics card, Mesa's EGL otherwise logs an error before it turns to software.
@@ -66,24 +69,38 @@ pub fn watch(
         .env("CARGO_TARGET_DIR", &folder)
         .current_dir(&folder)
         .args(args.split_whitespace());
-    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (process, waiting) = (child.id(), std::thread::spawn(|| child.wait_with_output()));
-    while !waiting.is_finished() {
-        look(process);
+    let [out, err] = ["out.txt", "err.txt"].map(|name| folder.join(name));
+    let mut child = command.stdout(File::create(&out).unwrap()).stderr(File::create(&err).unwrap()).spawn().unwrap();
+    let read = |path: &Path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+    loop {
+        if let Some(status) = child.try_wait().unwrap() {
+            return Run { succeeded: status.success(), status, out: read(&out), err: read(&err), folder };
+        }
+        look(child.id(), &read(&err));
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
-    let output = waiting.join().unwrap().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Run { succeeded: output.status.success(), out, err, folder }
 }
+
+/// Errors that a Bevy app logs without Eddy too.
+const BEVYS_OWN: [&str; 4] = [
+    // Its renderer is off.
+    "Render app did not exist",
+    // Vulkan's validation layers. Bevy presents a new window before its shaders have loaded, and so an image that no
+    // pass has touched. Nothing has waited for that image's semaphore either, which shows at its next use. Newer
+    // layers have another number for the first.
+    "[VUID-VkPresentInfoKHR-pImageIndices-01296 ",
+    "[VUID-VkPresentInfoKHR-pImageIndices-01430 ",
+    "[VUID-vkAcquireNextImageKHR-semaphore-01286 ",
+];
 
 impl Run {
     /// Checks that there was no error, and the line at exit.
     pub fn ended(&self, backend: &str, frames: u32) {
         let all = format!("{}{}", self.out, self.err);
-        // Bevy logs this one whenever its renderer is off.
-        let has_error = all.lines().any(|line| line.contains("ERROR") && !line.contains("Render app did not exist"));
-        assert!(self.succeeded && !has_error, "in {}: {all}", self.folder.display());
+        // wgpu lists the objects of a message on a line of their own.
+        let mut errors = all.lines().filter(|line| line.contains("ERROR") && !line.contains("\tobjects: "));
+        let has_error = errors.any(|line| !BEVYS_OWN.iter().any(|known| line.contains(known)));
+        assert!(self.succeeded && !has_error, "{} in {}: {all}", self.status, self.folder.display());
         let summary = self.out.lines().last().unwrap();
         assert!(summary.starts_with(&format!("backend={backend} frames={frames} ms_per_frame=")), "{summary}");
     }
@@ -98,7 +115,7 @@ impl Run {
         assert!(self.out.lines().any(|line| Path::new(line) == path), "{}", self.out);
         let mut options = gif::DecodeOptions::new();
         options.set_color_output(gif::ColorOutput::RGBA);
-        let decoder = options.read_info(std::fs::File::open(path).unwrap()).unwrap();
+        let decoder = options.read_info(File::open(path).unwrap()).unwrap();
         decoder.into_iter().map(|frame| frame.unwrap().buffer.into_owned()).collect()
     }
 
@@ -133,6 +150,7 @@ fn in_a_window_both_backends_draw_the_same_water() {
     let [gpu, cpu] = [("GPU", "gpu"), ("cpu", "cpu")].map(|(given, backend)| {
         let run = fluid(backend, true, &[("EDDY_BACKEND", given)], SHORT);
         assert!(!run.folder.join("fluid.gif").exists(), "it found the display: {}{}", run.out, run.err);
+        assert!(run.err.contains("; EDDY_BACKEND asks for it"), "{}", run.err);
         run.shows_water(backend)
     });
     let overlay = (0..400).flat_map(|x| (10..40).map(move |y| (x, y))).filter(|&(x, y)| gpu.get_pixel(x, y)[0] > 120);
@@ -153,7 +171,10 @@ fn with_no_window_it_records_a_gif_on_the_cpu() {
             fluid("dead_display", false, &[("DISPLAY", ":9999")], SHORT),
         ]);
     }
+    assert!(runs[1].err.contains("; not gpu, because no graphics adapter was found"), "{}", runs[1].err);
     for run in runs {
+        let reasons = ["; not gpu, because", "because a recording would wait"];
+        assert!(reasons.iter().any(|reason| run.err.contains(reason)), "{}", run.err);
         run.shows_water("cpu");
         let frames = run.recording("fluid");
         assert!(frames.len() == 11 && frames[0] != frames[10]);

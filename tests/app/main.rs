@@ -6,6 +6,7 @@ mod diagnostics;
 mod drawing;
 mod example;
 mod export_c;
+mod fit;
 mod fluid;
 mod gameplay;
 mod host_writes;
@@ -17,6 +18,7 @@ mod state;
 mod support;
 mod surfaces;
 mod systems;
+mod validation;
 
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;

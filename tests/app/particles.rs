@@ -411,3 +411,33 @@ fn an_unfit_mesh_is_reported() {
     let errors = ERRORS.lock().unwrap();
     assert!(matches!(&errors[..], [a, b] if a.contains("mesh of its own") && b.contains("no normals")), "{errors:?}");
 }
+
+#[test]
+fn particles_that_no_camera_can_draw_are_warned_of_once() {
+    let mut stage = Stage::new(Backend::Native, default());
+    on_this_thread(&mut stage.app);
+    let field = stage.field(&[Vec2::ZERO]);
+    let frames = |stage: &mut Stage, count| warnings(|| (0..count).for_each(|_| stage.app.update()));
+    for (shape, other, need) in [(Shape::Disc, Shape::Glow, "a `Camera2d`"), (Shape::Glow, Shape::Disc, "a `Camera3d`")]
+    {
+        let particles = stage.spawn(stage.shaped(shape, Particles::of(stage.compute(), &field, |p| p)));
+        let [wrong, right] = [other, shape].map(|shape| stage.camera(shape, None));
+        // What an inactive camera would draw costs the test no time.
+        [wrong, right].into_iter().for_each(|id| stage.entity(id).get_mut::<Camera>().unwrap().is_active = false);
+        assert_eq!(frames(&mut stage, 12), [""; 0]);
+        stage.entity(right).insert(RenderLayers::layer(1));
+        let (said, expected) =
+            (frames(&mut stage, 25), format!("entity {particles} are not drawn, because they need {need}"));
+        assert!(matches!(&said[..], [line] if line.contains(&expected)), "{said:?}");
+        [particles, wrong, right].into_iter().for_each(|id| stage.entity(id).despawn());
+    }
+
+    let mut app = App::new();
+    let plugins = (offscreen_2d(default()), EddyPlugin::new(Backend::Native).without_warm_up());
+    on_this_thread(ready(app.add_plugins(plugins))).update();
+    let field = Field::<Vec3>::zeros(app.world().resource::<Compute>(), 1).unwrap();
+    let spheres = Particles::of(app.world().resource(), &field, |p| p).spheres().unwrap();
+    app.world_mut().spawn(spheres);
+    let said = warnings(|| (0..25).for_each(|_| app.update()));
+    assert!(matches!(&said[..], [line] if line.contains("they need `PbrPlugin`")), "{said:?}");
+}

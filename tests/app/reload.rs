@@ -60,7 +60,8 @@ fn a_saved_function_takes_over_between_frames() {
     for backend in [Backend::Cpu, Backend::Gpu] {
         save("1");
         let (mut app, moved) = (App::new(), HotReload::Moved { built: built.clone(), now: now.clone() });
-        app.insert_resource(moved.clone()).add_plugins((offscreen(), EddyPlugin::new(backend).without_warm_up()));
+        app.insert_resource(moved.clone())
+            .add_plugins((renderer_alone(default()), EddyPlugin::new(backend).without_warm_up()));
         app.add_systems(Startup, |mut commands: Commands, device: Res<Compute>| {
             commands.insert_resource(Counters(Field::zeros(&device, 2).unwrap()));
         });

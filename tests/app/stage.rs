@@ -1,10 +1,13 @@
 //! An app that draws on 64 × 64 pixels.
 
+use std::sync::mpsc::{Receiver, channel};
+
+use bevy::app::PluginGroupBuilder;
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::image::ImageSampler;
-use bevy::render::RenderApp;
 use bevy::render::renderer::RenderInstance;
 use bevy::render::settings::WgpuSettings;
+use bevy::render::{Render, RenderApp, RenderSystems};
 use bevy_eddy::ParticlesBuilder;
 
 use super::*;
@@ -27,7 +30,8 @@ pub struct Stage {
     pub app: App,
     pub screen: Screen,
     pub cube: Handle<Mesh>,
-    instance: RenderInstance,
+    /// What [`Self::objects`] gives, as the render thread has counted it after each frame.
+    counts: Receiver<[usize; 3]>,
     /// For messages.
     pub name: String,
 }
@@ -39,21 +43,38 @@ impl Stage {
 
     /// `prepare` comes before the app is finished.
     pub fn with(backend: Backend, settings: WgpuSettings, prepare: impl FnOnce(&mut App)) -> Self {
+        Self::on(offscreen_with, backend, settings, prepare)
+    }
+
+    /// It starts sooner, and draws only sprites and 2D meshes.
+    pub fn in_2d(backend: Backend, settings: WgpuSettings) -> Self {
+        Self::on(offscreen_2d, backend, settings, |_| {})
+    }
+
+    pub fn on(
+        plugins: fn(WgpuSettings) -> PluginGroupBuilder,
+        backend: Backend,
+        settings: WgpuSettings,
+        prepare: impl FnOnce(&mut App),
+    ) -> Self {
         let (mut app, name) =
             (App::new(), format!("{backend}{}", if settings.features.is_empty() { ", baseline" } else { "" }));
         let eddy = EddyPlugin::new(backend).without_warm_up();
         // Both orders must work.
         match backend {
-            Backend::Cpu => app.add_plugins((eddy, offscreen_with(settings))),
-            _ => app.add_plugins((offscreen_with(settings), eddy)),
+            Backend::Cpu => app.add_plugins((eddy, plugins(settings))),
+            _ => app.add_plugins((plugins(settings), eddy)),
         };
         prepare(app.insert_resource(ClearColor(Color::BLACK)));
-        app.finish();
-        let instance = app.sub_app(RenderApp).world().resource::<RenderInstance>().clone();
-        app.cleanup();
-        app.update();
+        let (sender, counts) = channel();
+        let count = move |instance: Res<RenderInstance>| {
+            let hub = instance.generate_report().unwrap().hub;
+            _ = sender.send([hub.buffers, hub.bind_groups, hub.textures].map(|report| report.num_kept_from_user));
+        };
+        app.sub_app_mut(RenderApp).add_systems(Render, count.after(RenderSystems::PostCleanup));
+        ready(&mut app).update();
         let cube = app.world_mut().add_asset(Cuboid::from_length(2.0));
-        Self { screen: Screen::new(app.world_mut(), 64), app, cube, instance, name }
+        Self { screen: Screen::new(app.world_mut(), 64), app, cube, counts, name }
     }
 
     pub fn compute(&self) -> &Compute {
@@ -134,15 +155,14 @@ impl Stage {
         }
     }
 
-    /// How many buffers, bind groups and textures wgpu has.
+    /// How many buffers, bind groups and textures wgpu has, between two frames and once all has come to rest.
     pub fn objects(&mut self) -> [usize; 3] {
-        let count = |_| {
+        // Bevy keeps an unused texture for three frames, and an asset takes as many to go.
+        for _ in 0..8 {
             self.app.update();
-            let hub = self.instance.generate_report().unwrap().hub;
-            [hub.buffers, hub.bind_groups, hub.textures].map(|report| report.num_kept_from_user)
-        };
-        // The render thread may be in the middle of a frame, with some of its own.
-        (0..8).map(count).reduce(|a, b| std::array::from_fn(|i| a[i].min(b[i]))).unwrap()
+            self.compute().sync().unwrap();
+        }
+        self.counts.try_iter().last().unwrap()
     }
 }
 

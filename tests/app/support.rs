@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy::app::{PluginGroupBuilder, PluginsState};
 use bevy::camera::RenderTarget;
+use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::log::tracing_subscriber::fmt::format::FmtSpan;
 use bevy::log::{Level, LogPlugin, tracing, tracing_subscriber};
 use bevy::prelude::*;
@@ -29,6 +30,18 @@ pub fn offscreen_with(settings: WgpuSettings) -> PluginGroupBuilder {
     let errors = tracing_subscriber::fmt().with_max_level(Level::ERROR).with_test_writer().finish();
     _ = tracing::subscriber::set_global_default(errors);
     DefaultPlugins.set(renderer).disable::<WinitPlugin>().disable::<LogPlugin>()
+}
+
+/// As [`offscreen_with`], for sprites and 2D meshes only. Most of a short test's time goes into Bevy's plugins.
+pub fn offscreen_2d(settings: WgpuSettings) -> PluginGroupBuilder {
+    let plugins = offscreen_with(settings).disable::<bevy::pbr::PbrPlugin>();
+    plugins.disable::<bevy::post_process::PostProcessPlugin>().disable::<bevy::ui_render::UiRenderPlugin>()
+}
+
+/// The same for a test that needs the renderer's device and thread, and draws nothing.
+pub fn renderer_alone(settings: WgpuSettings) -> PluginGroupBuilder {
+    let plugins = offscreen_2d(settings).disable::<bevy::sprite_render::SpriteRenderPlugin>();
+    plugins.disable::<bevy::core_pipeline::CorePipelinePlugin>()
 }
 
 /// Does what `App::run` does before the first update.
@@ -103,6 +116,37 @@ pub fn fails<T>(result: Result<T>, message: &str) {
     assert!(error.contains(message), "{error}");
 }
 
+/// Set in a process that [`in_child`] has started.
+const CASE: &str = "EDDY_TEST_CASE";
+
+/// Runs a test again in a process with no display, where [`child_case`] gives `case`. It gives that one's log.
+#[track_caller]
+pub fn in_child(test: &str, case: &str, env: &[(&str, &str)]) -> String {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args([test, "--exact", "--nocapture"]).env(CASE, case).env("NO_COLOR", "1").env("LIBGL_ALWAYS_SOFTWARE", "1");
+    let output = child.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").envs(env.iter().copied()).output().unwrap();
+    let [report, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(report.contains("1 passed"), "{case}: {report}{log}");
+    log
+}
+
+pub fn child_case() -> Option<String> {
+    std::env::var(CASE).ok()
+}
+
+/// `short` in the test suite, and `long` where `EDDY_TEST_SOAK` is set, as it is before a release.
+pub fn soak<T>(short: T, long: T) -> T {
+    if std::env::var_os("EDDY_TEST_SOAK").is_some() { long } else { short }
+}
+
+/// Makes the main world's systems run on the test's thread, so that [`logged`] sees what they log.
+pub fn on_this_thread(app: &mut App) -> &mut App {
+    for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
+        schedule.set_executor(SingleThreadedExecutor::new());
+    }
+    app
+}
+
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<u8>>>);
 
@@ -125,4 +169,9 @@ pub fn logged(work: impl FnOnce()) -> Vec<String> {
     let _second = tracing::Dispatch::new(tracing_subscriber::registry());
     tracing::subscriber::with_default(subscriber, work);
     String::from_utf8_lossy(&log.0.lock().unwrap()).lines().map(String::from).collect()
+}
+
+/// The warnings of Eddy's plugins among those lines.
+pub fn warnings(work: impl FnOnce()) -> Vec<String> {
+    logged(work).into_iter().filter(|line| line.contains("WARN bevy_eddy")).collect()
 }

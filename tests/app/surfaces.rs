@@ -1,6 +1,8 @@
 //! Fields as images and meshes, and images in kernels.
 
 use bevy::asset::RenderAssetUsages;
+use bevy::camera::RenderTarget;
+use bevy::ecs::system::RunSystemOnce;
 use bevy::image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor};
 use bevy::render::render_resource::{AsBindGroup, Extent3d, TextureDimension, TextureFormat};
 use bevy::shader::ShaderRef;
@@ -80,7 +82,8 @@ fn a_material_shows_a_member_of_a_volume_through_a_colour_map() {
             return textureLoad(volume, vec3(vec2<u32>(at.xy) / 32u, textureDimensions(volume).z - 1u), 0);
         }";
     for (backend, settings) in renderers() {
-        let mut stage = Stage::with(backend, settings, |app| _ = app.add_plugins(Material2dPlugin::<Slice>::default()));
+        let mut stage =
+            Stage::on(offscreen_2d, backend, settings, |app| _ = app.add_plugins(Material2dPlugin::<Slice>::default()));
         let shader = Shader::from_wgsl(source, file!());
         stage.app.world_mut().resource_mut::<Assets<Shader>>().insert(&SLICES, shader).unwrap();
         let values = [0, -5, 0, 10, 0, 20, 0, 99].map(|value| (true, value));
@@ -125,7 +128,7 @@ fn add_triangles(triangles: &mut List<[Vec2; 3]>, from: i32, to: i32) {
 #[test]
 fn a_mesh_has_the_vertices_that_kernels_write() {
     for (backend, settings) in renderers() {
-        let mut stage = Stage::new(backend, settings);
+        let mut stage = Stage::in_2d(backend, settings);
         stage.camera(Shape::Disc, None);
         let mut sheet = Field2::with_layout(stage.compute(), [3, 2], &Layout::new().blocked(8)).unwrap();
         spread(&mut sheet, vec2(-30.0, -30.0), Quat::IDENTITY);
@@ -218,7 +221,7 @@ fn four_texels() -> Image {
 #[test]
 fn a_kernel_samples_an_image_as_it_changes() {
     for (backend, settings) in renderers() {
-        let mut stage = Stage::new(backend, settings);
+        let mut stage = Stage::on(renderer_alone, backend, settings, |_| {});
         let image = stage.app.world().resource::<Assets<Image>>().reserve_handle();
         let places = stage.field(&[vec2(0.25, 0.25), vec2(0.75, 0.75), vec2(0.375, 0.25), vec2(1.25, 0.75)]);
         let colours = stage.field(&[Vec4::ZERO; 4]);
@@ -246,7 +249,7 @@ fn a_kernel_samples_an_image_as_it_changes() {
 #[test]
 fn bad_input_gets_a_clear_error() {
     for backend in BACKENDS {
-        let stage = Stage::new(backend, default());
+        let mut stage = Stage::on(renderer_alone, backend, default(), |_| {});
         let (compute, images, meshes) = (stage.compute(), &mut Assets::default(), &mut Assets::default());
         let (line, grid) = (stage.field(&[Vec3::ZERO; 3]), Field2::<Vec3>::zeros(compute, [2, 2]).unwrap());
         fails(FieldImage::of(compute, &line).add_to(images), "only a `Field2` or a `Field3`");
@@ -259,5 +262,12 @@ fn bad_input_gets_a_clear_error() {
         fails(FieldMesh::of(compute, &line, |p| p).shaped_as(Rectangle::default()).add_to(meshes), "has 4 vertices");
         fails(SampledImage::new(compute, &Image { data: None, ..four_texels() }), "no data on the CPU");
         fails(SampledImage::new(compute, &Image { data: Some(vec![0; 3]), ..four_texels() }), "takes 16 bytes");
+
+        let target = stage.app.world_mut().add_asset(four_texels());
+        let id = target.id();
+        stage.spawn(RenderTarget::from(target));
+        stage.app.update();
+        let sampled = stage.app.world_mut().run_system_once(move |images: SampledImages| images.get(id).err()).unwrap();
+        assert!(sampled.is_some_and(|error| error.to_string().contains("a camera renders to it")));
     }
 }

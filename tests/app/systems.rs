@@ -93,14 +93,9 @@ fn it_works_with_either_group_of_plugins_in_either_order() {
 #[test]
 fn fitted_plugins_keep_an_app_running_with_no_adapter() {
     // What `fit_to_machine` decides depends on the environment, so this test runs itself in another.
-    const NAME: &str = "systems::fitted_plugins_keep_an_app_running_with_no_adapter";
-    if std::env::var("WGPU_BACKEND").as_deref() != Ok("webgpu") {
-        let child = std::process::Command::new(std::env::current_exe().unwrap())
-            .arg(NAME)
-            .env("WGPU_BACKEND", "webgpu")
-            .output();
-        let report = String::from_utf8(child.unwrap().stdout).unwrap();
-        return assert!(report.contains(&format!("{NAME} ... ok")), "{report}");
+    if child_case().is_none() {
+        in_child("systems::fitted_plugins_keep_an_app_running_with_no_adapter", "", &[example::NO_ADAPTER]);
+        return;
     }
     let mut app = App::new();
     app.add_plugins((DefaultPlugins.fit_to_machine(), EddyPlugin::new(Backend::Cpu))).add_systems(Startup, make_log);
@@ -148,7 +143,10 @@ fn a_fault_reaches_the_error_handler_with_nobody_waiting() {
     for (backend, renders) in BACKENDS.into_iter().flat_map(|backend| [(backend, false), (backend, true)]) {
         let mut app = App::new();
         app.set_error_handler(|error, _| HANDLED.lock().unwrap().push(error.to_string()));
-        app.add_plugins((if renders { offscreen() } else { MinimalPlugins.build() }, EddyPlugin::new(backend)));
+        app.add_plugins((
+            if renders { renderer_alone(default()) } else { MinimalPlugins.build() },
+            EddyPlugin::new(backend),
+        ));
         ready(app.add_systems(Startup, (make_log, overrun).chain()));
         for _ in (0..1000).take_while(|_| HANDLED.lock().unwrap().is_empty()) {
             app.update();
@@ -164,7 +162,10 @@ fn a_fault_reaches_the_error_handler_with_nobody_waiting() {
 fn a_loading_screen_lasts_until_the_kernels_are_ready() {
     for (backend, renders) in BACKENDS.into_iter().map(|backend| (backend, backend == Backend::Gpu)) {
         let mut app = App::new();
-        app.add_plugins((if renders { offscreen() } else { MinimalPlugins.build() }, EddyPlugin::new(backend)));
+        app.add_plugins((
+            if renders { renderer_alone(default()) } else { MinimalPlugins.build() },
+            EddyPlugin::new(backend),
+        ));
         ready(app.add_systems(Startup, make_log).add_systems(Update, one.run_if(kernels_ready))).update();
         for _ in 0..30_000 {
             if log(&app) != [0; 3] {

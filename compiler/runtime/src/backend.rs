@@ -49,7 +49,10 @@ impl Backend {
 
 /// Why a backend was chosen.
 pub(crate) enum Reason {
+    /// The program has named it.
     Named,
+    /// `EDDY_BACKEND` has named it.
+    Environment,
     /// `Auto` passed this one over.
     Not(Backend, String),
 }
@@ -57,7 +60,8 @@ pub(crate) enum Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Named => f.write_str("it was asked for by name"),
+            Self::Named => f.write_str("the program asks for it"),
+            Self::Environment => f.write_str("EDDY_BACKEND asks for it"),
             Self::Not(backend, cause) => write!(f, "not {backend}, because {cause}"),
         }
     }
@@ -87,6 +91,7 @@ pub(crate) fn choose(
     let gpu = || shared.map_or_else(Candidate::find, Candidate::shared);
     let open = |candidate: Candidate| candidate.open(errors.clone()).map(Box::new).map(Engine::Gpu);
     let cpu = || Cpu::new(None, None).map(Engine::Cpu);
+    let asker = if backend == Backend::Auto { Reason::Environment } else { Reason::Named };
     let backend = backend.or_environment()?;
     let mut passed_over = Vec::new();
     let engine = match backend {
@@ -98,7 +103,7 @@ pub(crate) fn choose(
         }
     };
     let engine = engine.map_err(|reason| Error::Unavailable { backend, reason })?;
-    Ok((engine, if backend == Backend::Auto { passed_over } else { vec![Reason::Named] }))
+    Ok((engine, if backend == Backend::Auto { passed_over } else { vec![asker] }))
 }
 
 /// The order of `Auto`. `software` gives the name of an adapter that is no hardware.

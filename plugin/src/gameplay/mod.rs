@@ -4,6 +4,7 @@ mod clock;
 mod entity_field;
 mod messages;
 mod outbox;
+mod pace;
 mod reads;
 
 use bevy::app::FixedMainScheduleOrder;
@@ -42,4 +43,5 @@ pub(crate) fn build(app: &mut App) {
             world.resource_mut::<SimulationClock>().end_tick();
         })
         .add_systems(Last, messages::collect.before(EddySystems::Report));
+    pace::build(app);
 }

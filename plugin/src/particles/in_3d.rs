@@ -12,7 +12,10 @@ use bevy::pbr::*;
 use bevy::prelude::*;
 use bevy::render::erased_render_asset::{ErasedRenderAssetPlugin, ErasedRenderAssets, prepare_erased_assets};
 use bevy::render::render_phase::{AddRenderCommand, DrawFunctions, PhaseItem, RenderCommand, SetItemPipeline};
-use bevy::render::render_resource::{AsBindGroup, RenderPipelineDescriptor, SpecializedMeshPipelineError};
+use bevy::render::render_resource::{
+    AsBindGroup, BlendComponent, BlendFactor, BlendOperation, BlendState, RenderPipelineDescriptor,
+    SpecializedMeshPipelineError,
+};
 use bevy::render::{Render, RenderApp, RenderSystems};
 use bevy::shader::{ShaderDefVal, ShaderRef};
 
@@ -143,10 +146,24 @@ impl Material for Paint {
             ("HAS_FRAGMENT", descriptor.fragment.is_some()),
         ];
         let flags = flags.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name.into());
-        // A sphere covers its samples itself, since its outline is not that of its triangles.
-        let samples = ShaderDefVal::UInt("SAMPLES".into(), if is_sphere { mesh_key.msaa_samples() } else { 1 });
-        draw::specialize(descriptor, GROUP, flags.chain([samples]));
+        let samples = if is_sphere { mesh_key.msaa_samples() } else { 1 };
+        if samples > 1 && !descriptor.vertex.shader_defs.contains(&"PREPASS_PIPELINE".into()) {
+            cover_by_alpha(descriptor);
+        }
+        draw::specialize(descriptor, GROUP, flags.chain([ShaderDefVal::UInt("SAMPLES".into(), samples)]));
         Ok(())
+    }
+}
+
+/// Lets a fragment's alpha choose its samples, since a sphere's outline is not that of its triangles. A sample mask
+/// would do too, but naga declares that as a scalar, and Vulkan requires an array.
+fn cover_by_alpha(descriptor: &mut RenderPipelineDescriptor) {
+    descriptor.multisample.alpha_to_coverage_enabled = true;
+    // That alpha must not make an opaque picture translucent.
+    let alpha =
+        BlendComponent { src_factor: BlendFactor::One, dst_factor: BlendFactor::One, operation: BlendOperation::Max };
+    for target in descriptor.fragment.iter_mut().flat_map(|fragment| &mut fragment.targets).flatten() {
+        target.blend = Some(BlendState { color: BlendComponent::REPLACE, alpha });
     }
 }
 

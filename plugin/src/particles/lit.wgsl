@@ -159,9 +159,6 @@ struct Output {
 #ifdef WRITES_DEPTH
     @builtin(frag_depth) depth: f32,
 #endif
-#if SAMPLES > 1
-    @builtin(sample_mask) samples: u32,
-#endif
 }
 
 @fragment
@@ -171,9 +168,6 @@ fn fragment(in: Fragment) -> Output {
     let samples = u32(round(surface.cover * f32(#{SAMPLES})));
     var out: Output;
     var pixel = in.clip;
-#if SAMPLES > 1
-    out.samples = (1u << samples) - 1u;
-#endif
 #ifdef WRITES_DEPTH
     let clip = view.clip_from_world * position;
     pixel.z = clip.z / clip.w;
@@ -194,11 +188,17 @@ fn fragment(in: Fragment) -> Output {
     out.motion = (now.xy / now.w - before.xy / before.w) * vec2(0.5, -0.5);
 #endif
 #else
-    out.color = light(surface, in.color, pixel);
+    out.color = vec4(light(surface, in.color, pixel).rgb, f32(samples) / f32(#{SAMPLES}));
 #endif
 
 #ifdef SPHERE
-    if samples == 0u {
+#ifdef PREPASS_PIPELINE
+    // A prepass has no alpha to choose samples by, so it leaves a pixel that is partly covered to the main pass.
+    let least = u32(#{SAMPLES});
+#else
+    let least = 1u;
+#endif
+    if samples < least {
         discard;
     }
 #endif

@@ -9,6 +9,7 @@ mod draw;
 mod in_2d;
 #[cfg(feature = "3d")]
 mod in_3d;
+mod unseen;
 
 use std::any::TypeId;
 
@@ -72,6 +73,7 @@ pub(crate) fn add(app: &mut App) {
     in_2d::add(app);
     #[cfg(feature = "3d")]
     in_3d::add(app);
+    app.add_systems(Last, unseen::warn_of_unseen);
 }
 
 /// What discs, glows and spheres are drawn on.

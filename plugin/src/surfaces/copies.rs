@@ -1,9 +1,10 @@
 //! Keeping sampled images up to date with their assets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bevy::asset::{AssetEventSystems, LoadState, RenderAssetUsages};
+use bevy::camera::RenderTarget;
 use bevy::ecs::system::SystemParam;
 use bevy::image::ImageSamplerDescriptor;
 use bevy::prelude::*;
@@ -23,13 +24,15 @@ pub struct SampledImages<'w> {
 struct Copies {
     default_sampler: ImageSamplerDescriptor,
     made: Mutex<HashMap<AssetId<Image>, Arc<SampledImage>>>,
+    /// The images that cameras render to. What they render never reaches the asset's data.
+    targets: HashSet<AssetId<Image>>,
 }
 
 impl SampledImages<'_> {
     /// The image on the [`Compute`] device, or `None` while it is not loaded or that is lost.
     ///
     /// It is copied at the first call, and again in a later frame if the asset has changed. The copy is freed with the
-    /// asset. It fails where [`SampledImage::new`] does, and if the asset could not be loaded.
+    /// asset. It fails where [`SampledImage::new`] does, if the asset could not be loaded, and if a camera renders to it.
     pub fn get(&self, image: impl Into<AssetId<Image>>) -> Result<Option<Arc<SampledImage>>> {
         let id = image.into();
         let refuse = |reason: &str| -> BevyError {
@@ -44,6 +47,11 @@ impl SampledImages<'_> {
         };
         if !image.asset_usage.contains(RenderAssetUsages::MAIN_WORLD) {
             return Err(refuse("its `asset_usage` lacks `MAIN_WORLD`, so it keeps no data on the CPU"));
+        }
+        if self.copies.targets.contains(&id) {
+            return Err(refuse(
+                "a camera renders to it, which leaves its data on the CPU alone; read it back into another",
+            ));
         }
         let mut made = self.copies.made.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(copy) = made.get(&id).filter(|copy| copy.is_on(&self.compute)) {
@@ -61,8 +69,13 @@ impl SampledImages<'_> {
 
 pub(super) fn add(app: &mut App) {
     let Some(plugin) = app.get_added_plugins::<ImagePlugin>().pop() else { return };
-    let copies = Copies { default_sampler: plugin.default_sampler.clone(), made: default() };
+    let copies = Copies { default_sampler: plugin.default_sampler.clone(), made: default(), targets: default() };
     app.insert_resource(copies).add_systems(PostUpdate, forget_changed.after(AssetEventSystems));
+    app.add_systems(First, find_targets);
+}
+
+fn find_targets(mut copies: ResMut<Copies>, cameras: Query<&RenderTarget>) {
+    copies.targets = cameras.iter().filter_map(|target| Some(target.as_image()?.id())).collect();
 }
 
 fn forget_changed(mut copies: ResMut<Copies>, mut events: MessageReader<AssetEvent<Image>>) {

@@ -26,7 +26,9 @@ impl Pipeline {
     fn compile(&self, device: &wgpu::Device) -> wgpu::ComputePipeline {
         let placement = include_str!("../render/placement.wgsl").lines().filter(|line| !line.starts_with('#'));
         let source = Vec::from_iter(placement.chain([include_str!("pass.wgsl"), self.source])).join("\n");
-        let (label, source) = (Some(self.entry), wgpu::ShaderSource::Wgsl(source.into()));
+        // Given the text, a debug build of wgpu names WGSL in the SPIR-V, which older validation layers refuse.
+        let module = wgpu::naga::front::wgsl::parse_str(&source).expect("Eddy's own shaders parse");
+        let (label, source) = (Some(self.entry), wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)));
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: None,

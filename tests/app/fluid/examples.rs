@@ -3,11 +3,11 @@
 use super::*;
 use crate::example::{NO_ADAPTER, Run, run, watch};
 
-/// The resident KiB of the program that `timeout` runs.
+/// The resident KiB of the program that `timeout` runs, without the pages of files, which the system takes and gives.
 fn memory_under(timeout: u32) -> Option<f32> {
     let child = std::fs::read_to_string(format!("/proc/{timeout}/task/{timeout}/children")).ok()?;
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.trim().parse::<u32>().ok()?)).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok())
+    status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")?.parse().ok())
 }
 
 /// The amount and the depth of the water that a run has saved.
@@ -18,16 +18,29 @@ fn saved_water(run: &Run) -> Vec2 {
     vec2(tank.state().particles().iter().map(|it| it.mass / 1000.0).sum(), tank.depth())
 }
 
-#[test]
-fn the_basin_runs_ten_thousand_ticks_in_flat_memory_and_goes_on_from_a_save() {
-    let (mut memory, args) = (Vec::new(), "--frames 10000 --cell 0.12 --save save");
-    let long = watch("basin", "long", false, &[NO_ADAPTER], args, |process| memory.extend(memory_under(process)));
-    long.ended("cpu", 10_000);
-    assert!(long.err.matches("the door opens").count() > 5 && !long.err.contains("WARN bevy_eddy"), "{}", long.err);
+/// Runs the basin, and checks that it needs no more memory in the end than when it was first full.
+fn basin_in_flat_memory(name: &str, ticks: u32) -> Run {
+    let (mut memory, args) = (Vec::new(), format!("--frames {ticks} --cell 0.12 --save save"));
+    let run = watch("basin", name, false, &[NO_ADAPTER], &args, |process, log| {
+        memory.extend(memory_under(process).filter(|_| log.contains("the door opens")));
+    });
+    run.ended("cpu", ticks);
+    let openings = run.err.matches("the door opens").count() as u32;
+    assert!(openings > ticks / 2000 && !run.err.contains("WARN bevy_eddy"), "{}", run.err);
     if cfg!(target_os = "linux") {
         let [early, late] = [2, 9].map(|tenth| memory[tenth * memory.len() / 10]);
         assert!(late < early + 4096.0, "it grew from {early} to {late} KiB");
     }
+    run
+}
+
+#[test]
+fn the_basin_runs_in_flat_memory_and_goes_on_from_a_save() {
+    if soak(false, true) {
+        basin_in_flat_memory("soak", 10_000);
+    }
+    // The water is then half way out. Near the levels at which the door turns, a GPU's late sensor would tell.
+    let long = basin_in_flat_memory("long", 600);
 
     let before = saved_water(&long);
     let mut on_cpu = None;

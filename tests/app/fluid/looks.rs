@@ -6,8 +6,8 @@ use bevy::time::TimeUpdateStrategy;
 use super::*;
 use crate::stage::*;
 
-fn stage_with_fluids(backend: Backend, settings: bevy::render::settings::WgpuSettings) -> Stage {
-    Stage::with(backend, settings, |app| {
+fn stage_with_fluids(backend: Backend, settings: bevy::render::settings::WgpuSettings, is_flat: bool) -> Stage {
+    Stage::on(if is_flat { offscreen_2d } else { offscreen_with }, backend, settings, |app| {
         app.add_plugins(FluidPlugin::default()).insert_resource(TimeUpdateStrategy::FixedTimesteps(0));
     })
 }
@@ -27,7 +27,7 @@ fn area(picture: &Picture, channel: usize) -> f32 {
 fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
     for ((backend, settings), is_flat) in renderers().flat_map(|it| [(it.clone(), true), (it, false)]) {
         let is_sparse = settings.features.is_empty() || backend == Backend::Cpu && is_flat;
-        let mut stage = stage_with_fluids(backend, settings);
+        let mut stage = stage_with_fluids(backend, settings, is_flat);
         stage.camera(if is_flat { Shape::Disc } else { Shape::Sphere }, None);
         stage.spawn((
             DirectionalLight { illuminance: 2000.0, ..default() },
@@ -83,7 +83,7 @@ fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
 #[test]
 fn flat_fluid_has_the_same_colour_in_every_compositing_space() {
     use bevy::camera::{CompositingSpace, Hdr};
-    let mut stage = stage_with_fluids(Backend::Gpu, default());
+    let mut stage = stage_with_fluids(Backend::Gpu, default(), true);
     let fluid = stage.spawn(Fluid::new_2d(Vec2::splat(120.0), 20.0).with_gravity(Vec3::ZERO));
     stage.spawn(FluidFill::new(Circle::new(55.0), WATER.with_color(LinearRgba::rgb(0.8, 0.4, 0.1))));
     tick(&mut stage, 1);
@@ -105,7 +105,7 @@ fn flat_fluid_has_the_same_colour_in_every_compositing_space() {
 fn everything_at_once_runs_alike_under_every_renderer() {
     for is_flat in [true, false] {
         let readings = Vec::from_iter(renderers().map(|(backend, settings)| {
-            let mut stage = stage_with_fluids(backend, settings);
+            let mut stage = stage_with_fluids(backend, settings, is_flat);
             stage.spawn(volume(is_flat, Vec3::splat(4.0), 0.5).sparse());
             let sensor = everything(stage.app.world_mut());
             // A GPU's readings are one tick late.
@@ -118,4 +118,15 @@ fn everything_at_once_runs_alike_under_every_renderer() {
         }));
         assert!(readings.iter().all(|it| it.x > 3.0 && it.distance(readings[0]) < 0.03), "{readings:?}");
     }
+}
+
+#[test]
+fn a_flat_volume_before_a_3d_camera_is_warned_of_once() {
+    let mut stage = stage_with_fluids(Backend::Native, default(), true);
+    let camera = stage.camera(Shape::Sphere, None);
+    stage.entity(camera).get_mut::<Camera>().unwrap().is_active = false;
+    let fluid = stage.spawn(Fluid::new_2d(Vec2::splat(4.0), 1.0));
+    let app = on_this_thread(&mut stage.app);
+    let (said, expected) = (warnings(|| (0..25).for_each(|_| app.update())), format!("entity {fluid} is not drawn"));
+    assert!(matches!(&said[..], [line] if line.contains(&expected)), "{said:?}");
 }

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::time::TimeUpdateStrategy;
 
 use super::*;
@@ -63,9 +62,7 @@ impl Tank {
         app.add_plugins((MinimalPlugins, FluidPlugin::default(), eddy.without_warm_up()));
         prepare(app.insert_resource(Time::<Fixed>::from_hz(60.0)).add_plugins(TransformPlugin));
         // Errors and logs then come on the test's own thread.
-        for (_, schedule) in ready(&mut app).world_mut().resource_mut::<Schedules>().iter_mut() {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        }
+        on_this_thread(ready(&mut app));
         let fluid = app.world_mut().spawn(fluid).id();
         let mut tank = Self { app, fluid, name: backend.to_string() };
         tank.frame(0);
@@ -111,7 +108,7 @@ impl Tank {
 
     /// The warnings of a run.
     pub fn warnings(&mut self, seconds: f32) -> Vec<String> {
-        logged(|| self.run(seconds)).into_iter().filter(|line| line.contains("WARN bevy_eddy")).collect()
+        warnings(|| self.run(seconds))
     }
 
     pub fn get<C: Component>(&self, entity: Entity) -> &C {

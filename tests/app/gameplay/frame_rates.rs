@@ -22,7 +22,8 @@ fn wander(mut walk: ResMut<Walk>, time: Res<Time>) {
 }
 
 fn after_120_ticks(backend: Backend, frames_a_second: u32, cameras: isize) -> Vec<Vec2> {
-    let (mut app, device) = started(backend, if cameras > 0 { offscreen() } else { MinimalPlugins.build() });
+    let (mut app, device) =
+        started(backend, if cameras > 0 { offscreen_2d(default()) } else { MinimalPlugins.build() });
     for order in 0..cameras {
         let screen = Screen::new(app.world_mut(), 8);
         app.world_mut().spawn((Camera2d, Camera { order, ..default() }, screen.target()));

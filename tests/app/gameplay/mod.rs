@@ -4,6 +4,7 @@ mod clock;
 mod entities;
 mod events;
 mod frame_rates;
+mod pace;
 mod reads;
 
 use bevy::time::TimeUpdateStrategy;
@@ -18,7 +19,7 @@ const TICKS_A_FRAME: u32 = 10;
 /// It fails if a frame waits for the GPU.
 fn in_every_app(test: impl Fn(&mut App, &Device)) {
     let headless = BACKENDS.map(|backend| (backend, MinimalPlugins.build(), "no"));
-    let rendering = renderers().map(|(backend, settings)| (backend, offscreen_with(settings), "a"));
+    let rendering = renderers().map(|(backend, settings)| (backend, renderer_alone(settings), "a"));
     for (backend, plugins, renderer) in headless.into_iter().chain(rendering) {
         println!("on {backend}, with {renderer} renderer");
         let (mut app, device) = started(backend, plugins);

@@ -62,6 +62,12 @@ impl Spares {
             self.0.push(staging);
         }
     }
+
+    /// Keeps one of each size. A device at rest then has the same buffers, however far the host has once run ahead.
+    pub fn thin_out(&mut self) {
+        self.0.sort_by_key(Buffer::size);
+        self.0.dedup_by_key(|spare| spare.size());
+    }
 }
 
 impl Download {

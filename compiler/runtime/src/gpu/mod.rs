@@ -274,6 +274,7 @@ impl Gpu {
         let mut state = self.state();
         state.queue.submit();
         state.queue.collect(0);
+        state.queue.spares.thin_out();
     }
 }
 

@@ -80,7 +80,7 @@ pub struct Queue {
     /// The submission that they will be.
     next: Submission,
     words: LaunchWords,
-    spares: Spares,
+    pub spares: Spares,
     shown: Shown,
     pub faults: Faults,
     /// The size of the next indirect dispatch.

@@ -1,6 +1,7 @@
 //! The surface of a flat volume: a rectangle whose shader reads a [`Picture`].
 
 use bevy::asset::{load_internal_asset, uuid_handle};
+use bevy::camera::visibility::RenderLayers;
 use bevy::image::ImageSampler;
 use bevy::prelude::*;
 use bevy::render::render_resource::AsBindGroup;
@@ -14,6 +15,8 @@ use crate::FluidState;
 use crate::solver::{Extent, Solver};
 
 const SHADER: Handle<Shader> = uuid_handle!("5c1f0f0e-8a57-4a3b-b7c4-2f6de1a9c803");
+/// A game may spawn its cameras a little after its scene.
+const FRAMES_TO_WARN: u32 = 10;
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
 struct FlatFluid {
@@ -38,6 +41,7 @@ pub(super) fn add(app: &mut App) {
     if app.is_plugin_added::<Mesh2dRenderPlugin>() {
         load_internal_asset!(app, SHADER, "flat.wgsl", Shader::from_wgsl);
         app.add_plugins(Material2dPlugin::<FlatFluid>::default()).add_systems(PostUpdate, paint.in_set(Paint));
+        app.add_systems(Last, warn_of_unseen);
     }
 }
 
@@ -65,5 +69,25 @@ fn paint(mut pictures: Query<(&mut Picture, &ChildOf)>, states: Query<Ref<FluidS
         {
             picture::paint(&mut picture, simulation);
         }
+    }
+}
+
+/// Warns once of a surface that has only 3D cameras on its layers.
+fn warn_of_unseen(
+    pictures: Query<(&ChildOf, &InheritedVisibility, Option<&RenderLayers>), With<Picture>>,
+    flat: Query<Option<&RenderLayers>, With<Camera2d>>,
+    solid: Query<Option<&RenderLayers>, With<Camera3d>>,
+    mut frames: Local<u32>,
+) {
+    if *frames == FRAMES_TO_WARN {
+        return;
+    }
+    let unseen = pictures.iter().find(|(_, visibility, layers)| {
+        let faces = |camera: Option<&RenderLayers>| camera.unwrap_or_default().intersects(layers.unwrap_or_default());
+        visibility.get() && solid.iter().any(faces) && !flat.iter().any(faces)
+    });
+    *frames = if unseen.is_some() { *frames + 1 } else { 0 };
+    if let Some((ChildOf(fluid), ..)) = unseen.filter(|_| *frames == FRAMES_TO_WARN) {
+        warn!("the `Fluid` of entity {fluid} is not drawn, because a 2D volume needs a `Camera2d`");
     }
 }

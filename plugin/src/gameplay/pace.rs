@@ -1,0 +1,130 @@
+//! Slow motion for a machine that cannot keep up.
+//!
+//! Bevy runs as many ticks in a frame as the frame before took time. If a tick takes longer than it lasts, each frame is
+//! longer than the last, up to a quarter of a second's worth of ticks. So when frames get long, a few ticks are timed. If
+//! they are the cause, a frame gets only as much game time as leaves it short. A game that is slow for another reason,
+//! such as its drawing, stays in real time.
+
+use std::time::Duration;
+
+use bevy::platform::time::Instant;
+use bevy::prelude::*;
+use bevy::time::{TimeSystems, TimeUpdateStrategy};
+use eddy_runtime::Backend;
+
+use super::Tick;
+use crate::Compute;
+use crate::loss::without_loss;
+
+/// Two frames in a row that are longer than this are no hitch.
+const LONG_FRAME: Duration = Duration::from_millis(50);
+/// The share of real time that ticks can take before the game slows down. They then make a frame three times as long.
+const MOST_LOAD: f64 = 2.0 / 3.0;
+/// What the ticks of one frame may take in slow motion, unless a single one takes longer.
+const BUDGET: Duration = Duration::from_millis(33);
+/// How many ticks are timed in a row.
+const SAMPLES: usize = 4;
+/// The pause between two such timings, each of which waits for a GPU.
+const REST: Duration = Duration::from_secs(1);
+
+#[derive(Resource, Default)]
+struct Pace {
+    was_long: bool,
+    /// The durations of the ticks so far, while ticks are being timed.
+    samples: Option<Vec<Duration>>,
+    tick_began: Option<Instant>,
+    last_timed: Option<Instant>,
+    /// What a tick took at that time.
+    cost: Duration,
+    /// The limit that is in the place of Bevy's `max_delta` while this frame's time is taken.
+    limit: Option<Duration>,
+    has_warned: bool,
+}
+
+impl Pace {
+    /// Has the next ticks timed, unless that was done a moment ago.
+    fn time_ticks(&mut self) {
+        if self.last_timed.is_none_or(|then| then.elapsed() > REST) {
+            self.samples.get_or_insert_default();
+        }
+    }
+}
+
+pub(super) fn build(app: &mut App) {
+    let is_timing = |pace: Res<Pace>| pace.samples.is_some();
+    app.init_resource::<Pace>()
+        .add_systems(
+            First,
+            (limit.before(TimeSystems), (restore, watch).chain().after(TimeSystems)).run_if(is_in_charge),
+        )
+        .add_systems(Tick::Begin, begin_timing.run_if(is_timing))
+        .add_systems(Tick::End, end_timing.run_if(is_timing));
+}
+
+fn usual_limit() -> Duration {
+    Time::<Virtual>::default().max_delta()
+}
+
+/// A game that drives the clock, or has a limit of its own, gets the ticks that it asks for.
+fn is_in_charge(
+    strategy: Option<Res<TimeUpdateStrategy>>,
+    time: Option<Res<Time<Virtual>>>,
+    compute: Option<Res<Compute>>,
+) -> bool {
+    matches!(strategy.as_deref(), Some(TimeUpdateStrategy::Automatic))
+        && time.is_some_and(|time| time.max_delta() == usual_limit())
+        && compute.is_some()
+}
+
+fn limit(mut pace: ResMut<Pace>, mut time: ResMut<Time<Virtual>>, fixed: Res<Time<Fixed>>, compute: Res<Compute>) {
+    // In seconds of real time. The period is infinite at a speed of zero.
+    let (period, cost) = (fixed.timestep().as_secs_f64() / time.relative_speed_f64(), pace.cost.as_secs_f64());
+    if cost <= MOST_LOAD * period {
+        return;
+    }
+    pace.time_ticks();
+    // The wait for a tick can take in a frame that the GPU draws meanwhile, which is why a frame then has two.
+    let fewest = if pace.samples.is_some() && compute.backend() == Backend::Gpu { 2.0 } else { 1.0 };
+    let ticks = (BUDGET.as_secs_f64() / cost).floor().max(fewest);
+    let limit = Duration::from_secs_f64(ticks * period).clamp(Duration::from_nanos(1), usual_limit());
+    time.set_max_delta(*pace.limit.insert(limit));
+}
+
+fn restore(mut pace: ResMut<Pace>, mut time: ResMut<Time<Virtual>>, real: Res<Time<Real>>, fixed: Res<Time<Fixed>>) {
+    if pace.limit.take() != Some(time.max_delta()) {
+        return;
+    }
+    if real.delta() > time.max_delta() && !time.is_paused() && !std::mem::replace(&mut pace.has_warned, true) {
+        let [takes, lasts] = [pace.cost, fixed.timestep()].map(|it| it.as_secs_f64() * 1e3);
+        warn!(
+            "the game runs in slow motion whenever this machine cannot keep up: a tick of {lasts:.1} ms takes \
+            {takes:.1} ms; a smaller simulation would run in real time"
+        );
+    }
+    time.set_max_delta(usual_limit());
+}
+
+fn watch(mut pace: ResMut<Pace>, real: Res<Time<Real>>) {
+    let is_long = real.delta() > LONG_FRAME;
+    if std::mem::replace(&mut pace.was_long, is_long) && is_long || real.delta() > usual_limit() {
+        pace.time_ticks();
+    }
+}
+
+fn begin_timing(mut pace: ResMut<Pace>, compute: Res<Compute>) -> Result {
+    let errors = compute.sync();
+    pace.tick_began = Some(Instant::now());
+    Ok(without_loss(errors)?)
+}
+
+fn end_timing(mut pace: ResMut<Pace>, compute: Res<Compute>) -> Result {
+    let errors = compute.sync();
+    let Pace { samples, tick_began, last_timed, cost, .. } = &mut *pace;
+    samples.get_or_insert_default().extend(tick_began.take().map(|began| began.elapsed()));
+    if let Some(mut samples) = samples.take_if(|samples| samples.len() == SAMPLES) {
+        // The lower median leaves out a tick that has compiled a kernel, or has waited for a frame.
+        samples.sort();
+        (*cost, *last_timed) = (samples[(SAMPLES - 1) / 2], Some(Instant::now()));
+    }
+    Ok(without_loss(errors)?)
+}

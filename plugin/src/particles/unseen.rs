@@ -1,0 +1,49 @@
+//! The warning of particles that no camera can draw.
+
+use bevy::camera::visibility::RenderLayers;
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+
+use super::Particles;
+
+/// A game may spawn its cameras a little after its scene.
+const FRAMES_TO_WARN: u32 = 10;
+
+type Lens<'a> = (Has<Camera2d>, Option<&'a RenderLayers>);
+type AnyCamera = Or<(With<Camera2d>, With<Camera3d>)>;
+
+#[derive(SystemParam)]
+pub struct Cameras<'w, 's>(Query<'w, 's, Lens<'static>, AnyCamera>);
+
+impl Cameras<'_, '_> {
+    /// Whether there are cameras on `layers`, and all are of the other kind.
+    fn miss(&self, is_flat: bool, layers: Option<&RenderLayers>) -> bool {
+        let layers = layers.unwrap_or_default();
+        let mut facing = self.0.iter().filter(|(_, own)| own.unwrap_or_default().intersects(layers)).peekable();
+        facing.peek().is_some() && facing.all(|(is_2d, _)| is_2d != is_flat)
+    }
+}
+
+type Drawn<'a> = (Entity, &'a Particles, &'a InheritedVisibility, Option<&'a RenderLayers>, Has<Mesh2d>, Has<Mesh3d>);
+
+/// It warns once of discs, and once of the other shapes. `frames` counts for how long each has been unseen.
+pub fn warn_of_unseen(entities: Query<Drawn>, cameras: Cameras, mut frames: Local<[u32; 2]>) {
+    let kinds = [
+        (true, "discs", "`SpriteRenderPlugin`", "a `Camera2d`; `spheres()` and `glow()` are for a `Camera3d`"),
+        (false, "3D particles", "`PbrPlugin`", "a `Camera3d`; `discs()` are for a `Camera2d`"),
+    ];
+    for ((is_flat, name, plugin, camera), frames) in kinds.into_iter().zip(&mut *frames) {
+        if *frames == FRAMES_TO_WARN {
+            continue;
+        }
+        let unseen = entities.iter().find_map(|(id, particles, visibility, layers, has_2d, has_3d)| {
+            // Without its plugin the entity has got no mesh.
+            let need = if has_2d || has_3d { cameras.miss(is_flat, layers).then_some(camera)? } else { plugin };
+            (particles.shape.is_flat() == is_flat && visibility.get()).then_some((id, need))
+        });
+        *frames = if unseen.is_some() { *frames + 1 } else { 0 };
+        if let Some((id, need)) = unseen.filter(|_| *frames == FRAMES_TO_WARN) {
+            warn!("the {name} of entity {id} are not drawn, because they need {need}");
+        }
+    }
+}
