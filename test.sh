@@ -6,7 +6,7 @@ cd "$(dirname "$0")"
 
 if command -v apt-get >/dev/null; then
     packages=(
-        mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri
+        mesa-vulkan-drivers libvulkan1 vulkan-validationlayers libegl1 libegl-mesa0 libgl1-mesa-dri
         xvfb xauth libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
         gcc libc6-dev clang lld libclang-rt-dev tcc wasi-libc libclang-rt-dev-wasm32
         gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-i686-linux-gnu libc6-dev-i386-cross qemu-user
@@ -37,16 +37,20 @@ export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
 limit=(env)
 ! command -v timeout >/dev/null || limit=(timeout 2100)
 
+# Whatever this builds goes through clippy and rustdoc too.
+linted=(cargo --config 'build.rustc-workspace-wrapper=".ci/lint"')
+
 cargo fmt --all -- --check
-cargo clippy --locked --workspace --all-targets -- -D warnings
 # A headless server with no LLVM, which has none of Bevy's renderer.
 cargo clippy --locked -p bevy_eddy --no-default-features -- -D warnings
 if cargo tree --locked -p bevy_eddy --no-default-features | grep bevy_render; then exit 1; fi
-RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
+# No default feature lets Bevy's renderer choose OpenGL.
+if cargo tree --locked -p bevy_eddy -p bevy_eddy_fluid -p eddy_runtime -e normal | grep glow; then exit 1; fi
 cargo package --workspace --locked --no-verify --allow-dirty --quiet
-cargo test --locked --workspace --no-run
-"${limit[@]}" cargo test --locked --workspace
+"${linted[@]}" test --locked --workspace --no-run
+"${limit[@]}" "${linted[@]}" test --locked --workspace
 # The kernels that depend most on a target run under every C toolchain too, and as LLVM's code for arm64.
-EDDY_TEST_ON=gcc,clang,tcc,sanitizers,openmp,i686,arm64,wasm,neon "${limit[@]}" \
-    cargo test --locked --workspace --test backends --test fields -- --exact $(grep -v '^#' compiler/foreign/portable.txt)
-"${limit[@]}" cargo test --locked -p eddy_runtime --no-default-features --test fallback
+EDDY_TEST_ON=gcc,clang,tcc,sanitizers,openmp,i686,arm64,wasm,neon "${limit[@]}" "${linted[@]}" \
+    test --locked --workspace --test backends --test fields -- --exact $(grep -v '^#' compiler/foreign/portable.txt)
+# With the root package selected, wgpu keeps the features that it has been built with.
+"${limit[@]}" "${linted[@]}" test --locked -p eddy_workspace -p eddy_runtime --no-default-features --test fallback

@@ -1,10 +1,20 @@
 #!/usr/bin/env bash
-# Checks the last commit as a release: lints the fluids with few features, builds each package, then builds and runs a
-# game outside the repository, from those packages and from a git URL. It builds Bevy anew, so it is not among the tests.
+# Checks the last commit as a release: lints the fluids with few features, runs the app tests and the fuzzers at their full
+# length, builds each package, then builds and runs a game outside the repository, from those packages and from a git URL.
+# It takes too long to be among the tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 for feature in "" 2d 3d avian2d avian3d; do
     cargo clippy --locked -p bevy_eddy_fluid --no-default-features --features "$feature" -- -D warnings
+done
+
+# Where Vulkan's validation layers are installed, they watch every test here.
+cargo build --locked --workspace --examples
+EDDY_TEST_SOAK=1 XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}" cargo test --locked --workspace --test app
+
+# Both fuzzers. The last run builds its programs with rustc.
+for run in "--backend cpu --count 5000" "--backend gpu --count 1000" "--rust --count 2000"; do
+    cargo run --locked --release -p eddy_fuzz -- $run
 done
 
 root=$PWD

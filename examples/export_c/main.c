@@ -1,8 +1,10 @@
-/* Breaks the dam, runs 100 steps, and prints a checksum of where the particles are. */
+/* Breaks the dam, runs some steps, and prints a checksum of where the particles are. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "fluid.h"
+
+#define STEPS 100
 
 int main(void)
 {
@@ -18,7 +20,7 @@ int main(void)
     fluid_init_water(&water, memory);
 
     failed = fluid_fill_dam(&context, &water.particles, dam);
-    for (int step = 0; step < 100 && !failed; step++) failed = fluid_step(&context, &water, spoon);
+    for (int step = 0; step < STEPS && !failed; step++) failed = fluid_step(&context, &water, spoon);
     if (failed) {
         fprintf(stderr, "%s:%lu: %s\n", context.fault.file, (unsigned long)context.fault.line, context.fault.text);
         return 1;

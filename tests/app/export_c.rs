@@ -68,17 +68,23 @@ fn the_solver_gives_the_same_water_everywhere() {
     let example = example::run("export_c", "all", false, &[], "out");
     assert!(example.succeeded, "{}", example.err);
     let folder = example.folder.join("out");
-    let sources = ["fluid.h", "fluid.c", "main.c"].map(|name| (name, std::fs::read(folder.join(name)).unwrap()));
-    let files = sources.each_ref().map(|(name, bytes)| (*name, &**bytes));
-    let checksum =
-        |toolchain: Toolchain| checksum_in(&run(&mut toolchain.runner(&toolchain.build(&files).unwrap())).unwrap());
+    let [header, source, main] =
+        ["fluid.h", "fluid.c", "main.c"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap());
+    let checksum = |toolchain: Toolchain, steps: u32| {
+        let main = main.replace("STEPS 100", &format!("STEPS {steps}"));
+        let files = [("fluid.h", header.as_bytes()), ("fluid.c", source.as_bytes()), ("main.c", main.as_bytes())];
+        checksum_in(&run(&mut toolchain.runner(&toolchain.build(&files).unwrap())).unwrap())
+    };
 
     // Sums are in another order than in Rust, and with OpenMP in any.
-    let (expected, is_close) = (checksum(Toolchain::GCC), |a: u64, b: u64| a.abs_diff(b) < a / 1_000_000);
+    let (expected, is_close) = (checksum(Toolchain::GCC, 100), |a: u64, b: u64| a.abs_diff(b) < a / 1_000_000);
     assert!(is_close(expected, native_checksum()));
+    // The emulated processors are slow.
+    let steps = soak(15, 100);
+    let by_gcc = checksum(Toolchain::GCC, steps);
     for toolchain in Toolchain::ALL {
-        let found = checksum(toolchain);
-        assert!(found == expected || toolchain.name == "openmp" && is_close(found, expected), "{toolchain:?}: {found}");
+        let found = checksum(toolchain, steps);
+        assert!(found == by_gcc || toolchain.name == "openmp" && is_close(found, by_gcc), "{toolchain:?}: {found}");
     }
 
     let (page, picture) = browse(&folder);

@@ -3,11 +3,11 @@
 use super::*;
 
 #[test]
-fn water_at_rest_stays_at_rest_and_keeps_its_volume_for_a_minute() {
+fn water_at_rest_stays_at_rest_and_keeps_its_volume() {
     in_both(vec3(4.5, 12.0, 2.25), 0.75, |tank| {
         tank.pour(WATER, 9.0);
         let probes = [-1.5, -0.5, 0.5, 1.5].map(|x| tank.spawn([x, 0.0, 0.3 * x], FluidProbe::default()));
-        for _ in 0..3 {
+        for _ in 0..soak(1, 3) {
             tank.run(20.0);
             tank.expect_near("the depth by the centre of mass", tank.depth(), 9.0, 0.03);
             let height = mean(probes.iter().map(|&probe| tank.get::<FluidProbe>(probe).height().unwrap()));
