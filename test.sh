@@ -38,7 +38,7 @@ limit=(env)
 ! command -v timeout >/dev/null || limit=(timeout 2100)
 
 # Whatever this builds goes through clippy and rustdoc too.
-linted=(cargo --config 'build.rustc-workspace-wrapper=".ci/lint"')
+linted=(cargo --config 'build.rustc-workspace-wrapper=".ci/lint"' --config 'target."cfg(unix)".runner=".ci/run-test"')
 
 cargo fmt --all -- --check
 # A headless server with no LLVM, which has none of Bevy's renderer.

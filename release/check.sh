@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the last commit as a release: lints the fluids with few features, runs the app tests and the fuzzers at their full
+# Checks the last commit as a release: lints the fluids with few features, runs the tests and the fuzzers at their full
 # length, builds each package, then builds and runs a game outside the repository, from those packages and from a git URL.
 # It takes too long to be among the tests.
 set -euo pipefail
@@ -9,8 +9,7 @@ for feature in "" 2d 3d avian2d avian3d; do
 done
 
 # Where Vulkan's validation layers are installed, they watch every test here.
-cargo build --locked --workspace --examples
-EDDY_TEST_SOAK=1 XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}" cargo test --locked --workspace --test app
+EDDY_TEST_SOAK=1 XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}" cargo test --locked --workspace
 
 # Both fuzzers. The last run builds its programs with rustc.
 for run in "--backend cpu --count 5000" "--backend gpu --count 1000" "--rust --count 2000"; do
