@@ -1,10 +1,12 @@
-//! Parses the built-in library, so that the compiler needs no Rust parser when it runs, and hashes
-//! the crate's sources, so that a cache can tell this compiler's code from another's.
+//! Parses the built-in library, so that the compiler needs no Rust parser when it runs, and lists its methods for rustc.
+//! It also hashes the crate's sources, so that a cache can tell this compiler's code from another's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, error::Error, fs, io};
+
+use eddy_syntax::{Function, Type};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (library, sources) = (rust_files("library".as_ref())?, rust_files("src".as_ref())?);
@@ -18,7 +20,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let rows =
         by_name.iter().map(|(name, all)| format!("({name:?}, b\"{}\"),\n", eddy_syntax::encode(all).escape_ascii()));
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("library.rs"), format!("&[\n{}]", String::from_iter(rows)))?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("library.rs"), format!("&[\n{}]", String::from_iter(rows)))?;
+    fs::write(out.join("methods.rs"), method_table(by_name.values().flatten()))?;
 
     let mut hasher = DefaultHasher::new();
     for path in library.iter().chain(&sources) {
@@ -26,6 +30,73 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     println!("cargo::rustc-env=EDDY_FINGERPRINT={}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish());
     Ok(())
+}
+
+/// The macro `library_methods!`. Each row has the number of a method's name, who has that method, and how it takes
+/// `self`, in the terms of the runtime's module `lookup`.
+fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
+    // The parser and the checker know these by name, the first two only in the head of a `for` loop.
+    let mut rows = BTreeSet::from([
+        ("for iter", "Arrays", "AsSlice"),
+        ("for iter_mut", "Arrays", "AsSlice"),
+        ("contains", "Ranges", "ByRef"),
+    ]);
+    for function in
+        functions.filter(|function| function.is_method && eddy_syntax::swizzle_size(&function.name).is_none())
+    {
+        for class in classes(function) {
+            let class = match (&*function.name, class) {
+                ("lerp" | "inverse_lerp" | "remap" | "fract_gl" | "step" | "saturate", "Floats") => "FloatExt",
+                ("clone", _) => "Clone",
+                ("cmp", _) => "Ord",
+                ("partial_cmp", _) => "PartialOrd",
+                // References have these traits too, so rustc looks no further than the receiver as it is.
+                ("min" | "max" | "clamp", "Integers") => "AnyReceiver",
+                ("into", _) => continue,
+                (name, _) if ["add", "sub", "mul", "div", "neg"].contains(&name.trim_end_matches("_assign")) => {
+                    continue;
+                }
+                _ => class,
+            };
+            let kind = match function.params[0].ty {
+                Type::Ref { .. } if class == "Arrays" => "AsSlice",
+                Type::Ref { mutable: true, .. } => "ByMut",
+                Type::Ref { .. } => "ByRef",
+                _ => "ByValue",
+            };
+            rows.insert((&function.name, class, kind));
+        }
+    }
+    let rows = rows.iter().map(|(name, class, kind)| format!("{} {class} {kind};\n", eddy_syntax::name_number(name)));
+    format!(
+        "/// Gives a macro the built-in library's methods.\n#[macro_export]\n\
+         macro_rules! library_methods {{ ($each:ident) => {{ $each! {{\n{}}} }} }}",
+        String::from_iter(rows)
+    )
+}
+
+/// The classes of types in which some type has this method.
+fn classes(function: &Function) -> Vec<&'static str> {
+    match &function.owner {
+        Some(Type::Generic(index)) => {
+            let has = |bounds: &[&str]| function.generics[*index].bounds.iter().any(|bound| bounds.contains(&&**bound));
+            let integers = (!has(&["Float"])).then_some("Integers");
+            let floats = (!has(&["Integer", "Fixed", "Unsigned"])).then_some("Floats");
+            [integers, floats, (!has(&["Scalar"])).then_some("Vectors")].into_iter().flatten().collect()
+        }
+        Some(Type::Array(..)) => vec!["Arrays"],
+        Some(Type::Named(name, _)) => vec![match &**name {
+            "f32" | "f64" => "Floats",
+            "bool" | "f16" | "Ordering" => "Words",
+            "Option" => "Options",
+            "Quat" => "Quats",
+            name if name.starts_with("Field") => "Fields",
+            name if name.contains("Vec") => "Vectors",
+            name if name.contains("Mat") || name.starts_with("Affine") => "Matrices",
+            _ => "Integers",
+        }],
+        _ => Vec::new(),
+    }
 }
 
 /// Those at any depth, in order.

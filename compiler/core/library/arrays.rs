@@ -17,7 +17,7 @@ impl<T, const N: usize> [T; N] {
     fn fill(&mut self, value: T) {
         let mut i = 0;
         while i < N {
-            self[i] = value;
+            self[i] = if i + 1 < N { T::clone(&value) } else { value };
             i += 1;
         }
     }

@@ -48,8 +48,9 @@ fn power<T>(mut base: T, mut exponent: u32) -> T {
         if exponent & 1 == 1 {
             result *= base;
         }
-        base *= base;
         exponent >>= 1;
+        // A square that is not needed may not fit in a `usize`.
+        base *= if exponent == 0 { 1 as T } else { base };
     }
     result
 }

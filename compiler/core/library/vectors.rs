@@ -30,7 +30,7 @@ impl<T> GlamVec<T, 4> { #[intrinsic(concat)] fn new(x: T, y: T, z: T, w: T) -> S
 impl<const N: usize> GlamVec<bool, N> {
     fn any(self) -> bool { let mut any = self.x; for i in 1..N { any |= self[i]; } any }
     fn all(self) -> bool { !(!self).any() }
-    fn test(&self, index: usize) -> bool { self[index] }
+    fn test(self, index: usize) -> bool { self[index] }
     fn set(&mut self, index: usize, value: bool) { self[index] = value; }
     fn bitmask(self) -> u32 { let mut mask = 0_u32; for i in 0..N { mask |= (self[i] as u32) << i; } mask }
 }

@@ -24,6 +24,8 @@ pub use options::{Observer, Options};
 pub use program::{Buffer, Program, Role, Signature, Task};
 pub use site::{Site, log};
 
+include!(concat!(env!("OUT_DIR"), "/methods.rs"));
+
 /// A hash of this crate's sources. Code that was generated under another may be stale.
 pub const FINGERPRINT: &str = env!("EDDY_FINGERPRINT");
 

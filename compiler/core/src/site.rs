@@ -38,6 +38,14 @@ impl Site {
     pub const OVERFLOW: [&str; 2] =
         ["the list is full, and the pushes that it dropped number ", "; give it more capacity"];
 
+    /// What follows a `usize` that kernels cannot hold.
+    pub(crate) const OVERSIZED: &str = " does not fit in a kernel's 32-bit `usize`; reduce it first, or use `u64`";
+
+    /// The message for such a `usize`.
+    pub fn oversized(value: usize) -> String {
+        format!("{value}{}", Self::OVERSIZED)
+    }
+
     /// The message, with `{}` for each value.
     pub fn template(&self) -> String {
         self.text.join("{}")

@@ -66,6 +66,7 @@ fn name_of(target: &LinkTarget) -> String {
         LinkTarget::Type(syn::Type::Path(syn::TypePath { path, .. }))
         | LinkTarget::Callee(path)
         | LinkTarget::Glam(path) => path,
+        LinkTarget::IfConstant(_) | LinkTarget::Resolved(_) => return String::new(),
         _ => unreachable!("generated kernels name only types and functions"),
     };
     let last = &path.segments[path.segments.len() - 1];
@@ -82,6 +83,8 @@ fn name_of(target: &LinkTarget) -> String {
 fn links<const FUNCTION: usize>() -> Vec<Link> {
     let functions = lock(&CURRENT);
     let link = |name: &String| match name.as_str() {
+        // No name in a generated pattern is a constant, and no call has a namesake.
+        "" => Link::Foreign,
         "bool" => type_link::<bool>(),
         "i8" => type_link::<i8>(),
         "u8" => type_link::<u8>(),

@@ -7,7 +7,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Result, parse_quote};
 
-use crate::links;
+use crate::{facts, links};
 
 pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     let rt = crate::runtime();
@@ -32,7 +32,7 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
         let done = quote!(::core::result::Result::Ok(()));
         snapshots(&rt, quote!(#(#saved)* #done), quote!(#(#restored)* #done))
     };
-    argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), quote!(), snapshots)
+    argument(&rt, input, &data.fields, &quote!(#rt::KernelArg), &quote!(::core::option::Option::None), snapshots)
 }
 
 /// What a `#[snapshot(..)]` says, which must be one of `allowed`. A struct's `custom` is for the runtime's own types.
@@ -60,18 +60,17 @@ fn snapshots(rt: &TokenStream, save: TokenStream, restore: TokenStream) -> Token
 pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     let rt = crate::runtime();
     let bound = quote!(#rt::Element);
-    let behaviour = quote!(.behaving(|| {
+    let default = quote!({
         #[allow(unused_imports)]
-        use #rt::{HasDefault as _, HasEquality as _, NoDefault as _, NoEquality as _};
-        let marker = &::core::marker::PhantomData::<Self>;
-        (marker.default_words(), marker.equality())
-    }));
+        use #rt::{HasDefault as _, NoDefault as _};
+        (&::core::marker::PhantomData::<Self>).default_words()
+    });
     let snapshots = snapshots(&rt, quote!(__saver.plain(self)), quote!(__restorer.plain(self)));
     let (argument, words, write, read) = match &input.data {
         syn::Data::Struct(syn::DataStruct { fields, .. }) => {
             let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &bound));
             (
-                argument(&rt, input, fields, &bound, behaviour, snapshots)?,
+                argument(&rt, input, fields, &bound, &default, snapshots)?,
                 quote!(0 #(+ #traits::WORDS)*),
                 quote!(#(#traits::write_words(&self.#members, __words);)*),
                 quote!(Self { #(#members: #traits::read_words(__words)),* }),
@@ -80,17 +79,12 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
         syn::Data::Enum(data) => {
             let (variants, numbers) = (variants(input, data)?, Vec::from_iter(0..data.variants.len() as u32));
             let (first, names) = (variants[0], variants.iter().map(|&variant| name_of(variant)));
-            let header = header(input, quote!(#rt::KernelArg), &bound);
-            let argument = quote!(#header {
+            let (header, traits) = (header(input, quote!(#rt::KernelArg), &bound), facts::traits(&rt, input, &default));
+            let concrete = concrete(&rt, input);
+            let argument = quote!(#concrete #header {
                 fn ty() -> #rt::Ty {
                     let variants = const { &[#((#names, Self::#variants as i64)),*] };
-                    #[allow(unused_imports)]
-                    use #rt::{HasOrder as _, NoOrder as _};
-                    let is_ordered = |count| {
-                        let marker = &::core::marker::PhantomData::<Self>;
-                        marker.is_ordered(count)
-                    };
-                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants, is_ordered) #behaviour
+                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants, #traits)
                 }
 
                 fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
@@ -148,12 +142,18 @@ fn header(input: &DeriveInput, implemented: TokenStream, bound: &TokenStream) ->
     quote!(#[automatically_derived] impl #params #implemented for #name #args #predicates)
 }
 
+/// Tells the type from a generic parameter, for the check of method calls.
+fn concrete(rt: &TokenStream, input: &DeriveInput) -> TokenStream {
+    let (name, (params, args, predicates)) = (&input.ident, input.generics.split_for_impl());
+    quote!(#[automatically_derived] #[doc(hidden)] impl #params #rt::lookup::Concrete for #name #args #predicates {})
+}
+
 fn argument(
     rt: &TokenStream,
     input: &DeriveInput,
     fields: &syn::Fields,
     bound: &TokenStream,
-    behaviour: TokenStream,
+    default: &TokenStream,
     snapshots: TokenStream,
 ) -> Result<TokenStream> {
     let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &quote!(#rt::KernelArg)));
@@ -166,27 +166,26 @@ fn argument(
         syn::GenericParam::Lifetime(_) => None,
     });
     let generics: Vec<_> = generics.collect();
-    // Another crate's `Default` may take options.
-    let has_options = fields.iter().flat_map(|field| &field.attrs).any(|attr| attr.path().is_ident("default"));
-    let derives = Vec::from_iter(crate::source::derives().into_iter().filter(|name| name != "Default" || !has_options));
-    let describe = |name, types| {
-        let ty = quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], ::core::option::Option::None));
-        quote!(#ty.deriving(&[#(#derives),*]))
+    let describe = |name, types, default| {
+        let traits = facts::traits(rt, input, default);
+        quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], #traits))
     };
     let types = quote!(#(#traits::ty(),)* #(#generics),*);
     let (ty, template) = if generics.is_empty() {
-        (describe(quote!(::core::any::type_name::<Self>()), types), quote!())
+        (describe(quote!(::core::any::type_name::<Self>()), types, default), quote!())
     } else {
-        let name = quote!(::core::concat!(::core::module_path!(), "::", #label));
-        (describe(name.clone(), types), template(rt, input, fields, describe(name, quote!()))?)
+        let (name, none) =
+            (quote!(::core::concat!(::core::module_path!(), "::", #label)), quote!(::core::option::Option::None));
+        (describe(name.clone(), types, default), template(rt, input, fields, describe(name, quote!(), &none))?)
     };
-    let header = header(input, quote!(#rt::KernelArg), bound);
+    let (header, concrete) = (header(input, quote!(#rt::KernelArg), bound), concrete(rt, input));
     Ok(quote! {
         #template
+        #concrete
 
         #header {
             fn ty() -> #rt::Ty {
-                #ty #behaviour
+                #ty
             }
 
             fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {

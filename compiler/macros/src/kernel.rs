@@ -7,7 +7,8 @@ use syn::spanned::Spanned;
 use syn::{Result, parse_quote};
 
 use crate::links::{self, Surroundings};
-use crate::{native, watch};
+use crate::rehearsal::Rehearsal;
+use crate::{facts, native, watch};
 
 /// `options` is what stands in the attribute's parentheses.
 pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStream> {
@@ -17,7 +18,18 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
         syn::FnArg::Typed(typed) => Some(typed),
         syn::FnArg::Receiver(_) => None,
     });
-    let item = links::item(&rt, &parsed, &Surroundings { owner: None, inputs: inputs.collect() });
+    let mut surroundings = Surroundings { inputs: inputs.collect(), ..Surroundings::default() };
+    let rehearsal = rehearsal(&rt, function, &params, &parsed, &surroundings.inputs);
+    let rehearsal = if crate::is_in_runtime() {
+        TokenStream::new()
+    } else if facts::is_generic(&function.sig) {
+        rehearsal.code
+    } else {
+        surroundings.lifetimes.extend(function.sig.generics.lifetimes().map(|param| &param.lifetime));
+        surroundings.rehearsal = rehearsal.allowing(&function.attrs);
+        TokenStream::new()
+    };
+    let item = links::item(&rt, &parsed, &surroundings);
 
     let mut outer = function.sig.clone();
     for (input, param) in outer.inputs.iter_mut().zip(&params) {
@@ -39,7 +51,7 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
     let watched = watch::function(&rt, name);
     let body = launch(&rt, function, &params, &parsed, generics);
     Ok(quote! {
-        #(#attrs)* #vis #outer { #body }
+        #(#attrs)* #vis #outer { #rehearsal #body }
 
         #companion
 
@@ -53,6 +65,38 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
         #declared
         #watched
     })
+}
+
+/// The `host!` expressions, each also inside the items that it sees.
+fn hosts(parsed: &parse::Parsed) -> (Vec<&syn::Expr>, Vec<TokenStream>) {
+    let hosts = parsed.links.iter().filter_map(|link| match &link.target {
+        LinkTarget::Host(expr) => Some((expr, links::scoped(link, expr))),
+        _ => None,
+    });
+    hosts.unzip()
+}
+
+/// The body's copy. A `host!` sees the parameters as they are declared, and the rest of the body as references.
+fn rehearsal(
+    rt: &TokenStream,
+    function: &syn::ItemFn,
+    params: &[Input],
+    parsed: &parse::Parsed,
+    inputs: &[&syn::PatType],
+) -> Rehearsal {
+    let (is_generic, (host_exprs, host_values)) = (facts::is_generic(&function.sig), hosts(parsed));
+    let host_names = (0..host_values.len()).map(native::host_variable);
+    let declared = inputs.iter().filter(|_| !is_generic).map(|syn::PatType { pat, ty, .. }| quote!(#pat: #ty));
+    let seen =
+        params.iter().zip(&parsed.kept).filter(|&(_, &kept)| kept).map(|(Input { pat, ty, .. }, _)| quote!(#pat: #ty));
+    let prelude = quote! {
+        #(let #declared = #rt::lookup::any();)*
+        #(let #host_names = #host_values;)*
+        #(let #seen = #rt::lookup::any();)*
+    };
+    let mut body = (*function.block).clone();
+    native::name_hosts(&mut body, &host_exprs);
+    Rehearsal::new(parsed, prelude, &body, &function.sig.output, !is_generic)
 }
 
 /// The call that tells a launch's arguments what the kernel's generic parameters are, if it has any.
@@ -86,11 +130,7 @@ fn launch(
     let generics = generics.iter();
     let own = |name: &str| syn::Ident::new(name, Span::mixed_site());
     let (args, native, result) = (own("args"), own("native"), own("result"));
-    let hosts = parsed.links.iter().filter_map(|link| match &link.target {
-        LinkTarget::Host(expr) => Some((expr, links::scoped(link, expr))),
-        _ => None,
-    });
-    let (host_exprs, host_values): (Vec<_>, Vec<_>) = hosts.unzip();
+    let (host_exprs, host_values) = hosts(parsed);
     let host_names: Vec<_> = (0..host_values.len()).map(native::host_variable).collect();
 
     let [mut anchors, mut packing, mut unpacking, mut identifying, mut publishing] = [const { Vec::new() }; 5];

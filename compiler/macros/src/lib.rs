@@ -1,10 +1,14 @@
 //! The attributes and derives of Eddy. Use them through `eddy_runtime` or `bevy_eddy`.
 
 mod derive;
+mod facts;
 mod func;
 mod kernel;
 mod links;
 mod native;
+mod offers;
+mod rehearsal;
+mod shadows;
 mod source;
 mod watch;
 

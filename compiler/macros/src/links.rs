@@ -9,38 +9,80 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
+use crate::rehearsal::Rehearsal;
 use crate::{source, watch};
 
 /// What surrounds a function.
 #[derive(Default)]
 pub struct Surroundings<'a> {
-    /// The type that `Self` stands for.
-    pub owner: Option<&'a syn::Type>,
+    /// The `impl` block that it stands in.
+    pub owner: Option<&'a syn::ItemImpl>,
     /// The parameters that `host!` expressions can use.
     pub inputs: Vec<&'a syn::PatType>,
+    /// The copy of its body, if that is to stand in the link table.
+    pub rehearsal: Rehearsal,
+    /// Its own lifetime parameters, which that copy may name.
+    pub lifetimes: Vec<&'a syn::Lifetime>,
 }
 
 /// An expression of type `Item`.
 pub fn item(rt: &TokenStream, parsed: &Parsed, surroundings: &Surroundings) -> TokenStream {
     let tree = Literal::byte_string(&eddy_syntax::encode(std::slice::from_ref(&parsed.function)));
     let lines = source_lines(&parsed.function).into_iter().map(|(number, text)| quote!((#number, #text)));
+    let owner = surroundings.owner.map(|block| &*block.self_ty);
     let links = parsed.links.iter().map(|link| {
         let mut entry: syn::Expr = syn::parse2(scoped(link, entry(rt, &link.target, surroundings)))
             .expect("an entry is built from parsed syntax");
-        Detach { owner: surroundings.owner }.visit_expr_mut(&mut entry);
+        Detach { owner }.visit_expr_mut(&mut entry);
         entry
     });
-    quote!(#rt::Item {
-        tree: #tree,
-        file: ::core::file!(),
-        lines: &[#(#lines),*],
-        links: {
+    let (variables, rehearsal) = (surroundings.rehearsal.variables(), &surroundings.rehearsal.code);
+    let lifetimes = surroundings.lifetimes.iter();
+    let table = |imports| {
+        quote! {
             #[allow(warnings, clippy::all, clippy::pedantic)]
-            fn __eddy_links() -> ::std::vec::Vec<#rt::Link> {
+            fn __eddy_links<#(#lifetimes),*>() -> ::std::vec::Vec<#rt::Link> {
+                #imports
+                #(#variables)*
+                #rehearsal
                 ::std::vec![#(#links),*]
             }
-            __eddy_links
-        },
+        }
+    };
+    let links = match surroundings.owner.filter(|_| !rehearsal.is_empty()) {
+        // The copy needs `Self`, and the trait that an `impl` block has in scope.
+        Some(block) => {
+            let (mut ty, (params, _, predicates)) = ((*block.self_ty).clone(), block.generics.split_for_impl());
+            let mut implemented = block.trait_.clone().map(|(_, path, _)| path).filter(|path| path.segments.len() > 1);
+            implemented
+                .iter_mut()
+                .flat_map(|path| &mut path.segments)
+                .for_each(|it| it.arguments = syn::PathArguments::None);
+            let implemented = implemented.iter();
+            let (table, own) = (table(quote!(#(use #implemented as _;)*)), &block.self_ty);
+            let lifetimes = &surroundings.lifetimes;
+            Detach { owner: None }.visit_type_mut(&mut ty);
+            quote!({
+                #[allow(warnings)]
+                trait __EddyLinks { fn __eddy_links<#(#lifetimes),*>() -> ::std::vec::Vec<#rt::Link>; }
+                impl #params __EddyLinks for #own #predicates { #table }
+                <#ty as __EddyLinks>::__eddy_links
+            })
+        }
+        None => {
+            let table = table(quote!());
+            quote!({ #table __eddy_links })
+        }
+    };
+    quote!(#rt::Item { tree: #tree, file: ::core::file!(), lines: &[#(#lines),*], links: #links })
+}
+
+/// Whether a name stands anywhere among the tokens.
+pub fn mentions(tokens: TokenStream, name: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        proc_macro2::TokenTree::Ident(ident) => name_of(&ident) == name,
+        proc_macro2::TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
     })
 }
 
@@ -85,7 +127,7 @@ pub fn register(
     origin: &TokenStream,
     item: TokenStream,
 ) -> TokenStream {
-    under_cfgs(attrs, registration(rt, name, origin, item))
+    under_cfgs(attrs, registration(rt, name, origin, item, quote!(#rt::Facts::default)))
 }
 
 /// As [`register`], for a member of a block.
@@ -95,17 +137,24 @@ pub fn register_member(
     name: &str,
     origin: &TokenStream,
     item: TokenStream,
+    facts: TokenStream,
 ) -> TokenStream {
     let is_function = name == name_of(&member.sig.ident);
     let watched =
         is_function.then(|| watch::item(rt, &member.sig.ident, quote!(#rt::Link::Function(&__EDDY_METHOD.item))));
-    let registration = registration(rt, name, origin, item);
+    let registration = registration(rt, name, origin, item, facts);
     under_cfgs(&member.attrs, quote!(#registration #watched))
 }
 
-fn registration(rt: &TokenStream, name: &str, origin: &TokenStream, item: TokenStream) -> TokenStream {
+fn registration(
+    rt: &TokenStream,
+    name: &str,
+    origin: &TokenStream,
+    item: TokenStream,
+    facts: TokenStream,
+) -> TokenStream {
     quote! {
-        static __EDDY_METHOD: #rt::Method = #rt::Method { name: #name, origin: #rt::Origin::#origin, item: #item };
+        static __EDDY_METHOD: #rt::Method = #rt::Method { name: #name, origin: #rt::Origin::#origin, item: #item, facts: #facts };
         #rt::submit! { #rt::Registered(&__EDDY_METHOD) }
     }
 }
@@ -125,6 +174,7 @@ pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
 }
 
 fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> TokenStream {
+    let called = |path| surroundings.rehearsal.callee(rt, path);
     match target {
         LinkTarget::Type(ty) => quote!(#rt::type_link::<#ty>()),
         LinkTarget::AnyType(ty) => quote!({
@@ -137,7 +187,8 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             if is_generic { quote!(#path!(#name, #link)) } else { link }
         }
         LinkTarget::Callee(path) if path.get_ident().is_some_and(source::declares_callee) => {
-            quote!(<#path as #rt::Callee>::link())
+            let called = called(path);
+            quote!(<#path as #rt::Callee>::link_if(#called))
         }
         // A generic struct has a macro of its name, which `use` imports too. Any other type leaves the
         // outer one visible. The item keeps the macro's call from holding up that import.
@@ -155,40 +206,63 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
         LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
+        // If the name binds, nothing tells the type of the value, and `Pattern::link` takes it to be `Binding`.
+        LinkTarget::IfConstant(name) => quote!({
+            use #rt::IsConstant as _;
+            let (__eddy_type, __eddy_getter) = (::core::marker::PhantomData, ::core::marker::PhantomData);
+            let _ = || match #rt::lookup::value_of(__eddy_type) {
+                #name => #rt::infer(__eddy_getter, move || #name),
+                _ => {}
+            };
+            #rt::Pattern(__eddy_type, __eddy_getter).link()
+        }),
+        LinkTarget::Resolved(path) => {
+            let called = called(&path.path);
+            quote!(#called.map_or(#rt::Link::Foreign, #rt::Link::Resolved))
+        }
         LinkTarget::Entry(entry) => quote!(#entry),
         LinkTarget::Glam(path) => quote!(#rt::glam_link(#path)),
-        LinkTarget::Default(path) => quote!({
-            use #rt::{GivesAnything as _, GivesOneType as _, Unmarked as ThisFunction};
-            {
-                use #path as ThisFunction;
-                <(ThisFunction, ()) as #rt::InModule>::link((&#rt::Nullary(#path)).name())
-            }
-        }),
+        LinkTarget::Default(path) => {
+            let called = called(path);
+            quote!({
+                use #rt::{GivesAnything as _, GivesOneType as _, Unmarked as ThisFunction};
+                {
+                    use #path as ThisFunction;
+                    <(ThisFunction, ()) as #rt::InModule>::link((&#rt::Nullary(#path)).name(), #called)
+                }
+            })
+        }
         // The module is the standard library's if it has a type that only that one has.
         LinkTarget::Callee(path) if let Some((module, witness, args)) = standard_module(path) => {
-            let name = name_of(&path.segments[path.segments.len() - 1].ident);
+            let (name, called) = (name_of(&path.segments[path.segments.len() - 1].ident), called(path));
             quote_spanned!(path.span()=> {
                 use #rt::{Unmarked as ThisFunction, witnesses::#witness};
                 {
                     use #path as ThisFunction;
                     {
                         use #module::*;
-                        <(ThisFunction, #witness #args) as #rt::InModule>::link(#name)
+                        <(ThisFunction, #witness #args) as #rt::InModule>::link(#name, #called)
                     }
                 }
             })
         }
         // To `use`, a name that is also a crate's is ambiguous.
-        LinkTarget::Callee(path) if path.get_ident().is_some_and(is_crate) => quote!(<#path as #rt::Callee>::link()),
+        LinkTarget::Callee(path) if path.get_ident().is_some_and(is_crate) => {
+            let called = called(path);
+            quote!(<#path as #rt::Callee>::link_if(#called))
+        }
         // A function that has no companion type leaves the outer `ThisFunction` visible, and
         // rustc then shows the message of the `Callee` trait.
-        LinkTarget::Callee(path) => quote_spanned!(path.span()=> {
-            struct ThisFunction {}
-            {
-                use #path as ThisFunction;
-                <ThisFunction as #rt::Callee>::link()
-            }
-        }),
+        LinkTarget::Callee(path) => {
+            let called = called(path);
+            quote_spanned!(path.span()=> {
+                struct ThisFunction {}
+                {
+                    use #path as ThisFunction;
+                    <ThisFunction as #rt::Callee>::link_if(#called)
+                }
+            })
+        }
         LinkTarget::Host(expr) => {
             let inputs = surroundings.inputs.iter().map(|syn::PatType { pat, ty, .. }| quote!(#pat: #ty));
             let rt = located(rt, expr.span());
@@ -223,8 +297,8 @@ fn is_crate(name: &syn::Ident) -> bool {
 }
 
 /// Makes syntax valid outside its function, where there is no `Self` and no named lifetime.
-struct Detach<'a> {
-    owner: Option<&'a syn::Type>,
+pub struct Detach<'a> {
+    pub owner: Option<&'a syn::Type>,
 }
 
 impl VisitMut for Detach<'_> {

@@ -19,9 +19,14 @@ pub fn rewrite_item(rt: &TokenStream, item: &mut syn::Item) {
 
 /// Rewrites a kernel's body. `hosts` are its `host!` expressions, as the parser numbered them.
 pub fn rewrite_kernel(rt: &TokenStream, body: &mut syn::Block, hosts: &[&Expr]) {
-    Hosts { hosts, taken: vec![false; hosts.len()] }.visit_block_mut(body);
+    name_hosts(body, hosts);
     Prints(rt).visit_block_mut(body);
     Assignments.visit_block_mut(body);
+}
+
+/// Puts its variable in each `host!`.
+pub fn name_hosts(body: &mut syn::Block, hosts: &[&Expr]) {
+    Hosts { hosts, taken: vec![false; hosts.len()] }.visit_block_mut(body);
 }
 
 /// Replaces each `host!` by its variable.

@@ -57,6 +57,8 @@ pub struct Arguments<'a> {
     pub(crate) generics: Option<Generics>,
     /// Whether the fields' memory must have what host code has written.
     pub(crate) needs_contents: bool,
+    /// A `usize` among them that kernels cannot hold.
+    pub(crate) oversized: Option<usize>,
 }
 
 thread_local! {
@@ -67,7 +69,7 @@ thread_local! {
 impl Default for Arguments<'_> {
     fn default() -> Self {
         let (words, buffers) = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
-        Self { words, buffers, anchors: Vec::new(), generics: None, needs_contents: true }
+        Self { words, buffers, anchors: Vec::new(), generics: None, needs_contents: true, oversized: None }
     }
 }
 

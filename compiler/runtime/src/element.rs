@@ -1,5 +1,6 @@
 //! Plain data, and its packed form.
 
+use eddy_compiler::Site;
 use eddy_compiler::front::{Scalar, Ty};
 use glam::*;
 use half::f16;
@@ -14,7 +15,8 @@ use crate::{Error, KernelArg};
 ///
 /// On a device an element is 32-bit words in declaration order, with no padding: one for each
 /// scalar, and 0 or 1 for a `bool`. A shorter integer is extended to its word as `as` does, and a
-/// 64-bit number takes two words, the low one first. A `usize` above `u32::MAX` becomes `u32::MAX`.
+/// 64-bit number takes two words, the low one first. A `usize` takes one word, in which `u32::MAX` stands for `usize::MAX`.
+/// Putting one in a field that is neither below `u32::MAX` nor `usize::MAX` panics.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data that a field can hold",
     note = "elements are `bool`, integers of up to 64 bits, floats, glam's vectors and matrices, and arrays and tuples of those",
@@ -75,13 +77,45 @@ scalars! {
     bool, Bool, u32::from, |word| word != 0;
     i32, I32, i32::cast_unsigned, u32::cast_signed;
     u32, U32, u32::from, u32::from;
-    usize, Usize, |value| u32::try_from(value).unwrap_or(u32::MAX), |word| word as usize;
     f32, F32, f32::to_bits, f32::from_bits;
     i8, I8, |value| value as u32, |word| word as i8;
     u8, U8, u32::from, |word| word as u8;
     i16, I16, |value| value as u32, |word| word as i16;
     u16, U16, u32::from, |word| word as u16;
     f16, F16, |value: f16| u32::from(value.to_bits()), |word| f16::from_bits(word as u16);
+}
+
+/// The word of a `usize`, if it has one.
+fn size_word(size: usize) -> Option<u32> {
+    if size == usize::MAX { Some(u32::MAX) } else { u32::try_from(size).ok().filter(|&word| word != u32::MAX) }
+}
+
+impl KernelArg for usize {
+    fn ty() -> Ty {
+        Scalar::Usize.into()
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        args.oversized = args.oversized.or(size_word(*self).is_none().then_some(*self));
+        args.words.push(size_word(*self).unwrap_or(0));
+    }
+
+    plain_in_snapshots!();
+}
+
+impl Element for usize {
+    const WORDS: usize = 1;
+
+    #[inline]
+    fn write_words(&self, words: &mut Vec<u32>) {
+        words.push(size_word(*self).unwrap_or_else(|| panic!("{}", Site::oversized(*self))));
+    }
+
+    #[inline]
+    fn read_words(words: &mut &[u32]) -> Self {
+        let word = u32::read_words(words);
+        if word == u32::MAX { usize::MAX } else { word as usize }
+    }
 }
 
 macro_rules! wide_scalars {
@@ -169,7 +203,13 @@ impl<T: Element> KernelArg for Option<T> {
     }
 
     fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        args.plain(self);
+        match self {
+            Some(value) => {
+                args.plain(&true);
+                value.pack(args);
+            }
+            None => args.plain(self),
+        }
     }
 
     plain_in_snapshots!();

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use eddy_compiler::front::{Edits, Item, Method, Ty};
-use eddy_compiler::{Instantiation, Layout, Options, Program};
+use eddy_compiler::{Instantiation, Layout, Options, Program, Site};
 
 use crate::arguments::Arguments;
 use crate::dump::Dump;
@@ -192,6 +192,12 @@ impl Kernel {
             feature = "hot_reload" => variant.current(args),
             _ => variant.built(),
         };
+        let compiled = compiled.and_then(|kernel| match args.oversized {
+            Some(size) if args.device().backend() != crate::Backend::Native => {
+                Err(kernel.fault_anywhere(format!("the argument {}", Site::oversized(size))).into())
+            }
+            _ => Ok(kernel),
+        });
         crate::export::record(&compiled, args);
         compiled.and_then(|kernel| launch(kernel, args)).unwrap_or_else(|error| {
             args.device().report(error);

@@ -59,6 +59,7 @@ mod launch;
 mod layout;
 mod links;
 mod list;
+mod lookup;
 mod loops;
 mod machine;
 mod meter;
@@ -66,6 +67,7 @@ mod mirror;
 mod native;
 mod noise;
 mod output;
+mod patterns;
 mod placement;
 mod readback;
 mod region;
@@ -137,6 +139,8 @@ pub mod prelude {
 /// The value must be plain data. Every `host!` of a kernel runs, also one in a branch that is not taken.
 #[macro_export]
 macro_rules! host {
+    // Another macro of this name fails here, which is how `#[kernel]` tells them apart.
+    (@eddy) => {};
     ($value:expr) => {
         $value
     };
@@ -145,7 +149,7 @@ macro_rules! host {
 /// What the macros, `bevy_eddy` and the tests need. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use eddy_compiler::front::{Entry, Form, Item, Link, Method, Origin, Scalar, Ty};
+    pub use eddy_compiler::front::{Entry, Facts, Form, Item, Link, Method, Origin, Scalar, Traits, Ty};
     pub use inventory::submit;
 
     pub use crate::Error;
@@ -159,6 +163,7 @@ pub mod __private {
     pub use crate::launch::Launch;
     pub use crate::links::*;
     pub use crate::native::print_line;
+    pub use crate::patterns::{IsConstant, Pattern};
     pub use crate::placement::Placement;
     #[cfg(feature = "hot_reload")]
     pub use crate::reload::Watched;
@@ -167,7 +172,16 @@ pub mod __private {
     pub use crate::testing::isolate_files_of;
     pub use crate::{
         __concrete_type as concrete_type, __generic_type as generic_type, __kernel_println as kernel_println,
+        __no_provisions as no_provisions, __own_members as own_members,
     };
+
+    /// What the copy of a body uses, in which rustc checks each call.
+    pub mod lookup {
+        pub use crate::lookup::*;
+        pub use crate::{
+            __check_method as check_method, __check_none as check_none, __check_some as check_some, __rivals as rivals,
+        };
+    }
 }
 
 /// Locks a mutex. What ours guard stays usable after a panic.

@@ -1,8 +1,9 @@
 //! What the entries of a link table call, so that rustc resolves the names in a kernel.
 
+use std::any::type_name;
 use std::marker::PhantomData;
 
-use eddy_compiler::front::{Equality, Link};
+use eddy_compiler::front::Link;
 
 use crate::arguments::Arguments;
 use crate::{Element, KernelArg};
@@ -16,6 +17,15 @@ use crate::{Element, KernelArg};
 pub trait Callee {
     /// The function.
     fn link() -> Link;
+
+    /// The same, unless rustc has said that it calls another. A function can hide one from a glob, and leave the
+    /// companion type of that one visible.
+    fn link_if(called: Option<&'static str>) -> Link {
+        match called.and_then(|name| name.split('<').next()) {
+            Some(other) if other != type_name::<Self>() => Link::Library(other),
+            _ => Self::link(),
+        }
+    }
 }
 
 /// Gives one of this crate's functions its companion type. The library has its kernel version.
@@ -53,14 +63,14 @@ pub mod witnesses {
     note = "put `#[func]` on its definition, or call it on the host with `host!(..)`"
 )]
 pub trait InModule {
-    /// The function.
-    fn link(name: &'static str) -> Link;
+    /// The function. `called` is its full name, if rustc could tell.
+    fn link(name: &'static str, called: Option<&'static str>) -> Link;
 }
 
 #[diagnostic::do_not_recommend]
 impl<F: Callee, W> InModule for (F, W) {
-    fn link(_: &'static str) -> Link {
-        F::link()
+    fn link(_: &'static str, called: Option<&'static str>) -> Link {
+        F::link_if(called)
     }
 }
 
@@ -68,8 +78,8 @@ macro_rules! standard_modules {
     ($($witness:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl InModule for (Unmarked, $witness) {
-            fn link(name: &'static str) -> Link {
-                Link::Library(name)
+            fn link(name: &'static str, called: Option<&'static str>) -> Link {
+                Link::Library(called.filter(|called| name != "default" && !called.starts_with("core::")).unwrap_or(name))
             }
         }
     )*};
@@ -88,7 +98,7 @@ pub trait GivesAnything {
 
 impl<F: FnOnce() -> u8> GivesAnything for Nullary<F> {
     fn name(&self) -> &'static str {
-        let name = std::any::type_name::<F>().trim_end_matches("<u8>");
+        let name = type_name::<F>().trim_end_matches("<u8>");
         if name.ends_with("bevy_utils::default::default") { "default" } else { name }
     }
 }
@@ -101,7 +111,7 @@ pub trait GivesOneType {
 
 impl<F> GivesOneType for &Nullary<F> {
     fn name(&self) -> &'static str {
-        std::any::type_name::<F>()
+        type_name::<F>()
     }
 }
 
@@ -154,12 +164,16 @@ pub fn type_link<T: KernelArg>() -> Link {
 pub fn constant_link<T: KernelArg>(value: T) -> Link {
     let mut args = Arguments::default();
     value.pack(&mut args);
-    if args.buffers.is_empty() { Link::Constant(T::ty(), args.words) } else { type_link::<T>() }
+    match args.oversized {
+        Some(size) => Link::Oversized(size),
+        None if args.buffers.is_empty() => Link::Constant(T::ty(), args.words),
+        None => type_link::<T>(),
+    }
 }
 
 /// A function that is named like one of glam's. If it is another, the library lacks its full name.
 pub fn glam_link<F>(_: F) -> Link {
-    let name = std::any::type_name::<F>();
+    let name = type_name::<F>();
     Link::Library(name.rsplit("::").next().filter(|_| name.starts_with("glam::")).unwrap_or(name))
 }
 
@@ -193,48 +207,50 @@ pub trait NoDefault {
 
 impl<T> NoDefault for &PhantomData<T> {}
 
-/// Method lookup tries this before [`NoEquality`].
-pub trait HasEquality {
-    /// `==` on the words of two values.
-    fn equality(&self) -> Option<Equality>;
+/// What `own_members!` finds in the place of a member that a type lacks.
+pub struct Absent;
+
+/// Whether `member` is anything but [`Absent`].
+pub fn is_present<M>(_member: M) -> bool {
+    type_name::<M>() != type_name::<Absent>()
 }
 
-impl<T: Element + PartialEq> HasEquality for PhantomData<T> {
-    fn equality(&self) -> Option<Equality> {
-        Some(|mut a, mut b| T::read_words(&mut a) == T::read_words(&mut b))
-    }
+/// A function that tells whether a type has a member of its own with one of these names.
+///
+/// In a module where no other trait is in scope, `<Type>::name` is the type's own member or else that of `Lacking`. The
+/// type comes in as an associated type, since a module cannot name one that is declared in a function.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __own_members {
+    ($ty:ty; $($name:ident)*) => {{
+        #[no_implicit_prelude]
+        #[allow(warnings, non_upper_case_globals, clippy::all, clippy::pedantic)]
+        mod __eddy_alone {
+            pub(super) struct Here;
+            pub(super) trait Subject {
+                type Type;
+            }
+            trait Lacking {
+                $(const $name: $crate::__private::Absent = $crate::__private::Absent;)*
+            }
+            impl<T> Lacking for T {}
+            pub(super) fn has(name: &str) -> bool {
+                false $(|| ::core::stringify!($name).trim_start_matches("r#") == name
+                    && $crate::__private::is_present(<<Here as Subject>::Type>::$name))*
+            }
+        }
+        impl __eddy_alone::Subject for __eddy_alone::Here {
+            type Type = $ty;
+        }
+        __eddy_alone::has
+    }};
 }
 
-/// For every element that is not `PartialEq`.
-pub trait NoEquality {
-    /// `None`.
-    fn equality(&self) -> Option<Equality> {
-        None
-    }
+/// Stands for the macro of a trait that has no `#[func]`, and so provides nothing to kernels.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __no_provisions {
+    ($($ignored:tt)*) => {
+        |_| false
+    };
 }
-
-impl<T> NoEquality for &PhantomData<T> {}
-
-/// Method lookup tries this before [`NoOrder`].
-pub trait HasOrder {
-    /// Whether an enum with this many variants is ordered as they are declared.
-    fn is_ordered(&self, variants: usize) -> bool;
-}
-
-impl<T: Element + PartialOrd> HasOrder for PhantomData<T> {
-    fn is_ordered(&self, variants: usize) -> bool {
-        let variants = Vec::from_iter((0..variants as u32).map(|position| T::read_words(&mut &[position][..])));
-        let numbered = || variants.iter().enumerate();
-        numbered().all(|(i, a)| numbered().all(|(j, b)| a.partial_cmp(b) == Some(i.cmp(&j))))
-    }
-}
-
-/// For every enum that is not `PartialOrd`.
-pub trait NoOrder {
-    /// `false`.
-    fn is_ordered(&self, _variants: usize) -> bool {
-        false
-    }
-}
-
-impl<T> NoOrder for &PhantomData<T> {}

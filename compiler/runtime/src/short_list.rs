@@ -56,6 +56,13 @@ impl<T: Element, const N: usize> ShortList<T, N> {
 }
 
 #[func]
+impl<T: Element + Default, const N: usize> Default for ShortList<T, N> {
+    fn default() -> Self {
+        Self { len: 0, items: [T::default(); N] }
+    }
+}
+
+#[func]
 impl<T: Element, const N: usize> Index<i32> for ShortList<T, N> {
     type Output = T;
 

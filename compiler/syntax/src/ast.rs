@@ -69,6 +69,44 @@ pub struct Function {
     pub updates: Vec<ExprId>,
     /// The whole patterns that have a `ref mut`.
     pub borrowing: Vec<PatId>,
+    /// The names that were read as variables, each with the link that says whether it is a constant instead.
+    pub doubtful: Vec<(Doubtful, LinkId)>,
+    /// The calls such as `Type::name(..)`, each with the link that says which function rustc chose.
+    pub resolved: Vec<(ExprId, LinkId)>,
+}
+
+/// A name that is a variable, unless a constant of that name is in scope.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Doubtful {
+    /// `water` in `match kind { water => .. }`.
+    Binding(PatId),
+    /// The use of an outer variable, in a block whose own items may hide it.
+    Use(ExprId),
+}
+
+impl Function {
+    /// Turns the [`Doubtful`] names whose links are constants into those constants.
+    pub fn settle_names(&mut self, is_constant: impl Fn(LinkId) -> bool) {
+        for (name, link) in std::mem::take(&mut self.doubtful).into_iter().filter(|&(_, link)| is_constant(link)) {
+            let pat = match name {
+                Doubtful::Binding(pat) => &mut self.pats[pat.index()],
+                Doubtful::Use(expr) => {
+                    self.exprs[expr.index()].kind = ExprKind::Constant(link);
+                    continue;
+                }
+            };
+            let PatKind::Bind { var, .. } = pat.kind else { unreachable!("the parser took it for a binding") };
+            for expr in &mut self.exprs {
+                match &mut expr.kind {
+                    ExprKind::Var(used) if *used == var => expr.kind = ExprKind::Constant(link),
+                    ExprKind::Closure { captures, .. } => captures.retain(|&captured| captured != var),
+                    _ => {}
+                }
+            }
+            pat.kind = PatKind::Equals(ExprId(self.exprs.len() as u32));
+            self.exprs.push(Expr { kind: ExprKind::Constant(link), span: pat.span });
+        }
+    }
 }
 
 /// What a function's signature and its `impl`, or a trait's declaration, say about generic types.
@@ -97,6 +135,8 @@ pub struct Generic {
     pub name: String,
     /// The library's, and for `Self` in a trait the key of its `impl` blocks. rustc has checked all others.
     pub bounds: Vec<String>,
+    /// The names of the traits that bound it in the user's code.
+    pub traits: Vec<String>,
     /// From a bound such as `Fn(f32) -> f32`.
     pub signature: Option<Type>,
     /// The type of a const parameter.

@@ -12,6 +12,20 @@ pub mod parse;
 
 pub use ast::*;
 
+/// The length of the shortest of glam's vectors that has a swizzle of this name, such as `yx` or `with_xz`.
+pub fn swizzle_size(name: &str) -> Option<usize> {
+    let axes = name.strip_prefix("with_").unwrap_or(name);
+    let lanes = axes.chars().map(|axis| "xyzw".find(axis)).collect::<Option<Vec<_>>>()?;
+    let size = lanes.iter().max()? + 1;
+    let size = if axes == name { size.max(2) } else { size.max(lanes.len() + 1) };
+    Some(size).filter(|&size| size <= 4 && (2..=4).contains(&lanes.len()))
+}
+
+/// The number that stands for a method's name in a type: its FNV-1a hash.
+pub fn name_number(name: &str) -> u64 {
+    name.bytes().fold(0xCBF2_9CE4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
+}
+
 /// Encodes functions for [`decode`].
 pub fn encode(functions: &[Function]) -> Vec<u8> {
     postcard::to_allocvec(functions).expect("a syntax tree holds only plain data")

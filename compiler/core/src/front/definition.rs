@@ -27,8 +27,13 @@ pub enum Link {
     Type(Ty),
     /// A generic struct, by its path as written, whose arguments are to be inferred.
     Template(&'static str),
-    /// A type that kernels lack, of a parameter that is ignored.
+    /// Nothing that kernels know: the type of a parameter that is ignored, a name that is no constant, or a
+    /// function that rustc could not name.
     Foreign,
+    /// A constant that has a `usize` which kernels cannot hold.
+    Oversized(usize),
+    /// The full name of a function, as `type_name` gives it.
+    Resolved(&'static str),
     /// A constant and its words. A 64-bit number has two, the low one first.
     Constant(Ty, Vec<u32>),
     /// A `#[func]` or a kernel.
@@ -45,6 +50,39 @@ pub struct Method {
     pub origin: Origin,
     /// The function.
     pub item: Item,
+    /// What rustc knows of its surroundings.
+    pub facts: fn() -> Facts,
+}
+
+/// What rustc knows about a member of a trait's `impl`, also where code without `#[func]` is involved.
+#[derive(Clone, Copy)]
+pub struct Facts {
+    /// The member's full name, as `type_name` gives it, unless it is generic.
+    pub path: Option<&'static str>,
+    /// Whether the `Self` type has a member of its own with this name. The entry of an `impl` itself answers for the
+    /// members that its trait provides.
+    pub has_member: fn(&str) -> bool,
+    /// Whether the trait is also implemented for `i32` or `f64` in the place of another number, so that a literal
+    /// falls back to those.
+    pub yields_literals: bool,
+    /// For the entry of an `impl` itself, the supertraits of a trait that is declared in the same file.
+    pub supertraits: &'static [&'static str],
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self { path: None, has_member: |_| false, yields_literals: false, supertraits: &[] }
+    }
+}
+
+/// The trait in a function's full name, such as `core::ops::arith::Mul` in `<f32 as core::ops::arith::Mul<S>>::mul`.
+pub fn trait_in(path: &str) -> Option<&str> {
+    let mut depth = 0;
+    let (start, _) = path.strip_prefix('<')?.char_indices().find(|&(index, c)| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        depth == 0 && path[index + 1..].starts_with(" as ")
+    })?;
+    path[start + "< as ".len()..].split(['<', '>']).next()
 }
 
 /// Among methods of one name, rustc prefers the earlier origin.
@@ -67,6 +105,7 @@ pub struct Definition {
     pub ast: Function,
     pub links: Vec<Link>,
     pub origin: Origin,
+    pub facts: Facts,
     /// Whether rustc has never seen it.
     pub is_unchecked: bool,
     file: &'static str,
@@ -77,6 +116,14 @@ impl Definition {
     /// Whether it belongs to one of `traits`.
     pub fn is_in(&self, traits: &[String]) -> bool {
         self.ast.implements.as_ref().is_some_and(|name| traits.contains(name))
+    }
+
+    /// Whether it belongs to an `impl` of the standard library's trait `name`.
+    pub fn is_standard(&self, name: &str) -> bool {
+        match self.facts.path.and_then(trait_in) {
+            Some(path) => path.starts_with("core::") && path.rsplit("::").next() == Some(name),
+            None => self.ast.implements.as_deref() == Some(name),
+        }
     }
 
     pub fn location(&self, Span { line, column }: Span) -> Location {
@@ -96,6 +143,7 @@ fn library_entry(index: usize) -> impl Iterator<Item = Arc<Definition>> {
         ast,
         links: Vec::new(),
         origin: Origin::Library,
+        facts: Facts::default(),
         is_unchecked: false,
         file: "Eddy's library",
         lines: &[],
@@ -122,7 +170,12 @@ impl<'a> Definitions<'a> {
         Self { methods, edits, decoded: FxHashMap::default(), found: FxHashMap::default() }
     }
 
-    pub fn item(&mut self, item: &'static Item, origin: Origin) -> Arc<Definition> {
+    /// A kernel or a free function.
+    pub fn item(&mut self, item: &'static Item) -> Arc<Definition> {
+        self.decode(item, Origin::User, Facts::default)
+    }
+
+    fn decode(&mut self, item: &'static Item, origin: Origin, facts: fn() -> Facts) -> Arc<Definition> {
         let decode = || {
             let (tree, links, is_unchecked, file, lines) = match self.edits.and_then(|edits| edits.replacement(item)) {
                 Some(Replacement { tree, links, is_unchecked, file, lines }) => {
@@ -130,14 +183,9 @@ impl<'a> Definitions<'a> {
                 }
                 None => (item.tree, (item.links)(), false, item.file, item.lines),
             };
-            Arc::new(Definition {
-                ast: eddy_syntax::decode(tree).swap_remove(0),
-                links,
-                origin,
-                is_unchecked,
-                file,
-                lines,
-            })
+            let mut ast = eddy_syntax::decode(tree).swap_remove(0);
+            ast.settle_names(|link| !matches!(links[link.index()], Link::Foreign));
+            Arc::new(Definition { ast, links, origin, facts: facts(), is_unchecked, file, lines })
         };
         self.decoded.entry(item).or_insert_with(decode).clone()
     }
@@ -163,7 +211,7 @@ impl<'a> Definitions<'a> {
         }
         let added = self.edits.map_or(Vec::new(), |edits| edits.added_methods(name));
         let users = self.methods.iter().filter(|method| method.name == name).chain(&added);
-        let users = users.map(|m| self.item(&m.item, m.origin));
+        let users = users.map(|m| self.decode(&m.item, m.origin, m.facts));
         let found =
             Vec::from_iter(users.chain(Self::library(name).filter(|definition| definition.ast.owner.is_some())));
         self.found.insert(name.to_owned(), found.clone());

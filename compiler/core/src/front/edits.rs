@@ -4,7 +4,7 @@ use super::check::check;
 use super::definition::Definitions;
 use super::marks::View;
 use super::ty::Kind;
-use super::{Item, Link, Method, Origin, Ty, lower};
+use super::{Item, Link, Method, Ty, lower};
 use crate::{Error, Instantiation};
 
 /// What stands in for the functions that were built. A compilation asks about all that it depends on.
@@ -33,7 +33,7 @@ pub struct Replacement {
 /// Infers the types of a function, unless only a caller can say what they are.
 pub fn check_alone(item: &'static Item, methods: &[&'static Method], edits: &dyn Edits) -> Result<(), Error> {
     let mut definitions = Definitions::edited(methods, Some(edits));
-    let definition = definitions.item(item, Origin::User);
+    let definition = definitions.item(item);
     if definition.ast.generics.is_empty() { check(&mut definitions, definition, Vec::new()).map(drop) } else { Ok(()) }
 }
 
@@ -53,7 +53,7 @@ impl Edits for Replacement {
 /// The constant that a function of no parameters returns, if it folds to one.
 pub fn evaluate(function: Replacement, methods: &[&'static Method]) -> Result<Option<Link>, Error> {
     let mut definitions = Definitions::edited(methods, Some(&function));
-    let definition = definitions.item(&CONSTANT, Origin::User);
+    let definition = definitions.item(&CONSTANT);
     let ty = check(&mut definitions, definition, Vec::new())?.result.seen_as(View::Concrete);
     if !ty.is_plain() {
         return Ok(None);

@@ -11,8 +11,8 @@ mod signature;
 mod ty;
 
 pub use check::Entry;
-pub use definition::{Item, Link, Method, Origin};
+pub use definition::{Facts, Item, Link, Method, Origin};
 pub use edits::{Edits, Replacement, check_alone, evaluate, instantiate};
 pub use form::Form;
 pub(crate) use lower::{Lowered, lower};
-pub use ty::{Equality, Scalar, Ty};
+pub use ty::{Scalar, Traits, Ty};

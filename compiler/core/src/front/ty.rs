@@ -105,34 +105,46 @@ impl Scalar {
     }
 }
 
-/// Compares two values, given their words.
-pub type Equality = fn(&[u32], &[u32]) -> bool;
+/// What is known of the traits and the methods of a struct or an enum, apart from those that have `#[func]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    /// Gives the words of `Default::default()`, if the type has one.
+    pub default: Option<fn() -> Vec<u32>>,
+    /// The standard traits that it derives.
+    pub derives: &'static [&'static str],
+    /// Whether it has a member of its own with this name, which is one that the standard traits have.
+    pub has_member: fn(&str) -> bool,
+    /// Whether it implements `Drop`.
+    pub drops: bool,
+    /// The line and the column of its declaration. Two types in one function can have the same full name.
+    pub position: (u32, u32),
+}
+
+impl Traits {
+    /// Those of a type from glam or the standard library, which behaves as if it derived `derives`.
+    pub(super) const fn built_in(default: Option<fn() -> Vec<u32>>, derives: &'static [&'static str]) -> Self {
+        Self { default, derives, has_member: |_| false, drops: false, position: (0, 0) }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Struct {
     pub name: &'static str,
     pub members: &'static [&'static str],
-    /// The words of `Default::default()`, if the struct has one.
-    pub default: Option<fn() -> Vec<u32>>,
-    /// Its `==` on words, if it has one.
-    pub equality: Option<Equality>,
-    /// The traits that a struct is known to derive.
-    pub derives: &'static [&'static str],
-    /// Whether `<` follows the positions of an enum's variants, given their number.
-    pub is_ordered: fn(usize) -> bool,
+    pub traits: Traits,
     /// An enum's names and discriminants.
     pub variants: &'static [(&'static str, i64)],
 }
 
 impl Struct {
-    fn new(name: &'static str, members: &'static [&'static str]) -> Self {
-        Self { name, members, default: None, equality: None, derives: &[], is_ordered: |_| false, variants: &[] }
+    pub fn derives(&self, name: &str) -> bool {
+        self.traits.derives.contains(&name)
     }
 }
 
 impl PartialEq for Struct {
     fn eq(&self, other: &Self) -> bool {
-        (self.name, self.members) == (other.name, other.members)
+        (self.name, self.members, self.traits.position) == (other.name, other.members, other.traits.position)
     }
 }
 
@@ -185,39 +197,14 @@ impl Ty {
         Self::new(Kind::Tuple, members)
     }
 
-    /// A struct. `default` gives the words of its `Default` value.
-    pub fn structure(
-        name: &'static str,
-        members: &'static [&'static str],
-        types: Vec<Ty>,
-        default: Option<fn() -> Vec<u32>>,
-    ) -> Self {
-        Self::new(Kind::Struct(Struct { default, ..Struct::new(name, members) }), types)
+    /// A struct. `types` has those of its members, and then its generic arguments.
+    pub fn structure(name: &'static str, members: &'static [&'static str], types: Vec<Ty>, traits: Traits) -> Self {
+        Self::new(Kind::Struct(Struct { name, members, traits, variants: &[] }), types)
     }
 
-    /// An enum with no fields. `is_ordered` tells whether `<` follows the positions of that many variants.
-    pub fn enumeration(
-        name: &'static str,
-        variants: &'static [(&'static str, i64)],
-        is_ordered: fn(usize) -> bool,
-    ) -> Self {
-        Self::new(Kind::Struct(Struct { is_ordered, variants, ..Struct::new(name, &["#"]) }), [Scalar::U32.into()])
-    }
-
-    /// A struct or an enum, with its `Default` and its `PartialEq`.
-    pub fn behaving(mut self, traits: impl FnOnce() -> (Option<fn() -> Vec<u32>>, Option<Equality>)) -> Self {
-        if let Kind::Struct(info) = &mut self.kind {
-            (info.default, info.equality) = traits();
-        }
-        self
-    }
-
-    /// A struct, with the traits that it is known to derive.
-    pub fn deriving(mut self, traits: &'static [&'static str]) -> Self {
-        if let Kind::Struct(info) = &mut self.kind {
-            info.derives = traits;
-        }
-        self
+    /// An enum with no fields.
+    pub fn enumeration(name: &'static str, variants: &'static [(&'static str, i64)], traits: Traits) -> Self {
+        Self::new(Kind::Struct(Struct { name, members: &["#"], traits, variants }), [Scalar::U32.into()])
     }
 
     /// `Option<value>`.
@@ -225,25 +212,13 @@ impl Ty {
         Self::new(Kind::Option, [Scalar::Bool.into(), value])
     }
 
-    /// Whether `==` compares every word, as a derived one does. Only trying it can tell.
-    pub(super) fn compares_by_words(&self) -> bool {
-        let by_parts = || self.is_plain() && self.args.iter().all(Self::compares_by_words);
-        let Kind::Struct(Struct { name, equality, variants, derives, .. }) = self.kind else { return by_parts() };
-        let Some(equal) = equality else {
-            return name.starts_with("glam::") || (derives.contains(&"PartialEq") && by_parts());
-        };
-        let positions = || 0..variants.len() as u32;
-        if !variants.is_empty() {
-            return positions().all(|a| positions().all(|b| equal(&[a], &[b]) == (a == b)));
+    /// The first struct or enum in this type, itself included, that does not derive the trait `name`.
+    pub(super) fn not_deriving(&self, name: &str) -> Option<&Ty> {
+        match self.kind {
+            Kind::Struct(info) if !info.derives(name) => Some(self),
+            Kind::Struct(info) => self.args[..info.members.len()].iter().find_map(|member| member.not_deriving(name)),
+            _ => self.args.iter().find_map(|arg| arg.not_deriving(name)),
         }
-        // Each `bool` is true and each `Option` has a value, so a change to any word must show.
-        let ones: Vec<u32> = self
-            .words()
-            .into_iter()
-            .flat_map(|ty| vec![if ty == Type::F32 { 1_f32.to_bits() | 1 } else { 1 }; ty.size() as usize])
-            .collect();
-        let changed = |word: usize| [&ones[..word], &[ones[word] ^ 1], &ones[word + 1..]].concat();
-        equal(&ones, &ones) && (0..ones.len()).all(|word| !equal(&ones, &changed(word)))
     }
 
     /// Whether `<` compares the words in turn, until two differ.
@@ -251,8 +226,11 @@ impl Ty {
         match self.kind {
             Kind::Scalar(_) | Kind::Var(_) | Kind::Number(_) => true,
             Kind::Tuple | Kind::Array | Kind::Option => self.args.iter().all(Self::orders_by_words),
-            Kind::Struct(info) if info.derives.contains(&"PartialOrd") => self.args.iter().all(Self::orders_by_words),
-            Kind::Struct(info) => (info.is_ordered)(info.variants.len()),
+            // An enum is ordered by its discriminants, and stored as its variant's position.
+            Kind::Struct(info) if info.derives("PartialOrd") => {
+                info.variants.is_sorted_by_key(|&(_, discriminant)| discriminant)
+                    && self.args.iter().all(Self::orders_by_words)
+            }
             _ => false,
         }
     }

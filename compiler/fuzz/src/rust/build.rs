@@ -78,11 +78,25 @@ impl Toolchain {
         let folder = self.dependencies().with_file_name(format!("programs-{}-{}", std::process::id(), seeds.start));
         fs::create_dir_all(folder.join("programs"))?;
         let programs = self.valid_programs(&folder, seeds)?;
-        let mut sources = BTreeMap::from_iter(programs.iter().map(|program| (program.seed, program.source.clone())));
+        // Those that declare no trait share a crate. The others share one only if their methods' names differ.
+        let (mut crates, mut namesakes) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
+        for program in &programs {
+            let number = program.trait_method().map(|name| *namesakes.entry(name).and_modify(|n| *n += 1).or_insert(0));
+            crates.entry(number).or_default().insert(program.seed, program.source.clone());
+        }
+        let mut runs = BTreeMap::new();
+        for sources in crates.into_values() {
+            runs.extend(self.run_crate(&folder, sources)?);
+        }
+        fs::remove_dir_all(folder)?;
+        Ok(programs.into_iter().zip(runs.into_values()).collect())
+    }
+
+    fn run_crate(&self, folder: &Path, mut sources: BTreeMap<u64, String>) -> Result<BTreeMap<u64, Run>, ToolError> {
         let mut runs = BTreeMap::new();
         // rustc stops after the first phase that has errors, so this can take a few rounds.
         loop {
-            let errors = self.build(&folder, &sources, "link")?;
+            let errors = self.build(folder, &sources, "link")?;
             if errors.is_empty() {
                 break;
             }
@@ -102,8 +116,7 @@ impl Toolchain {
                 runs.insert(*seed, Run::Crashed(format!("{}: {said}", output.status)));
             }
         }
-        fs::remove_dir_all(folder)?;
-        Ok(programs.into_iter().zip(runs.into_values()).collect())
+        Ok(runs)
     }
 
     /// For each seed its first program that is valid Rust without Eddy's attributes. So any other error is Eddy's.

@@ -198,7 +198,11 @@ pub fn comparison(random: &mut Random) -> Case {
         false => code.into(),
     };
     items.extend(HELPERS.iter().filter(|(call, _)| code.contains(call)).map(|(_, helper)| *helper));
-    let is_ordinary = origin == Derived || origin == Marked && chosen == "PartialEq" && traits == chosen;
+    // Rust does not say whether what holds a value calls its `ne`.
+    let is_open = items.contains("fn ne(") && (!ways.is_empty() || code.contains("contains"));
+    let is_unordered = subject.declaration.contains("Low = 7") && traits.contains("Ord");
+    let is_ordinary =
+        origin == Derived && !is_unordered || origin == Marked && chosen == "PartialEq" && traits == chosen && !is_open;
     let [x, y] = values;
     Case {
         items,

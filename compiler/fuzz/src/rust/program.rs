@@ -80,7 +80,15 @@ pub fn run(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>) {{
 }}
 "
         );
-        Self { seed, family, leeway, source }
+        // With names of their own, more programs can share a crate.
+        Self { seed, family, leeway, source: source.replace("blend", &format!("blend_{seed}")) }
+    }
+
+    /// The name of the method that it declares in a trait. rustc's checks see every `#[func] impl` of a crate, so this
+    /// can change what becomes of another program there that calls the same name.
+    pub fn trait_method(&self) -> Option<&str> {
+        let declaration = self.source.split_once("trait Own")?.1;
+        declaration.split_once("fn ")?.1.split('(').next()
     }
 
     /// The same as plain Rust.

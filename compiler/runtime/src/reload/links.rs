@@ -60,6 +60,8 @@ fn written(target: &LinkTarget) -> (&'static str, &dyn ToTokens) {
         LinkTarget::AnyType(ty) => ("ignored", ty),
         LinkTarget::Bare(path) => ("bare", path),
         LinkTarget::Constant(expr) => ("constant", expr),
+        LinkTarget::IfConstant(name) => ("pattern", name),
+        LinkTarget::Resolved(path) => ("resolved", path),
         LinkTarget::Host(expr) | LinkTarget::Entry(expr) => ("host", expr),
         LinkTarget::Callee(path) | LinkTarget::Default(path) | LinkTarget::Glam(path) => ("callee", path),
     }
@@ -133,6 +135,13 @@ impl Sources<'_> {
                 }
             }
             LinkTarget::Constant(expr) => self.constant(context, expr),
+            LinkTarget::IfConstant(name) => match self.meaning(context.at, &[name_of(name)], Space::Value) {
+                Some(Meaning::Decl(_, decl)) if matches!(decl.kind, Kind::Code(_) | Kind::Host) => Ok(Link::Foreign),
+                // A name in lower case that no source declares is a variable.
+                None | Some(Meaning::Builtin(_)) if !name_of(name).starts_with(char::is_uppercase) => Ok(Link::Foreign),
+                _ => self.constant(context, &syn::parse_quote!(#name)),
+            },
+            LinkTarget::Resolved(_) => Ok(Link::Foreign),
             LinkTarget::Callee(path) | LinkTarget::Default(path) | LinkTarget::Glam(path) => {
                 Some(self.named(context, path, Space::Value)?)
                     .filter(|link| matches!(link, Link::Function(_) | Link::Library(_)))

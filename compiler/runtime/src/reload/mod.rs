@@ -17,6 +17,7 @@ mod outline;
 mod plan;
 mod report;
 mod revision;
+mod rivals;
 mod sources;
 
 use std::path::Path;

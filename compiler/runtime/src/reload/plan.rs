@@ -103,6 +103,10 @@ impl Sources<'_> {
         }
         .into_iter();
         let context = Context { at: At { file, scope: decl.scope }, owner: code.owner() };
+        let built_function = built.as_ref().map(|(built, _)| &built.function);
+        if let Some(reason) = self.rival_of_new_call(context.at, built_function, &parsed.function) {
+            return Err(self.files[file].text.rebuild(&decl.label, decl.position, reason));
+        }
         let links = parsed.links.iter().map(|source| match source.target {
             LinkTarget::Host(_) if let Some(link) = hosts.next() => Ok(link),
             _ => self.link(context, source, &decl.label),

@@ -64,7 +64,8 @@ impl Edit {
             Link::Constant(ty, words) => hash((ty, ty.to_string(), words)),
             Link::Function(item) => hash(address(*item)),
             Link::Template(name) | Link::Library(name) => hash(name),
-            Link::Foreign => 0,
+            Link::Oversized(size) => hash(size),
+            Link::Foreign | Link::Resolved(_) => 0,
         });
         hash(Vec::from_iter(each))
     }
@@ -75,7 +76,12 @@ pub fn placeholder(path: &Path, key: &str, name: &str) -> &'static Method {
     static ALL: Mutex<BTreeMap<(PathBuf, String), &Method>> = Mutex::new(BTreeMap::new());
     lock(&ALL).entry((path.into(), key.into())).or_insert_with(|| {
         let item = Item { tree: &[], file: "", lines: &[], links: Vec::new };
-        Box::leak(Box::new(Method { name: name.to_owned().leak(), origin: Origin::User, item }))
+        Box::leak(Box::new(Method {
+            name: name.to_owned().leak(),
+            origin: Origin::User,
+            item,
+            facts: Default::default,
+        }))
     })
 }
 

@@ -113,12 +113,6 @@ impl Odd for i8 {
 }
 
 #[kernel]
-fn open_number(cells: &mut Field<i8>) {
-    let number = -3;
-    cells[0] = number.signum(); // error: the type of this number is still open, so `signum` may be a trait's
-}
-
-#[kernel]
 fn borrowed_namesake(cells: &mut Field<i8>) {
     let number = &cells[1];
     cells[0] = number.swap_bytes(); // error: cannot tell `i8::swap_bytes` from `Odd::swap_bytes`
@@ -148,7 +142,7 @@ mod unmarked {
     }
 
     #[kernel]
-    fn open_number(cells: &mut Field<i32>) {
+    pub fn open_number(cells: &mut Field<i32>) {
         cells[0] = 9.isqrt(); // error: the type of this number is still open
     }
 
@@ -290,6 +284,207 @@ fn bound_literal(cells: &mut Field<bool>) {
     cells[0] = doubles_to_less(true, 200); // error: only a bound says what `K` is
 }
 
+mod written {
+    use super::*;
+
+    #[derive(Element, Copy)]
+    struct Edge(i32, i32);
+
+    impl PartialEq for Edge {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 + self.1 == other.0 + other.1
+        }
+    }
+
+    #[expect(clippy::non_canonical_clone_impl)]
+    impl Clone for Edge {
+        fn clone(&self) -> Self {
+            Self(self.1, self.0)
+        }
+    }
+
+    impl Debug for Edge {
+        fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            write!(f, "{}-{}", self.0, self.1)
+        }
+    }
+
+    #[kernel]
+    pub fn equal(cells: &mut Field<i32>) {
+        cells[0] = i32::from(Edge(cells[0], cells[1]) == Edge(2, 1)); // error: put `#[func]` on its `impl` block
+    }
+
+    #[kernel]
+    fn equal_inside(edges: &Field<Edge>) -> bool {
+        (1, Some(edges[0])) != (1, Some(edges[1])) // error: kernels have no `eq` operator for `Edge`
+    }
+
+    #[kernel]
+    #[expect(clippy::clone_on_copy)]
+    fn cloned(edges: &mut Field<Edge>) {
+        edges[0] = edges[1].clone(); // error: a kernel cannot see `Edge::clone`
+    }
+
+    #[kernel]
+    fn shown(edges: &Field<Edge>) {
+        println!("{:?}", edges[0]); // error: can show only a derived `Debug`
+    }
+
+    #[derive(Element, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+    struct Rank(i32);
+
+    impl Rank {
+        pub fn default() -> Self {
+            Self(9)
+        }
+
+        fn min(self, _: Self) -> Self {
+            self
+        }
+    }
+
+    #[kernel]
+    fn own_default(ranks: &mut Field<Rank>) {
+        ranks[0] = Rank::default(); // error: put `#[func]` on its `impl` block
+    }
+
+    #[kernel]
+    pub fn own_min(cells: &mut Field<i32>) {
+        cells[0] = Rank(cells[1]).min(Rank(0)).0; // error: `Rank` has a `min` of its own
+    }
+
+    #[func]
+    trait Scored: Sized {
+        fn score(&self) -> i32;
+
+        fn bonus(&self) -> i32 {
+            1
+        }
+    }
+
+    #[derive(Element, Clone, Copy)]
+    struct Player(i32);
+
+    #[func]
+    impl Scored for Player {
+        fn score(&self) -> i32 {
+            self.0
+        }
+    }
+
+    impl Player {
+        fn score(&self) -> i32 {
+            0
+        }
+
+        fn bonus(&self) -> i32 {
+            0
+        }
+    }
+
+    #[kernel]
+    fn hidden(players: &Field<Player>) -> i32 {
+        players[0].score() // error: `Player` has a `score` of its own
+    }
+
+    #[kernel]
+    fn hidden_provision(players: &Field<Player>) -> i32 {
+        players[0].bonus() // error: `Player` has a `bonus` of its own
+    }
+
+    impl From<Rank> for i32 {
+        fn from(rank: Rank) -> Self {
+            -rank.0
+        }
+    }
+
+    #[kernel]
+    fn converted(ranks: &Field<Rank>) -> i32 {
+        i32::from(ranks[0]) // error: put `#[func]` on the `impl` that Rust calls here
+    }
+
+    #[kernel]
+    fn converted_into(ranks: &Field<Rank>) -> i32 {
+        ranks[0].into() // error: put `#[func]` on the `impl` that Rust calls here
+    }
+
+    mod library {
+        #[eddy_runtime::func]
+        pub fn damped(x: i32) -> i32 {
+            x / 2
+        }
+    }
+
+    use library::*;
+
+    fn damped(x: i32) -> i32 {
+        x
+    }
+
+    #[func]
+    fn damp<T>(x: i32, _: T) -> i32 {
+        damped(x) // error: written::damped` is not available in kernels
+    }
+
+    #[kernel]
+    fn shadowed_in_generic_code(cells: &mut Field<i32>) {
+        cells[0] = damp(cells[1], true);
+    }
+
+    #[kernel]
+    fn shadowed(cells: &mut Field<i32>) {
+        cells[0] = damped(cells[1]); // error: written::damped` is not available in kernels
+    }
+}
+
+#[kernel]
+fn product(cells: &mut Field<i32>) {
+    for i in par(1..cells.len()) {
+        cells[0] *= cells[i]; // error: race: several iterations of the `par` loop read this place and write it back
+    }
+}
+
+#[kernel]
+fn nearest_pair(cells: &Field<i32>, best: &mut Global<(i32, i32)>) {
+    for i in par(cells) {
+        if cells[i] < best.0 {
+            **best = (cells[i], i); // error: race: several iterations
+        }
+    }
+}
+
+#[kernel]
+fn running_mean(cells: &Field<f32>, mean: &mut Global<f32>) {
+    for i in par(cells) {
+        let old = **mean;
+        **mean = old + (cells[i] - old) * 0.1; // error: race: several iterations
+    }
+}
+
+#[kernel]
+fn limited(cells: &mut Field<i32>) {
+    for _ in par(0..100) {
+        if cells[0] < 50 {
+            cells[0] += 1; // error: race: several iterations
+        }
+    }
+}
+
+#[kernel]
+fn by_another_index(cells: &mut Field<i32>) {
+    for _ in par(0..100) {
+        cells[cells.len() - 1] = cells[3] + 1; // error: race: several iterations
+    }
+}
+
+#[kernel]
+fn by_a_chosen_reference(cells: &mut Field<i32>) {
+    for i in par(0..100) {
+        let cell = if i % 2 == 0 { &mut cells[0] } else { &mut cells[1] };
+        *cell *= 3; // error: race: several iterations
+    }
+}
+
 #[kernel]
 fn no_field(a: i32) -> i32 /* error: it takes no field */ {
     a
@@ -315,7 +510,8 @@ fn each_error_points_at_its_line() {
 
 #[test]
 fn a_refused_kernel_does_not_run_on_any_backend() {
-    let kernels = [overwrite, read_while_reducing, stray_double, recurse, nest];
+    let kernels =
+        [overwrite, read_while_reducing, stray_double, recurse, nest, product, written::equal, written::own_min];
     everywhere(|device| {
         for kernel in kernels {
             let mut cells = field(device, &[3, 4]);
@@ -325,7 +521,8 @@ fn a_refused_kernel_does_not_run_on_any_backend() {
         write_an_argument(&mut Counted { cells: field(device, &[1]), count: 0 });
         [unknown_method, unmarked_method].iter().for_each(|kernel| kernel(&mut field(device, &[0.0; 2])));
         assert!(matches!(device.sync(), Err(Error::Several(errors)) if errors.len() == 3));
-        [open_number, borrowed_namesake].iter().for_each(|kernel| kernel(&mut field(device, &[0; 2])));
+        borrowed_namesake(&mut field(device, &[0; 2]));
+        unmarked::open_number(&mut field(device, &[0; 2]));
         assert_eq!(unmarked_twin(&field(device, &[Vec3A::ONE])), 0);
         assert!(matches!(device.sync(), Err(Error::Several(errors)) if errors.len() == 3));
     });

@@ -71,6 +71,68 @@ fn a_member_that_only_calls_the_types_own_is_never_ambiguous() {
 }
 
 #[test]
+fn traits_that_are_not_in_scope_leave_the_built_in_methods_alone() {
+    macro_rules! give {
+        ($module:ident) => {
+            mod $module {
+                use eddy_runtime::prelude::*;
+
+                trait Measured {
+                    fn length_recip(self) -> f32;
+                    fn wzyx(self) -> f32;
+                }
+
+                #[func]
+                impl Measured for Vec4 {
+                    fn length_recip(self) -> f32 {
+                        -1.0
+                    }
+
+                    fn wzyx(self) -> f32 {
+                        -1.0
+                    }
+                }
+            }
+        };
+    }
+    give!(first);
+    give!(second);
+    everywhere(|device| {
+        let found = mapped!(device, [2.0], |x, f32| -> [f32; 2] {
+            let vector = Vec4::W * x;
+            [vector.length_recip(), vector.wzyx().x]
+        });
+        assert_eq!(found, [[0.5, 2.0]]);
+    });
+}
+
+#[test]
+fn a_bound_without_func_has_its_supertraits() {
+    trait Base: Copy {
+        fn base(self) -> i32;
+    }
+    trait Derived: Base {}
+    #[func]
+    impl Base for i32 {
+        fn base(self) -> i32 {
+            self + 1
+        }
+    }
+    #[func]
+    impl Derived for i32 {}
+    #[func]
+    #[expect(overflowing_literals, reason = "the copy of the body that rustc checks must allow it too")]
+    fn marked(value: i32) -> i32 {
+        base_of(value) | 0x8000_0000
+    }
+    #[func]
+    fn base_of(value: impl Derived) -> i32 {
+        value.base()
+    }
+    everywhere(|device| assert_eq!(mapped!(device, [2], |n, i32| -> i32 { marked(n) }), [i32::MIN + 3]));
+}
+
+#[test]
 fn a_literal_may_get_its_type_from_the_call_that_it_stands_in() {
     #[func]
     fn twice<T>(start: T, step: impl Fn(T) -> T) -> T {
@@ -175,6 +237,71 @@ fn the_users_functions_may_be_named_like_the_standard_librarys() {
         })
     });
     assert_eq!(found, [([7, 10, 70, 10], [[7, -7], [0, 1]])]);
+}
+
+#[test]
+#[expect(non_upper_case_globals, non_snake_case, reason = "that is what is tested")]
+fn a_name_in_a_pattern_is_a_constant_only_if_there_is_one() {
+    const water: i32 = 3;
+    mod kinds {
+        pub const lava: i32 = 4;
+    }
+    use kinds::*;
+    let found = as_native(|device| {
+        mapped!(device, [1, 3, 4], |kind, i32| -> [i32; 6] {
+            const ice: i32 = 1;
+            [
+                match kind {
+                    water => 1,
+                    _ => 0,
+                },
+                match (kind, Some(kind)) {
+                    (lava, _) => lava,
+                    (_, Some(ice | water)) => 1,
+                    _ => 0,
+                },
+                if let Some(water) = Some(kind) { water } else { 0 },
+                i32::from(matches!(kind, ice)),
+                match kind {
+                    0 => 0,
+                    Other => Other,
+                },
+                {
+                    let level = kind;
+                    level + {
+                        use kinds::lava as level;
+                        level
+                    }
+                },
+            ]
+        })
+    });
+    assert_eq!(found, [[0, 1, 0, 1, 1, 5], [1, 1, 3, 0, 3, 7], [0, 4, 0, 0, 4, 8]]);
+}
+
+#[test]
+fn a_marked_trait_may_give_a_number_a_method_that_glam_has_too() {
+    mod without_glam {
+        use eddy_runtime::func;
+
+        pub trait Between {
+            fn lerp(self, a: f32, b: f32) -> f32;
+        }
+
+        #[func]
+        impl Between for f32 {
+            fn lerp(self, a: f32, b: f32) -> f32 {
+                a + (b - a) * self
+            }
+        }
+
+        #[func]
+        pub fn between(t: f32) -> f32 {
+            <f32 as Between>::lerp(t, 10.0, 20.0)
+        }
+    }
+    let found = as_native(|device| mapped!(device, [0.25], |t, f32| -> f32 { without_glam::between(t) }));
+    assert_eq!(found, [12.5]);
 }
 
 /// Stands for Bevy's crate, which these tests do not link.

@@ -272,7 +272,7 @@ fn beyond_a_word(cells: &mut Field<u64>) {
 #[test]
 fn indices_and_trip_counts_fault_beyond_a_word() {
     let cases = [
-        ([1, 1 << 32, 1], "4294967296 does not fit in a kernel's 32-bit `usize`; reduce it before the cast"),
+        ([1, 1 << 32, 1], "4294967296 does not fit in a kernel's 32-bit `usize`; reduce it first, or use `u64`"),
         ([1, 1, 1 << 32], "a kernel's loop cannot run 2^32 times"),
     ];
     // The native body has a 64-bit `usize`, and no limit on loops.

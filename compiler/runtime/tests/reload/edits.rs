@@ -112,10 +112,11 @@ fn names_that_the_body_lacked_mean_what_they_do_to_rustc() {
             a[5] + b[0] + const { 1.0_f32 / 4.0 }
         }
         {
-            let (absent, mut count): (Option<ShortList<f32, 4>>, _) = (None, 1);
+            let (mut list, mut count) = (ShortList::<f32, 4>::default(), 1);
+            list.push(x);
             atomic_add(&mut count, 2);
             for cell in ndrange(IVec2::ZERO, ivec2(2, 2)) { count += cell.x }
-            absent.map_or(x, |mut list| list.push(x) as f32 + list[0]) + count as f32 + random::<f32>().floor()
+            list[0] + count as f32 + random::<f32>().floor()
         }
         { match (x as i8, (x > 1.0).then_some(x > 3.0)) { (..0, _) | (_, None) => 1.0, (0..=5, Some(_)) => 2.0, (6.., Some(true | false)) => 3.0 } }
     };

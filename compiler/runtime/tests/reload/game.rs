@@ -45,6 +45,10 @@ pub fn either<T: Element>(a: T, b: T) -> T {
     a
 }
 
+trait Rounded {
+    fn copysign(self, step: f32) -> f32;
+}
+
 pub mod inner {
     use super::*;
 

@@ -62,6 +62,15 @@ fn an_error_has_its_line_and_keeps_the_last_good_kernel() {
         ("let many = [(); 4_000_000_000];", "not a type"),
         ("const NONE: i32 = 1 / (1 - 1); out[NONE] = x;", "divide by zero"),
         ("for j in par(0..2) {}", "`par` inside `par`"),
+        (
+            "let y = if x > 1.0 { let mut y = x; y += input[0]; &mut y } else { &mut out[0] }; *y += x; out[i] = *y;",
+            "`y` does not live long enough",
+        ),
+        (
+            "let y = loop { let mut y = [x; 64]; y[i as usize] += input[0]; if y[0] > 0.0 { break &mut y[1] } }; \
+             *y += x; out[i] = *y;",
+            "`y` does not live long enough",
+        ),
     ];
     for (statement, expected) in cases {
         let (line, message) = editor.error(GAME, &[(STATEMENT, statement)]);

@@ -22,6 +22,7 @@ fn what_only_rustc_can_change_is_named_and_the_old_kernels_stay() {
         (GAME, ("-x\n", "x\n"), "negation!", "macro"),
         (GAME, ("* scale", "* Transform::IDENTITY.scale.x"), "probe", "`Transform::IDENTITY`"),
         (GAME, ("* scale", "* { use unknown::*; twice(scale) }"), "probe", "`twice`"),
+        (GAME, ("* scale", "* scale.copysign(2.0)"), "probe", "the one in `Rounded`"),
         (SHAPES, ("pub radius: f32", "pub radius: f32, pub spin: f32"), "Ball", "type that was built"),
         (SHAPES, ("Solid,\n    Liquid", "Liquid,\n    Solid"), "Phase", "type that was built"),
         (

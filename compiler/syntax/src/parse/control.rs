@@ -57,7 +57,9 @@ impl Parser {
     pub(super) fn attempt(&mut self, attempt: &syn::ExprTry) -> Result<ExprKind> {
         let value = &attempt.expr;
         let span = attempt.question_token.span;
-        self.choice(&syn::parse_quote_spanned!(span=> match #value { Some(value) => value, None => return None }))
+        self.choice(
+            &syn::parse_quote_spanned!(span=> match #value { Some(__value @ _) => __value, None => return None }),
+        )
     }
 
     fn typed_pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<Param> {

@@ -15,7 +15,7 @@ impl Parser {
                     (&param.ident, names.filter(|_| self.role == Role::Library).collect())
                 }
             };
-            self.generics.push(Generic { name: name_of(ident), bounds, signature: None, ty: None });
+            self.generics.push(Generic { name: name_of(ident), bounds, traits: Vec::new(), signature: None, ty: None });
         }
     }
 
@@ -36,10 +36,10 @@ impl Parser {
             _ => None,
         });
         for (ident, bounds) in inline.chain(trailing) {
-            if let (Some(index), Some(signature)) =
-                (ident.and_then(|ident| self.generic(ident)), self.signature(bounds)?)
-            {
-                self.generics[index].signature = Some(signature);
+            let (index, signature) = (ident.and_then(|ident| self.generic(ident)), self.signature(bounds)?);
+            if let Some(generic) = index.map(|index| &mut self.generics[index]) {
+                generic.traits.extend(traits(bounds).filter(|_| is_typed).filter_map(last_name));
+                generic.signature = signature.or(generic.signature.take());
             }
         }
         Ok(())
@@ -48,7 +48,13 @@ impl Parser {
     /// A parameter of type `impl Trait` or `dyn Trait` gets a generic parameter of its own.
     pub(super) fn anonymous<'a>(&mut self, bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> Result<Type> {
         let signature = self.signature(bounds)?;
-        self.generics.push(Generic { name: "impl".into(), bounds: Vec::new(), signature, ty: None });
+        self.generics.push(Generic {
+            name: "impl".into(),
+            bounds: Vec::new(),
+            traits: Vec::new(),
+            signature,
+            ty: None,
+        });
         Ok(Type::Generic(self.generics.len() - 1))
     }
 

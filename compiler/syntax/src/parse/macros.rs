@@ -9,11 +9,16 @@ use super::*;
 impl Parser {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<ExprKind> {
         let name = name_of(&call.path.segments.last().expect("a path has a segment").ident);
-        let args =
-            || call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated).map(Vec::from_iter);
+        let args = || arguments(call);
         let (span, tokens) = (call.path.span(), &call.tokens);
+        let root = &call.path.segments[0].ident;
+        let is_standard = call.path.segments.len() == 1 || root == "std" || root == "core";
         let expansion: syn::Expr = match name.as_str() {
             "host" => return self.host(call),
+            _ if !is_standard => {
+                let message = format!("kernels have only the standard library's macros; write `std::{name}!`");
+                return Err(Error::new_spanned(&call.path, message));
+            }
             "cfg" => return Ok(ExprKind::Constant(self.constant(&parse_quote_spanned!(span=> #call))?)),
             "println" => return Ok(ExprKind::Print(self.message(&args()?)?)),
             "panic" => return self.assertion(None, &args()?, "explicit panic", None),
@@ -23,17 +28,7 @@ impl Parser {
                 let assert = syn::Ident::new(name.trim_start_matches("debug_"), span);
                 parse_quote_spanned!(span=> if cfg!(debug_assertions) { #assert!(#tokens) })
             }
-            "matches" => call.parse_body_with(|input: syn::parse::ParseStream| {
-                let (value, _): (syn::Expr, syn::Token![,]) = (input.parse()?, input.parse()?);
-                let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
-                let guard = input
-                    .parse::<Option<syn::Token![if]>>()?
-                    .map(|_| input.parse::<syn::Expr>())
-                    .transpose()?
-                    .into_iter();
-                input.parse::<Option<syn::Token![,]>>()?;
-                Ok(parse_quote_spanned!(span=> match (#value) { #pat #(if #guard)* => true, _ => false }))
-            })?,
+            "matches" => matches_as_match(call)?,
             _ => {
                 let message = format!(
                     "`{name}!` is not supported in kernels, which have `host!`, `println!`, `matches!`, `cfg!`, `panic!`, \
@@ -119,6 +114,23 @@ impl Parser {
     }
 }
 
+/// The expressions that a macro is given.
+pub fn arguments(call: &syn::Macro) -> Result<Vec<syn::Expr>> {
+    call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated).map(Vec::from_iter)
+}
+
+/// What a call of `matches!` expands to.
+pub fn matches_as_match(call: &syn::Macro) -> Result<syn::Expr> {
+    call.parse_body_with(|input: syn::parse::ParseStream| {
+        let (value, _): (syn::Expr, syn::Token![,]) = (input.parse()?, input.parse()?);
+        let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+        let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
+        let guard = guard.into_iter();
+        input.parse::<Option<syn::Token![,]>>()?;
+        Ok(parse_quote_spanned!(call.path.span()=> match (#value) { #pat #(if #guard)* => true, _ => false }))
+    })
+}
+
 const UNREACHABLE: &str = "internal error: entered unreachable code";
 
 /// The variables that an expression names, and those that it binds itself.
@@ -139,7 +151,6 @@ impl Visit<'_> for Names {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let args = call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
-        args.iter().flatten().for_each(|arg| self.visit_expr(arg));
+        arguments(call).iter().flatten().for_each(|arg| self.visit_expr(arg));
     }
 }

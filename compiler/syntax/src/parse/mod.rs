@@ -17,6 +17,7 @@ use crate::*;
 pub use generics::declared_bounds;
 pub use items::{Input, KernelOptions, kernel, method, provided, provisions};
 pub use library::library;
+pub use macros::{arguments, matches_as_match};
 
 /// What kind of function is being read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +48,10 @@ pub enum LinkTarget {
     Bare(syn::Path),
     /// The value of a constant expression.
     Constant(syn::Expr),
+    /// The value of the constant that has this name, if there is one.
+    IfConstant(syn::Ident),
+    /// The full name of the function that `Type::name` is.
+    Resolved(syn::ExprPath),
     /// A `#[func]`, a kernel or one of Eddy's own functions.
     Callee(syn::Path),
     /// A free function `default()`, which may be Bevy's.
@@ -157,6 +162,8 @@ fn keeping(
         variables: parser.variables,
         updates: parser.updates,
         borrowing: parser.borrowing,
+        doubtful: parser.doubtful,
+        resolved: parser.resolved,
     };
     Ok(Parsed { function, links: parser.links, kept })
 }
@@ -217,10 +224,12 @@ struct Parser {
     used: Vec<bool>,
     updates: Vec<ExprId>,
     borrowing: Vec<PatId>,
+    doubtful: Vec<(Doubtful, LinkId)>,
+    resolved: Vec<(ExprId, LinkId)>,
     /// The variables below this number are the function's parameters.
     param_variables: usize,
-    /// The variables in scope, innermost last.
-    visible: Vec<(syn::Ident, VarId)>,
+    /// The variables in scope, innermost last, each with the number of blocks around its declaration.
+    visible: Vec<(syn::Ident, VarId, usize)>,
     items: Vec<Vec<syn::Item>>,
     targets: Vec<control::Target>,
     labels: u32,
@@ -242,6 +251,8 @@ impl Parser {
             used: Vec::new(),
             updates: Vec::new(),
             borrowing: Vec::new(),
+            doubtful: Vec::new(),
+            resolved: Vec::new(),
             param_variables: 0,
             visible: Vec::new(),
             items: Vec::new(),
@@ -275,9 +286,30 @@ impl Parser {
     }
 
     fn lookup(&self, ident: &syn::Ident) -> Option<VarId> {
+        self.lookup_with_doubt(ident).map(|(var, _)| var)
+    }
+
+    /// The variable of this name, and whether the name may mean an item instead.
+    fn lookup_with_doubt(&self, ident: &syn::Ident) -> Option<(VarId, bool)> {
         let name = name_of(ident);
-        let mut named = self.visible.iter().rev().filter(|(visible, _)| name_of(visible) == name);
-        named.clone().find(|(visible, _)| hygiene(visible) == hygiene(ident)).or(named.next()).map(|&(_, var)| var)
+        let mut named = self.visible.iter().rev().filter(|(visible, ..)| name_of(visible) == name);
+        let same = named.clone().find(|(visible, ..)| hygiene(visible) == hygiene(ident));
+        let &(_, var, depth) = same.or(named.next())?;
+        let may_be_hidden = self.items[depth..].iter().any(|items| !items.is_empty());
+        Some((var, name != "self" && (may_be_hidden || same.is_none())))
+    }
+
+    /// The number that the next expression gets.
+    fn next_expr(&self) -> ExprId {
+        ExprId(self.exprs.len() as u32)
+    }
+
+    /// Has rustc say whether a name that was read as a variable is a constant.
+    fn doubt(&mut self, name: Doubtful, ident: &syn::Ident) {
+        if self.role != Role::Library {
+            let link = self.link(LinkTarget::IfConstant(ident.clone()));
+            self.doubtful.push((name, link));
+        }
     }
 
     /// Runs `read`, then forgets the variables that it declared.

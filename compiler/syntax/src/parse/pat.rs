@@ -4,10 +4,12 @@ use syn::visit::{self, Visit};
 
 use super::*;
 
+const BINDING_IN_ALTERNATIVE: &str = "in a kernel the sides of `|` cannot bind variables; write one arm for each";
+
 /// Facts about the whole pattern that each of its parts needs.
 #[derive(Clone, Copy)]
 struct Context {
-    /// Where a pattern may fail, a capitalised name is a constant. Elsewhere `let F = ..` binds.
+    /// Where a pattern may fail, a plain name may be a constant.
     refutable: bool,
     in_alternative: bool,
 }
@@ -40,7 +42,7 @@ impl Parser {
 
     fn bind(&mut self, ident: &syn::Ident, mutable: bool) -> VarId {
         let var = self.variable(name_of(ident), mutable);
-        self.visible.push((ident.clone(), var));
+        self.visible.push((ident.clone(), var, self.items.len()));
         var
     }
 
@@ -60,13 +62,13 @@ impl Parser {
                 let (parts, rest) = self.parts(&slice.elems, context)?;
                 PatKind::Array { parts, rest }
             }
-            P::TupleStruct(tuple) if paths::ends_in(&tuple.path, "Some") => {
+            P::TupleStruct(tuple) if paths::is_option_variant(&tuple.path, "Some") => {
                 let (parts, _) = self.parts(&tuple.elems, context)?;
                 PatKind::Option(Some(
                     parts.first().copied().unwrap_or_else(|| self.push_pat(PatKind::Wild, span_of(pat))),
                 ))
             }
-            P::Path(path) if paths::ends_in(&path.path, "None") => PatKind::Option(None),
+            P::Path(path) if paths::is_option_variant(&path.path, "None") => PatKind::Option(None),
             P::TupleStruct(tuple) => {
                 let (parts, rest) = self.parts(&tuple.elems, context)?;
                 // The link makes rustc refuse an enum's variant here.
@@ -86,6 +88,7 @@ impl Parser {
                 inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
             },
             P::Or(or) => {
+                refuse_bindings(or)?;
                 let context = Context { in_alternative: true, ..context };
                 PatKind::Or(or.cases.iter().map(|case| self.pat(case, context)).collect::<Result<_>>()?)
             }
@@ -97,13 +100,15 @@ impl Parser {
     fn binding(&mut self, binding: &syn::PatIdent, context: Context) -> Result<PatKind> {
         let ident = &binding.ident;
         let plain = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
-        if context.refutable && plain && paths::is_capitalised(ident) {
-            let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.clone().into() };
-            return Ok(PatKind::Equals(self.expr(&path.into())?));
+        if context.in_alternative && plain {
+            let path = syn::Expr::Path(syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.clone().into() });
+            let constant = ExprKind::Constant(self.constant(&path)?);
+            return Ok(PatKind::Equals(self.push(constant, span_of(ident))));
         }
         if context.in_alternative {
-            let message = "in a kernel the sides of `|` cannot bind variables; write one arm for each";
-            return Err(Error::new_spanned(ident, message));
+            return Err(Error::new_spanned(ident, BINDING_IN_ALTERNATIVE));
+        } else if context.refutable && plain {
+            self.doubt(Doubtful::Binding(PatId(self.pats.len() as u32)), ident);
         }
         let by_ref = binding.by_ref.is_some();
         let inner = binding.subpat.as_ref().map(|(_, inner)| self.pat(inner, context)).transpose()?;
@@ -135,4 +140,24 @@ impl Parser {
         let magnitude = self.push(ExprKind::Literal(expr::literal(&syn::parse_str(magnitude)?)?), span_of(expr));
         Ok(self.push(ExprKind::Unary(UnaryOp::Neg, magnitude), span_of(expr)))
     }
+}
+
+/// Rust wants a variable on every side of a `|`, so a name that some side lacks is a constant.
+fn refuse_bindings(or: &syn::PatOr) -> Result<()> {
+    struct Names(Vec<syn::Ident>);
+    impl Visit<'_> for Names {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            self.0.push(binding.ident.clone());
+            visit::visit_pat_ident(self, binding);
+        }
+    }
+    let names = |case| {
+        let mut names = Names(Vec::new());
+        names.visit_pat(case);
+        names.0
+    };
+    let sides = Vec::from_iter(or.cases.iter().map(names));
+    // A capitalised name on every side is a constant too, or else rustc refuses its link.
+    let is_variable = |name: &&syn::Ident| !paths::is_capitalised(name) && sides.iter().all(|side| side.contains(name));
+    sides[0].iter().find(is_variable).map_or(Ok(()), |name| Err(Error::new_spanned(name, BINDING_IN_ALTERNATIVE)))
 }

@@ -15,6 +15,11 @@ pub(super) fn ends_in(path: &syn::Path, name: &str) -> bool {
     path.segments.last().is_some_and(|last| last.ident == name)
 }
 
+/// Whether a path is `Option`'s variant `name`, and not that of another enum.
+pub(super) fn is_option_variant(path: &syn::Path, name: &str) -> bool {
+    ends_in(path, name) && split_last(path).is_none_or(|(owner, _)| ends_in(&owner, "Option"))
+}
+
 /// A path without its last segment, if there is more to it, and that segment's name.
 fn split_last(path: &syn::Path) -> Option<(syn::Path, String)> {
     let mut prefix = path.clone();
@@ -182,8 +187,11 @@ impl Parser {
 
     pub(super) fn value_path(&mut self, path: &syn::ExprPath) -> Result<ExprKind> {
         if let (None, Some(ident)) = (&path.qself, path.path.get_ident()) {
-            if let Some(var) = self.lookup(ident) {
+            if let Some((var, is_doubtful)) = self.lookup_with_doubt(ident) {
                 self.used[var.index()] = true;
+                if is_doubtful {
+                    self.doubt(Doubtful::Use(self.next_expr()), ident);
+                }
                 return Ok(ExprKind::Var(var));
             }
             if let Some(index) = self.generic(ident) {
@@ -192,7 +200,7 @@ impl Parser {
         }
         let call = |callee, generics| Ok(ExprKind::Call { callee, generics, args: Vec::new() });
         let last = path.path.segments.last().expect("a path has a segment");
-        if last.ident == "None" {
+        if is_option_variant(&path.path, "None") {
             return call(Callee::Library("None".into()), self.generic_args(angle_bracketed(last))?);
         }
         if !self.is_linkable(|finder| finder.visit_expr_path(path)) {
@@ -211,8 +219,8 @@ impl Parser {
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<ExprKind> {
         let is_variable = |path: &syn::Path| path.get_ident().and_then(|ident| self.lookup(ident)).is_some();
-        let (qself, path) = match &*call.func {
-            syn::Expr::Path(syn::ExprPath { qself, path, .. }) if !is_variable(path) => (qself, path),
+        let whole @ syn::ExprPath { qself, path, .. } = match &*call.func {
+            syn::Expr::Path(whole) if whole.qself.is_some() || !is_variable(&whole.path) => whole,
             closure => {
                 let args = self.exprs(std::iter::once(closure).chain(&call.args))?;
                 return Ok(ExprKind::Call { callee: Callee::Value, generics: Vec::new(), args });
@@ -223,7 +231,7 @@ impl Parser {
         }
         let args = self.exprs(&call.args)?;
         let last = path.segments.last().expect("a path has a segment");
-        if is_capitalised(&last.ident) && last.ident != "Some" {
+        if is_capitalised(&last.ident) && !is_option_variant(path, "Some") {
             let members = args.into_iter().enumerate().map(|(index, arg)| (index.to_string(), arg)).collect();
             return Ok(ExprKind::Struct { ty: self.bare_type(path)?, members, rest: None });
         }
@@ -231,7 +239,12 @@ impl Parser {
             Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident), qualifying_trait(qself, path)),
             None => self.callee(path, args.len())?,
         };
-        Ok(ExprKind::Call { callee, generics: self.generic_args(angle_bracketed(last))?, args })
+        let generics = self.generic_args(angle_bracketed(last))?;
+        if matches!(callee, Callee::Associated(..)) && self.role != Role::Library {
+            let link = self.link(LinkTarget::Resolved(whole.clone()));
+            self.resolved.push((self.next_expr(), link));
+        }
+        Ok(ExprKind::Call { callee, generics, args })
     }
 
     fn callee(&mut self, path: &syn::Path, args: usize) -> Result<Callee> {

@@ -49,10 +49,10 @@ impl Checker<'_, '_> {
                 return Ok(false);
             }
             Callee::Method(name) => return self.method(id, name, generics, args),
-            Callee::Associated(_, name, _) => (name, self.definitions.associated(name)),
+            Callee::Associated(_, name, _) => (name, self.members(name)),
             Callee::Library(name) => (name, free(name)),
             Callee::Link(link) => match self.definition.links[link.index()] {
-                Link::Function(item) => ("this function", vec![self.definitions.item(item, Origin::User)]),
+                Link::Function(item) => ("this function", vec![self.definitions.item(item)]),
                 Link::Library(name @ ("min" | "max"))
                     if let Some(ty) = args.first().map(|&arg| self.known(arg))
                         && self.table.class(&ty) != Class::Integer =>
@@ -68,6 +68,18 @@ impl Checker<'_, '_> {
             Choice::Ambiguous => Ok(false),
             Choice::NoCandidate => Err(self.missing(id, owner, name)),
         }
+    }
+
+    /// The methods and associated functions that a call may mean. Of the user's, the library calls only those of
+    /// the standard traits.
+    fn members(&mut self, name: &str) -> Vec<Arc<Definition>> {
+        let mut members = self.definitions.associated(name);
+        if self.definition.origin == Origin::Library {
+            let is_standard =
+                |member: &Definition| ["Clone", "Default", "From"].iter().any(|it| member.is_standard(it));
+            members.retain(|member| member.origin == Origin::Library || is_standard(member));
+        }
+        members
     }
 
     fn call_closure(&mut self, id: ExprId, args: &[ExprId]) -> Result<bool> {
@@ -91,7 +103,8 @@ impl Checker<'_, '_> {
             return Ok(false);
         }
         let request = Request { id, owner: Some(&target), generics: &[], args, style: Style::Function };
-        let candidates = self.definitions.associated("from");
+        let mut candidates = self.definitions.associated("from");
+        candidates.retain(|candidate| candidate.origin == Origin::Library || candidate.is_standard("From"));
         self.choose(candidates, &request).map(|_| true)
     }
 
@@ -100,13 +113,17 @@ impl Checker<'_, '_> {
         if name == "into" && has_literal && !self.infer_source(id, args)? {
             return Ok(false);
         }
-        let mut candidates = self.definitions.associated(name);
+        let mut candidates = self.members(name);
         candidates.retain(|candidate| candidate.ast.is_method);
         let (mut ty, mut derefs) = (self.known(args[0]), 0);
         while !self.table.is_unknown(&ty) {
             let request = Request { id, owner: Some(&ty), generics, args, style: Style::Method(derefs) };
             if self.awaits_its_type(name, &request)? {
                 break;
+            }
+            self.refuse_impl_for_reference(name, &request)?;
+            if self.is_glams_swizzle(name, &request)? {
+                candidates.clear();
             }
             match self.choose(candidates.clone(), &request)? {
                 Choice::Made => return Ok(true),
@@ -125,6 +142,7 @@ impl Checker<'_, '_> {
                 Choice::NoCandidate if matches!(ty.kind, Kind::Var(_)) => break,
                 Choice::NoCandidate => {
                     let lanes = swizzle(&ty, name).ok_or_else(|| self.missing(id, Some(&ty), name))?;
+                    self.require_in_bounds(id, &ty, name, &format!("Vec{}Swizzles", ty.length()))?;
                     let picked = Ty::vector(ty.inner().clone(), lanes.len());
                     let picked = if ty.has_twin() { picked.as_twin(ty.twin) } else { picked };
                     self.set(id, &if ty.view == View::Concrete { picked } else { picked.seen_as(View::Unsure) })?;
@@ -146,16 +164,25 @@ impl Checker<'_, '_> {
 
     /// `min`, `max` or `clamp` of anything but numbers.
     fn by_order(&mut self, id: ExprId, name: &str, ty: &Ty, args: &[ExprId], style: Style) -> Result<bool> {
-        if !is_ordered(ty) {
+        let span = self.ast[id].span;
+        let mut written = self.serving(ty, name, span);
+        written.retain(|member| member.is_standard("Ord"));
+        if let [_] = *written {
+            let request = Request { id, owner: Some(ty), generics: &[], args, style };
+            return self.commit(written.swap_remove(0), &request).map(|()| true);
+        } else if !is_ordered(ty) {
             let message = format!("a kernel cannot take the `{name}` of a `{ty}`; compare its parts in an `if`");
-            return Err(self.error(self.ast[id].span, message));
+            return Err(self.error(span, message));
         }
+        self.require_provided_by_ord(id, name, ty)?;
         let request = Request { id, owner: None, generics: std::slice::from_ref(ty), args, style };
         self.choose(Definitions::library(&format!("ordered_{name}")).collect(), &request).map(|_| true)
     }
 
     pub(super) fn overloaded(&mut self, id: ExprId, name: &str, args: &[ExprId]) -> Result<bool> {
-        let (candidates, owner) = (self.definitions.associated(name), self.known(args[0]));
+        let (mut candidates, owner) = (self.definitions.associated(name), self.known(args[0]));
+        candidates
+            .retain(|candidate| candidate.origin == Origin::Library || candidate.is_standard(&operator_trait(name)));
         let request = |owner| Request { id, owner: Some(owner), generics: &[], args, style: Style::Operator };
         let mut choice = self.choose(candidates, &request(&owner))?;
         // glam has each of its operators for references too.
@@ -170,7 +197,7 @@ impl Checker<'_, '_> {
                 let advice = match name {
                     "lt" | "le" | "gt" | "ge" => {
                         format!(
-                            "derive `PartialOrd` in the same list as `Element`, or write `{name}` in a `#[func] impl`"
+                            "derive `PartialOrd`, with an enum's discriminants in order, or write `{name}` in a `#[func] impl`"
                         )
                     }
                     _ => "put `#[func]` on its `impl` block".into(),
@@ -186,7 +213,7 @@ impl Checker<'_, '_> {
         let request = Request { id, owner: Some(owner), generics: &[], args, style: Style::Index };
         let [shared, mutable] = ["Index", "IndexMut"].map(|name| {
             let mut found = self.definitions.associated(if name == "Index" { "index" } else { "index_mut" });
-            found.retain(|candidate| candidate.ast.implements.as_deref() == Some(name));
+            found.retain(|candidate| candidate.is_standard(name));
             found
         });
         match self.choose(shared, &request)? {
@@ -241,14 +268,29 @@ impl Checker<'_, '_> {
         let [chosen] = &*candidates else {
             return Ok(if candidates.is_empty() { Choice::NoCandidate } else { Choice::Ambiguous });
         };
-        self.require_known_twins(chosen, request)?;
+        if chosen.facts.yields_literals && self.has_open_number(request) {
+            return Ok(Choice::Ambiguous);
+        }
+        self.commit(chosen.clone(), request).map(|()| Choice::Made)
+    }
+
+    /// Makes `chosen`, whose `Self` type fits, the target of the call.
+    fn commit(&mut self, chosen: Arc<Definition>, request: &Request) -> Result {
+        self.require_known_twins(&chosen, request)?;
         let generics = self
-            .instantiate(chosen, request.owner, request.generics, self.ast[request.id].span)
+            .instantiate(&chosen, request.owner, request.generics, self.ast[request.id].span)
             .expect("it passed its trial");
-        self.apply(chosen, &generics, request)?;
+        self.refuse_unmarked_rivals(&chosen, &generics, request)?;
+        self.apply(&chosen, &generics, request)?;
         let derefs = if let Style::Method(derefs) = request.style { derefs } else { 0 };
-        self.calls.insert(request.id, Call { target: Target::Function(chosen.clone(), generics), derefs });
-        Ok(Choice::Made)
+        self.calls.insert(request.id, Call { target: Target::Function(chosen, generics), derefs });
+        Ok(())
+    }
+
+    fn has_open_number(&self, request: &Request) -> bool {
+        let types = request.owner.map(|owner| self.table.resolve(owner)).into_iter();
+        let is_open = |ty: &Ty| matches!(ty.kind, Kind::Var(_)) && !self.table.is_unknown(ty);
+        types.chain(request.args.iter().map(|&arg| self.known(arg))).any(|ty| is_open(ty.autoderef()))
     }
 
     /// Whether the candidate fits, by its `Self` type or by its whole signature. Nothing is learnt.
@@ -319,7 +361,9 @@ impl Checker<'_, '_> {
                 self.unify(self.ast[arg].span, self.known(arg).autoderef(), param.autoderef())?;
                 continue;
             }
-            let is_borrowed = request.style == Style::Operator && ast.name == "eq" && param.is_pointer();
+            let is_borrowed = request.style == Style::Operator
+                && operator_trait(&ast.name).starts_with("Partial")
+                && param.is_pointer();
             self.coerce(arg, if is_borrowed { param.inner() } else { param })?;
         }
         for (signature, ty) in
@@ -330,6 +374,16 @@ impl Checker<'_, '_> {
         }
         let result = self.result(candidate, &result, request);
         self.set(request.id, if request.style == Style::Index { result.inner() } else { &result })
+    }
+}
+
+/// The standard trait that has an operator's method: `BitAndAssign` for `bitand_assign`.
+fn operator_trait(method: &str) -> String {
+    let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+    match method {
+        "eq" | "ne" => "PartialEq".into(),
+        "lt" | "le" | "gt" | "ge" => "PartialOrd".into(),
+        _ => method.replacen("bit", "bit_", 1).split('_').filter(|word| !word.is_empty()).map(capitalised).collect(),
     }
 }
 

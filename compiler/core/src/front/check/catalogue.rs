@@ -24,7 +24,7 @@ impl Entry {
     /// The entries that a function's own body calls, each with its `Self` type there.
     pub fn called_by(item: &'static Item) -> Result<Vec<(Self, Ty)>> {
         let mut definitions = Definitions::new(&[]);
-        let definition = definitions.item(item, Origin::User);
+        let definition = definitions.item(item);
         let calls = check(&mut definitions, definition, Vec::new())?.calls;
         let entries = calls.into_values().filter_map(|call| {
             let Target::Function(callee, generics) = call.target else { return None };

@@ -18,6 +18,7 @@ impl Checker<'_, '_> {
             },
             ExprKind::Constant(link) => match &self.definition.links[link.index()] {
                 Link::Constant(ty, _) => ty.clone(),
+                Link::Oversized(value) => return Err(self.error(span, crate::Site::oversized(*value))),
                 _ => return Err(self.error(span, "a kernel's constants must be plain data")),
             },
             ExprKind::Unary(_, x) | ExprKind::Deref(x) | ExprKind::Member(x, _) => {
@@ -259,6 +260,9 @@ impl Checker<'_, '_> {
         let ty = whole.autoderef();
         let found = match ty.kind {
             _ if self.table.is_unknown(ty) => return Ok(false),
+            _ if borrowed && ty.kind != Kind::Array => {
+                return Err(self.error(span, format!("in a kernel `{ty}` has no `iter`; loop over its indices")));
+            }
             Kind::Array if borrowed || whole.is_pointer() => Ty::reference(ty.inner().clone()),
             Kind::Array | Kind::NdRange => ty.inner().clone(),
             Kind::Field => ty.index(),

@@ -7,6 +7,7 @@
 mod calls;
 mod catalogue;
 mod coverage;
+mod escapes;
 mod expr;
 mod mutability;
 mod namesakes;
@@ -15,6 +16,7 @@ mod pat;
 mod provenance;
 mod table;
 mod types;
+mod unmarked;
 mod validity;
 
 use std::sync::Arc;
@@ -114,16 +116,27 @@ pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generic
     if definition.is_unchecked {
         instance.validate()?;
     }
-    Ok(instance)
+    instance.require_library_bounds().map(|()| instance)
 }
 
-/// The `default` of a `#[func] impl Default` for `ty`.
-pub fn written_default(definitions: &mut Definitions, user: &Definition, ty: &Ty) -> Option<Target> {
-    let (mut checker, span) = (Checker::new(definitions, user, Vec::new()), user.ast.span);
-    let (ty, traits) = (ty.seen_as(View::Concrete), ["Default".to_owned()]);
-    let found = checker.serving(&ty, "default", span).into_iter().find(|found| found.is_in(&traits))?;
-    let generics = checker.instantiate(&found, Some(&ty), &[], span)?;
-    Some(Target::Function(found, generics.iter().map(|ty| checker.table.resolve(ty)).collect()))
+/// The function `name` of a `#[func] impl` of the standard trait `implemented` for `ty`. Its parameters must all be `&Self`.
+pub fn standard_member(
+    definitions: &mut Definitions,
+    user: &Definition,
+    ty: &Ty,
+    (implemented, name): (&str, &str),
+) -> Option<Target> {
+    let (mut checker, span, ty) =
+        (Checker::new(definitions, user, Vec::new()), user.ast.span, ty.seen_as(View::Concrete));
+    let members = checker.serving(&ty, name, span).into_iter().filter(|member| member.is_standard(implemented));
+    members.into_iter().find_map(|member| {
+        let generics = checker.instantiate(&member, Some(&ty), &[], span)?;
+        for param in &member.ast.params {
+            let param = checker.written(&member, &generics, &param.ty, span).ok()?;
+            checker.table.unify(&param, &Ty::reference(ty.clone())).then_some(())?;
+        }
+        Some(Target::Function(member, generics.iter().map(|ty| checker.table.resolve(ty)).collect()))
+    })
 }
 
 struct Checker<'a, 'd> {

@@ -1,11 +1,12 @@
-//! Choosing among members of one name. The checker does not know which traits are in scope, so
-//! where that could matter it refuses.
+//! Choosing among the members of one name that kernels know. The checker does not know which traits are in scope, so
+//! where that could matter it refuses. [`super::unmarked`] deals with the members that it cannot see.
 
 use eddy_syntax::{Callee, PatKind, Type};
 
 use super::calls::{Request, Style};
 use super::*;
 use crate::front::Link;
+use crate::front::definition::trait_in;
 
 type Candidates = Vec<Arc<Definition>>;
 
@@ -15,7 +16,7 @@ impl Checker<'_, '_> {
         let (span, owner) = (self.ast[request.id].span, request.owner.map(|owner| self.table.resolve(owner)));
         let Some(owner) = owner else { return Ok(candidates) };
         // What the library has for every type yields to the user's own `impl` of that trait.
-        if candidates.iter().any(|it| matches!(it.ast.implements.as_deref(), Some("Clone" | "Default" | "Ord"))) {
+        if candidates.iter().any(|it| ["Clone", "Default", "Into", "Ord"].iter().any(|name| it.is_standard(name))) {
             candidates.retain(|candidate| candidate.origin != Origin::Library);
         }
         let is_operator = matches!(request.style, Style::Operator | Style::Index);
@@ -30,6 +31,15 @@ impl Checker<'_, '_> {
         };
         let concrete = best(&candidates, |candidate| candidate.origin);
         let preferred = match &self.ast[request.id].kind {
+            _ if let Some(path) = self.resolved(request.id) => {
+                let chosen = Vec::from_iter(candidates.iter().filter(|it| is_called(it, &owner, path)).cloned());
+                if chosen.is_empty() && !candidates.is_empty() {
+                    return Err(
+                        self.error(span, format!("Rust calls `{path}` here; put `#[func]` on its `impl` block"))
+                    );
+                }
+                best(&chosen, |candidate| candidate.origin)
+            }
             ExprKind::Call { callee: Callee::Associated(.., Some(named)), .. } => {
                 let of_it = candidates.iter().filter(|it| trait_of(it, &owner) == Some(named));
                 best(&of_it.cloned().collect(), |candidate| candidate.origin)
@@ -43,6 +53,19 @@ impl Checker<'_, '_> {
                     };
                     let in_generic_code = if owner.view == View::Unsure { generic() } else { Vec::new() };
                     let comes_first = |other: &&Arc<Definition>| may_come_first(other, own, &owner, request.style);
+                    // A build fails unless the trait that Eddy supplies is in scope, but a reload cannot tell.
+                    if self.definition.is_unchecked
+                        && let Some(rival) =
+                            candidates.iter().find(|it| it.origin >= Origin::UserTrait && !forwards(it))
+                        && let Some(other) = imported_trait(own, &owner)
+                    {
+                        let (name, rival) = (&own.ast.name, rival.ast.implements.as_deref().unwrap_or_default());
+                        let message = format!(
+                            "a kernel cannot tell `{other}::{name}` from `{rival}::{name}` here; write \
+                             `<{owner} as Trait>::{name}(..)`"
+                        );
+                        return Err(self.error(span, message));
+                    }
                     let mut rivals = in_generic_code.iter().chain(candidates.iter().filter(comes_first));
                     if let Some(rival) = rivals.find(is_rival) {
                         let (name, rival) = (&own.ast.name, rival.ast.implements.as_deref().unwrap_or_default());
@@ -71,6 +94,62 @@ impl Checker<'_, '_> {
             }
         }
         Ok(preferred)
+    }
+
+    /// The checker does not know whether a reference is `&` or `&mut`. So it takes an `impl` for a reference only where the
+    /// value behind it has no method of that name.
+    pub(super) fn refuse_impl_for_reference(&mut self, name: &str, request: &Request) -> Result {
+        let span = self.ast[request.id].span;
+        let Some(owner @ Ty { kind: Kind::Ref, view: View::Concrete | View::Unsure, .. }) = request.owner else {
+            return Ok(());
+        };
+        let is_for_reference = |it: &Arc<Definition>| matches!(it.ast.owner, Some(Type::Ref { .. }));
+        let own = self
+            .serving(owner, name, span)
+            .into_iter()
+            .filter(is_for_reference)
+            .find_map(|it| it.ast.implements.clone());
+        match own {
+            Some(own) if !self.serving(owner.autoderef(), name, span).is_empty() => {
+                let message = format!(
+                    "a kernel cannot tell the `{name}` of `{owner}` from that of its target; write \
+                     `<Type as {own}>::{name}(..)`, or call it on the value"
+                );
+                Err(self.error(span, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a method of a vector means glam's swizzle, though a trait of the user's may have its name too.
+    pub(super) fn is_glams_swizzle(&mut self, name: &str, request: &Request) -> Result<bool> {
+        let span = self.ast[request.id].span;
+        let Some(owner @ Ty { kind: Kind::Vector, view, .. }) = request.owner else { return Ok(false) };
+        let is_too_short = |size| matches!(owner.args[1].kind, Kind::Number(_)) && size > owner.length();
+        if name.starts_with("with")
+            || *view == View::Generic
+            || eddy_syntax::swizzle_size(name).is_none_or(is_too_short)
+        {
+            return Ok(false);
+        }
+        match self.serving(owner, name, span).first().and_then(|rival| rival.ast.implements.clone()) {
+            Some(rival)
+                if self.definition.is_unchecked || *view == View::Unsure && self.scope.traits.contains(&rival) =>
+            {
+                let message = format!(
+                    "a kernel cannot tell the swizzle `{name}` from `{rival}::{name}` here; rename that, or write \
+                     `<{owner} as {rival}>::{name}(..)`"
+                );
+                Err(self.error(span, message))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// The full name of the function that rustc chose for a call such as `Type::name(..)`, if it could tell.
+    pub(super) fn resolved(&self, id: ExprId) -> Option<&'static str> {
+        let &(_, link) = self.ast.resolved.iter().find(|&&(call, _)| call == id)?;
+        if let Link::Resolved(path) = self.definition.links[link.index()] { Some(path) } else { None }
     }
 
     /// On a number whose type is open, rustc finds only the methods of traits. So one of the number's
@@ -120,8 +199,36 @@ fn best<K: Ord>(candidates: &Candidates, rank: impl Fn(&Definition) -> K) -> Can
     candidates.iter().filter(|candidate| Some(rank(candidate)) == best).cloned().collect()
 }
 
+/// Whether a member of `owner` can be the function that has this full name.
+fn is_called(member: &Definition, owner: &Ty, path: &str) -> bool {
+    let is_built_in =
+        ["core::", "std::", "glam::", "half::", "eddy_runtime::"].iter().any(|root| path.starts_with(root));
+    match (trait_in(path), member.facts.path.and_then(trait_in)) {
+        (None, _) if member.origin == Origin::Library && !is_built_in => false,
+        (Some(called), Some(own)) => called == own,
+        (Some(called), None) if member.origin == Origin::Library => {
+            ["core::", "glam::"].iter().any(|root| called.starts_with(root))
+        }
+        (Some(called), None) => called.rsplit("::").next() == member.ast.implements.as_deref(),
+        (None, _) if member.origin == Origin::Library && matches!(owner.kind, Kind::Struct(_)) => {
+            trait_of(member, owner).is_none()
+        }
+        (None, _) => member.ast.implements.is_none(),
+    }
+}
+
+/// The trait that has a member which Eddy supplies, if the call means that member only where the trait is imported.
+fn imported_trait<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
+    let in_prelude = |name: &&str| ["Clone", "Default", "From", "Into", "Ord", "PartialOrd"].contains(name);
+    match member.origin {
+        Origin::Library if eddy_syntax::swizzle_size(&member.ast.name).is_some() => Some("Swizzles"),
+        Origin::Library | Origin::EddyTrait => trait_of(member, owner).filter(|name| !in_prelude(name)),
+        _ => None,
+    }
+}
+
 /// The trait that has a member of `owner`. The library does not say, so for it this goes by name.
-fn trait_of<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
+pub(super) fn trait_of<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
     let is_float = matches!(owner.kind, Kind::Scalar(scalar) if scalar.ir().is_float());
     Some(match &*member.ast.name {
         _ if member.origin != Origin::Library => return member.ast.implements.as_deref(),

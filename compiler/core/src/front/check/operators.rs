@@ -71,14 +71,14 @@ impl Checker<'_, '_> {
         let is_scalar = |ty: &Ty| matches!(ty.kind, Kind::Scalar(_) | Kind::Var(_));
         let is_product = op == BinaryOp::Mul && a.kind == Kind::Matrix && !is_scalar(&b);
         let is_equality = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
-        if is_equality
-            && self.serving(&a, "eq", span).is_empty()
-            && self.table.unify(&a, &b)
-            && self.table.resolve(&a).compares_by_words()
-        {
+        // The user can implement a comparison of `S` with `&S` in any way.
+        let [left, right] = operands.map(|operand| references(&self.known(operand)));
+        let is_alike = left == right || !has_struct(&a);
+        // Lowering finds the `==` of each part.
+        if is_equality && is_alike && self.table.unify(&a, &b) {
             return Ok(true);
         }
-        if op.is_comparison() && !is_equality && !is_scalar(&a) && self.table.unify(&a, &b) {
+        if op.is_comparison() && !is_equality && is_alike && !is_scalar(&a) && self.table.unify(&a, &b) {
             let ty = self.table.resolve(&a);
             if self.table.has_unknown(&ty) {
                 return Ok(false);
@@ -87,8 +87,9 @@ impl Checker<'_, '_> {
             }
         }
         if has_struct(&a) || has_struct(&b) || is_product {
+            let has_own_ne = |s: &mut Self| s.serving(&a, "ne", span).iter().any(|ne| ne.is_standard("PartialEq"));
             let name = match op {
-                BinaryOp::Ne => "eq".to_owned(),
+                BinaryOp::Ne if !has_own_ne(self) => "eq".to_owned(),
                 _ => op.method() + if assigns { "_assign" } else { "" },
             };
             return self.overloaded(id, &name, &operands);
@@ -107,6 +108,11 @@ impl Checker<'_, '_> {
         }
         Ok(true)
     }
+}
+
+/// How many references lead to a value.
+fn references(ty: &Ty) -> usize {
+    if ty.is_pointer() { 1 + references(ty.inner()) } else { 0 }
 }
 
 fn component(ty: &Ty) -> &Ty {

@@ -10,26 +10,51 @@ const HARMLESS: &str = "Copy Clone Default Debug Display Send Sync Sized Partial
                         FnOnce Iterator IntoIterator Index IndexMut Element KernelArg FloatExt Add Sub Mul Div Rem Neg Not \
                         BitAnd BitOr BitXor Shl Shr";
 
+/// Some of those traits, each with one that it implies.
+const SUPERTRAITS: [(&str, &str); 6] = [
+    ("Element", "Copy"),
+    ("Copy", "Clone"),
+    ("Ord", "PartialOrd"),
+    ("Eq", "PartialEq"),
+    ("PartialOrd", "PartialEq"),
+    ("IndexMut", "Index"),
+];
+
+/// Whether a trait has the name of one of Rust's or Eddy's.
+pub(super) fn is_well_known(name: &str) -> bool {
+    HARMLESS.split(' ').any(|known| known == name.trim_end_matches("Assign"))
+}
+
 /// What a function's bounds say, with those of the traits that they name.
 #[derive(Default)]
 pub(super) struct Scope {
     pub traits: Vec<String>,
     fixed: Vec<String>,
-    /// Whether one of the traits has no `#[func]`, so that it may say anything.
-    is_partial: bool,
+    /// One of the traits that has no `#[func]`, so that it may say anything.
+    pub unmarked: Option<String>,
 }
 
 impl Scope {
     pub fn of(definitions: &mut Definitions, ast: &Function) -> Self {
-        let mut scope = Self { fixed: ast.bounds.fixed.clone(), ..Self::default() };
-        let mut waiting = ast.bounds.traits.clone();
+        let mut scope = Self::of_traits(definitions, ast.bounds.traits.clone());
+        scope.fixed.extend_from_slice(&ast.bounds.fixed);
+        scope
+    }
+
+    /// What these traits say, and their supertraits.
+    pub fn of_traits(definitions: &mut Definitions, mut waiting: Vec<String>) -> Self {
+        let mut scope = Self::default();
         while let Some(name) = waiting.pop() {
             if scope.traits.contains(&name) {
                 continue;
             }
             let declarations = definitions.associated(&Associated::Trait.key(&name));
-            let is_harmless = HARMLESS.split(' ').any(|known| known == name.trim_end_matches("Assign"));
-            scope.is_partial |= declarations.is_empty() && !is_harmless;
+            if declarations.is_empty() && !is_well_known(&name) {
+                scope.unmarked = Some(name.clone());
+                let impls = definitions.associated(&Associated::Impl.key(&name));
+                waiting.extend(impls.iter().flat_map(|it| it.facts.supertraits).map(|&above| above.to_owned()));
+            }
+            waiting.extend(SUPERTRAITS.iter().filter(|&&(sub, _)| sub == name).map(|&(_, above)| above.to_owned()));
             for declaration in declarations {
                 waiting.extend_from_slice(&declaration.ast.bounds.traits);
                 scope.fixed.extend_from_slice(&declaration.ast.bounds.fixed);
@@ -41,7 +66,7 @@ impl Scope {
 
     /// How rustc saw an associated type of an `owner` that may be generic.
     pub fn associated(&self, owner: &Ty, name: &str) -> View {
-        let may_be_fixed = self.is_partial || self.fixed.iter().any(|fixed| fixed == name);
+        let may_be_fixed = self.unmarked.is_some() || self.fixed.iter().any(|fixed| fixed == name);
         if may_be_fixed { View::Unsure } else { owner.view }
     }
 }

@@ -88,8 +88,11 @@ impl Checker<'_, '_> {
             return Ok(false);
         }
         let mut found = self.serving(&owner, &Associated::Type.key(name), span);
-        if found.iter().any(|member| member.is_in(traits)) {
+        let implied = provenance::Scope::of_traits(self.definitions, traits.to_vec());
+        if let Some(traits) = [traits, &implied.traits].into_iter().find(|&all| found.iter().any(|it| it.is_in(all))) {
             found.retain(|member| member.is_in(traits));
+        } else if let Some(unmarked) = implied.unmarked.filter(|_| owner.view != View::Concrete && !found.is_empty()) {
+            return Err(self.unknown_supertraits(span, name, &unmarked));
         }
         let found = match &*found {
             [found] => found.clone(),

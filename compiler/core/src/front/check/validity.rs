@@ -1,6 +1,6 @@
 //! The rules of Rust that lowering relies on and inference does not need, for code that rustc has not seen.
 //!
-//! It is no second rustc: it knows nothing of privacy, moves, lifetimes, or trait bounds. Code that
+//! It is no second rustc: it knows nothing of privacy, moves, aliasing, or trait bounds. Code that
 //! breaks only those rules still has a meaning, and is safe.
 
 use eddy_syntax::{BinaryOp, Callee, Header, PatKind, Sequence, Statement, Type, UnaryOp};
@@ -29,7 +29,8 @@ impl Instance {
             "a result needs its whole type".into()
         })?;
         ids().try_for_each(|id| self.validate_expr(id))?;
-        self.validate_writes()
+        self.validate_writes()?;
+        self.validate_escapes()
     }
 
     pub(super) fn require(&self, holds: bool, span: Span, message: impl FnOnce() -> String) -> Result {
@@ -41,11 +42,8 @@ impl Instance {
         let require = |holds, message: &dyn Fn() -> String| self.require(holds, ast[id].span, message);
         let operand = |id: &ExprId| self.ty(*id).autoderef();
         match &ast[id].kind {
-            ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Assign { .. }
-                if let Some(Call { target: Target::Function(callee, _), .. }) = self.calls.get(&id) =>
-            {
-                let is_operator = callee.origin == Origin::Library || callee.ast.implements.is_some();
-                require(is_operator, &|| format!("`{}` is a plain method, and no operator", callee.ast.name))
+            ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Assign { .. } if self.calls.contains_key(&id) => {
+                Ok(())
             }
             ExprKind::Unary(op, x) => {
                 let fits = number_in(operand(x)).is_some_and(|number| match op {

@@ -6,6 +6,17 @@ use super::*;
 use crate::front::check::Target;
 use crate::ir::Atomic;
 
+/// The atomic behind a compound assignment. That of a subtraction takes the negative.
+pub fn atomic_of(op: BinaryOp) -> Option<Atomic> {
+    match op {
+        BinaryOp::Add | BinaryOp::Sub => Some(Atomic::Add),
+        BinaryOp::BitAnd => Some(Atomic::And),
+        BinaryOp::BitOr => Some(Atomic::Or),
+        BinaryOp::BitXor => Some(Atomic::Xor),
+        _ => None,
+    }
+}
+
 impl Lowerer<'_> {
     /// The right side is evaluated first, as in the native body.
     pub(super) fn assign(&mut self, place: ExprId, value: ExprId) -> Flow {
@@ -24,17 +35,15 @@ impl Lowerer<'_> {
             let place = self.place(place, true)?;
             return self.invoke(&call.target, vec![vec![place.borrow()], value]).map(drop);
         }
+        if sizes::is_size(instance.ty(place)) {
+            let operand = self.size_operand(value)?;
+            let place = self.place(place, true)?;
+            return self.update_size(op, &place, operand).map(drop);
+        }
         let (ty, mut operand) = (instance.ty(place), self.operand(value)?);
         let place = self.place(place, true)?;
-        let atomic = match op {
-            BinaryOp::Add | BinaryOp::Sub => Some(Atomic::Add),
-            BinaryOp::BitAnd => Some(Atomic::And),
-            BinaryOp::BitOr => Some(Atomic::Or),
-            BinaryOp::BitXor => Some(Atomic::Xor),
-            _ => None,
-        };
         self.require_arithmetic(&operand)?;
-        let Some(atomic) = atomic else {
+        let Some(atomic) = atomic_of(op) else {
             let old = words(&self.read(&place, ty)?);
             let new = self.arithmetic(op, &old, &operand)?;
             return self.write(&place, &leaves(new));

@@ -24,10 +24,10 @@ impl Lowerer<'_> {
             };
             let receiver = (self.place(args[0], borrow == Some(true))?, instance.ty(args[0]));
             let (place, ty) = (0..call.derefs).fold(receiver, |(place, ty), _| (place.deref(), ty.inner()));
-            values.push(if borrow.is_some() { vec![place.borrow()] } else { self.read(&place, ty)? });
+            values.push(if borrow.is_some() { vec![place.borrow()] } else { self.read_whole(&place, ty)? });
         }
         for &arg in &args[values.len()..] {
-            values.push(self.expr(arg)?);
+            values.push(if sizes::is_size(instance.ty(arg)) { vec![self.size(arg)?.leaf()] } else { self.expr(arg)? });
         }
         if let Target::Function(definition, _) = &call.target {
             definition.ast.ignored.iter().rev().for_each(|&(position, _)| drop(values.remove(position)));

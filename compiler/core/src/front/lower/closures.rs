@@ -58,10 +58,11 @@ impl Lowerer<'_> {
         Ok(Leaf::Closure(Rc::new(Closure { instance, expr, variables })))
     }
 
-    /// A copy of a leaf. That of a `move` closure counts on from where the original stands.
+    /// A copy of a leaf that can be stored. That of a `move` closure counts on from where the original stands.
     pub(super) fn copy(&mut self, leaf: &Leaf) -> Flow<Leaf> {
         match leaf {
             Leaf::Closure(it) => self.closure(it.instance.clone(), it.expr, &it.variables),
+            Leaf::Size(size) => Ok(Leaf::Word(self.narrow(*size))),
             _ => Ok(leaf.clone()),
         }
     }

@@ -118,6 +118,7 @@ type Change<'a, T> = &'a mut dyn FnMut(T) -> T;
 fn map(leaves: &[Leaf], value: Change<Value>, local: Change<LocalId>) -> Leaves {
     let leaf = |leaf: &Leaf| match leaf {
         Leaf::Word(word) => Leaf::Word(value(*word)),
+        Leaf::Size(size) => Leaf::Size(size.map(&mut *value)),
         Leaf::Pointer(place) => map_place(place, value, local).borrow(),
         Leaf::Closure(closure) => closure.map(|place| map_place(place, value, local)),
         Leaf::Buffer(_) | Leaf::Unset => leaf.clone(),

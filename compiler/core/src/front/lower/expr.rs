@@ -3,7 +3,7 @@
 use eddy_syntax::{ExprKind, Literal, Statement};
 
 use super::*;
-use crate::front::Link;
+use crate::front::{Link, Scalar};
 use crate::ir::Const;
 
 impl Lowerer<'_> {
@@ -29,6 +29,9 @@ impl Lowerer<'_> {
             ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Member(..) | ExprKind::Index(..) => {
                 unreachable!("these are places")
             }
+            ExprKind::Literal(Literal::Int { value, .. }) if sizes::is_size(ty) => {
+                Ok(vec![sizes::Size::of(*value).leaf()])
+            }
             ExprKind::Literal(literal) => self.literal(literal, ty.words()[0]).map(|value| leaves([value])),
             ExprKind::Generic(index) => match (ty.words()[0], instance.generics[*index].value() as u32) {
                 (Type::I64, word) if word >> 31 == 1 => {
@@ -53,14 +56,21 @@ impl Lowerer<'_> {
             ExprKind::Assign { op: None, place, value } => unit(self.assign(*place, *value)),
             ExprKind::Assign { op: Some(op), place, value } => unit(self.compound_assign(id, *op, *place, *value)),
             ExprKind::Cast(operand, _) => match (instance.ty(*operand).kind, ty.kind) {
+                (Kind::Scalar(Scalar::Usize), Kind::Scalar(to)) => {
+                    let operand = self.size(*operand)?;
+                    self.cast_size(operand, to).map(|leaf| vec![leaf])
+                }
+                (Kind::Scalar(_), Kind::Scalar(Scalar::Usize)) => {
+                    let operand = self.scalar(*operand)?;
+                    self.cast_to_size(operand).map(|size| vec![size.leaf()])
+                }
                 (Kind::Scalar(_), Kind::Scalar(to)) => {
                     let operand = self.scalar(*operand)?;
-                    self.require_fits(operand, to);
                     self.cast(operand, to.ir()).map(|value| leaves([value]))
                 }
                 (Kind::Struct(info), Kind::Scalar(to)) if !info.variants.is_empty() => {
                     let position = self.scalar(*operand)?;
-                    Ok(leaves([self.discriminant(info, position, to.ir())]))
+                    Ok(vec![self.discriminant(info, position, to)])
                 }
                 _ if instance.ty(*operand) == ty => self.expr(*operand),
                 _ => self.fail(format!("a kernel cannot cast `{}` to `{ty}`", instance.ty(*operand))),
@@ -112,10 +122,7 @@ impl Lowerer<'_> {
             Literal::Float { digits, .. } if ty == Type::F32 => digits.parse::<f32>().ok().map(Value::from),
             Literal::Float { digits, .. } => digits.parse::<f64>().ok().map(Value::from),
         };
-        value.map_or_else(
-            || self.fail("this number does not fit in 32 bits, which is the size of `usize` in kernels"),
-            Ok,
-        )
+        value.map_or_else(|| self.fail("this number does not fit in its type"), Ok)
     }
 
     pub(super) fn cast(&mut self, value: Value, to: Type) -> Flow<Value> {
@@ -130,6 +137,10 @@ impl Lowerer<'_> {
     }
 
     fn structure(&mut self, ty: &Ty, members: &[(String, ExprId)], rest: Option<ExprId>) -> Flow<Leaves> {
+        if matches!(ty.kind, Kind::Struct(info) if info.traits.drops) {
+            return self
+                .fail(format!("a kernel cannot make a `{ty}`, since it never runs `drop`; do that work in a method"));
+        }
         let mut parts = vec![None; ty.parts()];
         for (name, value) in members {
             parts[ty.member(name).expect("the checker found it").0] = Some(self.expr(*value)?);

@@ -6,6 +6,11 @@ use crate::ir::Atomic;
 impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, name: &str, instance: &Instance, args: Vec<Leaves>) -> Flow<Leaves> {
         let result = &instance.result;
+        if let Some(value) = self.size_intrinsic(name, instance, &args)? {
+            return Ok(value);
+        }
+        let mut narrow = |leaf| if let Leaf::Size(size) = leaf { Leaf::Word(self.narrow(size)) } else { leaf };
+        let args = Vec::from_iter(args.into_iter().map(|arg| Leaves::from_iter(arg.into_iter().map(&mut narrow))));
         let operands: Vec<Vec<Value>> = args.iter().map(|arg| words(arg)).collect();
         let target = || Place::value(args[0].clone()).deref();
         if let Some(op) = Atomic::named(name) {

@@ -5,6 +5,8 @@ use eddy_syntax::{Header, PatId, Sequence};
 use super::*;
 use crate::Grid;
 
+const UNCOUNTABLE: &str = "a kernel's loop cannot run 2^32 times";
+
 /// What a `for` loop runs over.
 struct Counted {
     /// The trip count along each axis.
@@ -116,6 +118,7 @@ impl Lowerer<'_> {
             return dense(self, layouts[0]);
         }
         let iteration = |s: &mut Self, indices: &[Value]| {
+            s.par.as_mut().expect("this is its body").indices = indices.to_vec();
             s.pat(pat, Place::value(leaves(indices.iter().copied())), &counted.item_ty, false)?;
             body(s)
         };
@@ -171,6 +174,10 @@ impl Lowerer<'_> {
         match sequence {
             Sequence::Range { start, end, inclusive } => {
                 let (item_ty, start, end) = (instance.ty(*start).clone(), self.scalar(*start)?, self.scalar(*end)?);
+                if sizes::is_size(&item_ty) {
+                    let is_countable = self.b.binary(Binary::Ne, end, u32::MAX);
+                    self.require(is_countable, &[UNCOUNTABLE], &[]);
+                }
                 Ok(Counted {
                     counts: vec![self.count(start, end, *inclusive)],
                     item: Item::Offset(vec![start]),
@@ -260,7 +267,7 @@ impl Lowerer<'_> {
             let fits = self.b.binary(Binary::Le, distance, Value::word(raw, u32::MAX - u32::from(inclusive)));
             let empty = self.b.unary(Unary::Not, any);
             let countable = self.b.binary(Binary::Or, fits, empty);
-            self.require(countable, &["a kernel's loop cannot run 2^32 times"], &[]);
+            self.require(countable, &[UNCOUNTABLE], &[]);
             count = self.b.binary(Binary::Add, count, u32::from(inclusive));
         }
         self.b.select(any, count, 0_u32.into())

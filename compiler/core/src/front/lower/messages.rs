@@ -3,6 +3,7 @@
 use eddy_syntax::{Format, Message};
 
 use super::*;
+use crate::front::Scalar;
 use crate::ir::Atomic;
 use crate::log;
 
@@ -78,6 +79,15 @@ impl Lowerer<'_> {
     fn flatten(&mut self, flat: &mut Flat, ty: &Ty, words: &[Value], mut format: Format) -> Flow {
         let is_debug = format.style == Some('?');
         let (open, names, close): (String, &[&str], _) = match ty.kind {
+            Kind::Scalar(Scalar::Usize) => {
+                flat.hole(Shown::Word(Type::U64), format, &self.widen(words[0]).halves());
+                return Ok(());
+            }
+            Kind::Struct(info) if is_debug && !info.derives("Debug") => {
+                return self.fail(format!(
+                    "a kernel's message can show only a derived `Debug`; show the parts of this `{ty}`"
+                ));
+            }
             Kind::Scalar(scalar) => {
                 flat.hole(Shown::Word(scalar.ir()), format, &self.b.words(words));
                 return Ok(());

@@ -9,6 +9,7 @@ mod calls;
 mod closures;
 mod control;
 mod either;
+mod equality;
 mod expr;
 mod fields;
 mod intrinsics;
@@ -19,8 +20,10 @@ mod operators;
 mod overflow;
 mod pat;
 mod place;
+mod races;
 mod random;
 mod sharing;
+mod sizes;
 mod sparse;
 mod user_types;
 
@@ -53,7 +56,7 @@ pub struct Lowered {
 
 pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instantiation) -> Result<Lowered, Error> {
     let mut definitions = Definitions::edited(methods, given.edits);
-    let definition = definitions.item(kernel, Origin::User);
+    let definition = definitions.item(kernel);
     let at = definition.location(definition.ast.span);
     let instance = Rc::new(check(&mut definitions, definition, given.generics.to_vec())?);
     let mut lowerer = Lowerer {
@@ -107,6 +110,8 @@ enum Leaf {
     /// A field.
     Buffer(BufferId),
     Closure(Rc<closures::Closure>),
+    /// A `usize` that may not fit in a word. It stands alone, and reading its place makes it a word.
+    Size(sizes::Size),
     /// Any but a word, in an `Option` that is known to be `None`.
     Unset,
 }

@@ -28,6 +28,10 @@ impl Lowerer<'_> {
             let operand = self.argument(&call.target, operand, false)?;
             return self.invoke(&call.target, vec![operand]);
         }
+        if sizes::is_size(self.instance().ty(operand).autoderef()) {
+            let (operand, minuend) = (self.size(operand)?, if op == UnaryOp::Neg { 0 } else { u64::MAX });
+            return Ok(vec![self.size_arithmetic(BinaryOp::Sub, sizes::Size::of(minuend), operand)?]);
+        }
         let op = if op == UnaryOp::Neg { Unary::Neg } else { Unary::Not };
         let operand = self.operand(operand)?;
         self.require_arithmetic(&operand)?;
@@ -35,24 +39,32 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn binary(&mut self, id: ExprId, op: BinaryOp, a: ExprId, b: ExprId) -> Flow<Leaves> {
-        let equal = if let Some(call) = self.instance().calls.get(&id) {
+        let instance = self.instance();
+        if let Some(call) = instance.calls.get(&id) {
             let mut argument = |id| self.argument(&call.target, id, op.is_comparison());
             let args = vec![argument(a)?, argument(b)?];
-            match self.invoke(&call.target, args)? {
-                result if op == BinaryOp::Ne => words(&result)[0],
-                result => return Ok(result),
-            }
+            let result = self.invoke(&call.target, args)?;
+            let is_eq = matches!(&call.target, Target::Function(callee, _) if callee.ast.name == "eq");
+            return Ok(if op == BinaryOp::Ne && is_eq {
+                leaves([self.b.unary(Unary::Not, words(&result)[0])])
+            } else {
+                result
+            });
+        } else if sizes::is_size(instance.ty(a).autoderef()) {
+            let (a, b) = (self.size(a)?, self.size_operand(b)?);
+            return Ok(vec![self.size_arithmetic(op, a, b)?]);
+        } else if matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
+            return self.equality(op, a, b).map(|holds| leaves([holds]));
+        }
+        let (a, b) = (self.operand(a)?, self.operand(b)?);
+        if op.is_comparison() && a.len() != 1 {
+            self.lexicographic(op, &a, &b).map(|holds| leaves([holds]))
         } else {
-            let (a, b) = (self.operand(a)?, self.operand(b)?);
-            match op {
-                BinaryOp::Eq | BinaryOp::Ne => self.equal(&a, &b),
-                _ if op.is_comparison() && a.len() != 1 => self.lexicographic(op, &a, &b)?,
-                _ => return self.arithmetic(op, &a, &b).map(leaves),
-            }
-        };
-        Ok(leaves([if op == BinaryOp::Ne { self.b.unary(Unary::Not, equal) } else { equal }]))
+            self.arithmetic(op, &a, &b).map(leaves)
+        }
     }
 
+    /// Whether each scalar equals its counterpart.
     pub(super) fn equal(&mut self, a: &[Value], b: &[Value]) -> Value {
         a.iter().zip(b).fold(true.into(), |all, (&a, &b)| {
             let equal = self.b.binary(Binary::Eq, a, b);
@@ -76,7 +88,7 @@ impl Lowerer<'_> {
         pairs.map(|(&a, &b)| self.scalar_arithmetic(op, a, b)).collect()
     }
 
-    fn scalar_arithmetic(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {
+    pub(super) fn scalar_arithmetic(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {
         let (op, a, b) = match op {
             BinaryOp::Gt => (Binary::Lt, b, a),
             BinaryOp::Ge => (Binary::Le, b, a),

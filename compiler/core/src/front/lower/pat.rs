@@ -32,7 +32,8 @@ impl Lowerer<'_> {
             match &pat.kind {
                 PatKind::Wild => {}
                 PatKind::Bind { var, by_ref, inner } => {
-                    let value = if *by_ref || borrowed { vec![place.clone().borrow()] } else { s.read(&place, ty)? };
+                    let value =
+                        if *by_ref || borrowed { vec![place.clone().borrow()] } else { s.read_whole(&place, ty)? };
                     let (ty_of_var, mutable) =
                         (&instance.variables[var.index()], instance.definition.ast[*var].mutable);
                     s.frame().variables[var.index()] = Some(s.hold(value, ty_of_var, mutable)?);

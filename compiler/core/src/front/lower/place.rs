@@ -117,11 +117,12 @@ impl Lowerer<'_> {
             }
             ExprKind::Index(base, index) => {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
-                let indices = words(&s.expr(*index)?);
-                match base_ty.kind {
-                    Kind::Field => s.field_element(&base, &indices, mutable),
-                    _ => s.checked_element(&base, base_ty, indices[0]),
+                if base_ty.kind == Kind::Field {
+                    let indices = words(&s.expr(*index)?);
+                    return s.field_element(&base, &indices, mutable);
                 }
+                let index = s.size(*index)?;
+                s.checked_element(&base, base_ty, index)
             }
             _ => {
                 let value = s.rvalue(id)?;
@@ -149,8 +150,8 @@ impl Lowerer<'_> {
         Ok(place)
     }
 
-    fn checked_element(&mut self, array: &Place, ty: &Ty, index: Value) -> Flow<Place> {
-        let length = Value::from(ty.length() as u32);
+    fn checked_element(&mut self, array: &Place, ty: &Ty, index: sizes::Size) -> Flow<Place> {
+        let (length, index) = (Value::from(ty.length() as u32), self.as_index(index));
         let in_range = self.b.binary(Binary::Lt, index, length);
         self.require(in_range, &["index out of bounds: the len is ", " but the index is "], &[length, index]);
         if in_range == false.into() { Err(Stop::Diverged) } else { self.element(array, ty, index) }
@@ -259,6 +260,10 @@ impl Lowerer<'_> {
         if value.is_empty() {
             return Ok(());
         }
+        if let [Leaf::Size(size)] = value {
+            let word = self.narrow(*size);
+            return self.write(place, &[Leaf::Word(word)]);
+        }
         if let Place::Either(condition, a, b) = place {
             return self.branch(*condition, |s| s.write(a, value), |s| s.write(b, value));
         }
@@ -268,6 +273,7 @@ impl Lowerer<'_> {
         for (offset, value) in value.into_iter().enumerate() {
             let word = self.word(&address, offset);
             self.b.store(address.memory, address.element, word, value);
+            self.note_store(&address, word);
         }
         Ok(())
     }

@@ -15,6 +15,10 @@ pub struct Par {
     /// The sparse fields in which it marks cells to deactivate.
     pub marks: BTreeSet<BufferId>,
     pub cursor: Option<sparse::Cursor>,
+    /// The values that tell its iterations apart.
+    pub indices: Vec<Value>,
+    /// Where the user's code writes each word of a field or a `Global`, by the first operands of that write.
+    pub stores: FxHashMap<(Memory, Value, Value), Location>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,16 +41,22 @@ impl Lowerer<'_> {
     /// A `par` loop that counts from zero along each axis.
     pub(super) fn par_loop(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
         self.require_few_enough(counts);
+        let outer_locals = self.b.locals().len();
+        self.b.forget_all();
+        let indices = self.b.open_par(counts);
+        let differs = |&(_, count): &(&Value, &Value)| count.constant().is_none_or(|count| count.bits > 1);
         self.par = Some(Par {
-            outer_locals: self.b.locals().len(),
+            outer_locals,
+            indices: indices.iter().zip(counts).filter(differs).map(|(&index, _)| index).collect(),
+            stores: FxHashMap::default(),
             accesses: Vec::new(),
             marks: BTreeSet::new(),
             cursor: None,
         });
-        self.b.forget_all();
-        let indices = self.b.open_par(counts);
         self.contained(|s| iteration(s, &indices))?;
-        let (body, marks) = (self.b.close(Vec::new()), self.par.take().expect("set above").marks);
+        let (mut body, par) = (self.b.close(Vec::new()), self.par.take().expect("set above"));
+        self.settle_races(&mut body, &par)?;
+        let marks = par.marks;
         marks.iter().try_for_each(|&buffer| self.unmark(buffer))?;
         self.b.push(Op::Par, counts.to_vec(), &[], vec![body]);
         marks.into_iter().try_for_each(|buffer| self.sweep(buffer, true))
@@ -58,6 +68,15 @@ impl Lowerer<'_> {
             Memory::Buffer(_) => true,
             Memory::Local(local) => local.index() < par.outer_locals,
         })
+    }
+
+    /// Records a store or an atomic, for [`races`] to look at. A sparse field's tree takes care of its own words.
+    pub(super) fn note_store(&mut self, address: &Address, word: Value) {
+        let (Memory::Buffer(buffer), Some(par)) = (address.memory, &mut self.par) else { return };
+        let is_tree = self.fields.iter().any(|field| field.tree.as_ref().is_some_and(|tree| tree.words == buffer));
+        if self.buffers[buffer.index()].role == Role::Argument && !is_tree {
+            par.stores.entry((address.memory, address.element, word)).or_insert(self.at);
+        }
     }
 
     /// Records an access to `count` words, and refuses a race on an outer variable.
@@ -104,19 +123,28 @@ impl Lowerer<'_> {
         let offsets = numbers::offsets(operands[0].iter().map(|value| value.ty()));
         self.note(&address, offsets[operands[0].len()], Access::Reduce)?;
         let mut old = Vec::new();
-        for (index, ty) in operands[0].iter().map(|value| value.ty()).enumerate() {
-            let mut args = vec![address.element, self.word(&address, offsets[index])];
+        for (index, &offset) in offsets[..operands[0].len()].iter().enumerate() {
+            let mut args = vec![address.element, self.word(&address, offset)];
             args.extend(operands.iter().map(|values| values[index]));
-            old.push(match (self.is_shared(&address), ty) {
-                (false, _) => self.b.modify(op, address.memory, &args),
-                (true, Type::Bool) => {
-                    args[2..].iter_mut().for_each(|arg| *arg = self.b.cast(*arg, Type::U32));
-                    let word = self.b.atomic(op, address.memory, args, &[Type::U32])[0];
-                    self.b.binary(Binary::Ne, word, 0_u32)
-                }
-                (true, _) => self.b.atomic(op, address.memory, args, &[ty])[0],
+            self.note_store(&address, args[1]);
+            let is_shared = self.is_shared(&address);
+            old.push(if is_shared {
+                self.shared_atomic(op, address.memory, args)
+            } else {
+                self.b.modify(op, address.memory, &args)
             });
         }
         Ok(leaves(old))
+    }
+
+    /// An atomic on one scalar, which gives the old value. That on a `bool` works on its word.
+    pub(super) fn shared_atomic(&mut self, op: Atomic, memory: Memory, mut args: Vec<Value>) -> Value {
+        let ty = args[2].ty();
+        if ty != Type::Bool {
+            return self.b.atomic(op, memory, args, &[ty])[0];
+        }
+        args[2..].iter_mut().for_each(|arg| *arg = self.b.cast(*arg, Type::U32));
+        let word = self.b.atomic(op, memory, args, &[Type::U32])[0];
+        self.b.binary(Binary::Ne, word, 0_u32)
     }
 }

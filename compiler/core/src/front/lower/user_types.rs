@@ -1,7 +1,8 @@
 //! What the user's structs and enums get from Rust without any code that kernels could read.
 
 use super::*;
-use crate::front::check::written_default;
+use crate::front::Scalar;
+use crate::front::check::standard_member;
 use crate::front::ty::Struct;
 use crate::ir::Const;
 
@@ -28,25 +29,29 @@ impl Lowerer<'_> {
                 (0..ty.leaves()).map(entry).collect()
             }
             Kind::Vector | Kind::Array | Kind::Tuple => of_parts(self),
-            Kind::Struct(info) if let Some(words) = info.default => Ok(self.constant(ty, &words())),
-            Kind::Struct(info) if info.derives.contains(&"Default") => of_parts(self),
-            _ if let Some(written) = written_default(&mut self.definitions, &user, ty) => self.invoke(&written, vec![]),
+            Kind::Struct(info) if info.derives("Default") && info.variants.is_empty() => of_parts(self),
+            _ if let Some(written) = standard_member(&mut self.definitions, &user, ty, ("Default", "default")) => {
+                self.invoke(&written, vec![])
+            }
+            Kind::Struct(info) if let Some(default) = info.traits.default => Ok(self.constant(ty, &default())),
             _ => self.fail(format!(
-                "a kernel cannot call `{ty}::default`; put `#[func]` on its `impl Default`, or derive `Default` in the \
-                 same list as `Element`"
+                "a kernel cannot call `{ty}::default`; put `#[func]` on its `impl Default`, or derive `Default`"
             )),
         }
     }
 
     /// `variant as i32`. A value holds the variant's position, which may differ from its discriminant.
-    pub(super) fn discriminant(&mut self, info: Struct, position: Value, to: Type) -> Value {
+    pub(super) fn discriminant(&mut self, info: Struct, position: Value, to: Scalar) -> Leaf {
         let discriminants = info.variants.iter().map(|&(_, discriminant)| discriminant);
         if discriminants.clone().eq(0..info.variants.len() as i64) {
-            return self.b.cast(position, to);
+            return Leaf::Word(self.b.cast(position, to.ir()));
         }
-        (0_u32..).zip(discriminants).fold(to.zero(), |other, (candidate, discriminant)| {
-            let is_it = self.b.binary(Binary::Eq, position, candidate);
-            self.b.select(is_it, Value::Const(Const::wrapping(to, discriminant as u64)), other)
-        })
+        let mut shifted = |shift: u32| {
+            (0_u32..).zip(discriminants.clone()).fold(to.ir().zero(), |other, (candidate, discriminant)| {
+                let is_it = self.b.binary(Binary::Eq, position, candidate);
+                self.b.select(is_it, Value::Const(Const::wrapping(to.ir(), discriminant as u64 >> shift)), other)
+            })
+        };
+        if to == Scalar::Usize { sizes::Size::new(shifted(0), shifted(32)).leaf() } else { Leaf::Word(shifted(0)) }
     }
 }

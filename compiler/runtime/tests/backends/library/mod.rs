@@ -42,10 +42,10 @@ macro_rules! compare {
     };
 }
 
-/// Every pair of small numbers and of the type's extremes. A `usize` has those of `u32`.
+/// Every pair of small numbers and of the type's extremes. A `usize` has the greatest number that its word holds.
 macro_rules! edges {
     ($ty:ident) => {{
-        let (min, max) = ($ty::MIN, if stringify!($ty) == "usize" { u32::MAX as $ty } else { $ty::MAX });
+        let (min, max) = ($ty::MIN, if stringify!($ty) == "usize" { (u32::MAX - 1) as $ty } else { $ty::MAX });
         let all = INTEGERS.map(|n| n as $ty).into_iter().chain([min, min + 1, max / 3, max - 1, max]);
         pairs(&Vec::from_iter(all.map(|n| n.min(max))))
     }};

@@ -1,0 +1,203 @@
+//! Has rustc prove, when a game is built, that each method call in kernel code means a method that kernels know.
+//!
+//! Nothing here ever runs. The macros put [`check_method!`](crate::__check_method) before each call in a copy of the body.
+//!
+//! For `x.name()` rustc tries one receiver type after another, such as `T`, `&T` and `&mut T`, and takes the first that has a
+//! method `name`. Every method that kernels know is an [offer](Offers), so [`search`] can find the receiver type at which the
+//! checker expects one. Two things are left to show:
+//!
+//! 1. No earlier receiver type has a method of that name. The check calls the name on each, with a trait in scope that gives
+//!    it to every type. Another trait's method makes that ambiguous, and a type's own gives the wrong result.
+//! 2. If the offer is a trait's, that trait is in scope. The check calls the name on a *witness*, an `impl Trait` that has
+//!    nothing else.
+//!
+//! That leaves a type's own method at the same receiver type, which the macros ask about where the type has a name.
+#![allow(missing_docs, reason = "most items are names for the trait solver")]
+
+mod library;
+mod search;
+
+use std::marker::PhantomData;
+
+pub use library::Concrete;
+pub use search::*;
+
+use crate::generator::Iterations;
+
+/// A value of any type.
+pub fn any<T>() -> T {
+    unreachable!("the copy of a body never runs")
+}
+
+pub fn another<T>(_: &T) -> T {
+    any()
+}
+
+pub fn value_of<T>(_: PhantomData<T>) -> T {
+    any()
+}
+
+/// Makes the type of `marker` that of `function`.
+pub fn noting<F>(_marker: PhantomData<F>, function: F) -> F {
+    function
+}
+
+/// The full name of a function whose type was noted.
+pub fn full_name<F>(_marker: PhantomData<F>) -> &'static str {
+    std::any::type_name::<F>()
+}
+
+/// The result of a call that has found no method but the check's own.
+#[derive(Default)]
+pub struct Vacant;
+
+/// The result of a call on a witness whose trait is not in scope.
+pub struct Missing;
+
+#[diagnostic::on_unimplemented(
+    message = "Rust calls a method here that kernels cannot see",
+    label = "a kernel would call another method of this name",
+    note = "put `#[func]` on the `impl` block of the method that Rust calls, or give that method another name",
+    note = "if it has `#[func]` and shares its name with one of glam's or Eddy's, write `<Type as Trait>::name(..)`"
+)]
+pub trait IsKnown {}
+
+#[diagnostic::do_not_recommend]
+impl IsKnown for Vacant {}
+
+pub fn require_known(_: impl IsKnown) {}
+
+/// What a call on a witness gives.
+pub struct Outcome<T>(pub T);
+
+impl Outcome<Missing> {
+    /// Method lookup tries this before [`InScope`].
+    pub fn verdict(self) -> Missing {
+        Missing
+    }
+}
+
+pub trait InScope: Sized {
+    fn verdict(self) -> Vacant {
+        Vacant
+    }
+}
+
+impl<T> InScope for Outcome<T> {}
+
+/// For each offer but that of a trait's method which takes `&mut self`.
+pub trait Immutable {
+    fn mutable_witness<S, N>(&self, _: S, nobody: N) -> N {
+        nobody
+    }
+}
+
+impl<T> Immutable for T {}
+
+/// Fails to build unless `receiver.method(..)` means a method that kernels know, or one that the checker will refuse.
+/// `$name` is the method's [`Name`], and `$rivals` a module from [`rivals!`](crate::__rivals).
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __check_method {
+    ($receiver:expr, $method:ident, $name:ty, $rivals:ident, $($args:expr),*) => {{
+        use $crate::__private::lookup::{self as __eddy, InScope as _, Step as _, Uncontested as _};
+        let found = __eddy::search::<$name, _>(&$receiver).__eddy_step().__eddy_step();
+        {
+            use $rivals::RenameTheOtherMethodOrGiveItsImplFunc as _;
+            let earlier = __eddy::earlier(found, $rivals::Nobody);
+            __eddy::require_known(earlier.0.$method($($args),*));
+            __eddy::require_known(earlier.1.$method($($args),*));
+            __eddy::require_known(earlier.2.$method($($args),*));
+            __eddy::require_known(earlier.3.$method($($args),*));
+            __eddy::require_known(earlier.4.$method($($args),*));
+            __eddy::require_known(earlier.5.$method($($args),*));
+            __eddy::require_known(earlier.6.$method($($args),*));
+        }
+        let (offer, subject) = __eddy::Settled(found.__eddy_step()).__eddy_offer();
+        {
+            use {__eddy::Immutable as _, $rivals::MutableFallback as _};
+            let witness = offer.mutable_witness(subject, $rivals::Nobody);
+            __eddy::require_known(__eddy::Outcome(witness.$method($($args),*)).verdict());
+        }
+        {
+            use $rivals::Fallback as _;
+            __eddy::require_known(__eddy::Outcome(offer.witness(subject, $rivals::Nobody).$method($($args),*)).verdict());
+        }
+    }};
+}
+
+/// Declares the module that [`check_method!`](crate::__check_method) takes, for some methods with their parameters' types.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __rivals {
+    ($module:ident, $($name:ident($($param:tt)*))*) => {
+        mod $module {
+            use $crate::__private::lookup::{Missing, Vacant};
+            pub struct Nobody;
+            impl Nobody {
+                $(pub fn $name(self, $(_: $param),*) -> Vacant { Vacant })*
+            }
+            // rustc shows this name where a call is ambiguous.
+            pub trait RenameTheOtherMethodOrGiveItsImplFunc: Sized {
+                $(fn $name(self, $(_: $param),*) -> Vacant { Vacant })*
+            }
+            impl<T> RenameTheOtherMethodOrGiveItsImplFunc for T {}
+            pub trait Fallback {
+                $(fn $name(&mut self, $(_: $param),*) -> Missing { Missing })*
+            }
+            impl<T> Fallback for T {}
+            // On a `&mut`, rustc finds this after a method that takes `&mut self`.
+            pub trait MutableFallback {
+                $(fn $name(&self, $(_: $param),*) -> Missing { Missing })*
+            }
+            impl<T> MutableFallback for &mut T {}
+        }
+    };
+}
+
+/// Fails to build unless `Some` is `Option`'s.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __check_some {
+    ($some:path) => {
+        let ($some(()) | ::core::option::Option::None) = ::core::option::Option::Some(());
+    };
+}
+
+/// Fails to build unless `None` is `Option`'s.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __check_none {
+    ($none:path) => {
+        let _: ::core::option::Option<$crate::__private::lookup::Vacant> = $none;
+    };
+}
+
+/// A glob of these is ambiguous with any other macro of the same name.
+pub mod kernels_have_only_the_standard_macros {
+    pub use std::{
+        assert, assert_eq, assert_ne, cfg, debug_assert, debug_assert_eq, debug_assert_ne, matches, panic, println,
+        unreachable,
+    };
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this `par` is not Eddy's",
+    note = "in the head of a `for` loop a kernel takes `par` for Eddy's; give your function another name"
+)]
+pub trait IsParallel {}
+
+#[diagnostic::do_not_recommend]
+impl<I> IsParallel for Iterations<I> {}
+
+pub fn parallel<I: IsParallel>(iterations: I) -> I {
+    iterations
+}
+
+pub fn iterator<I: Iterator>(iterator: I) -> I {
+    iterator
+}
+
+pub fn iterable<I: IntoIterator>(iterable: I) -> I {
+    iterable
+}

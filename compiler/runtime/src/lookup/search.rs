@@ -1,0 +1,315 @@
+//! The search for the offer that a method call means, in the trait solver.
+//!
+//! Stable Rust has no specialisation, so each choice among cases is a method lookup. A [`Stage`] dereferences to that of the
+//! next case, and has [`Step`] only if its own case applies. So the first case that applies gives the result.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::any;
+use super::library::{Concrete, Floats, Has, Integers, Unchecked};
+use crate::{Element, Global};
+
+/// A method's name, as its hash and as the length of the shortest vector that has it as a swizzle, or else zero.
+pub struct Name<const HASH: u64, const SWIZZLE: usize>;
+
+/// Says that kernels know a method of `Receiver` with this name. `By` is a type that only this offer has, and its
+/// method `witness` gives the witness.
+///
+/// A search asks for no offer that is missing, except [`Contested`].
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot tell apart the methods of this name that several traits give `{Receiver}`",
+    label = "it has more than one `#[func]` of this name",
+    note = "write `<Type as Trait>::name(..)`, or rename one of them",
+    note = "if the receiver holds a number whose type is still open, give it one, as in `2_i32`"
+)]
+pub trait Offers<Tier, Kind, By, Receiver> {}
+
+/// The tier of a type's own method.
+pub struct Own;
+/// The tier of a trait of glam's or Eddy's.
+pub struct Supplied;
+/// The tier of a `#[func] impl` of the user's trait.
+pub struct Implemented;
+/// The tier of what a `#[func] trait` provides, and of the traits in Rust's prelude.
+pub struct Provided;
+
+/// The kinds say how a method takes `self`.
+pub struct ByValue;
+pub struct ByRef;
+pub struct ByMut;
+/// An array's method that belongs to slices, which rustc tries last.
+pub struct AsSlice;
+
+/// The routes say what leads from a call's receiver to the value: nothing, `&`, `&mut` or a `Global`.
+pub struct Direct;
+pub struct Shared;
+pub struct Exclusive;
+pub struct InGlobal;
+
+/// The kinds in the order in which rustc tries them.
+pub trait Route {
+    type First;
+    type Second;
+    type Third;
+}
+
+/// The receiver types that rustc tries before the one at `POSITION`, with `N` in the places that are left over. The first
+/// is that of the whole receiver, if it is behind several pointers.
+pub trait Earlier<const POSITION: u8, R, N, Whole = N> {
+    type Types;
+}
+
+/// A route whose receiver `X` has more pointers before the last.
+pub struct Beyond<X, Last>(PhantomData<(X, Last)>);
+
+impl<X, Last: Route> Route for Beyond<X, Last> {
+    type First = Last::First;
+    type Second = Last::Second;
+    type Third = Last::Third;
+}
+
+impl<X, Last: Earlier<POSITION, R, N, X>, const POSITION: u8, R, N> Earlier<POSITION, R, N> for Beyond<X, Last> {
+    type Types = Last::Types;
+}
+
+/// Each route has its kinds, and four groups of receiver types. Each position comes after one more group.
+macro_rules! routes {
+    ($($route:ident $(: $bound:path)?, $first:ident $second:ident $third:ident, $groups:tt;)*) => {$(
+        impl Route for $route {
+            type First = $first;
+            type Second = $second;
+            type Third = $third;
+        }
+        routes!(@positions $route [Sized $(+ $bound)?] $groups);
+    )*};
+    (@positions $route:ident $bounds:tt [$zero:ty, [$($a:ty),*], $b:ty, $c:ty]) => {
+        routes!(@one $route $bounds 0 (Whole, $zero, N, N, N, N, N));
+        routes!(@one $route $bounds 1 (Whole, $zero, $($a,)* N, N));
+        routes!(@one $route $bounds 2 (Whole, $zero, $($a,)* $b, N));
+        routes!(@one $route $bounds 3 (Whole, $zero, $($a,)* $b, $c));
+    };
+    (@one $route:ident [$($bounds:tt)*] $position:literal $types:ty) => {
+        impl<'a, R: $($bounds)*, N, Whole> Earlier<$position, &'a R, N, Whole> for $route {
+            type Types = $types;
+        }
+    };
+}
+
+routes! {
+    Direct, ByValue ByRef ByMut, [N, [R, N, N], &'a R, &'a mut R];
+    Shared, ByRef ByValue ByMut, [N, [&'a R, &'a &'a R, &'a mut &'a R], R, &'a mut R];
+    Exclusive, ByMut ByValue ByRef, [N, [&'a mut R, &'a &'a mut R, &'a mut &'a mut R], R, &'a R];
+    InGlobal: Element, ByValue ByRef ByMut, [&'a Global<R>, [R, N, N], &'a R, &'a mut R];
+}
+
+/// The route of a call that is left to the checker.
+impl<R, N> Earlier<0, R, N> for Unchecked {
+    type Types = (N, N, N, N, N, N, N);
+}
+
+/// What the receiver of a call is dereferenced through.
+pub trait Pointer {
+    type Target;
+    type Route;
+}
+
+impl<T> Pointer for &T {
+    type Target = T;
+    type Route = Shared;
+}
+
+impl<T> Pointer for &mut T {
+    type Target = T;
+    type Route = Exclusive;
+}
+
+impl<T: Element> Pointer for Global<T> {
+    type Target = T;
+    type Route = InGlobal;
+}
+
+/// Case number `CASE` of a choice, with what is known so far.
+pub struct Stage<const CASE: u8, State>(PhantomData<State>);
+
+impl<const CASE: u8, State> Clone for Stage<CASE, State> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<const CASE: u8, State> Copy for Stage<CASE, State> {}
+
+macro_rules! cases {
+    ($case:literal $next:literal $($rest:literal)*) => {
+        impl<State> Deref for Stage<$case, State> {
+            type Target = Stage<$next, State>;
+
+            fn deref(&self) -> &Self::Target {
+                any()
+            }
+        }
+        cases!($next $($rest)*);
+    };
+    ($last:literal) => {};
+}
+
+cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+
+/// `Via` has the parameters of an `impl` that its stage does not mention.
+pub trait Step<Via> {
+    type Next;
+
+    fn __eddy_step(&self) -> Self::Next {
+        any()
+    }
+}
+
+/// The first choice follows the pointers of the receiver `X`, for the name `M`.
+pub struct Peeling<M, X>(PhantomData<(M, X)>);
+/// The second finds the tier and the position of the offer for the value `R`.
+pub struct Seeking<M, Route, R>(PhantomData<(M, Route, R)>);
+/// The third finds the offer's witness.
+pub struct Found<M, Route, R, Tier, Kind, const POSITION: u8>(PhantomData<(M, Route, R, Tier, Kind)>);
+
+pub fn search<M, X>(_receiver: &X) -> Stage<0, Peeling<M, X>> {
+    any()
+}
+
+pub fn earlier<'a, M, Route: Earlier<POSITION, &'a R, N>, R: 'a, Tier, Kind, const POSITION: u8, N>(
+    _found: Stage<0, Found<M, Route, R, Tier, Kind, POSITION>>,
+    _nobody: N,
+) -> Route::Types {
+    any()
+}
+
+type Behind<X> = <X as Pointer>::Target;
+
+type RouteOf<X> = <X as Pointer>::Route;
+
+macro_rules! peeling {
+    ($($case:literal: $route:ty, $last:ty, [$($pointer:ty),*];)*) => {$(
+        impl<M, X> Step<()> for Stage<$case, Peeling<M, X>> where $($pointer: Pointer,)* $last: Pointer {
+            type Next = Stage<0, Seeking<M, $route, Behind<$last>>>;
+        }
+    )*};
+}
+
+peeling! {
+    0: Beyond<X, RouteOf<Behind<Behind<X>>>>, Behind<Behind<X>>, [X, Behind<X>];
+    1: Beyond<X, RouteOf<Behind<X>>>, Behind<X>, [X];
+    2: RouteOf<X>, X, [];
+}
+
+impl<M, X> Step<()> for Stage<3, Peeling<M, X>> {
+    type Next = Stage<0, Seeking<M, Direct, X>>;
+}
+
+type Skipped<M, R> = Stage<0, Found<M, Unchecked, R, Unchecked, Unchecked, 0>>;
+
+/// A `#[func] impl` of the user's trait has the name too, for a receiver type that comes before that of the type's own
+/// method. The checker sees both, and takes one only if that is safe.
+macro_rules! rivalries {
+    ($($case:literal: $kind:ty;)*) => {$(
+        impl<M, W: Route, R, K, B, C> Step<(K, B, C)> for Stage<$case, Seeking<M, W, R>>
+        where
+            M: Offers<Own, K, B, R> + Offers<Implemented, $kind, C, R>,
+        {
+            type Next = Skipped<M, R>;
+        }
+    )*};
+}
+
+rivalries! {
+    1: W::First;
+    3: W::Second;
+    5: W::Third;
+}
+
+macro_rules! positions {
+    ($($case:literal: $tier:ident $position:literal $kind:ty;)*) => {$(
+        impl<M: Offers<$tier, $kind, B, R>, W: Route, R, B> Step<B> for Stage<$case, Seeking<M, W, R>> {
+            type Next = Stage<0, Found<M, W, R, $tier, $kind, $position>>;
+        }
+    )*};
+}
+
+positions! {
+    0: Own 0 W::First;
+    2: Own 1 W::Second;
+    4: Own 2 W::Third;
+    6: Own 3 AsSlice;
+    7: Supplied 0 W::First;
+    8: Supplied 1 W::Second;
+    9: Supplied 2 W::Third;
+    10: Implemented 0 W::First;
+    11: Implemented 1 W::Second;
+    12: Implemented 2 W::Third;
+    13: Provided 0 W::First;
+    14: Provided 1 W::Second;
+    15: Provided 2 W::Third;
+}
+
+/// With no offer the checker refuses the call, or finds it among the bounds of a generic type.
+impl<M, W, R> Step<()> for Stage<16, Seeking<M, W, R>> {
+    type Next = Skipped<M, R>;
+}
+
+impl<M: Offers<Own, K, B, R>, W, R, K, B, const P: u8> Step<B> for Stage<0, Found<M, W, R, Own, K, P>> {
+    type Next = (B, PhantomData<R>);
+}
+
+/// The type of a number may still be open, so that it fits many offers. Then the trait is taken from that of a common type.
+macro_rules! numbers {
+    ($($case:literal: $class:ident $common:ty;)*) => {$(
+        impl<M: Offers<T, K, B, $common>, W, R, T, K, B, const P: u8> Step<B> for Stage<$case, Found<M, W, R, T, K, P>>
+        where
+            $class: Has<R>,
+        {
+            type Next = (B, PhantomData<$common>);
+        }
+    )*};
+}
+
+numbers! {
+    1: Floats f32;
+    2: Integers i32;
+    3: Integers u32;
+}
+
+impl<M, W, R, T, K, const P: u8> Step<()> for Stage<4, Found<M, W, R, T, K, P>>
+where
+    Integers: Has<R>,
+{
+    type Next = (Unchecked, ());
+}
+
+/// A generic type has the methods of its bounds, whether those traits are in scope or not.
+impl<M: Offers<T, K, B, R>, W, R: Concrete, T, K, B, const P: u8> Step<B> for Stage<5, Found<M, W, R, T, K, P>> {
+    type Next = (B, PhantomData<R>);
+}
+
+impl<M, W, R, T, K, const P: u8> Step<()> for Stage<6, Found<M, W, R, T, K, P>> {
+    type Next = (Unchecked, ());
+}
+
+/// The end of a search: an offer, and what its witness takes.
+pub struct Settled<T>(pub T);
+
+/// What an offer is taken to be while several fit. That makes the build fail with the message of [`Offers`].
+pub struct Contested;
+
+impl<S> Settled<(Contested, S)> {
+    /// Method lookup tries this before [`Uncontested`].
+    pub fn __eddy_offer(self) -> (Unchecked, ()) {
+        any()
+    }
+}
+
+pub trait Uncontested<T>: Sized {
+    fn __eddy_offer(self) -> T {
+        any()
+    }
+}
+
+impl<T> Uncontested<T> for Settled<T> {}
