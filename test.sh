@@ -52,5 +52,7 @@ cargo package --workspace --locked --no-verify --allow-dirty --quiet
 # The kernels that depend most on a target run under every C toolchain too, and as LLVM's code for arm64.
 EDDY_TEST_ON=gcc,clang,tcc,sanitizers,openmp,i686,arm64,wasm,neon "${limit[@]}" "${linted[@]}" \
     test --locked --workspace --test backends --test fields -- --exact $(grep -v '^#' compiler/foreign/portable.txt)
+# A few generated Rust programs. The fuzzer asks cargo for the runtime, which must be the one that is built already.
+RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/lint "${limit[@]}" "${CARGO_TARGET_DIR:-target}/debug/eddy_fuzz" --rust --count 60
 # With the root package selected, wgpu keeps the features that it has been built with.
 "${limit[@]}" "${linted[@]}" test --locked -p eddy_workspace -p eddy_runtime --no-default-features --test fallback

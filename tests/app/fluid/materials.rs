@@ -15,7 +15,7 @@ fn extent_of(tank: &Tank, kind: FluidKind) -> Vec2 {
 
 #[test]
 fn dropped_side_by_side_jelly_springs_back_and_snow_packs_and_sand_spreads() {
-    in_both(vec3(8.0, 3.0, 0.25), 0.125, |tank| {
+    in_both_at_length(vec3(8.0, 3.0, 0.25), 0.125, |tank| {
         tank.roughen_floor();
         for (x, material) in [(-3.0, FluidMaterial::JELLY), (-1.0, FluidMaterial::SNOW), (2.0, FluidMaterial::SAND)] {
             tank.spawn([x, 0.0, 0.0], FluidFill::new(Cuboid::from_length(0.75), material));

@@ -67,7 +67,7 @@ fn slope(tank: &Tank) -> f32 {
 
 #[test]
 fn sand_holds_a_slope_and_water_does_not() {
-    in_both(vec3(4.0, 2.5, 0.25), 0.125, |tank| {
+    in_both_at_length(vec3(4.0, 2.5, 0.25), 0.125, |tank| {
         tank.roughen_floor();
         let column = |material| FluidFill::new(Cuboid::new(1.25, 1.75, 1.0), material);
         tank.spawn([-1.375, 0.0, 0.0], column(FluidMaterial::SAND));

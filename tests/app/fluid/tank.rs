@@ -28,6 +28,18 @@ pub fn in_both(size: Vec3, cell: f32, test: impl Fn(&mut Tank)) {
     }
 }
 
+/// As [`in_both`], for a scene that takes many seconds to settle.
+pub fn in_both_at_length(size: Vec3, cell: f32, test: impl Fn(&mut Tank)) {
+    for is_flat in [true, false] {
+        on(backends_at_length(is_flat), volume(is_flat, size, cell), &test);
+    }
+}
+
+/// A long run in 3D takes a software GPU a minute, so that one is left to the soak. Shorter tests run the same kernels there.
+pub fn backends_at_length(is_flat: bool) -> &'static [Backend] {
+    if is_flat || soak(false, true) { &[Backend::Cpu, Backend::Gpu] } else { &[Backend::Cpu] }
+}
+
 /// For what is slow in 3D on a software GPU, and has no code of its own there.
 pub fn in_2d(size: Vec2, cell: f32, test: impl Fn(&mut Tank)) {
     in_one(Fluid::new_2d(size, cell), test);
@@ -43,7 +55,11 @@ pub fn volume(is_flat: bool, size: Vec3, cell: f32) -> Fluid {
 }
 
 pub fn in_one(fluid: Fluid, test: impl Fn(&mut Tank)) {
-    for backend in [Backend::Cpu, Backend::Gpu] {
+    on(&[Backend::Cpu, Backend::Gpu], fluid, test);
+}
+
+fn on(backends: &[Backend], fluid: Fluid, test: impl Fn(&mut Tank)) {
+    for &backend in backends {
         let mut tank = Tank::new(backend, fluid.clone(), |_| {});
         test(&mut tank);
         tank.expect_errors(&[]);
