@@ -8,7 +8,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{DeriveInput, Meta, Token, parse_quote};
 
 use crate::links::{Detach, mentions};
-use crate::source;
+use crate::{rivals, source};
 
 /// The derives that a kernel can stand in for, each with the attribute that other crates' versions of it take.
 const DERIVES: [(&str, &str); 6] = [
@@ -84,13 +84,15 @@ fn add_derives(meta: &Meta, conditions: &TokenStream, derives: &mut Vec<(&'stati
 
 /// An expression of type `fn() -> Facts`, for a member of an `impl` block.
 pub fn of_member(rt: &TokenStream, block: &syn::ItemImpl, member: &syn::ImplItem) -> TokenStream {
-    let (Some((_, implemented, _)), false) = (&block.trait_, crate::is_in_runtime()) else {
-        return quote!(#rt::Facts::default);
-    };
     let (name, function) = match member {
-        syn::ImplItem::Fn(function) => (&function.sig.ident, Some(function)),
-        syn::ImplItem::Const(constant) => (&constant.ident, None),
+        syn::ImplItem::Fn(function) if !crate::is_in_runtime() => (&function.sig.ident, Some(function)),
+        syn::ImplItem::Const(constant) if !crate::is_in_runtime() => (&constant.ident, None),
         _ => return quote!(#rt::Facts::default),
+    };
+    let (method, sample) = (rivals::Method::new(block, name), |ty: &syn::Type| sample(&block.generics, ty));
+    let has_double = method.has_double(name, sample(&block.self_ty).is_none());
+    let Some((_, implemented, _)) = &block.trait_ else {
+        return quote!(|| #rt::Facts { has_double: #has_double, ..#rt::Facts::default() });
     };
     let (mut ty, mut implemented) = ((*block.self_ty).clone(), implemented.clone());
     Detach { owner: None }.visit_type_mut(&mut ty);
@@ -102,12 +104,16 @@ pub fn of_member(rt: &TokenStream, block: &syn::ItemImpl, member: &syn::ImplItem
     };
     // rustc cannot name a generic function without its arguments, and a body that calls its namesake has seen it.
     let is_nameable = !function.is_some_and(|it| is_generic && mentions(it.block.to_token_stream(), &name_of(name)));
-    let has_member = own_members(rt, sample(&block.generics, &ty).filter(|_| is_nameable), std::slice::from_ref(name));
+    let has_member = match method.may_be_hidden(name, !is_concrete, is_generic) {
+        true => quote!(|_| true),
+        false => own_members(rt, sample(&ty).filter(|_| is_nameable), std::slice::from_ref(name)),
+    };
     let yields = fallbacks(&ty, &implemented).into_iter().filter(|_| is_concrete);
     quote!(|| #rt::Facts {
         path: ::core::option::Option::#path,
         has_member: #has_member,
         yields_literals: false #(|| #yields)*,
+        has_double: #has_double,
         supertraits: &[],
     })
 }

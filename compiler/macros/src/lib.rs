@@ -8,6 +8,7 @@ mod links;
 mod native;
 mod offers;
 mod rehearsal;
+mod rivals;
 mod shadows;
 mod source;
 mod watch;

@@ -24,7 +24,9 @@ pub fn is_unmarked_here(callee: &syn::Ident) -> bool {
     };
     let file = source::declares_unmarked(callee).then(|| source::with_lines(callee.span(), marked_file)).flatten();
     file.is_some_and(|file| {
-        let mut search = Search { name: &name, is_unmarked: false, found: false };
+        let mut search = Search { name: &name, modules: Vec::new(), is_unmarked: false, found: false };
+        // The first visit finds the modules, which an import may name before they are declared.
+        search.enter(&file.items, false, |search| visit::visit_file(search, &file));
         search.enter(&file.items, false, |search| visit::visit_file(search, &file));
         search.found
     })
@@ -32,6 +34,8 @@ pub fn is_unmarked_here(callee: &syn::Ident) -> bool {
 
 struct Search<'a> {
     name: &'a str,
+    /// The inline modules in which the name means a function without `#[func]`.
+    modules: Vec<String>,
     /// What the name means in the scope that is being visited.
     is_unmarked: bool,
     found: bool,
@@ -51,7 +55,9 @@ impl Search<'_> {
         };
         let own = items.into_iter().find_map(|item| match item {
             syn::Item::Fn(function) if function.sig.ident == self.name => Some(function.attrs.iter().all(is_harmless)),
-            syn::Item::Use(import) if mentions(import.tree.to_token_stream(), self.name) => Some(false),
+            syn::Item::Use(import) if mentions(import.tree.to_token_stream(), self.name) => {
+                Some(self.modules.iter().any(|module| mentions(import.tree.to_token_stream(), module)))
+            }
             _ => None,
         });
         let before = std::mem::replace(&mut self.is_unmarked, own.unwrap_or(outer));
@@ -63,7 +69,10 @@ impl Search<'_> {
 impl Visit<'_> for Search<'_> {
     fn visit_item_mod(&mut self, module: &syn::ItemMod) {
         let items = module.content.iter().flat_map(|(_, items)| items);
-        self.enter(items, false, |search| visit::visit_item_mod(search, module));
+        self.enter(items, false, |search| {
+            search.modules.extend(search.is_unmarked.then(|| module.ident.to_string()));
+            visit::visit_item_mod(search, module);
+        });
     }
 
     fn visit_block(&mut self, block: &syn::Block) {

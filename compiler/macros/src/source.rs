@@ -131,6 +131,12 @@ pub fn declares_unmarked(name: &syn::Ident) -> bool {
     declarations("fn", name, |it| it.is_marked()).contains(&false)
 }
 
+/// How many functions and methods of this name its file declares.
+pub fn count_functions(name: &syn::Ident) -> usize {
+    let wanted = format!("fn {name}");
+    with_lines(name.span(), |lines| lines.iter().map(|line| line.matches(&wanted).count()).sum())
+}
+
 /// Whether the traits of this name that its file declares have `#[func]`, if it has some and they agree.
 pub fn declares_marked_trait(name: &syn::Ident) -> Option<bool> {
     agreed(declarations("trait", name, |it| it.is_marked()))

@@ -65,13 +65,15 @@ pub struct Facts {
     /// Whether the trait is also implemented for `i32` or `f64` in the place of another number, so that a literal
     /// falls back to those.
     pub yields_literals: bool,
+    /// Whether an `impl` without `#[func]` has this member too, and only bounds or a trait's path tell the two apart.
+    pub has_double: bool,
     /// For the entry of an `impl` itself, the supertraits of a trait that is declared in the same file.
     pub supertraits: &'static [&'static str],
 }
 
 impl Default for Facts {
     fn default() -> Self {
-        Self { path: None, has_member: |_| false, yields_literals: false, supertraits: &[] }
+        Self { path: None, has_member: |_| false, yields_literals: false, has_double: false, supertraits: &[] }
     }
 }
 

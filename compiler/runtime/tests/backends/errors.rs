@@ -437,6 +437,80 @@ mod written {
     }
 }
 
+mod doubles {
+    use super::*;
+
+    #[derive(Element, Clone, Copy)]
+    struct Boxed<T>(T);
+
+    trait Light {}
+
+    impl Light for f32 {}
+
+    #[func]
+    impl<T: Light> Boxed<T> {
+        fn weight(self) -> i32 {
+            1
+        }
+    }
+
+    impl Boxed<i32> {
+        fn weight(self) -> i32 {
+            2
+        }
+    }
+
+    #[kernel]
+    fn bounded(cells: &Field<Boxed<i32>>) -> i32 {
+        cells[0].weight() // error: cannot tell which `impl` gives `Boxed<i32>` its `weight`
+    }
+
+    trait Graded {
+        fn grade(self) -> i32;
+    }
+
+    #[func]
+    impl Graded for inner::Stone {
+        fn grade(self) -> i32 {
+            1
+        }
+    }
+
+    mod inner {
+        use super::*;
+
+        #[derive(Element, Clone, Copy)]
+        pub struct Stone(i32);
+
+        impl Stone {
+            fn grade(self) -> i32 {
+                2
+            }
+        }
+
+        #[kernel]
+        fn private(stones: &Field<Stone>) -> i32 {
+            stones[0].grade() // error: `Stone` has a `grade` of its own
+        }
+
+        pub fn random_normal() -> f32 {
+            0.0
+        }
+    }
+
+    use inner::random_normal;
+
+    #[func]
+    fn noise<T>(_: T) -> f32 {
+        random_normal() // error: doubles::random_normal` is not available in kernels
+    }
+
+    #[kernel]
+    fn imported(cells: &mut Field<f32>) {
+        cells[0] = noise(true);
+    }
+}
+
 #[kernel]
 fn product(cells: &mut Field<i32>) {
     for i in par(1..cells.len()) {

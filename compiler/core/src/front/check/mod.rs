@@ -128,8 +128,8 @@ pub fn standard_member(
 ) -> Option<Target> {
     let (mut checker, span, ty) =
         (Checker::new(definitions, user, Vec::new()), user.ast.span, ty.seen_as(View::Concrete));
-    let members = checker.serving(&ty, name, span).into_iter().filter(|member| member.is_standard(implemented));
-    members.into_iter().find_map(|member| {
+    let is_certain = |member: &Arc<Definition>| member.is_standard(implemented) && !member.facts.has_double;
+    checker.serving(&ty, name, span).into_iter().filter(is_certain).find_map(|member| {
         let generics = checker.instantiate(&member, Some(&ty), &[], span)?;
         for param in &member.ast.params {
             let param = checker.written(&member, &generics, &param.ty, span).ok()?;

@@ -26,6 +26,11 @@ impl Checker<'_, '_> {
             let message = format!("a kernel cannot see `{part}::clone`; derive `Clone`, or copy the value instead");
             return Err(self.error(span, message));
         }
+        if chosen.facts.has_double {
+            let message =
+                format!("a kernel cannot tell which `impl` gives `{owner}` its `{name}`; put `#[func]` on each");
+            return Err(self.error(span, message));
+        }
         if chosen.origin == Origin::UserTrait && matches!(chosen.ast.owner, Some(Type::Generic(_))) {
             self.require_bounds(chosen, generics, span)?;
         }
