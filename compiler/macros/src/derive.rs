@@ -212,8 +212,8 @@ fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: T
         .links
         .push(LinkSource { target: LinkTarget::Entry(parse_quote!(#rt::Link::Type(#bare))), scopes: Vec::new() });
     let item = links::item(rt, &parsed, &links::Surroundings::default());
-    let (registration, vis) =
-        (links::register(rt, &[], &Associated::Struct.key(&name_of(name)), &quote!(User), item), &input.vis);
+    let (key, facts) = (Associated::Struct.key(&name_of(name)), quote!(#rt::Facts::default));
+    let (registration, vis) = (links::register(rt, &[], &key, &quote!(User), item, facts), &input.vis);
     Ok(quote! {
         #registration
 

@@ -118,6 +118,15 @@ pub fn of_member(rt: &TokenStream, block: &syn::ItemImpl, member: &syn::ImplItem
     })
 }
 
+/// An expression of type `fn() -> Facts`, which tells the names of a trait's functions.
+pub fn of_trait(rt: &TokenStream, declaration: &syn::ItemTrait) -> TokenStream {
+    let names = declaration.items.iter().filter_map(|item| match item {
+        syn::TraitItem::Fn(function) => Some(name_of(&function.sig.ident)),
+        _ => None,
+    });
+    quote!(|| #rt::Facts { has_member: |_name| false #(|| _name == #names)*, ..#rt::Facts::default() })
+}
+
 /// The macro through which a trait tells its `impl` blocks the names of the members that it provides. It has the
 /// trait's name, so `use` imports both.
 pub fn provisions(declaration: &syn::ItemTrait, block: &syn::ItemImpl) -> TokenStream {

@@ -173,7 +173,8 @@ pub fn expand_trait(declaration: &syn::ItemTrait) -> syn::Result<TokenStream> {
     marker.function.bounds = parse::declared_bounds(declaration);
     let marker = links::item(&rt, &marker, &Surroundings::default());
     let key = Associated::Trait.key(&name_of(name));
-    let mut registrations = vec![links::register(&rt, &[], &key, &quote!(Provided), marker)];
+    let mut registrations =
+        vec![links::register(&rt, &[], &key, &quote!(Provided), marker, facts::of_trait(&rt, declaration))];
     let mut native = declaration.clone();
     let mut bodies = native
         .items

@@ -126,8 +126,9 @@ pub fn register(
     name: &str,
     origin: &TokenStream,
     item: TokenStream,
+    facts: TokenStream,
 ) -> TokenStream {
-    under_cfgs(attrs, registration(rt, name, origin, item, quote!(#rt::Facts::default)))
+    under_cfgs(attrs, registration(rt, name, origin, item, facts))
 }
 
 /// As [`register`], for a member of a block.

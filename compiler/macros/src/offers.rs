@@ -66,8 +66,8 @@ pub fn of_method(
     let witness = match (implemented.filter(|_| is_callable), mutability) {
         (Some(implemented), Some(Some(_))) => quote! {
             #no_witness
-            pub fn mutable_witness #params (&self, _: #subject, _: impl Sized) -> &mut impl #implemented #predicates {
-                #rt::lookup::any::<&mut #ty>()
+            pub fn mutable_witness #params (&self, _: #subject, _: impl Sized) -> #rt::lookup::Lent<impl #implemented> #predicates {
+                #rt::lookup::Lent(#value)
             }
         },
         (Some(implemented), _) => quote! {

@@ -60,7 +60,7 @@ pub struct Facts {
     /// The member's full name, as `type_name` gives it, unless it is generic.
     pub path: Option<&'static str>,
     /// Whether the `Self` type has a member of its own with this name. The entry of an `impl` itself answers for the
-    /// members that its trait provides.
+    /// members that its trait provides, and that of a trait says whether it declares the name.
     pub has_member: fn(&str) -> bool,
     /// Whether the trait is also implemented for `i32` or `f64` in the place of another number, so that a literal
     /// falls back to those.

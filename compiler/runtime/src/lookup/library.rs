@@ -131,7 +131,7 @@ macro_rules! offers {
     (Floats, $($rest:tt)*) => { offers!(numbers Floats, $($rest)*); };
     (Integers, $($rest:tt)*) => { offers!(numbers Integers, $($rest)*); };
     (prelude $bound:ident, $kind:ty, $name:ty) => {
-        impl<R: $bound> Offers<Provided, $kind, Unchecked, R> for $name {}
+        impl<R: $bound> Offers<Prelude, $kind, Unchecked, R> for $name {}
     };
     (numbers $class:ident, $kind:ty, $name:ty) => {
         impl<R> Offers<Own, $kind, GiveThisNumberAType<$class, R>, R> for $name where $class: Has<R> {}

@@ -87,12 +87,30 @@ impl<T> InScope for Outcome<T> {}
 
 /// For each offer but that of a trait's method which takes `&mut self`.
 pub trait Immutable {
-    fn mutable_witness<S, N>(&self, _: S, nobody: N) -> N {
-        nobody
+    fn mutable_witness<S, N>(&self, _: S, nobody: N) -> Kept<N> {
+        Kept(nobody)
     }
 }
 
 impl<T> Immutable for T {}
+
+/// A witness that is called through `&mut`.
+pub struct Lent<W>(pub W);
+
+impl<W> Lent<W> {
+    pub fn receiver(&mut self) -> &mut W {
+        &mut self.0
+    }
+}
+
+/// One that is called as it is.
+pub struct Kept<W>(W);
+
+impl<W> Kept<W> {
+    pub fn receiver(self) -> W {
+        self.0
+    }
+}
 
 /// Fails to build unless `receiver.method(..)` means a method that kernels know, or one that the checker will refuse.
 /// `$name` is the method's [`Name`], and `$rivals` a module from [`rivals!`](crate::__rivals).
@@ -117,7 +135,7 @@ macro_rules! __check_method {
         {
             use {__eddy::Immutable as _, $rivals::MutableFallback as _};
             let witness = offer.mutable_witness(subject, $rivals::Nobody);
-            __eddy::require_known(__eddy::Outcome(witness.$method($($args),*)).verdict());
+            __eddy::require_known(__eddy::Outcome(witness.receiver().$method($($args),*)).verdict());
         }
         {
             use $rivals::Fallback as _;

@@ -31,8 +31,10 @@ pub struct Own;
 pub struct Supplied;
 /// The tier of a `#[func] impl` of the user's trait.
 pub struct Implemented;
-/// The tier of what a `#[func] trait` provides, and of the traits in Rust's prelude.
+/// The tier of what a `#[func] trait` provides.
 pub struct Provided;
+/// The tier of the traits in Rust's prelude.
+pub struct Prelude;
 
 /// The kinds say how a method takes `self`.
 pub struct ByValue;
@@ -154,7 +156,7 @@ macro_rules! cases {
     ($last:literal) => {};
 }
 
-cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
 
 /// `Via` has the parameters of an `impl` that its stage does not mention.
 pub trait Step<Via> {
@@ -248,10 +250,13 @@ positions! {
     13: Provided 0 W::First;
     14: Provided 1 W::Second;
     15: Provided 2 W::Third;
+    16: Prelude 0 W::First;
+    17: Prelude 1 W::Second;
+    18: Prelude 2 W::Third;
 }
 
 /// With no offer the checker refuses the call, or finds it among the bounds of a generic type.
-impl<M, W, R> Step<()> for Stage<16, Seeking<M, W, R>> {
+impl<M, W, R> Step<()> for Stage<19, Seeking<M, W, R>> {
     type Next = Skipped<M, R>;
 }
 

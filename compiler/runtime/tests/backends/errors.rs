@@ -498,6 +498,27 @@ mod doubles {
         }
     }
 
+    #[func]
+    trait Larger {
+        fn max(&self, other: i32) -> i32;
+    }
+
+    impl Larger for i32 {
+        fn max(&self, _: i32) -> i32 {
+            0
+        }
+    }
+
+    #[func]
+    fn larger(value: impl Larger) -> i32 {
+        value.max(1) // error: this is `Larger::max`; put `#[func]` on its `impl` for `i32`
+    }
+
+    #[kernel]
+    fn through_a_bound(cells: &Field<i32>) -> i32 {
+        larger(cells[0])
+    }
+
     use inner::random_normal;
 
     #[func]

@@ -133,6 +133,31 @@ fn a_bound_without_func_has_its_supertraits() {
 }
 
 #[test]
+fn a_trait_can_provide_a_method_that_changes_its_receiver() {
+    #[func]
+    trait Counter {
+        fn count(&mut self) -> &mut i32;
+
+        fn advance(&mut self) {
+            *self.count() += 1;
+        }
+    }
+    #[func]
+    impl<T> Counter for (i32, T) {
+        fn count(&mut self) -> &mut i32 {
+            &mut self.0
+        }
+    }
+    everywhere(|device| {
+        let found = mapped!(device, [(1, true)], |mut pair, (i32, bool)| -> i32 {
+            pair.advance();
+            *pair.count()
+        });
+        assert_eq!(found, [2]);
+    });
+}
+
+#[test]
 fn a_literal_may_get_its_type_from_the_call_that_it_stands_in() {
     #[func]
     fn twice<T>(start: T, step: impl Fn(T) -> T) -> T {

@@ -133,6 +133,9 @@ impl Checker<'_, '_> {
                     match args.get(1).map(|&other| self.known(other)) {
                         Some(other) if ty.kind == Kind::Ref && self.table.is_unknown(&other) => break,
                         Some(other) if ty.kind == Kind::Ref && other.kind != Kind::Ref => {
+                            if ty.inner().view == View::Generic {
+                                self.refuse_other_bounds(id, ty.inner(), name)?;
+                            }
                             (ty, derefs) = (ty.inner().clone(), derefs + 1);
                         }
                         _ => return self.by_order(id, name, &ty, args, request.style),

@@ -4,6 +4,7 @@ use eddy_syntax::{Associated, Type};
 
 use super::calls::{Request, Style};
 use super::*;
+use crate::front::Facts;
 
 /// The traits of Rust and of Eddy that have no bound on an operator's result, besides the operators' own.
 const HARMLESS: &str = "Copy Clone Default Debug Display Send Sync Sized PartialEq Eq PartialOrd Ord From Into Fn FnMut \
@@ -32,6 +33,8 @@ pub(super) struct Scope {
     fixed: Vec<String>,
     /// One of the traits that has no `#[func]`, so that it may say anything.
     pub unmarked: Option<String>,
+    /// The others, each with the test of whether it declares a name.
+    pub marked: Vec<(String, Facts)>,
 }
 
 impl Scope {
@@ -56,6 +59,7 @@ impl Scope {
             }
             waiting.extend(SUPERTRAITS.iter().filter(|&&(sub, _)| sub == name).map(|&(_, above)| above.to_owned()));
             for declaration in declarations {
+                scope.marked.push((name.clone(), declaration.facts));
                 waiting.extend_from_slice(&declaration.ast.bounds.traits);
                 scope.fixed.extend_from_slice(&declaration.ast.bounds.fixed);
             }

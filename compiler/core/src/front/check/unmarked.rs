@@ -85,12 +85,19 @@ impl Checker<'_, '_> {
     /// A value of a generic type has only the members of its bounds.
     pub(super) fn require_in_bounds(&self, id: ExprId, owner: &Ty, name: &str, implemented: &str) -> Result {
         let is_named = self.scope.traits.iter().any(|bound| bound == implemented);
-        match &self.scope.unmarked {
-            Some(unmarked) if owner.view == View::Generic && !is_named && self.is_looked_up(id) => {
-                Err(self.unknown_supertraits(self.ast[id].span, name, unmarked))
-            }
-            _ => Ok(()),
+        let is_in_doubt = owner.view == View::Generic && !is_named && self.is_looked_up(id);
+        if is_in_doubt { self.refuse_other_bounds(id, owner, name) } else { Ok(()) }
+    }
+
+    /// Refuses a call on a generic `owner` that may mean a bound's member, of which the checker has found no `impl`.
+    pub(super) fn refuse_other_bounds(&self, id: ExprId, owner: &Ty, name: &str) -> Result {
+        let span = self.ast[id].span;
+        if let Some((bound, _)) = self.scope.marked.iter().find(|(_, facts)| (facts.has_member)(name)) {
+            return Err(
+                self.error(span, format!("this is `{bound}::{name}`; put `#[func]` on its `impl` for `{owner}`"))
+            );
         }
+        self.scope.unmarked.as_ref().map_or(Ok(()), |unmarked| Err(self.unknown_supertraits(span, name, unmarked)))
     }
 
     pub(super) fn unknown_supertraits(&self, span: Span, name: &str, unmarked: &str) -> Error {
