@@ -19,6 +19,11 @@ impl Checker<'_, '_> {
         if candidates.iter().any(|it| ["Clone", "Default", "Into", "Ord"].iter().any(|name| it.is_standard(name))) {
             candidates.retain(|candidate| candidate.origin != Origin::Library);
         }
+        // A path does not lead from an array to the methods of slices.
+        if owner.kind == Kind::Array && request.style == Style::Function && self.definition.origin != Origin::Library {
+            candidates
+                .retain(|it| it.origin != Origin::Library || it.ast.name == "map" || trait_of(it, &owner).is_some());
+        }
         let is_operator = matches!(request.style, Style::Operator | Style::Index);
         let generic = || {
             let of_traits = candidates.iter().filter(|it| is_operator || trait_of(it, &owner).is_some());
@@ -96,29 +101,33 @@ impl Checker<'_, '_> {
         Ok(preferred)
     }
 
-    /// The checker does not know whether a reference is `&` or `&mut`. So it takes an `impl` for a reference only where the
-    /// value behind it has no method of that name.
+    /// The checker does not know whether a reference is `&` or `&mut`, and does not borrow a value to find an `impl`. So
+    /// it refuses a trait's method for references where the value, or a standard trait, has that name too.
     pub(super) fn refuse_impl_for_reference(&mut self, name: &str, request: &Request) -> Result {
         let span = self.ast[request.id].span;
-        let Some(owner @ Ty { kind: Kind::Ref, view: View::Concrete | View::Unsure, .. }) = request.owner else {
+        let Some(owner) = request.owner.filter(|owner| owner.view != View::Generic) else { return Ok(()) };
+        let (value, is_reference) = (owner.autoderef(), owner.kind == Kind::Ref);
+        let mut rivals = self.serving(&Ty::reference(value.clone()), name, span);
+        rivals.retain(|rival| rival.origin >= Origin::UserTrait);
+        if rivals.is_empty() || self.definition.origin == Origin::Library {
             return Ok(());
-        };
-        let is_for_reference = |it: &Arc<Definition>| matches!(it.ast.owner, Some(Type::Ref { .. }));
-        let own = self
-            .serving(owner, name, span)
-            .into_iter()
-            .filter(is_for_reference)
-            .find_map(|it| it.ast.implements.clone());
-        match own {
-            Some(own) if !self.serving(owner.autoderef(), name, span).is_empty() => {
-                let message = format!(
-                    "a kernel cannot tell the `{name}` of `{owner}` from that of its target; write \
-                     `<Type as {own}>::{name}(..)`, or call it on the value"
-                );
-                Err(self.error(span, message))
-            }
-            _ => Ok(()),
         }
+        let own = self.serving(value, name, span);
+        let is_built_in = own.iter().any(|it| it.origin == Origin::Library);
+        let is_comparison = ["eq", "ne", "lt", "le", "gt", "ge", "cmp", "partial_cmp"].contains(&name);
+        let is_doubtful = |rival: &&Arc<Definition>| {
+            let is_named = matches!(rival.ast.owner, Some(Type::Ref { .. }));
+            let is_standard = ["PartialEq", "PartialOrd", "Ord"].iter().any(|it| rival.is_standard(it));
+            is_built_in && (is_named || is_reference)
+                || is_reference && (is_named && !own.is_empty() || is_comparison && !is_standard)
+        };
+        let Some(rival) = rivals.iter().find(is_doubtful) else { return Ok(()) };
+        let rival = rival.ast.implements.as_deref().unwrap_or("Trait");
+        let message = format!(
+            "a kernel cannot tell the `{name}` of `{value}` from that of a reference to it; write \
+             `<Type as {rival}>::{name}(..)`, or rename that method"
+        );
+        Err(self.error(span, message))
     }
 
     /// Whether a method of a vector means glam's swizzle, though a trait of the user's may have its name too.
