@@ -1,6 +1,11 @@
 //! Kernels that rustc accepts and the checker refuses.
 #![allow(dead_code, reason = "they are checked, and most are never launched")]
 
+mod doubles;
+mod written;
+
+use std::path::Path;
+
 use eddy_runtime::Error;
 
 use super::*;
@@ -284,254 +289,6 @@ fn bound_literal(cells: &mut Field<bool>) {
     cells[0] = doubles_to_less(true, 200); // error: only a bound says what `K` is
 }
 
-mod written {
-    use super::*;
-
-    #[derive(Element, Copy)]
-    struct Edge(i32, i32);
-
-    impl PartialEq for Edge {
-        fn eq(&self, other: &Self) -> bool {
-            self.0 + self.1 == other.0 + other.1
-        }
-    }
-
-    #[expect(clippy::non_canonical_clone_impl)]
-    impl Clone for Edge {
-        fn clone(&self) -> Self {
-            Self(self.1, self.0)
-        }
-    }
-
-    impl Debug for Edge {
-        fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            write!(f, "{}-{}", self.0, self.1)
-        }
-    }
-
-    #[kernel]
-    pub fn equal(cells: &mut Field<i32>) {
-        cells[0] = i32::from(Edge(cells[0], cells[1]) == Edge(2, 1)); // error: put `#[func]` on its `impl` block
-    }
-
-    #[kernel]
-    fn equal_inside(edges: &Field<Edge>) -> bool {
-        (1, Some(edges[0])) != (1, Some(edges[1])) // error: kernels have no `eq` operator for `Edge`
-    }
-
-    #[kernel]
-    #[expect(clippy::clone_on_copy)]
-    fn cloned(edges: &mut Field<Edge>) {
-        edges[0] = edges[1].clone(); // error: a kernel cannot see `Edge::clone`
-    }
-
-    #[kernel]
-    fn shown(edges: &Field<Edge>) {
-        println!("{:?}", edges[0]); // error: can show only a derived `Debug`
-    }
-
-    #[derive(Element, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-    struct Rank(i32);
-
-    impl Rank {
-        pub fn default() -> Self {
-            Self(9)
-        }
-
-        fn min(self, _: Self) -> Self {
-            self
-        }
-    }
-
-    #[kernel]
-    fn own_default(ranks: &mut Field<Rank>) {
-        ranks[0] = Rank::default(); // error: put `#[func]` on its `impl` block
-    }
-
-    #[kernel]
-    pub fn own_min(cells: &mut Field<i32>) {
-        cells[0] = Rank(cells[1]).min(Rank(0)).0; // error: `Rank` has a `min` of its own
-    }
-
-    #[func]
-    trait Scored: Sized {
-        fn score(&self) -> i32;
-
-        fn bonus(&self) -> i32 {
-            1
-        }
-    }
-
-    #[derive(Element, Clone, Copy)]
-    struct Player(i32);
-
-    #[func]
-    impl Scored for Player {
-        fn score(&self) -> i32 {
-            self.0
-        }
-    }
-
-    impl Player {
-        fn score(&self) -> i32 {
-            0
-        }
-
-        fn bonus(&self) -> i32 {
-            0
-        }
-    }
-
-    #[kernel]
-    fn hidden(players: &Field<Player>) -> i32 {
-        players[0].score() // error: `Player` has a `score` of its own
-    }
-
-    #[kernel]
-    fn hidden_provision(players: &Field<Player>) -> i32 {
-        players[0].bonus() // error: `Player` has a `bonus` of its own
-    }
-
-    impl From<Rank> for i32 {
-        fn from(rank: Rank) -> Self {
-            -rank.0
-        }
-    }
-
-    #[kernel]
-    fn converted(ranks: &Field<Rank>) -> i32 {
-        i32::from(ranks[0]) // error: put `#[func]` on the `impl` that Rust calls here
-    }
-
-    #[kernel]
-    fn converted_into(ranks: &Field<Rank>) -> i32 {
-        ranks[0].into() // error: put `#[func]` on the `impl` that Rust calls here
-    }
-
-    mod library {
-        #[eddy_runtime::func]
-        pub fn damped(x: i32) -> i32 {
-            x / 2
-        }
-    }
-
-    use library::*;
-
-    fn damped(x: i32) -> i32 {
-        x
-    }
-
-    #[func]
-    fn damp<T>(x: i32, _: T) -> i32 {
-        damped(x) // error: written::damped` is not available in kernels
-    }
-
-    #[kernel]
-    fn shadowed_in_generic_code(cells: &mut Field<i32>) {
-        cells[0] = damp(cells[1], true);
-    }
-
-    #[kernel]
-    fn shadowed(cells: &mut Field<i32>) {
-        cells[0] = damped(cells[1]); // error: written::damped` is not available in kernels
-    }
-}
-
-mod doubles {
-    use super::*;
-
-    #[derive(Element, Clone, Copy)]
-    struct Boxed<T>(T);
-
-    trait Light {}
-
-    impl Light for f32 {}
-
-    #[func]
-    impl<T: Light> Boxed<T> {
-        fn weight(self) -> i32 {
-            1
-        }
-    }
-
-    impl Boxed<i32> {
-        fn weight(self) -> i32 {
-            2
-        }
-    }
-
-    #[kernel]
-    fn bounded(cells: &Field<Boxed<i32>>) -> i32 {
-        cells[0].weight() // error: cannot tell which `impl` gives `Boxed<i32>` its `weight`
-    }
-
-    trait Graded {
-        fn grade(self) -> i32;
-    }
-
-    #[func]
-    impl Graded for inner::Stone {
-        fn grade(self) -> i32 {
-            1
-        }
-    }
-
-    mod inner {
-        use super::*;
-
-        #[derive(Element, Clone, Copy)]
-        pub struct Stone(i32);
-
-        impl Stone {
-            fn grade(self) -> i32 {
-                2
-            }
-        }
-
-        #[kernel]
-        fn private(stones: &Field<Stone>) -> i32 {
-            stones[0].grade() // error: `Stone` has a `grade` of its own
-        }
-
-        pub fn random_normal() -> f32 {
-            0.0
-        }
-    }
-
-    #[func]
-    trait Larger {
-        fn max(&self, other: i32) -> i32;
-    }
-
-    impl Larger for i32 {
-        fn max(&self, _: i32) -> i32 {
-            0
-        }
-    }
-
-    #[func]
-    fn larger(value: impl Larger) -> i32 {
-        value.max(1) // error: this is `Larger::max`; put `#[func]` on its `impl` for `i32`
-    }
-
-    #[kernel]
-    fn through_a_bound(cells: &Field<i32>) -> i32 {
-        larger(cells[0])
-    }
-
-    use inner::random_normal;
-
-    #[func]
-    fn noise<T>(_: T) -> f32 {
-        random_normal() // error: doubles::random_normal` is not available in kernels
-    }
-
-    #[kernel]
-    fn imported(cells: &mut Field<f32>) {
-        cells[0] = noise(true);
-    }
-}
-
 #[kernel]
 fn product(cells: &mut Field<i32>) {
     for i in par(1..cells.len()) {
@@ -588,17 +345,24 @@ fn no_field(a: i32) -> i32 /* error: it takes no field */ {
 #[test]
 fn each_error_points_at_its_line() {
     let Err(Error::Several(errors)) = check_kernels() else { panic!("expected several errors") };
-    let marked = (1..).zip(include_str!("errors.rs").lines()).filter_map(|(line, text)| {
+    let files = [
+        ("errors.rs", include_str!("errors.rs")),
+        ("errors/doubles.rs", include_str!("errors/doubles.rs")),
+        ("errors/written.rs", include_str!("errors/written.rs")),
+    ];
+    let lines = files.into_iter().flat_map(|(file, text)| (1..).zip(text.lines()).map(move |line| (file, line)));
+    let marked = lines.filter_map(|(file, (line, text))| {
         let (_, expected) = text.split_once(concat!(" error", ": "))?;
-        Some((line, expected.trim_end_matches(" */ {")))
+        Some((file, line, expected.trim_end_matches(" */ {")))
     });
-    let marked: Vec<(u32, &str)> = marked.collect();
-    for (line, expected) in &marked {
+    let marked: Vec<(&str, u32, &str)> = marked.collect();
+    for (file, line, expected) in &marked {
+        let path = Path::new(file!()).with_file_name(file);
         let is_it = |error: &Error| {
             matches!(error, Error::Compile { location, message, .. }
-                if location.file == file!() && location.line == *line && message.contains(expected))
+                if Path::new(&location.file) == path && location.line == *line && message.contains(expected))
         };
-        assert!(errors.iter().any(is_it), "no `{expected}` on line {line} among {errors:#?}");
+        assert!(errors.iter().any(is_it), "no `{expected}` on line {line} of {file} among {errors:#?}");
     }
     assert_eq!(errors.len(), marked.len(), "every other kernel of this suite compiles: {errors:#?}");
 }
