@@ -1,4 +1,4 @@
-//! What a device measures of itself: its memory, its kernels' times, and what waits for it.
+//! What a device measures of itself: its memory, its dispatches, its kernels' times, and what waits for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -47,6 +47,14 @@ impl Device {
     pub fn memory(&self) -> u64 {
         self.gpu().inspect(|gpu| gpu.make_room());
         self.meter().bytes.load(Relaxed)
+    }
+
+    /// How many compute dispatches its kernels have sent to the GPU so far. It is 0 on the other backends.
+    ///
+    /// A dispatch is one `par` loop, or one stretch of serial code that uses a field. It counts from its launch, also
+    /// if the GPU then skips it, so this does not wait. Uploads, copies and reads are not dispatches.
+    pub fn dispatches(&self) -> u64 {
+        self.gpu().map_or(0, |gpu| gpu.dispatches())
     }
 
     /// Starts to measure for [`Self::take_kernel_times`].

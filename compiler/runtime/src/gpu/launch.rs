@@ -85,6 +85,7 @@ impl Launch<'_> {
         let buffers = task.bind(&self.gpu.device, self.queue, self.groups, buffer);
         let buffers = buffers.map_err(|error| refused(self.kernel.name, error))?;
         self.queue.dispatch(self.kernel, (task, buffers), (shape, values), groups);
+        self.gpu.dispatches.fetch_add(1, Relaxed);
         (self.fetched, self.is_unchecked) = (None, true);
         Ok(())
     }

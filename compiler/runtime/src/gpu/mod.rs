@@ -48,6 +48,7 @@ pub struct Gpu {
     words_layout: wgpu::BindGroupLayout,
     health: Arc<Health>,
     waits: AtomicU64,
+    dispatches: AtomicU64,
     /// By the kernel's number: whether it is in [`State::kernels`], or on its way there.
     prepared: Mutex<HashMap<u32, Arc<OnceLock<()>>>>,
     /// A launch holds this from its first task to its last, so that no other comes between.
@@ -136,6 +137,7 @@ impl Gpu {
             words_layout,
             health,
             waits: AtomicU64::new(0),
+            dispatches: AtomicU64::new(0),
             prepared: Mutex::default(),
             state,
             dropping: None,
@@ -153,6 +155,10 @@ impl Gpu {
 
     pub fn waits(&self) -> u64 {
         self.waits.load(Relaxed)
+    }
+
+    pub fn dispatches(&self) -> u64 {
+        self.dispatches.load(Relaxed)
     }
 
     pub fn has_int64(&self) -> bool {

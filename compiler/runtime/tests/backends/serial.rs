@@ -166,3 +166,33 @@ fn a_loop_that_the_device_has_left_does_not_run_out_a_huge_count() {
     }
     everywhere(|device| assert_eq!(output(device, 2, count_to_three), [3, 3]));
 }
+
+#[test]
+fn a_gpu_counts_its_dispatches_and_the_skipped_ones_too() {
+    #[kernel]
+    fn double(values: &mut Field<i32>, rounds: i32) {
+        for _ in 0..rounds {
+            for i in par(&values) {
+                values[i] *= 2;
+            }
+        }
+    }
+    #[kernel]
+    fn double_up_to_4(values: &mut Field<i32>, rounds: i32) {
+        for _ in 0..rounds {
+            if values[0] >= 4 {
+                break;
+            }
+            double(values, 1);
+        }
+    }
+    everywhere(|device| {
+        let on_gpu = u64::from(device.backend() == Backend::Gpu);
+        let mut values = field(device, &[1; 5]);
+        double(&mut values, 7);
+        assert_eq!((values.to_vec(), device.dispatches()), (vec![128; 5], 7 * on_gpu));
+        double_up_to_4(&mut values, 20);
+        assert!(device.dispatches() >= 27 * on_gpu && (device.dispatches() > 0) == (on_gpu > 0));
+        assert_eq!((device.waits(), values.to_vec()), (0, vec![128; 5]));
+    });
+}
