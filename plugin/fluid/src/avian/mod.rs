@@ -1,5 +1,5 @@
 //! Lets fluids flow around avian's colliders, and push its bodies.
-#![allow(clippy::duplicate_mod, reason = "`bridge.rs` is compiled once for each dimension")]
+#![allow(clippy::duplicate_mod, reason = "each file here is compiled once for each dimension")]
 
 #[cfg(feature = "avian2d")]
 #[path = "."]
@@ -8,8 +8,13 @@ pub(crate) mod plane {
     use avian2d as avian;
     use bevy::prelude::*;
 
-    mod bridge;
-    pub(crate) use bridge::add;
+    mod bodies;
+    mod colliders;
+
+    pub(crate) fn add(app: &mut App) {
+        colliders::add(app);
+        bodies::add(app);
+    }
 
     fn lift(vector: Vec2) -> Vec3 {
         vector.extend(0.0)
@@ -37,8 +42,13 @@ pub(crate) mod space {
     use avian3d as avian;
     use bevy::prelude::*;
 
-    mod bridge;
-    pub(crate) use bridge::add;
+    mod bodies;
+    mod colliders;
+
+    pub(crate) fn add(app: &mut App) {
+        colliders::add(app);
+        bodies::add(app);
+    }
 
     fn lower(linear: Vec3, angular: Vec3) -> (Vec3, Vec3) {
         (linear, angular)
