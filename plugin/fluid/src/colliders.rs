@@ -9,8 +9,9 @@ pub(crate) const MOST_INVERSE_INERTIA: f32 = 1e15;
 
 /// Keeps fluid out of its shape. However thin that is, it acts as at least 1.5 cells thick, and does not leak.
 ///
-/// Move its entity in `FixedUpdate`, and it pushes the fluid along. A move that is faster than the fluid can go is a
-/// jump, after which what is inside is eased out. With a [`FluidBody`] on its entity or above it, the fluid moves it.
+/// Move its entity, in any schedule, and it pushes the fluid along. A move that is faster than the fluid can go, or is
+/// made in a pause, is a jump, after which what is inside is eased out. With a [`FluidBody`] on its entity or above it,
+/// the fluid moves it.
 #[derive(Component, Clone, Debug)]
 #[require(Transform)]
 #[non_exhaustive]
@@ -70,6 +71,8 @@ pub struct FluidBody {
     pub angular_velocity: Vec3,
     pub(crate) force: Vec3,
     pub(crate) torque: Vec3,
+    /// The force of gravity, where the physics is known. It otherwise follows from the fluid's gravity.
+    pub(crate) weight: Option<Vec3>,
 }
 
 impl FluidBody {
@@ -79,13 +82,13 @@ impl FluidBody {
         let inverses = Vec3::select(inertia.cmpeq(Vec3::ZERO), Vec3::ZERO, inertia.recip());
         let (inverse_mass, inverse_inertia) = (mass.recip(), Mat3::from_diagonal(inverses));
         let [center_of_mass, velocity, angular_velocity, force, torque] = [Vec3::ZERO; 5];
-        Self { inverse_mass, inverse_inertia, center_of_mass, velocity, angular_velocity, force, torque }
+        Self { inverse_mass, inverse_inertia, center_of_mass, velocity, angular_velocity, force, torque, weight: None }
     }
 
     /// The force of all fluids in this tick, in world space.
     ///
     /// Over time it adds up to the body's [`FluidImpulse`]s. Where those are late it foresees them, and later makes up
-    /// for the difference.
+    /// for the difference. While the `SimulationClock` is paused it is the force that holds the body in the fluid.
     pub fn force(&self) -> Vec3 {
         self.force
     }

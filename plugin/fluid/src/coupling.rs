@@ -5,7 +5,10 @@ use bevy::prelude::*;
 use bevy_eddy::Decompose;
 
 use crate::FluidBody;
+use crate::path::{Pace, Resumption};
 use crate::solver::{Body, Extent, Wrench};
+use crate::staging::Level;
+use crate::tracks::Tracks;
 
 /// The weight of the newest tick in the estimate of a body's load. More would let a light body on the ground rattle.
 const NEWEST_LOAD: f32 = 0.3;
@@ -14,10 +17,22 @@ const IMMOVABLE: f32 = 1e-18;
 
 #[derive(Default)]
 pub(crate) struct Coupling {
+    /// The number of the run of the fixed schedules that was its last tick.
+    run: Option<u64>,
     pub drift: Drift,
-    /// Each collider's body, and where it was on that, or else in the volume.
-    pub places: EntityHashMap<(Option<Entity>, Isometry3d)>,
+    pub tracks: Tracks,
+    pub level: Level,
     pub ledgers: EntityHashMap<Ledger>,
+}
+
+impl Coupling {
+    /// Notes that this run of the fixed schedules is a tick.
+    pub fn resume(&mut self, run: u64) -> Option<Resumption> {
+        match self.run.replace(run) {
+            None => Some(Resumption::Restore),
+            Some(last) => (last + 1 != run).then_some(Resumption::Pause),
+        }
+    }
 }
 
 /// How the volume moves through the world.
@@ -27,17 +42,74 @@ pub(crate) struct Drift {
     /// Its last move, and the last one that was no jump.
     last: Wrench,
     velocity: Wrench,
+    /// The fluid's top speed in the last tick.
+    top_speed: f32,
 }
 
 impl Drift {
-    /// Its velocity, now that it is at `place`. It can have any, so only a sudden change of over `top_speed` is a jump.
-    pub fn follow(&mut self, place: Isometry3d, time: f32, reach: f32, top_speed: f32) -> Wrench {
+    /// Goes to `place` in a tick. What has moved it during a break says nothing of its velocity.
+    pub fn follow(&mut self, place: Isometry3d, extent: Extent, pace: Pace) -> View {
+        self.top_speed = pace.top_stride / pace.simulated;
+        if pace.resumption == Some(Resumption::Pause) {
+            self.place = Some(place);
+            return self.view(place, extent);
+        }
+        self.wait(place, extent, pace.tick)
+    }
+
+    /// Goes to `place` in `time`. It can have any velocity, so only a sudden change of over the top speed is a jump.
+    pub fn wait(&mut self, place: Isometry3d, extent: Extent, time: f32) -> View {
         let now = motion(self.place.replace(place).unwrap_or(place), place, time);
-        let earlier = [std::mem::replace(&mut self.last, now), self.velocity];
-        if earlier.into_iter().any(|earlier| (now - earlier).fastest_within(reach) < top_speed) {
+        let (earlier, reach) = ([std::mem::replace(&mut self.last, now), self.velocity], 2.0 * extent.half.length());
+        if earlier.into_iter().any(|earlier| (now - earlier).fastest_within(reach) < self.top_speed) {
             self.velocity = now;
         }
-        self.velocity
+        self.view(place, extent)
+    }
+
+    fn view(&self, place: Isometry3d, extent: Extent) -> View {
+        let turn = place.rotation.inverse();
+        View { turn, drift: self.velocity.turned(turn), extent }
+    }
+}
+
+/// How a volume sees the world's bodies.
+#[derive(Clone, Copy)]
+pub(crate) struct View {
+    /// From the world's axes to its own.
+    turn: Quat,
+    /// The velocity of its origin, along its own axes.
+    drift: Wrench,
+    extent: Extent,
+}
+
+impl View {
+    /// The row of a body whose entity is at `place` in the volume, with no load.
+    pub fn row_of(self, body: &FluidBody, place: Isometry3d) -> Body {
+        let velocity = Wrench { linear: body.velocity, angular: body.angular_velocity };
+        let pivot = self.extent.flatten(place * body.center_of_mass);
+        let velocity = in_plane(velocity.turned(self.turn) - self.drift.at(pivot), self.extent);
+        let axes = Mat3::from_quat(place.rotation);
+        let mut inverse_inertia = axes * body.inverse_inertia * axes.transpose();
+        if self.extent.is_flat() {
+            inverse_inertia = Mat3::from_diagonal(Vec3::Z * inverse_inertia.z_axis.z);
+        }
+        Body { inverse_mass: body.inverse_mass, inverse_inertia, ..Body::kinematic(pivot, velocity) }
+    }
+
+    /// The force of gravity on a body. `gravity` is the fluid's, along the volume's axes.
+    pub fn weight_of(self, body: &FluidBody, gravity: Vec3) -> Wrench {
+        let like_fluid = if body.inverse_mass > IMMOVABLE { gravity / body.inverse_mass } else { Vec3::ZERO };
+        let linear = body.weight.map_or(like_fluid, |weight| self.extent.flatten(self.turn * weight));
+        Wrench { linear, angular: Vec3::ZERO }
+    }
+}
+
+/// The impulse that changes a body's velocity by `change`, along the axes on which any does.
+fn impulse_for(body: &Body, change: Wrench) -> Wrench {
+    Wrench {
+        linear: if body.inverse_mass > IMMOVABLE { change.linear / body.inverse_mass } else { Vec3::ZERO },
+        angular: invert(body.inverse_inertia) * change.angular,
     }
 }
 
@@ -77,54 +149,64 @@ pub(crate) struct Ledger {
     usual: Wrench,
     /// The velocity that the body would have now, had nothing but this fluid acted on it.
     expected: Option<Wrench>,
+    /// The force of all but this fluid, of late.
+    load: Wrench,
+    /// Whether the last report had an impulse for it.
+    pub is_wet: bool,
+    hold: Option<Hold>,
+}
+
+/// A body in a paused fluid.
+struct Hold {
+    /// As it was when the pause began.
+    before: Body,
+    /// Where it was last, and the force of all but the fluid.
+    place: Isometry3d,
+    load: Wrench,
 }
 
 impl Ledger {
-    pub fn new(since: u64) -> Self {
-        Self { since, ..default() }
+    /// Until the body's motion shows more, its `weight` is all that is known to act on it.
+    pub fn new(since: u64, weight: Wrench) -> Self {
+        Self { since, load: weight, ..default() }
     }
 
     pub fn is_settled(&self) -> bool {
         self.pending == 0
     }
 
-    /// The body's row for a tick. `place` is its entity's, `frame` is the volume's rotation, and `drift` is
-    /// the velocity of the volume's origin, along its own axes.
-    pub fn send(
-        &mut self,
-        row: i32,
-        body: &FluidBody,
-        place: Isometry3d,
-        (frame, drift): (Quat, Wrench),
-        extent: Extent,
-        tick: f32,
-    ) -> Body {
-        let velocity = Wrench { linear: body.velocity, angular: body.angular_velocity };
-        let pivot = extent.flatten(place * body.center_of_mass);
-        let velocity = in_plane(velocity.turned(frame.inverse()) - drift.at(pivot), extent);
-        let axes = Mat3::from_quat(place.rotation);
-        let mut inverse_inertia = axes * body.inverse_inertia * axes.transpose();
-        if extent.is_flat() {
-            inverse_inertia = Mat3::from_diagonal(Vec3::Z * inverse_inertia.z_axis.z);
+    /// Completes the body's row for a tick, which has the number `row`.
+    pub fn send(&mut self, row: i32, body: Body, extent: Extent, tick: f32) -> Body {
+        if let Some(Hold { before, .. }) = self.hold.take() {
+            // A body that the pause has stopped goes on as it was, unless the game has put it somewhere else.
+            let [was, is] = [before, body].map(|it| it.velocity.fastest_within(extent.cell));
+            if is < 0.5 * was && body.pivot.distance(before.pivot) < extent.cell + was * tick {
+                self.unpaid += impulse_for(&body, before.velocity - body.velocity);
+            }
+            self.expected = None;
         }
-        // Gravity, contacts and joints show in how the velocity differs from what was expected.
-        let surprise = self.expected.map_or(default(), |expected| velocity - expected);
-        let newest = Wrench {
-            linear: if body.inverse_mass > IMMOVABLE { surprise.linear / body.inverse_mass } else { Vec3::ZERO },
-            angular: invert(inverse_inertia) * surprise.angular,
-        };
-        let earlier = self.sent.map_or(default(), |(_, sent)| sent.load);
-        let sent = Body {
-            load: earlier + (newest * tick.recip() - earlier) * NEWEST_LOAD,
-            inverse_mass: body.inverse_mass,
-            inverse_inertia,
-            earlier: self.sent.map(|(row, _)| row),
-            arrived: std::mem::take(&mut self.arrived),
-            unpaid: self.unpaid,
-            ..Body::kinematic(pivot, velocity)
-        };
+        // Gravity, contacts and joints show in how the velocity differs from what was expected. So would a new mass.
+        if let Some((expected, (_, sent))) = self.expected.zip(self.sent)
+            && (body.inverse_mass - sent.inverse_mass).abs() <= 0.1 * sent.inverse_mass
+            && (body.inverse_mass > IMMOVABLE || body.inverse_inertia != Mat3::ZERO)
+        {
+            self.load += (impulse_for(&body, body.velocity - expected) * tick.recip() - self.load) * NEWEST_LOAD;
+        }
+        let (earlier, arrived) = (self.sent.map(|(row, _)| row), std::mem::take(&mut self.arrived));
+        let sent = Body { load: self.load, earlier, arrived, unpaid: self.unpaid, ..body };
         self.sent = Some((row, sent));
         sent
+    }
+
+    /// The impulse that keeps the body still for a `tick` of a pause. Its entity is at `place`.
+    pub fn hold(&mut self, body: Body, place: Isometry3d, tick: f32) -> Wrench {
+        let hold = self.hold.get_or_insert(Hold { before: body, place, load: self.load });
+        let momentum = impulse_for(&body, body.velocity);
+        // If it has moved then its physics runs, and its momentum is from a load that was not foreseen.
+        if std::mem::replace(&mut hold.place, place) != place {
+            hold.load += momentum * (NEWEST_LOAD / tick);
+        }
+        (hold.load * tick + momentum) * -1.0
     }
 
     /// Notes that a report is on its way.
@@ -136,7 +218,7 @@ impl Ledger {
         if report >= self.since {
             // The later impulses are, the less one of them may change what is foreseen.
             self.usual += (impulse - self.usual) * (2.0 + 2.0 * self.pending as f32).recip();
-            self.pending -= 1;
+            (self.pending, self.is_wet) = (self.pending - 1, impulse != default());
             self.arrived += impulse;
             self.unpaid += impulse;
         }

@@ -28,12 +28,16 @@
 
 #[cfg(any(feature = "avian2d", feature = "avian3d"))]
 mod avian;
+mod changes;
 mod check;
 mod colliders;
 mod coupling;
 mod forces;
+mod hierarchy;
 mod look;
 mod material;
+mod path;
+mod pause;
 mod plugin;
 mod sensors;
 mod shape;
@@ -43,6 +47,7 @@ mod staging;
 mod state;
 mod surroundings;
 mod tick;
+mod tracks;
 mod volume;
 
 pub use bevy_eddy::{Error, SnapshotError};

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 
-use crate::{FluidImpulse, sensors, state, tick};
+use crate::{FluidImpulse, changes, pause, sensors, state, tick};
 
 /// Simulates and draws every [`Fluid`](crate::Fluid). It needs an `EddyPlugin`, before it or after it.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +22,9 @@ impl Plugin for FluidPlugin {
     fn build(&self, app: &mut App) {
         let prepare = || state::prepare.run_if(resource_exists::<Compute>);
         let time_passes = |time: Res<Time>| !time.delta().is_zero();
-        let simulate = (prepare(), tick::release, tick::tick.run_if(simulating).run_if(time_passes), sensors::show);
+        let advance = (tick::tick.run_if(simulating), pause::hold.run_if(not(simulating))).chain().run_if(time_passes);
+        let simulate = (prepare(), changes::begin_run, tick::release, advance, sensors::show);
+        changes::add(app);
         app.add_message::<FluidImpulse>()
             .add_systems(
                 PreUpdate,

@@ -1,13 +1,19 @@
 //! Making one volume's scene from the entities around it.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use bevy::prelude::*;
 
-use crate::check::Checked;
-use crate::coupling::{Coupling, Ledger, in_plane, motion};
+use crate::check::{Checked, Complaints};
+use crate::coupling::{Coupling, Ledger, in_plane};
+use crate::hierarchy::Line;
 use crate::material::Matter;
+use crate::path::Pace;
 use crate::shape::{Atlas, Pose, Region};
 use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps, Wrench};
 use crate::surroundings::{Found, Surroundings};
+use crate::tracks::{Mover, Tracks, Viewpoint};
 use crate::{FluidCollider, FluidShape};
 
 /// The most places that a fill looks at. A driver takes a long launch for a hang.
@@ -21,30 +27,53 @@ pub(crate) struct Cast {
     /// With those that are off, and without.
     pub emitters: Vec<Entity>,
     pub running: Vec<Entity>,
-    pub colliders: Vec<Entity>,
+    still: Arc<[Entity]>,
+    moving: Vec<Entity>,
     /// Each body that the fluid can touch, and the rows of its colliders.
-    pub bodies: Vec<(Entity, std::ops::Range<usize>)>,
+    pub bodies: Vec<(Entity, Range<i32>)>,
     pub sensors: Vec<Entity>,
     pub probes: Vec<Entity>,
 }
 
+impl Cast {
+    pub fn collider(&self, row: i32) -> Entity {
+        self.still.get(row as usize).copied().unwrap_or_else(|| self.moving[row as usize - self.still.len()])
+    }
+}
+
+/// The colliders that stand still within reach of a volume, as the device has them. They are in the order of their entities.
+#[derive(Default)]
+pub(crate) struct Level {
+    entities: Arc<[Entity]>,
+    rows: Vec<Collider>,
+    is_on_device: bool,
+}
+
 pub(crate) struct Staging<'a> {
-    /// The volume's place in the world.
-    frame: Isometry3d,
+    volume: &'a Line<'a>,
     extent: Extent,
     atlas: &'a mut Atlas,
+    /// Whether the samples of the level's colliders are no longer where their rows say.
+    has_atlas_moved: bool,
     scene: Scene,
     cast: Cast,
     /// That of each of the scene's emitters.
     rates: Vec<f32>,
 }
 
+/// Each of `all` that is within reach of a volume, with its pose there.
+fn seen_from<'a, C, T: Copy>(volume: &Line, all: &[Found<'a, C, T>]) -> Vec<(Entity, Pose, &'a C, T)> {
+    let seen =
+        |it: &Found<'a, C, T>| Some((it.entity, it.line.seen_from(volume, Vec3::ONE)?, it.component, it.checked));
+    all.iter().filter_map(seen).collect()
+}
+
 impl<'a> Staging<'a> {
     /// Takes all that does not depend on the substeps.
-    pub fn new(all: &Surroundings, frame: Isometry3d, extent: Extent, atlas: &'a mut Atlas) -> Self {
-        atlas.begin_tick();
-        let mut this = Self { frame, extent, atlas, scene: default(), cast: default(), rates: Vec::new() };
-        for &Found { entity, pose, component, checked } in &all.fills {
+    pub fn new(all: &Surroundings, volume: &'a Line<'a>, extent: Extent, atlas: &'a mut Atlas) -> Self {
+        let (has_atlas_moved, (scene, cast, rates)) = (atlas.begin_tick(), default());
+        let mut this = Self { volume, extent, atlas, has_atlas_moved, scene, cast, rates };
+        for (entity, pose, component, checked) in seen_from(volume, &all.fills) {
             if let Some(source) = this.source(&component.shape, pose, checked, component.velocity) {
                 let (centre, reach) = (source.region.centre, source.region.reach(extent));
                 let size = (centre + reach).min(extent.half) - (centre - reach).max(-extent.half);
@@ -59,7 +88,7 @@ impl<'a> Staging<'a> {
                 }
             }
         }
-        for &Found { entity, pose, component, checked } in &all.emitters {
+        for (entity, pose, component, checked) in seen_from(volume, &all.emitters) {
             if this.point(pose).is_some() {
                 this.cast.emitters.push(entity);
                 let source = this.source(&component.shape, pose, checked, component.velocity);
@@ -70,38 +99,39 @@ impl<'a> Staging<'a> {
                 }
             }
         }
-        for &Found { pose, component, .. } in all.drains.iter().filter(|drain| drain.component.is_open) {
+        for (_, pose, component, ()) in seen_from(volume, &all.drains).into_iter().filter(|drain| drain.2.is_open) {
             let region = this.region(&component.shape, pose);
             this.scene.drains.extend(region);
         }
-        for &Found { pose, component, .. } in &all.forces {
+        for (_, pose, component, ()) in seen_from(volume, &all.forces) {
             let region = this.region(&component.shape, pose);
-            this.scene.forces.extend(region.map(|region| component.over(region, pose.seen_from(frame))));
+            this.scene.forces.extend(region.map(|region| component.over(region, pose)));
         }
-        for &Found { entity, pose, component, .. } in &all.sensors {
+        for (entity, pose, component, ()) in seen_from(volume, &all.sensors) {
             if let Some(region) = this.region(&component.shape, pose) {
                 this.scene.sensors.push(region);
                 this.cast.sensors.push(entity);
             }
         }
+        let probes = seen_from(volume, &all.probes).into_iter();
         (this.cast.probes, this.scene.probes) =
-            all.probes.iter().filter_map(|probe| Some((probe.entity, this.point(probe.pose)?))).unzip();
+            probes.filter_map(|(entity, pose, ..)| Some((entity, this.point(pose)?))).unzip();
         this
     }
 
     fn point(&self, pose: Pose) -> Option<Vec3> {
-        let point = self.extent.flatten(pose.seen_from(self.frame).place.translation.into());
+        let point = self.extent.flatten(pose.place.translation.into());
         // What stands on a wall is inside, however it is rounded.
         let nearest = point.clamp(-self.extent.half, self.extent.half);
         (point.distance(nearest) < 0.5 * self.extent.cell).then_some(nearest)
     }
 
     fn region(&mut self, shape: &FluidShape, pose: Pose) -> Option<Region> {
-        Region::new(shape, pose.seen_from(self.frame), self.extent, 0.0, self.atlas)
+        Region::new(shape, pose, self.extent, 0.0, self.atlas)
     }
 
     fn source(&mut self, shape: &FluidShape, pose: Pose, matter: Matter, velocity: Vec3) -> Option<Source> {
-        let velocity = pose.seen_from(self.frame).direction(velocity);
+        let velocity = pose.direction(velocity);
         self.region(shape, pose).map(|region| Source { region, matter, velocity })
     }
 
@@ -120,70 +150,116 @@ impl<'a> Staging<'a> {
         }
     }
 
-    /// Takes the colliders. `report` is the number of this tick's report, and `tick` its length.
-    pub fn couple(&mut self, all: &Surroundings, coupling: &mut Coupling, substeps: Substeps, report: u64, tick: f32) {
-        let (places, mut ledgers) = (std::mem::take(&mut coupling.places), std::mem::take(&mut coupling.ledgers));
-        let (frame, extent, size) = (self.frame, self.extent, 2.0 * self.extent.half.length());
-        // Where a collider starts the tick, and its velocity there over what carries it.
-        let mut sweep = |collider: &Found<FluidCollider>, body: Option<Entity>, carrier: Isometry3d| {
-            let on_carrier = collider.pose.seen_from(carrier).place;
-            coupling.places.insert(collider.entity, (body, on_carrier));
-            let pose = collider.pose.seen_from(frame);
-            let swept = places.get(&collider.entity).filter(|(old, _)| *old == body).and_then(|&(_, from)| {
-                let (time, reach) = (substeps.duration(), collider.component.shape.reach(pose.scale).min(size));
-                let (velocity, carrier) = (motion(from, on_carrier, time), frame.inverse_mul(carrier));
-                let start = Pose { place: carrier * from, ..pose };
-                let is_jump = velocity.fastest_within(reach) >= substeps.top_speed;
-                (!is_jump).then(|| (start, in_plane(velocity.turned(carrier.rotation), extent)))
-            });
-            swept.unwrap_or((pose, default()))
-        };
-        for collider in &all.colliders {
-            let (pose, velocity) = sweep(collider, None, frame);
-            let body = Body::kinematic(extent.flatten(pose.place.translation.into()), velocity);
-            let rows = self.add_colliders([(collider, (pose, default()))], body, substeps);
+    /// Takes the colliders and the bodies. `frame` is the volume's place in the world, and `report` is the number of
+    /// this tick's report.
+    pub fn couple(
+        &mut self,
+        all: &Surroundings,
+        coupling: &mut Coupling,
+        (frame, report): (Isometry3d, u64),
+        (substeps, tick): (Substeps, f32),
+        complaints: &mut Complaints,
+    ) {
+        let (extent, simulated) = (self.extent, substeps.duration());
+        let (top_stride, resumption) = (substeps.top_speed * simulated, coupling.resume(all.watch.journal.run));
+        let pace = Pace { tick, simulated, top_stride, is_flat: extent.is_flat(), resumption };
+        let viewpoint = Viewpoint { line: self.volume, size: 2.0 * extent.half.length(), pace };
+        let (mut movers, suspects) = coupling.tracks.update(all, &viewpoint, complaints);
+        self.update_level(&mut coupling.level, all, &coupling.tracks, suspects);
+
+        movers.sort_by_key(|mover| mover.body);
+        let (free, mut carried) = movers.split_at(movers.partition_point(|mover| mover.body.is_none()));
+        for mover in free {
+            let origin = extent.flatten(mover.pose.place.translation.into());
+            let body = Body::kinematic(origin, in_plane(mover.velocity, extent));
+            let rows =
+                self.add_colliders(&[Mover { velocity: default(), ..*mover }], Isometry3d::IDENTITY, body, simulated);
             if !rows.is_empty() {
-                self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
+                self.scene.bodies.push(Body { first: rows.start, end: rows.end, ..body });
             }
         }
-        let drift = coupling.drift.follow(frame, tick, size, substeps.top_speed).turned(frame.rotation.inverse());
-        for (Found { entity, pose, component, .. }, colliders) in &all.bodies {
-            let mut ledger = ledgers.remove(entity).unwrap_or(Ledger::new(report));
-            let (row, place) = (self.scene.bodies.len() as i32, pose.seen_from(frame).place);
-            let body = ledger.send(row, component, place, (frame.rotation, drift), extent, tick);
-            let colliders = colliders.iter().map(|collider| (collider, sweep(collider, Some(*entity), pose.place)));
-            let rows = self.add_colliders(colliders, body, substeps);
+
+        let (view, mut ledgers) = (coupling.drift.follow(frame, extent, pace), std::mem::take(&mut coupling.ledgers));
+        for found @ &Found { entity, component, .. } in &all.bodies {
+            let colliders;
+            (colliders, carried) = carried.split_at(carried.partition_point(|mover| mover.body == Some(entity)));
+            let Some(Pose { place, .. }) = found.line.seen_from(self.volume, Vec3::ONE) else { continue };
+            let (mut body, mut carrier) = (view.row_of(component, place), place);
+            // The fluid cannot move a body through a volume that goes with it.
+            if found.carries(self.volume) {
+                (body, carrier) = (Body::kinematic(body.pivot, default()), Isometry3d::IDENTITY);
+            }
+            let new = || Ledger::new(report, view.weight_of(component, substeps.gravity));
+            let mut ledger = ledgers.remove(&entity).unwrap_or_else(new);
+            let body = ledger.send(self.scene.bodies.len() as i32, body, extent, tick);
+            let rows = self.add_colliders(colliders, carrier, body, simulated);
             if !rows.is_empty() {
                 ledger.expect();
-                self.cast.bodies.push((*entity, rows.clone()));
+                self.cast.bodies.push((entity, rows.clone()));
             }
             if !ledger.is_settled() {
-                self.scene.bodies.push(Body { first: rows.start as i32, end: rows.end as i32, ..body });
-                coupling.ledgers.insert(*entity, ledger);
+                self.scene.bodies.push(Body { first: rows.start, end: rows.end, ..body });
+                coupling.ledgers.insert(entity, ledger);
             }
         }
     }
 
-    /// Adds those that can reach the fluid in this tick, and gives their rows.
-    fn add_colliders<'b>(
-        &mut self,
-        colliders: impl IntoIterator<Item = (&'b Found<'b, FluidCollider>, (Pose, Wrench))>,
-        Body { pivot, velocity, .. }: Body,
-        substeps: Substeps,
-    ) -> std::ops::Range<usize> {
-        let first = self.scene.colliders.len();
-        for (Found { entity, component, .. }, (pose, own)) in colliders {
-            let margin = 4.0 * self.extent.cell + (velocity + own).linear.length() * substeps.duration();
-            if let Some(region) = Region::new(&component.shape, pose, self.extent, margin, self.atlas) {
-                let own = own.at(pivot - self.extent.flatten(pose.place.translation.into()));
-                self.scene.colliders.push(Collider { region, friction: component.friction, pivot, velocity, own });
-                self.cast.colliders.push(*entity);
+    /// Puts the level in the scene if any of its rows has changed. Only those of the `suspects` can have.
+    fn update_level(&mut self, level: &mut Level, all: &Surroundings, tracks: &Tracks, suspects: Vec<Entity>) {
+        let extent = self.extent;
+        let row_of = |entity, atlas: &mut Atlas| {
+            let (pose, (_, component)) = (tracks.still(entity)?, all.colliders.get(entity).ok()?);
+            let body = Body::kinematic(extent.flatten(pose.place.translation.into()), default());
+            collider(component, pose, default(), body, extent, 0.0, atlas)
+        };
+        let old_row = |entity| level.entities.binary_search(&entity).ok().map(|row| level.rows[row]);
+        if !level.is_on_device
+            || self.has_atlas_moved
+            || suspects.iter().any(|&it| row_of(it, self.atlas) != old_row(it))
+        {
+            let mut entities = [suspects, level.entities.to_vec()].concat();
+            entities.sort();
+            entities.dedup();
+            let (entities, rows): (Vec<_>, Vec<_>) =
+                self.atlas.keep(|atlas| entities.into_iter().filter_map(|it| Some((it, row_of(it, atlas)?))).unzip());
+            self.scene.still = Some((rows.clone(), extent));
+            *level = Level { entities: entities.into(), rows, is_on_device: true };
+        }
+        self.cast.still = level.entities.clone();
+    }
+
+    /// Adds those of a body's colliders that can reach the fluid in `time`, and gives their rows. Their poses and
+    /// velocities are relative to `carrier`.
+    fn add_colliders(&mut self, colliders: &[Mover], carrier: Isometry3d, body: Body, time: f32) -> Range<i32> {
+        let first = self.cast.still.len() + self.cast.moving.len();
+        for &Mover { entity, component, pose, velocity, .. } in colliders {
+            let pose = Pose { place: carrier * pose.place, ..pose };
+            let own = in_plane(velocity.turned(carrier.rotation), self.extent);
+            if let Some(row) = collider(component, pose, own, body, self.extent, time, self.atlas) {
+                self.scene.moving.push(row);
+                self.cast.moving.push(entity);
             }
         }
-        first..self.scene.colliders.len()
+        first as i32..(self.cast.still.len() + self.cast.moving.len()) as i32
     }
 
     pub fn finish(self) -> (Scene, Cast) {
         (Scene { samples: self.atlas.take_change(), ..self.scene }, self.cast)
     }
+}
+
+/// The row of a collider that can reach the fluid in `time`. `own` is the velocity of its origin over its body.
+fn collider(
+    component: &FluidCollider,
+    pose: Pose,
+    own: Wrench,
+    Body { pivot, velocity, .. }: Body,
+    extent: Extent,
+    time: f32,
+    atlas: &mut Atlas,
+) -> Option<Collider> {
+    let margin = 4.0 * extent.cell + (velocity + own).linear.length() * time;
+    let region = Region::new(&component.shape, pose, extent, margin, atlas)?;
+    let own = own.at(pivot - extent.flatten(pose.place.translation.into()));
+    Some(Collider { region, friction: component.friction, pivot, velocity, own })
 }

@@ -2,17 +2,22 @@
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
+use bevy_eddy::Compute;
 
-use crate::check::{self, Checked, Complaints};
+use crate::changes::{Changes, Frames, Watch};
+use crate::check::{Checked, Complaints};
+use crate::hierarchy::{Hierarchy, Line};
 use crate::material::Matter;
+use crate::path::Written;
 use crate::shape::Pose;
 use crate::{FluidBody, FluidCollider, FluidDrain, FluidEmitter, FluidFill, FluidForce, FluidProbe, FluidSensor};
 
 #[derive(SystemParam)]
 pub(crate) struct Entities<'w, 's> {
-    /// A `GlobalTransform` would be that of the last frame.
-    transforms: Query<'w, 's, &'static Transform>,
-    parents: Query<'w, 's, &'static ChildOf>,
+    pub hierarchy: Hierarchy<'w, 's>,
+    watch: Watch<'w, 's>,
+    clock: Res<'w, Time<Fixed>>,
+    compute: Option<Res<'w, Compute>>,
     fills: Query<'w, 's, (Entity, &'static FluidFill)>,
     emitters: Query<'w, 's, (Entity, &'static FluidEmitter)>,
     drains: Query<'w, 's, (Entity, &'static FluidDrain)>,
@@ -25,22 +30,48 @@ pub(crate) struct Entities<'w, 's> {
 /// A component that passed its checks, with what those gave.
 pub(crate) struct Found<'a, C, T = ()> {
     pub entity: Entity,
+    pub line: Line<'a>,
+    /// In the world.
     pub pose: Pose,
     pub component: &'a C,
     pub checked: T,
 }
 
-/// All that acts on fluids in a tick, in world space and in the order of the entities.
+impl<C, T> Found<'_, C, T> {
+    /// Whether its entity is that of `other`, or above it.
+    pub fn carries(&self, other: &Line) -> bool {
+        other.entities().any(|entity| entity == self.entity)
+    }
+}
+
+/// All that acts on fluids in a tick, in the order of the entities.
 pub(crate) struct Surroundings<'a> {
     pub fills: Vec<Found<'a, FluidFill, Matter>>,
     pub emitters: Vec<Found<'a, FluidEmitter, Matter>>,
     pub drains: Vec<Found<'a, FluidDrain>>,
     pub forces: Vec<Found<'a, FluidForce>>,
-    /// Those that have no body.
-    pub colliders: Vec<Found<'a, FluidCollider>>,
-    pub bodies: Vec<(Found<'a, FluidBody>, Vec<Found<'a, FluidCollider>>)>,
+    pub bodies: Vec<Found<'a, FluidBody>>,
+    /// With the bad ones.
+    all_bodies: Vec<Entity>,
     pub sensors: Vec<Found<'a, FluidSensor>>,
     pub probes: Vec<Found<'a, FluidProbe>>,
+    /// These are many, so each volume checks only those that have changed.
+    pub colliders: Query<'a, 'a, (Entity, &'static FluidCollider)>,
+    pub hierarchy: &'a Hierarchy<'a, 'a>,
+    pub watch: &'a Watch<'a, 'a>,
+    pub changes: Changes,
+    /// The frames since the last tick, and the timing of a move that was made in them.
+    pub frames: Option<(Frames, Written)>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn body(&self, entity: Entity) -> Option<&Found<'a, FluidBody>> {
+        self.bodies.binary_search_by_key(&entity, |body| body.entity).ok().map(|row| &self.bodies[row])
+    }
+
+    pub fn has_body(&self, entity: Entity) -> bool {
+        self.all_bodies.binary_search(&entity).is_ok()
+    }
 }
 
 impl Entities<'_, '_> {
@@ -50,54 +81,48 @@ impl Entities<'_, '_> {
         bodies: impl IntoIterator<Item = (Entity, &'a FluidBody)>,
         complaints: &mut Complaints,
     ) -> Surroundings<'a> {
-        let bodies = self.all(bodies, complaints, FluidBody::check);
-        let (mut bodies, mut colliders) = (Vec::from_iter(bodies.into_iter().map(|it| (it, Vec::new()))), Vec::new());
-        let check =
-            |it: &FluidCollider| it.shape.check().and(check::number("friction", it.friction, check::NOT_NEGATIVE));
-        for collider in self.all(self.colliders, complaints, check) {
-            match self
-                .line(collider.entity)
-                .find_map(|entity| bodies.binary_search_by_key(&entity, |(body, _)| body.entity).ok())
-            {
-                Some(row) => bodies[row].1.push(collider),
-                None => colliders.push(collider),
-            }
-        }
+        let mut bodies = Vec::from_iter(bodies);
+        bodies.sort_unstable_by_key(|&(entity, _)| entity);
         Surroundings {
             fills: self.all(self.fills, complaints, |it| it.shape.check().and(it.check())),
             emitters: self.all(self.emitters, complaints, |it| it.shape.check().and(it.check())),
             drains: self.all(self.drains, complaints, |it| it.shape.check()),
             forces: self.all(self.forces, complaints, |it| it.shape.check().and(it.check())),
-            colliders,
-            bodies,
+            all_bodies: bodies.iter().map(|&(entity, _)| entity).collect(),
+            bodies: self.all(bodies, complaints, FluidBody::check),
             sensors: self.all(self.sensors, complaints, |it| it.shape.check()),
             probes: self.all(self.probes, complaints, |_| Ok(())),
+            colliders: self.colliders,
+            hierarchy: &self.hierarchy,
+            watch: &self.watch,
+            changes: self.watch.changes(),
+            frames: self.frames(),
         }
     }
 
+    /// In deterministic mode nothing may depend on how ticks fall into frames.
+    fn frames(&self) -> Option<(Frames, Written)> {
+        let frames =
+            self.watch.journal.frames.filter(|_| !self.compute.as_ref().is_some_and(|it| it.is_deterministic()))?;
+        let (tick, overstep) = (self.clock.delta_secs(), self.clock.overstep().as_secs_f32());
+        let age = (frames.this - overstep).max(0.0);
+        Some((frames, Written::InFrame { length: frames.last, age, ahead: tick + overstep }))
+    }
+
     fn all<'a, C: Component, T>(
-        &self,
+        &'a self,
         components: impl IntoIterator<Item = (Entity, &'a C)>,
         complaints: &mut Complaints,
         check: impl Fn(&C) -> Checked<T>,
     ) -> Vec<Found<'a, C, T>> {
         let mut all = Vec::from_iter(components.into_iter().filter_map(|(entity, component)| {
-            let name = std::any::type_name::<C>().rsplit("::").next().unwrap_or_default();
-            let outcome = self.pose(entity).transpose()?.and_then(|pose| Ok((check(component)?, pose)));
+            let (name, line) =
+                (std::any::type_name::<C>().rsplit("::").next().unwrap_or_default(), self.hierarchy.line(entity));
+            let outcome = line.pose().transpose()?.and_then(|pose| Ok((check(component)?, pose)));
             let (checked, pose) = complaints.unless_bad(entity, name, outcome)?;
-            Some(Found { entity, pose, component, checked })
+            Some(Found { entity, line, pose, component, checked })
         }));
         all.sort_unstable_by_key(|found| found.entity);
         all
-    }
-
-    pub fn pose(&self, entity: Entity) -> Checked<Option<Pose>> {
-        let transforms = self.line(entity).map_while(|entity| self.transforms.get(entity).ok());
-        Pose::new(transforms.fold(bevy::math::Affine3A::IDENTITY, |inner, outer| outer.compute_affine() * inner))
-    }
-
-    /// The entity, and those above it.
-    fn line(&self, entity: Entity) -> impl Iterator<Item = Entity> {
-        std::iter::once(entity).chain(self.parents.iter_ancestors(entity))
     }
 }

@@ -8,6 +8,7 @@ use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
 
 use crate::check::{Checked, Complaints, LARGEST};
+use crate::hierarchy::Line;
 use crate::sensors::Readings;
 use crate::shape::Pose;
 use crate::solver::{Outcome, Wrench, either};
@@ -49,14 +50,16 @@ pub(crate) fn tick(
     let (mut emitting, mut frames) = (EntityHashSet::new(), Vec::new());
     for (entity, fluid) in &fluids {
         let Ok(state) = states.get_mut(entity) else { continue };
-        let frame = fluid.check().and_then(|()| frame_of(entities.pose(entity)?));
+        let line = all.hierarchy.line(entity);
+        let frame = fluid.check().and_then(|()| frame_of(line.pose()?));
         let Some(frame) = complaints.unless_bad(entity, "Fluid", frame) else { continue };
         let (number, state) = (*post.next, state.into_inner());
-        let (cast, outcome, needed) = match launch(fluid, state, frame, &all, number, time.delta_secs()) {
-            // Its state is about to be made again.
-            Err(Error::Lost) => continue,
-            launched => launched?,
-        };
+        let (cast, outcome, needed) =
+            match launch(fluid, state, (&line, frame), &all, number, time.delta_secs(), &mut complaints) {
+                // Its state is about to be made again.
+                Err(Error::Lost) => continue,
+                launched => launched?,
+            };
         if needed > state.substeps as f32 {
             complaints.warn(entity, "slow", || {
                 let (most, advice) = (fluid.max_substeps, "a shorter tick, a larger cell or softer materials");
@@ -84,12 +87,16 @@ pub(crate) fn tick(
     post.deliver(&mut states, &mut complaints);
     for (fluid, frame) in frames {
         for (&body, ledger) in &mut states.get_mut(fluid)?.coupling.ledgers {
-            let (load, (_, mut body)) = (ledger.pay().turned(frame.rotation), bodies.get_mut(body)?);
-            body.force += load.linear / time.delta_secs();
-            body.torque += load.angular / time.delta_secs();
+            give(&mut bodies.get_mut(body)?.1, ledger.pay().turned(frame.rotation), time.delta_secs());
         }
     }
     complaints.finish()
+}
+
+/// Adds an impulse, in world space, to a body's force for a `tick`.
+pub(crate) fn give(body: &mut FluidBody, impulse: Wrench, tick: f32) {
+    body.force += impulse.linear / tick;
+    body.torque += impulse.angular / tick;
 }
 
 /// It runs in a pause too.
@@ -99,7 +106,7 @@ pub(crate) fn release(mut bodies: Query<&mut FluidBody>) {
     }
 }
 
-fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
+pub(crate) fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
     match pose {
         Some(Pose { place, scale }) if scale.abs_diff_eq(Vec3::ONE, 1e-3) => Ok(place),
         Some(Pose { scale, .. }) => Err(format!("its entity has the scale {scale}; give it a size instead")),
@@ -111,18 +118,19 @@ fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
 fn launch(
     fluid: &Fluid,
     state: &mut FluidState,
-    frame: Isometry3d,
+    (line, frame): (&Line, Isometry3d),
     all: &Surroundings,
     report: u64,
     duration: f32,
+    complaints: &mut Complaints,
 ) -> Result<(Cast, bevy_eddy::Readback<Outcome>, f32), Error> {
     let extent = state.extent();
     let (history, budget) = either!(&mut state.solver, it => (&mut it.history, it.budget));
-    let mut staging = Staging::new(all, frame, extent, &mut state.atlas);
+    let mut staging = Staging::new(all, line, extent, &mut state.atlas);
     staging.matters().for_each(|matter| history.allow_for(matter));
     let (substeps, needed) = fluid.substeps(frame.rotation, extent, *history, duration);
     staging.count_emissions(history.ticks, budget, substeps);
-    staging.couple(all, &mut state.coupling, substeps, report, duration);
+    staging.couple(all, &mut state.coupling, (frame, report), (substeps, duration), complaints);
     let (scene, cast) = staging.finish();
     state.stage.set(&scene)?;
     state.substeps = substeps.count as u32;
@@ -134,8 +142,8 @@ fn launch(
 impl Post<'_, '_> {
     fn deliver(&mut self, states: &mut States, complaints: &mut Complaints) {
         for (tick, Report { number, fluid, frame, cast, outcome }) in self.reads.arrived() {
-            for (&collider, &wrench) in cast.colliders.iter().zip(&outcome.impulses) {
-                if wrench != default() && self.living.contains(collider) {
+            for (collider, wrench) in outcome.impulses.iter().map(|&(row, wrench)| (cast.collider(row), wrench)) {
+                if self.living.contains(collider) {
                     let Wrench { linear: impulse, angular: angular_impulse } = wrench.turned(frame.rotation);
                     self.impulses.write(FluidImpulse { collider, fluid, tick, impulse, angular_impulse });
                 }
@@ -146,7 +154,9 @@ impl Post<'_, '_> {
             }
             for (body, rows) in cast.bodies {
                 if let Some(ledger) = state.coupling.ledgers.get_mut(&body) {
-                    ledger.receive(number, outcome.impulses[rows].iter().fold(default(), |sum, &it| sum + it));
+                    let [first, end] =
+                        [rows.start, rows.end].map(|row| outcome.impulses.partition_point(|it| it.0 < row));
+                    ledger.receive(number, outcome.impulses[first..end].iter().fold(default(), |sum, it| sum + it.1));
                 }
             }
             state.count(fluid, outcome.tally, &cast.running);

@@ -15,7 +15,7 @@ const MOST_CELLS: f32 = 4096.0;
 #[derive(Component, Clone, Debug, PartialEq)]
 #[require(Transform, crate::FluidLook)]
 pub struct Fluid {
-    /// In world space. The default is 9.81 down y.
+    /// In world space. Until the game sets it, it is avian's `Gravity` where there is one, and otherwise 9.81 down y.
     pub gravity: Vec3,
     /// How stiff liquids are. A higher speed makes them harder to squeeze, and costs substeps in proportion.
     ///
@@ -27,13 +27,15 @@ pub struct Fluid {
     /// A tick that needs more substeps to be stable runs this many, and so in slow motion. The default is 100.
     pub max_substeps: u32,
     pub(crate) plan: Plan,
+    /// What `gravity` is as long as the game has not set it.
+    pub(crate) default_gravity: Option<Vec3>,
 }
 
 /// What a volume's memory is made for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
     size: Vec3,
-    is_flat: bool,
+    pub is_flat: bool,
     cell: f32,
     budget: Option<u32>,
     is_sparse: bool,
@@ -64,7 +66,8 @@ impl Fluid {
 
     fn new(size: Vec3, is_flat: bool, cell: f32) -> Self {
         let plan = Plan { size, is_flat, cell, budget: None, is_sparse: false };
-        Self { gravity: EARTH * Vec3::NEG_Y, speed_of_sound: None, wall_friction: 0.8, max_substeps: 100, plan }
+        let (gravity, default_gravity) = (EARTH * Vec3::NEG_Y, Some(EARTH * Vec3::NEG_Y));
+        Self { gravity, speed_of_sound: None, wall_friction: 0.8, max_substeps: 100, plan, default_gravity }
     }
 
     /// Sets the most particles that it can hold. Beyond that nothing more is added, and a warning says so once.
@@ -84,7 +87,7 @@ impl Fluid {
 
     /// Sets [`Self::gravity`].
     pub fn with_gravity(self, gravity: Vec3) -> Self {
-        Self { gravity, ..self }
+        Self { gravity, default_gravity: None, ..self }
     }
 
     /// Sets [`Self::speed_of_sound`].

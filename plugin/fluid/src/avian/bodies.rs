@@ -1,17 +1,23 @@
 //! Copies avian's bodies, and gives the fluids' forces back, in the dimension of the enclosing module.
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use bevy_eddy::Trace;
 
+use super::avian::math::Vector;
 use super::avian::prelude::*;
-use super::{inverse_inertia, lift, lift_angular, lower};
+use super::{OtherGravity, inverse_inertia, lift, lift_angular, lower};
 use crate::check::LARGEST;
 use crate::colliders::MOST_INVERSE_INERTIA;
-use crate::{FluidBody, FluidSystems};
+use crate::{Fluid, FluidBody, FluidSystems};
 
 /// The entity's [`FluidBody`] is a copy of avian's.
 #[derive(Component)]
 struct CopiedBody;
+
+/// Marks the dynamic bodies, so that a tick need not go through the static ones of a level.
+#[derive(Component)]
+struct Dynamic;
 
 pub(super) fn add(app: &mut App) {
     // Avian has the masses of new bodies after `Prepare`.
@@ -19,37 +25,74 @@ pub(super) fn add(app: &mut App) {
     app.configure_sets(FixedPostUpdate, between).add_systems(
         FixedPostUpdate,
         (
-            copy_bodies.after(PhysicsSystems::Prepare).before(FluidSystems),
-            push.run_if(is_running).after(FluidSystems).before(PhysicsSystems::StepSimulation),
-        ),
+            (copy_gravity, copy_bodies).after(PhysicsSystems::Prepare).before(FluidSystems),
+            push.after(FluidSystems).before(PhysicsSystems::StepSimulation),
+        )
+            .run_if(resource_exists::<Time<Physics>>.and_then(resource_exists::<Gravity>)),
+    );
+    app.add_observer(
+        |new: On<Insert, RigidBody>, kinds: Query<&RigidBody, Allow<Disabled>>, mut commands: Commands| {
+            match kinds.get(new.entity).is_ok_and(RigidBody::is_dynamic) {
+                true => commands.entity(new.entity).try_insert(Dynamic),
+                false => commands.entity(new.entity).try_remove::<Dynamic>(),
+            };
+        },
     );
 }
 
-type Masses<'a> = (&'a ComputedMass, &'a ComputedAngularInertia, &'a ComputedCenterOfMass, Option<&'a LockedAxes>);
-type Motion<'a> = (&'a RigidBody, &'a Rotation, &'a LinearVelocity, &'a AngularVelocity);
+/// A volume whose gravity the game has not set gets avian's, since bodies float right only if the two agree.
+fn copy_gravity(mut fluids: Query<&mut Fluid>, gravity: Res<Gravity>, others: Option<Res<OtherGravity>>) {
+    let gravity = lift(gravity.0);
+    let is_flat = lift(Vector::ONE).z == 0.0;
+    for mut fluid in fluids.iter_mut().filter(|fluid| fluid.plan.is_flat == is_flat || others.is_none()) {
+        match fluid.default_gravity {
+            Some(old) if old != fluid.gravity => fluid.default_gravity = None,
+            Some(old) if old != gravity && gravity.is_finite() => {
+                (fluid.gravity, fluid.default_gravity) = (gravity, Some(gravity))
+            }
+            _ => {}
+        }
+    }
+}
 
+type Masses<'a> = (&'a ComputedMass, &'a ComputedAngularInertia, &'a ComputedCenterOfMass, Option<&'a LockedAxes>);
+type Motion<'a> = (&'a Rotation, &'a LinearVelocity, &'a AngularVelocity, Option<&'a GravityScale>);
+
+/// The seconds that avian is about to step for each second of the tick.
+fn pace(physics: &Time<Physics>, tick: &Time) -> f32 {
+    // A paused clock still steps by what it was last advanced by.
+    let step = if physics.is_paused() { physics.delta() } else { tick.delta().mul_f64(physics.relative_speed_f64()) };
+    if tick.delta().is_zero() { 0.0 } else { step.div_duration_f32(tick.delta()) }
+}
+
+/// The copies are in the fluid's time. Where avian runs at half speed, a body moves half as far in a tick, and a force
+/// changes that way by a quarter as much. Where it stands still, the body is a wall.
 fn copy_bodies(
     mut commands: Commands,
-    bodies: Query<(Entity, Masses, Motion), Without<RigidBodyDisabled>>,
+    bodies: Query<(Entity, Masses, Motion), (With<Dynamic>, With<RigidBody>, Without<RigidBodyDisabled>)>,
     mut copies: Query<(Entity, &mut FluidBody), With<CopiedBody>>,
+    (physics, tick, gravity): (Res<Time<Physics>>, Res<Time>, Res<Gravity>),
 ) {
-    for (entity, _) in copies.iter().filter(|&(entity, _)| !bodies.get(entity).is_ok_and(|it| it.2.0.is_dynamic())) {
+    for (entity, _) in copies.iter().filter(|&(entity, _)| !bodies.contains(entity)) {
         commands.entity(entity).try_remove::<(CopiedBody, FluidBody)>();
     }
-    for (entity, (mass, inertia, centre, locked), (kind, rotation, linear, angular)) in &bodies {
-        if !kind.is_dynamic() {
-            continue;
-        }
+    let pace = pace(&physics, &tick);
+    for (entity, (mass, inertia, centre, locked), (rotation, linear, angular, gravity_scale)) in &bodies {
+        let locked = locked.copied().unwrap_or_default();
+        let is_locked = [0b100_000, 0b010_000, 0b001_000].map(|axis| locked.to_bits() & axis != 0);
+        let free = Vec3::select(is_locked.into(), Vec3::ZERO, lift(Vector::ONE));
+        let weight = free * lift(gravity.0) * mass.value() * gravity_scale.map_or(1.0, |scale| scale.0);
         // A speck counts as the lightest body that is allowed.
-        let inverse_inertia = inverse_inertia(inertia, locked.copied().unwrap_or_default(), rotation);
+        let inverse_inertia = inverse_inertia(inertia, locked, rotation) * pace.powi(2);
         let body = FluidBody {
-            inverse_mass: mass.inverse().min(LARGEST),
+            inverse_mass: (mass.inverse() * free.max_element() * pace.powi(2)).min(LARGEST),
             inverse_inertia: inverse_inertia / (inverse_inertia.trace() / (0.5 * MOST_INVERSE_INERTIA)).max(1.0),
             center_of_mass: lift(centre.0),
-            velocity: lift(linear.0),
-            angular_velocity: lift_angular(angular.0),
+            velocity: lift(linear.0) * pace,
+            angular_velocity: lift_angular(angular.0) * pace,
             force: Vec3::ZERO,
             torque: Vec3::ZERO,
+            weight: Some(if weight.is_finite() { weight } else { Vec3::ZERO }),
         };
         match copies.get_mut(entity) {
             Ok((_, mut copy)) => *copy = body,
@@ -58,13 +101,12 @@ fn copy_bodies(
     }
 }
 
-/// Only a step clears forces, so in a pause they would pile up.
-fn is_running(time: Option<Res<Time<Physics>>>) -> bool {
-    time.is_some_and(|time| !time.is_paused())
-}
-
 /// As a force, so that avian spreads it over its substeps as it does gravity.
-fn push(mut bodies: Query<(Forces, &FluidBody), With<CopiedBody>>) {
+fn push(mut bodies: Query<(Forces, &FluidBody), With<CopiedBody>>, physics: Res<Time<Physics>>, tick: Res<Time>) {
+    // Only a step clears forces, so without one they would pile up.
+    if pace(&physics, &tick) == 0.0 {
+        return;
+    }
     for (mut forces, body) in &mut bodies {
         let (force, torque) = lower(body.force, body.torque);
         forces.apply_force(force);

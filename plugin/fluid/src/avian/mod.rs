@@ -16,6 +16,11 @@ pub(crate) mod plane {
         bodies::add(app);
     }
 
+    #[cfg(feature = "avian3d")]
+    type OtherGravity = avian3d::prelude::Gravity;
+    #[cfg(not(feature = "avian3d"))]
+    type OtherGravity = super::NoGravity;
+
     fn lift(vector: Vec2) -> Vec3 {
         vector.extend(0.0)
     }
@@ -50,6 +55,11 @@ pub(crate) mod space {
         bodies::add(app);
     }
 
+    #[cfg(feature = "avian2d")]
+    type OtherGravity = avian2d::prelude::Gravity;
+    #[cfg(not(feature = "avian2d"))]
+    type OtherGravity = super::NoGravity;
+
     fn lower(linear: Vec3, angular: Vec3) -> (Vec3, Vec3) {
         (linear, angular)
     }
@@ -62,3 +72,8 @@ pub(crate) mod space {
         free * inertia.inverse().to_mat3() * free
     }
 }
+
+/// Stands for the gravity of the avian that is not built. An app that has both gives each volume its own dimension's.
+#[cfg(not(all(feature = "avian2d", feature = "avian3d")))]
+#[derive(bevy::prelude::Resource)]
+struct NoGravity;

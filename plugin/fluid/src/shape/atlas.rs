@@ -6,26 +6,43 @@ use super::{DistanceField, Sample};
 
 #[derive(Default)]
 pub(crate) struct Atlas {
-    /// Each with whether this tick has used it.
-    fields: Vec<(DistanceField, bool)>,
+    fields: Vec<(DistanceField, Use)>,
+    /// Whether the fields that are asked for now are kept.
+    is_keeping: bool,
     has_changed: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Use {
+    in_tick: bool,
+    is_kept: bool,
+}
+
 impl Atlas {
-    /// Drops what the last tick did not use.
-    pub fn begin_tick(&mut self) {
+    /// Drops what is not kept and the last tick did not use. It gives whether that has moved the rest.
+    pub fn begin_tick(&mut self) -> bool {
         let count = self.fields.len();
-        self.fields.retain_mut(|(_, is_used)| std::mem::take(is_used));
+        self.fields.retain_mut(|(_, it)| std::mem::take(&mut it.in_tick) || it.is_kept);
         self.has_changed |= self.fields.len() < count;
+        self.fields.len() < count
+    }
+
+    /// Keeps the fields that `work` uses until the next call, in place of those of the last.
+    pub fn keep<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.fields.iter_mut().for_each(|(_, it)| it.is_kept = false);
+        self.is_keeping = true;
+        let result = work(self);
+        self.is_keeping = false;
+        result
     }
 
     pub fn first_sample(&mut self, field: &DistanceField) -> i32 {
         let row = self.fields.iter().position(|(other, _)| Arc::ptr_eq(&other.0, &field.0)).unwrap_or_else(|| {
-            self.fields.push((field.clone(), true));
+            self.fields.push((field.clone(), Use::default()));
             self.has_changed = true;
             self.fields.len() - 1
         });
-        self.fields[row].1 = true;
+        self.fields[row].1 = Use { in_tick: true, is_kept: self.fields[row].1.is_kept || self.is_keeping };
         self.fields[..row].iter().map(|(other, _)| other.0.samples.len()).sum::<usize>() as i32
     }
 

@@ -13,7 +13,7 @@ use crate::solver::Extent;
 const THINNEST: f32 = 0.75;
 
 /// Where an entity is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Pose {
     pub place: Isometry3d,
     pub scale: Vec3,
@@ -42,14 +42,10 @@ impl Pose {
     pub fn direction(self, vector: Vec3) -> Vec3 {
         self.place.rotation * (vector * self.scale.signum())
     }
-
-    pub fn seen_from(self, frame: Isometry3d) -> Self {
-        Self { place: frame.inverse_mul(self.place), ..self }
-    }
 }
 
 /// A shape in a volume's space: all within `radius` of a box, or a distance field that fills the box.
-#[derive(Element, Clone, Copy)]
+#[derive(Element, Clone, Copy, PartialEq)]
 pub(crate) struct Region {
     pub centre: Vec3,
     pub axes: Mat3,

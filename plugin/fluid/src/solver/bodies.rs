@@ -10,8 +10,9 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 use bevy_eddy::{Error, Readback};
 
-use super::Substeps;
+use super::bins::Bins;
 use super::scene::upload;
+use super::{Scene, Substeps};
 use crate::shape::Region;
 
 /// A linear part and an angular one: of an impulse, of a force or of a velocity.
@@ -72,7 +73,7 @@ impl Wrench {
     }
 }
 
-#[derive(Element, Clone, Copy)]
+#[derive(Element, Clone, Copy, PartialEq)]
 pub(crate) struct Collider {
     pub region: Region,
     pub friction: f32,
@@ -147,6 +148,12 @@ pub(super) struct Bodies {
     impulses: Field<Wrench>,
     now: Field<Body>,
     earlier: Field<Body>,
+    /// What `colliders` is put together from, so that the host sends only those that move.
+    pub still: Field<Collider>,
+    moving: Field<Collider>,
+    pub bins: Bins,
+    /// The rows that have an impulse, so that the host reads only those.
+    pushed: List<(i32, Wrench)>,
 }
 
 impl Bodies {
@@ -157,19 +164,63 @@ impl Bodies {
             impulses: Field::zeros(device, 0)?,
             now: Field::zeros(device, 0)?,
             earlier: Field::zeros(device, 0)?,
+            still: Field::zeros(device, 0)?,
+            moving: Field::zeros(device, 0)?,
+            bins: Bins::new(device)?,
+            pushed: List::with_capacity(device, 0)?,
         })
     }
 
-    pub fn set(&mut self, bodies: &[Body], colliders: &[Collider]) -> Result<(), Error> {
+    pub fn set(&mut self, scene: &Scene) -> Result<(), Error> {
         std::mem::swap(&mut self.now, &mut self.earlier);
-        upload(&mut self.now, bodies)?;
-        upload(&mut self.colliders, colliders)?;
-        upload(&mut self.contacts, &vec![default(); colliders.len()])?;
-        upload(&mut self.impulses, &vec![default(); colliders.len()])
+        upload(&mut self.now, &scene.bodies)?;
+        upload(&mut self.moving, &scene.moving)?;
+        let (mut first, device) = (self.still.len(), self.still.device().clone());
+        if let Some((still, extent)) = &scene.still {
+            upload(&mut self.still, still)?;
+            self.bins.set(still, *extent)?;
+            first = 0;
+        }
+        let count = self.still.len() + self.moving.len();
+        if count != self.colliders.len() {
+            (self.contacts, self.impulses) = (Field::zeros(&device, count)?, Field::zeros(&device, count)?);
+            (self.pushed, self.colliders) = (List::with_capacity(&device, count)?, Field::zeros(&device, count)?);
+            first = 0;
+        }
+        if first < count {
+            assemble(&mut self.colliders, &self.still, &self.moving, first);
+        }
+        Ok(())
     }
 
-    pub fn read_impulses(&self) -> Readback<Vec<Wrench>> {
-        self.impulses.read_async()
+    /// Takes the tick's impulses, in the order of their rows.
+    pub fn read_impulses(&mut self) -> Readback<Vec<(i32, Wrench)>> {
+        if !self.colliders.is_empty() {
+            collect(&mut self.pushed, &mut self.impulses, &mut self.contacts);
+        }
+        self.pushed.read_async().map(|mut pushed| {
+            pushed.sort_unstable_by_key(|&(row, _)| row);
+            pushed
+        })
+    }
+}
+
+#[kernel(lazy)]
+fn assemble(colliders: &mut Field<Collider>, still: &Field<Collider>, moving: &Field<Collider>, first: i32) {
+    for row in par(first..colliders.len()) {
+        colliders[row] = if row < still.len() { still[row] } else { moving[row - still.len()] };
+    }
+}
+
+/// A collider that stands still has no body to take its contacts, so those add up over the tick.
+#[kernel(lazy)]
+fn collect(pushed: &mut List<(i32, Wrench)>, impulses: &mut Field<Wrench>, contacts: &mut Field<Contact>) {
+    pushed.clear();
+    for row in par(&impulses) {
+        let impulse = std::mem::take(&mut impulses[row]) + std::mem::take(&mut contacts[row]).impulse;
+        if impulse != Wrench::default() {
+            pushed.push((row, impulse));
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! is in three, and a flat volume is the plane of x and y.
 #![allow(clippy::duplicate_mod, reason = "`mpm` is compiled once for each dimension")]
 
+mod bins;
 mod bodies;
 pub(crate) mod plane;
 mod scene;

@@ -4,6 +4,7 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 use bevy_eddy::{Error, Readback};
 
+use super::Extent;
 use super::bodies::{Bodies, Body, Collider, Wrench};
 use crate::material::Matter;
 use crate::shape::{Region, Sample};
@@ -65,7 +66,10 @@ pub(crate) struct Scene {
     pub emitters: Vec<(Source, u32, i32)>,
     pub drains: Vec<Region>,
     pub forces: Vec<Force>,
-    pub colliders: Vec<Collider>,
+    /// The colliders that stand still, if they have changed. They have the first rows, and no body.
+    pub still: Option<(Vec<Collider>, Extent)>,
+    /// The colliders of the rows after those: first the ones that the game moves, and then the ones of its bodies.
+    pub moving: Vec<Collider>,
     pub bodies: Vec<Body>,
     pub sensors: Vec<Region>,
     pub probes: Vec<Vec3>,
@@ -77,7 +81,8 @@ pub(crate) struct Scene {
 pub(crate) struct Outcome {
     pub particles: i32,
     pub tally: Tally,
-    pub impulses: Vec<Wrench>,
+    /// Each collider that was pushed, by its row.
+    pub impulses: Vec<(i32, Wrench)>,
     pub gauges: Vec<Gauge>,
     pub soundings: Vec<Sounding>,
 }
@@ -115,7 +120,7 @@ impl Stage {
         }
         upload(&mut self.drains, &scene.drains)?;
         upload(&mut self.forces, &scene.forces)?;
-        self.bodies.set(&scene.bodies, &scene.colliders)?;
+        self.bodies.set(scene)?;
         upload(&mut self.sensors, &scene.sensors)?;
         upload(&mut self.gauges, &vec![default(); scene.sensors.len()])?;
         let soundings = scene.probes.iter().map(|&point| Sounding { point, depth: None, velocity: Vec3::ZERO });
@@ -123,7 +128,7 @@ impl Stage {
         upload(&mut self.soundings, &Vec::from_iter(soundings))
     }
 
-    pub(super) fn read(&self, particles: Readback<i32>) -> Readback<Outcome> {
+    pub(super) fn read(&mut self, particles: Readback<i32>) -> Readback<Outcome> {
         let counts = particles.zip(self.tally.read_async());
         let readings = self.gauges.read_async().zip(self.soundings.read_async());
         let all = counts.zip(readings).zip(self.bodies.read_impulses());

@@ -19,23 +19,36 @@ const LEAST_GRIP: f32 = 0.03;
 pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, substeps: Substeps) {
     let (last, top_speed) = (grid.shape() - 1, Vector::splat(substeps.top_speed));
     let (colliders, contacts) = (&stage.bodies.colliders, &mut stage.bodies.contacts);
+    let still = stage.bodies.still.len();
     let cell_volume = Vector::splat(extent.cell).element_product();
     // A node on a wall has half a cell of fluid.
     let drag = 2.0 * SKIN_FRICTION * substeps.dt / extent.cell;
+    let fall = lower(substeps.gravity) * substeps.dt;
+    // The next loop has as many buffers as a GPU may allow.
+    if !stage.forces.is_empty() {
+        for cell in par(&grid) {
+            let Node { fill, mass, flow, .. } = grid[cell];
+            if fill >= 1e-9 {
+                let (point, mut velocity) = (lift(position_of(to_vector(cell), extent)), flow / mass + fall);
+                for row in 0..stage.forces.len() {
+                    velocity = pushed(velocity, point, &stage.forces[row], &stage.samples, extent, substeps.dt);
+                }
+                grid[cell].flow = (velocity - fall) * mass;
+            }
+        }
+    }
     for cell in par(&grid) {
         let Node { fill, mass, grip, flow, .. } = grid[cell];
         if fill < 1e-9 {
             continue;
         }
         let (point, grip) = (lift(position_of(to_vector(cell), extent)), (grip / fill).max(LEAST_GRIP));
-        let mut velocity = flow / mass + lower(substeps.gravity) * substeps.dt;
-        for row in 0..stage.forces.len() {
-            velocity = pushed(velocity, point, &stage.forces[row], &stage.samples, extent, substeps.dt);
-        }
-        velocity = velocity.clamp(-top_speed, top_speed);
+        let mut velocity = (flow / mass + fall).clamp(-top_speed, top_speed);
 
         let (mut clearance, mut open) = (CLEAR, between_walls(cell, last));
-        for row in 0..colliders.len() {
+        let (first, end) = stage.bodies.bins.around(point);
+        for place in first..end + colliders.len() - still {
+            let row = if place < end { stage.bodies.bins.row(place) } else { still + place - end };
             let collider = &colliders[row];
             if !collider.region.is_near(point, CLEAR * extent.cell) {
                 continue;

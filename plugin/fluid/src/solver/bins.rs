@@ -1,0 +1,85 @@
+//! A coarse grid over the colliders that stand still, so that a point need not look at those which are far away.
+
+use bevy::prelude::*;
+use bevy_eddy::Error;
+use bevy_eddy::prelude::*;
+
+use super::scene::upload;
+use super::{Collider, Extent};
+
+/// A collider is in every bin that comes within this many cells of it.
+const MARGIN: f32 = 3.0;
+/// The least side of a bin, in cells.
+const SIDE: f32 = 3.0;
+/// The most words that the table has for each collider.
+const WORDS: f32 = 128.0;
+
+#[derive(KernelArg)]
+pub(super) struct Bins {
+    corner: Vec3,
+    side: f32,
+    counts: IVec3,
+    /// Where each bin's rows start in this table and where the last bin's end, and then those rows, each bin's in order.
+    table: Field<i32>,
+}
+
+impl Bins {
+    pub fn new(device: &Device) -> Result<Self, Error> {
+        Ok(Self { corner: Vec3::ZERO, side: 1.0, counts: IVec3::ZERO, table: Field::zeros(device, 0)? })
+    }
+
+    pub fn set(&mut self, colliders: &[Collider], extent: Extent) -> Result<(), Error> {
+        // A flat volume cuts through shapes, whose own z can lie in its plane.
+        let (deep, margin) = (Extent { half: extent.half.with_z(1.0), ..extent }, MARGIN * extent.cell);
+        let boxes = Vec::from_iter(colliders.iter().map(|Collider { region, .. }| {
+            let (reach, limit) = (region.reach(deep) + margin, extent.flatten(extent.half + margin));
+            [region.centre - reach, region.centre + reach].map(|corner| corner.clamp(-limit, limit))
+        }));
+        let Some([low, high]) = boxes.iter().copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]) else {
+            self.counts = IVec3::ZERO;
+            return upload(&mut self.table, &[]);
+        };
+        let bins_in = |size: Vec3, side: f32| extent.flatten(size / side + 1.0).max(Vec3::ONE).element_product();
+        let words = |side| bins_in(high - low, side) + boxes.iter().map(|[a, b]| bins_in(b - a, side)).sum::<f32>();
+        (self.corner, self.side) = (low, SIDE * extent.cell);
+        while words(self.side) > WORDS * (colliders.len() + 32) as f32 {
+            self.side *= 1.5;
+        }
+        self.counts = self.bin(high) + 1;
+
+        let mut bins = vec![Vec::new(); self.counts.element_product() as usize];
+        for (row, &[low, high]) in (0..).zip(&boxes) {
+            ndrange(self.bin(low), self.bin(high) + 1)
+                .into_iter()
+                .for_each(|bin| bins[self.number(bin) as usize].push(row));
+        }
+        let mut table = vec![bins.len() as i32 + 1];
+        bins.iter().for_each(|rows| table.push(table[table.len() - 1] + rows.len() as i32));
+        table.extend(bins.concat());
+        upload(&mut self.table, &table)
+    }
+}
+
+#[func]
+impl Bins {
+    /// The start and the end of the places that hold the [rows](Self::row) of the colliders around a point.
+    pub fn around(&self, point: Vec3) -> (i32, i32) {
+        let bin = self.bin(point);
+        if bin.cmplt(IVec3::ZERO).any() || bin.cmpge(self.counts).any() {
+            return (0, 0);
+        }
+        (self.table[self.number(bin)], self.table[self.number(bin) + 1])
+    }
+
+    pub fn row(&self, place: i32) -> i32 {
+        self.table[place]
+    }
+
+    fn bin(&self, point: Vec3) -> IVec3 {
+        ((point - self.corner) / self.side).floor().as_ivec3()
+    }
+
+    fn number(&self, bin: IVec3) -> i32 {
+        (bin.x * self.counts.y + bin.y) * self.counts.z + bin.z
+    }
+}
