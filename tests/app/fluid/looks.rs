@@ -130,3 +130,30 @@ fn a_flat_volume_before_a_3d_camera_is_warned_of_once() {
     let (said, expected) = (warnings(|| (0..25).for_each(|_| app.update())), format!("entity {fluid} is not drawn"));
     assert!(matches!(&said[..], [line] if line.contains(&expected)), "{said:?}");
 }
+
+#[test]
+fn a_surface_and_a_spray_that_outgrow_their_budget_are_all_drawn() {
+    for &backend in soak(&[Backend::Gpu][..], &BACKENDS) {
+        let mut stage = stage_with_fluids(backend, default(), false);
+        stage.camera(Shape::Sphere, None);
+        stage.app.insert_resource(GlobalAmbientLight { brightness: 2000.0, ..default() });
+        // Below is a froth, with several triangles to a particle. Above is a mist, of which each particle is a droplet.
+        for (y, budget) in [(-15.0, 6600), (15.0, 2000)] {
+            let size = vec3(60.0, 30.0, 4.0);
+            let fluid = Fluid::new_3d(size, 1.0).with_gravity(Vec3::ZERO).with_speed_of_sound(1.0).with_budget(budget);
+            let rain = FluidEmitter::new(Cuboid::from_size(size), WATER, 1e9);
+            stage.spawn((fluid, rain, Transform::from_xyz(0.0, y, 0.0)));
+        }
+        tick(&mut stage, 1);
+        let picture = (0..5).map(|_| stage.picture()).last().unwrap();
+        let covered = |left: i32, bottom: i32| {
+            let patch = points().filter(|(x, y)| (left..left + 14).contains(x) && (bottom..bottom + 26).contains(y));
+            patch.filter(|&(x, y)| at(&picture, x, y) != BLACK).count() as f32 / (14.0 * 26.0)
+        };
+        let [froth, mist] = [-28, 2].map(|bottom| [-28, -14, 0, 14].map(|left| covered(left, bottom)));
+        assert!(
+            froth.iter().all(|&it| it > 0.55) && mist.iter().all(|&it| it > 0.04),
+            "{froth:?} and {mist:?} on {backend}"
+        );
+    }
+}

@@ -15,9 +15,16 @@ use crate::solver::{Extent, Solver, either};
 struct Dressed {
     look: FluidLook,
     extent: Extent,
-    /// The budget, and the cells of a sparse grid.
-    room: (i32, Option<i32>),
+    /// The budget, the cells of a sparse grid, and what its surface had grown to.
+    room: (i32, Option<i32>, Room),
     children: Vec<Entity>,
+}
+
+/// What a 3D surface holds. It is on a volume whose surface has outgrown the room that its budget gave it.
+#[derive(Component, Element, Clone, Copy, Default, PartialEq)]
+pub(super) struct Room {
+    pub triangles: i32,
+    pub droplets: i32,
 }
 
 /// On a child that draws its parent's fluid.
@@ -46,7 +53,10 @@ pub(crate) fn add(app: &mut App) {
         .add_systems(PostUpdate, (dress, follow_layers).chain().before(Paint))
         .add_observer(|gone: On<Remove, FluidState>, mut commands: Commands| {
             let fluid = gone.entity;
-            commands.queue(move |world: &mut World| undress(world, fluid));
+            commands.queue(move |world: &mut World| {
+                undress(world, fluid);
+                world.get_entity_mut(fluid).into_iter().for_each(|mut fluid| _ = fluid.remove::<Room>());
+            });
         });
 }
 
@@ -55,9 +65,11 @@ fn undress(world: &mut World, fluid: Entity) {
     dressed.into_iter().flat_map(|dressed| dressed.children).for_each(|child| _ = world.try_despawn(child));
 }
 
-fn dress(world: &mut World, fluids: &mut QueryState<(Entity, &FluidState, &FluidLook, Option<&Dressed>)>) -> Result {
-    let stale = Vec::from_iter(fluids.iter(world).filter_map(|(entity, state, &look, old)| {
-        let (extent, room) = either!(&state.solver, it => (it.extent, (it.budget, it.sparse_cells())));
+type Volume<'a> = (Entity, &'a FluidState, &'a FluidLook, Option<&'a Room>, Option<&'a Dressed>);
+
+fn dress(world: &mut World, fluids: &mut QueryState<Volume>) -> Result {
+    let stale = Vec::from_iter(fluids.iter(world).filter_map(|(entity, state, &look, grown, old)| {
+        let (extent, room) = either!(&state.solver, it => (it.extent, (it.budget, it.sparse_cells(), grown.copied().unwrap_or_default())));
         // A game may despawn all of a volume's children, to be rid of its own.
         let old = old.filter(|old| old.children.iter().all(|&child| world.get_entity(child).is_ok()));
         let fits = old.is_some_and(|old| (old.look, old.extent, old.room) == (look, extent, room));
@@ -97,7 +109,8 @@ fn garments(world: &mut World, fluid: Entity, look: FluidLook) -> Result<Vec<Ent
         (FluidLook::Surface, Solver::Plane(it)) => return super::flat::spawn(world, it.extent),
         #[cfg(feature = "3d")]
         (FluidLook::Surface, Solver::Space(it)) => {
-            return super::lit::spawn(world, super::skin::Skin::new(compute, it)?, it.extent);
+            let room = world.get::<Room>(fluid).copied().unwrap_or_default();
+            return super::lit::spawn(world, super::skin::Skin::new(compute, it, room)?, it.extent);
         }
         _ => return Ok(Vec::new()),
     };
