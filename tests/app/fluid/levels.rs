@@ -101,3 +101,35 @@ fn among_thousands_of_tiles_the_wet_ones_hold_and_get_the_weight() {
         });
     }
 }
+
+/// Sand makes the volume use the solver for solids.
+#[test]
+fn a_dam_that_ends_at_the_walls_passes_nothing() {
+    for is_flat in [true, false] {
+        let size = soak(vec3(1.6, 1.2, 0.5), vec3(4.0, 2.4, 0.8));
+        for &backend in backends_at_length(is_flat) {
+            // It spans the volume exactly, or leaves a crack, or is turned, or is baked.
+            let dams = [(0.0, 0.0, false), (0.04, 0.0, false), (-0.03, 0.1, false), (0.0, 0.0, true)];
+            for (crack, turn, is_baked) in
+                dams.into_iter().take(if is_flat && backend == Backend::Cpu { 4 } else { soak(1, 4) })
+            {
+                let tank = &mut Tank::new(backend, volume(is_flat, size, 0.1), |_| {});
+                let dam = Cuboid::from_size((size - 2.0 * crack).with_x(0.4));
+                let bake = if is_flat { DistanceField::from_mesh_2d } else { DistanceField::from_mesh };
+                let shape: FluidShape =
+                    if is_baked { bake(tank.compute(), &dam.into(), 0.1).unwrap().into() } else { dam.into() };
+                let place = Transform::from_xyz(0.03, 0.0, 0.0).with_rotation(Quat::from_rotation_z(turn));
+                tank.app.world_mut().spawn((FluidCollider::new(shape), place));
+                let (back, grain) = (-0.5 * size.x * Vec3::X, FluidMaterial::SAND.with_stiffness(1e5));
+                tank.spawn(back, FluidFill::new(Sphere::new(0.1), grain));
+                tank.spawn(
+                    back - 0.5 * size * Vec3::Y,
+                    FluidFill::new(Cuboid::from_size(size * vec3(0.85, 1.5, 2.0)), WATER),
+                );
+                tank.run(soak(0.8, 6.0));
+                let through = tank.positions().iter().filter(|it| it.x > 0.0).count();
+                assert_eq!(through, 0, "with a crack of {crack} and a turn of {turn} on {}", tank.name);
+            }
+        }
+    }
+}

@@ -5,6 +5,7 @@ mod bad_input;
 mod bodies;
 mod colliders;
 mod examples;
+mod grains;
 mod levels;
 mod looks;
 mod materials;

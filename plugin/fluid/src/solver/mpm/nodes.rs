@@ -1,7 +1,7 @@
 //! What acts on the grid: gravity, force fields, colliders and the volume's walls.
 
 use super::*;
-use crate::shape::Sample;
+use crate::shape::{Region, Sample};
 use crate::solver::{Force, Wrench};
 
 /// A node is held by a collider that is nearer than this, in cells. A free node on the surface would have particles
@@ -9,6 +9,10 @@ use crate::solver::{Force, Wrench};
 const SKIN: f32 = 0.75;
 /// No node of a particle that touches a collider is farther from it than this, in cells.
 const CLEAR: f32 = 2.75;
+/// A gap between a collider and a wall that is narrower than this is shut, with the collider's section at the second
+/// distance from the wall. Both are in cells.
+const SEALED: f32 = 0.75;
+const SECTION: f32 = 1.5;
 /// The shear stress of a turbulent flow along a smooth wall, over its density and the square of its speed.
 const SKIN_FRICTION: f32 = 0.003;
 /// The pressure of the particles next to a wall is not quite that of their depth. This share of the wall's friction
@@ -53,7 +57,7 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
             if !collider.region.is_near(point, CLEAR * extent.cell) {
                 continue;
             }
-            let (distance, normal) = collider.region.distance(point, &stage.samples);
+            let (distance, normal) = distance_within_walls(&collider.region, point, &stage.samples, extent);
             let (distance, normal) = (distance / extent.cell, lower(normal).normalize_or_zero());
             (clearance, open) = (clearance.min(distance), open * open_share(distance));
             if distance < SKIN {
@@ -83,6 +87,23 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
         let node = &mut grid[cell];
         (node.flow, node.crowd, node.clearance) = (velocity.clamp(-top_speed, top_speed), fill + 1.0 - open, clearance);
     }
+}
+
+/// As [`Region::distance`], but a face that lies against a wall of the volume is no way out. Fluid would otherwise slide
+/// along such a face, and so through a dam that ends at the wall. There the shape is taken as it is a little further in.
+#[func]
+fn distance_within_walls(region: &Region, point: Vec3, samples: &Field<Sample>, extent: Extent) -> (f32, Vec3) {
+    let (distance, normal) = region.distance(point, samples);
+    let surface = point - distance * normal;
+    let is_towards_wall = (normal * surface.signum()).cmpgt(Vec3::splat(0.3));
+    if (is_towards_wall & surface.abs().cmpgt(extent.half - SEALED * extent.cell)).any() {
+        let inner = (extent.half - SECTION * extent.cell).max(Vec3::ZERO);
+        let further_in = region.distance(point.clamp(-inner, inner), samples);
+        if further_in.0 < distance.max(0.0) + 0.01 * extent.cell {
+            return further_in;
+        }
+    }
+    (distance, normal)
 }
 
 #[func]

@@ -21,6 +21,16 @@ const CALM_RATE: f32 = 0.001;
 /// pushes back less than the divergence does, sound dies away.
 const LEANING: f32 = 0.008;
 const MEASURED_SHARE: f32 = 0.8;
+/// The crowd above which a solid's strain goes towards what the grid measures, and how fast. That is a share for each
+/// cell that a shear wave crosses.
+const JAMMED: f32 = 1.09;
+const UNJAMMING: f32 = 0.018;
+/// The crowd at which sand has no gaps left.
+const PACKED: f32 = 1.12;
+/// How many times over sand finds the gaps in it as it shears by 1.
+const SETTLING: f32 = 15.0;
+/// The crowd is lower near a surface, where that is no gap. So it is taken this many cells further in.
+const SURFACE_DEPTH: f32 = 0.4;
 
 /// Deforms a particle by a substep, and gives its Kirchhoff stress over its density.
 #[func]
@@ -33,7 +43,12 @@ pub(super) fn update(p: &mut Particle, extent: Extent, substeps: Substeps) -> Ma
     }
     // The materials are isotropic, so the rotation on the right can be dropped.
     let (axes, stretches, _) = (p.strain + p.affine * p.strain * substeps.dt).svd();
-    let trial = stretches.abs().max(Vector::splat(0.1)).ln().min(Vector::splat(MOST_STRETCH));
+    let mut trial = stretches.abs().max(Vector::splat(0.1)).ln().min(Vector::splat(MOST_STRETCH));
+    // What was added where there was no room is squeezed by more than its strain knows of.
+    if p.crowd > JAMMED {
+        let unknown = (trial.element_sum() + p.slack + (p.crowd / JAMMED).ln()).max(0.0);
+        trial -= unknown * (UNJAMMING * p.matter.shear.sqrt() * substeps.dt / extent.cell);
+    }
     let (mut elastic, mut shear) = (trial.max(Vector::splat(-MOST_STRETCH)), p.matter.shear);
     if p.matter.kind == FluidKind::Snow {
         elastic = trial.clamp(Vector::splat(SNOW_CRUSHES), Vector::splat(SNOW_BREAKS));
@@ -52,8 +67,9 @@ pub(super) fn update(p: &mut Particle, extent: Extent, substeps: Substeps) -> Ma
 }
 
 /// A particle's slack after it has moved. Errors in the divergence add up, so it leans on the particle's crowd.
+/// `slope` is how much that grows in a cell.
 #[func]
-pub(super) fn slack(p: &Particle, extent: Extent, substeps: Substeps) -> f32 {
+pub(super) fn slack(p: &Particle, slope: f32, extent: Extent, substeps: Substeps) -> f32 {
     match p.matter.kind {
         FluidKind::Liquid => {
             let measured = (MEASURED_SHARE * (1.0 - p.crowd)).clamp(-0.1, 0.03);
@@ -61,7 +77,13 @@ pub(super) fn slack(p: &Particle, extent: Extent, substeps: Substeps) -> f32 {
             // A liquid takes no tension.
             (p.slack + substeps.dt * p.affine.trace()).lerp(measured, rate).clamp(-MOST_SQUEEZE, 0.0)
         }
-        FluidKind::Sand => p.slack.min(2.0 * (1.08 - p.crowd).max(0.0)),
+        FluidKind::Sand => {
+            // Grains that have gaps between them close up as they tumble. Those at rest stay, so a heap does not creep.
+            let shearing = p.affine + p.affine.transpose();
+            let gaps = (1.0 - p.crowd - SURFACE_DEPTH * slope).max(0.0);
+            let settling = (SETTLING * (shearing * shearing).trace().abs().sqrt() * substeps.dt).min(0.1);
+            (p.slack + settling * gaps).min(2.0 * (PACKED - p.crowd).max(0.0))
+        }
         FluidKind::Jelly | FluidKind::Snow => p.slack,
     }
 }

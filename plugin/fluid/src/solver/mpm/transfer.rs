@@ -36,24 +36,25 @@ pub(super) fn to_particles(grid: &Grid<Node>, particles: &mut List<Particle>, ex
     for i in par(&particles) {
         let p = &mut particles[i];
         let (mut velocity, mut affine) = (Vector::ZERO, Matrix::ZERO);
+        let is_liquid = p.matter.kind == FluidKind::Liquid;
+        // The jam is a quarter of the gradient of the crowd. For a liquid only what is too crowded counts.
         let (mut crowd, mut jam, mut clearance, mut outwards) = (0.0, Vector::ZERO, 0.0, Vector::ZERO);
         Stencil::around(p.position, extent).for_each(|cell, weight, way| {
             let node = grid[cell];
             velocity += weight * node.flow;
             affine += node.flow.outer(weight * way);
             crowd += weight * node.crowd;
-            jam += node.crowd.clamp(1.0, 1.5) * (weight * way);
+            jam += node.crowd.clamp(f32::from(is_liquid), 1.5) * (weight * way);
             clearance += weight * node.clearance;
             outwards += node.clearance * (weight * way);
         });
         // Clumps of liquid are eased apart, which unlike a pressure sets nothing in motion. Solids would creep.
-        let is_liquid = p.matter.kind == FluidKind::Liquid;
         let (easing, standoff) = if is_liquid { (-EASING * substeps.speed_of_sound, STANDOFF) } else { (0.0, 0.0) };
         // The grid only slows what nears a collider. This keeps it from ever getting through.
         let ejection = outwards.normalize_or_zero() * (standoff - clearance).clamp(0.0, MOST_EJECTION) * extent.cell;
         let position = p.position + (velocity + easing * jam) * substeps.dt + ejection;
         p.position = position.min(lower(extent.half)).max(-lower(extent.half));
         (p.velocity, p.affine, p.crowd) = (velocity, affine * (4.0 / extent.cell), crowd);
-        p.slack = stress::slack(p, extent, substeps);
+        p.slack = stress::slack(p, 4.0 * jam.length(), extent, substeps);
     }
 }
