@@ -142,7 +142,7 @@ pub fn decode(bytes: &[u8], name: &str) -> Result<Snapshot, Error> {
         },
     };
     reader.require(reader.rest.is_empty(), "it goes on after its last member")?;
-    Ok(Snapshot { seed, members: members.into(), randomness: randomness.into() })
+    Ok(Snapshot { seed, members: members.into_iter().map(Into::into).collect(), randomness: randomness.into() })
 }
 
 /// It trusts no count, since anyone can make a checksum. Memory is taken only for bytes that are there.

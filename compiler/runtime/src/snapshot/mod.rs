@@ -3,6 +3,7 @@
 //! Taking one copies buffers as they lie. Only a file, a hash or a target in another layout needs
 //! their elements in order.
 
+mod attachments;
 mod buffer;
 mod error;
 mod file;
@@ -46,7 +47,7 @@ use crate::{Error, KernelArg};
 pub struct Snapshot {
     seed: u64,
     /// In the order of their paths.
-    members: Arc<[Member]>,
+    members: Arc<[Arc<Member>]>,
     randomness: Arc<Randomness>,
 }
 
@@ -118,7 +119,7 @@ impl Snapshot {
     }
 
     fn buffers(&self) -> impl Iterator<Item = &buffer::Buffer> {
-        self.members.iter().flat_map(Member::buffers)
+        self.members.iter().flat_map(|member| member.buffers())
     }
 }
 

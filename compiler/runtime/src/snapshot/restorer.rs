@@ -19,6 +19,7 @@ use crate::{Device, Element, Error, Field, KernelArg};
 pub struct Restorer<'a> {
     snapshot: &'a Snapshot,
     cursor: Cursor,
+    /// Which members it has used. Attachments count as used.
     is_found: Vec<bool>,
     steps: Vec<Box<dyn FnOnce() + 'a>>,
     /// The sites of the streams that it restores.
@@ -30,7 +31,8 @@ pub struct Restorer<'a> {
 impl<'a> Restorer<'a> {
     pub(super) fn new(snapshot: &'a Snapshot, path: &str) -> Self {
         let cursor = Cursor { path: path.into(), ..Cursor::default() };
-        let is_found = vec![false; snapshot.members.len()];
+        let is_found =
+            Vec::from_iter(snapshot.members.iter().map(|member| member.path.starts_with(super::attachments::MARK)));
         Self { snapshot, cursor, is_found, steps: Vec::new(), sites: Vec::new(), sources: 0 }
     }
 
@@ -97,7 +99,7 @@ impl<'a> Restorer<'a> {
     }
 
     fn find(&mut self, ty: Type) -> Result<&'a Member, Error> {
-        let members = &self.snapshot.members;
+        let members: &'a [_] = &self.snapshot.members;
         let Ok(index) = members.binary_search_by(|member| member.path.cmp(&self.cursor.path)) else {
             let names = Vec::from_iter(members.iter().take(12).map(|member| match member.path.as_str() {
                 "" => format!("one `{}`", member.ty),

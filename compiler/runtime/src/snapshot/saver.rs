@@ -133,7 +133,7 @@ impl Saver {
         self.randomness.sites = streams.map(|streams| streams.counts(self.sources)).unwrap_or_default();
         Snapshot {
             seed: streams.map_or(0, |streams| streams.seed()),
-            members: self.members.into(),
+            members: self.members.into_iter().map(Into::into).collect(),
             randomness: self.randomness.into(),
         }
     }

@@ -367,3 +367,20 @@ fn a_zeroed_member_keeps_its_shape_and_its_random_numbers() {
         }
     });
 }
+
+#[test]
+fn attachments_are_saved_and_hashed_and_not_restored() {
+    let mut field = Field::from_slice(&native(), 2, &[1, 2]).unwrap();
+    let plain = take(&field);
+    let snapshot = plain.clone().attach("b", &[0_u32]).attach::<f32>("a", &[]).attach("b", &[Vec2::X, Vec2::Y]);
+    let loaded = through_bytes(&snapshot);
+    assert_eq!(loaded.attached::<Vec2>("b").unwrap(), [Vec2::X, Vec2::Y]);
+    assert_eq!(loaded.attached::<f32>("a").unwrap(), []);
+    assert!(loaded.hash().unwrap() == snapshot.hash().unwrap() && loaded.hash().unwrap() != plain.hash().unwrap());
+    for name in ["b", "c"] {
+        assert!(matches!(loaded.attached::<u32>(name), Err(Error::Snapshot(SnapshotError::Mismatch(_)))));
+    }
+    field.fill(0);
+    loaded.restore(&mut field).unwrap();
+    assert_eq!(field.to_vec(), [1, 2]);
+}
