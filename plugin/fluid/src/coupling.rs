@@ -1,13 +1,17 @@
-//! What one volume remembers of colliders and bodies from tick to tick, in its own frame.
+//! What one volume remembers of colliders, bodies and emitters from tick to tick, in its own frame.
 
 use bevy::ecs::entity::EntityHashMap;
 use bevy::prelude::*;
-use bevy_eddy::Decompose;
+use bevy_eddy::{Decompose, Element};
 
 use crate::FluidBody;
-use crate::path::{Pace, Resumption};
+use crate::dosing::Dose;
+use crate::hierarchy::Line;
+use crate::pairing::pair_up;
+use crate::path::{GENTLE, Pace, Resumption};
 use crate::solver::{Body, Extent, Wrench};
 use crate::staging::Level;
+use crate::surroundings::{Found, Surroundings};
 use crate::tracks::Tracks;
 
 /// The weight of the newest tick in the estimate of a body's load. More would let a light body on the ground rattle.
@@ -23,15 +27,44 @@ pub(crate) struct Coupling {
     pub tracks: Tracks,
     pub level: Level,
     pub ledgers: EntityHashMap<Ledger>,
+    pub doses: Vec<Dose>,
+    /// Whether it has been restored since the last tick, and the records that no body has taken up yet.
+    pub is_restored: bool,
+    pub restored_bodies: Vec<LedgerRecord>,
 }
 
 impl Coupling {
     /// Notes that this run of the fixed schedules is a tick.
-    pub fn resume(&mut self, run: u64) -> Option<Resumption> {
-        match self.run.replace(run) {
-            None => Some(Resumption::Restore),
-            Some(last) => (last + 1 != run).then_some(Resumption::Pause),
+    pub fn resume(&mut self, run: u64, is_deterministic: bool) -> Option<Resumption> {
+        let last = self.run.replace(run);
+        match std::mem::take(&mut self.is_restored) {
+            true if is_deterministic => Some(Resumption::Rollback),
+            true => Some(Resumption::Restore),
+            false => last.is_some_and(|last| last + 1 != run).then_some(Resumption::Pause),
         }
+    }
+
+    pub fn body_records(&self) -> Vec<LedgerRecord> {
+        let mut ledgers = Vec::from_iter(&self.ledgers);
+        ledgers.sort_unstable_by_key(|&(&entity, _)| entity);
+        let records = ledgers.into_iter().filter_map(|(_, ledger)| ledger.record());
+        records.chain(self.restored_bodies.iter().copied()).collect()
+    }
+
+    /// After a restore, gives each body the ledger of the record that it can have come from in a `tick`.
+    pub fn recognise_bodies(&mut self, all: &Surroundings, volume: &Line, view: View, tick: f32) {
+        let records = std::mem::take(&mut self.restored_bodies);
+        let Some(radius) = records.iter().map(|record| record.range(view.extent, tick)).reduce(f32::max) else {
+            return;
+        };
+        let bodies = Vec::from_iter(all.bodies.iter().filter_map(|it| Some((it.entity, view.see(it, volume)?.0))));
+        let new = Vec::from_iter(bodies.iter().map(|(_, body)| body.pivot));
+        let old = Vec::from_iter(records.iter().map(|record| record.pivot));
+        let rows = pair_up(&new, &old, radius, |row, other| {
+            records[other].leads_to(&bodies[row].1, view.extent, tick).then(|| new[row].distance(old[other]))
+        });
+        let ledgers = bodies.iter().zip(rows).filter_map(|(&(entity, _), row)| Some((entity, records[row?].into())));
+        self.ledgers = ledgers.collect();
     }
 }
 
@@ -44,12 +77,38 @@ pub(crate) struct Drift {
     velocity: Wrench,
     /// The fluid's top speed in the last tick.
     top_speed: f32,
+    /// From a restore until the next tick.
+    restored: Option<DriftRecord>,
+}
+
+/// A [`Drift`] in a snapshot.
+#[derive(Element, Clone, Copy)]
+pub(crate) struct DriftRecord {
+    place: (Vec3, Quat),
+    last: Wrench,
+    velocity: Wrench,
 }
 
 impl Drift {
+    pub fn restored(record: Option<DriftRecord>) -> Self {
+        Self { restored: record, ..default() }
+    }
+
+    pub fn record(&self) -> Option<DriftRecord> {
+        let place = self.place.map(|place| (place.translation.into(), place.rotation));
+        self.restored.or(place.map(|place| DriftRecord { place, last: self.last, velocity: self.velocity }))
+    }
+
     /// Goes to `place` in a tick. What has moved it during a break says nothing of its velocity.
     pub fn follow(&mut self, place: Isometry3d, extent: Extent, pace: Pace) -> View {
         self.top_speed = pace.top_stride / pace.simulated;
+        if let Some(DriftRecord { place: (translation, rotation), last, velocity }) = self.restored.take() {
+            let from = Isometry3d::new(translation, rotation);
+            let change = (motion(from, place, pace.tick) - last).fastest_within(extent.half.length());
+            if pace.resumption == Some(Resumption::Rollback) || change < GENTLE * self.top_speed {
+                (self.place, self.last, self.velocity) = (Some(from), last, velocity);
+            }
+        }
         if pace.resumption == Some(Resumption::Pause) {
             self.place = Some(place);
             return self.view(place, extent);
@@ -84,8 +143,19 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// The row of a body whose entity is at `place` in the volume, with no load.
-    pub fn row_of(self, body: &FluidBody, place: Isometry3d) -> Body {
+    /// The row of a body, with no load, and the place in the volume that its colliders' poses are relative to.
+    pub fn see(self, body: &Found<FluidBody>, volume: &Line) -> Option<(Body, Isometry3d)> {
+        let place = body.line.seen_from(volume, Vec3::ONE)?.place;
+        let row = self.row_of(body.component, place);
+        // The fluid cannot move a body through a volume that goes with it.
+        Some(if body.carries(volume) {
+            (Body::kinematic(row.pivot, default()), Isometry3d::IDENTITY)
+        } else {
+            (row, place)
+        })
+    }
+
+    fn row_of(self, body: &FluidBody, place: Isometry3d) -> Body {
         let velocity = Wrench { linear: body.velocity, angular: body.angular_velocity };
         let pivot = self.extent.flatten(place * body.center_of_mass);
         let velocity = in_plane(velocity.turned(self.turn) - self.drift.at(pivot), self.extent);
@@ -136,7 +206,7 @@ fn invert(matrix: Mat3) -> Mat3 {
 #[derive(Default)]
 pub(crate) struct Ledger {
     /// The number of the first report that it is in.
-    since: u64,
+    since: Option<u64>,
     /// The reports of ticks in which it could be touched, that have not come.
     pending: u32,
     /// Its last row on the device, as that began its tick.
@@ -156,6 +226,42 @@ pub(crate) struct Ledger {
     hold: Option<Hold>,
 }
 
+/// A [`Ledger`] in a snapshot. Impulses that were on their way are lost, but in deterministic mode none is.
+#[derive(Element, Clone, Copy)]
+pub(crate) struct LedgerRecord {
+    pivot: Vec3,
+    velocity: Vec3,
+    inverse_mass: f32,
+    usual: Wrench,
+    expected: Option<Wrench>,
+    load: Wrench,
+    is_wet: bool,
+}
+
+impl LedgerRecord {
+    /// The farthest that its body goes in a `tick` without a jump.
+    fn range(&self, extent: Extent, tick: f32) -> f32 {
+        extent.cell + 2.0 * self.velocity.length() * tick
+    }
+
+    /// Whether its body can have become `body` in a `tick`.
+    fn leads_to(&self, body: &Body, extent: Extent, tick: f32) -> bool {
+        body.pivot.distance(self.pivot) <= self.range(extent, tick) && are_alike(body.inverse_mass, self.inverse_mass)
+    }
+}
+
+impl From<LedgerRecord> for Ledger {
+    fn from(LedgerRecord { pivot, velocity, inverse_mass, usual, expected, load, is_wet }: LedgerRecord) -> Self {
+        let velocity = Wrench { linear: velocity, angular: Vec3::ZERO };
+        let sent = Some((0, Body { inverse_mass, ..Body::kinematic(pivot, velocity) }));
+        Self { sent, usual, expected, load, is_wet, ..default() }
+    }
+}
+
+fn are_alike(inverse_mass: f32, earlier: f32) -> bool {
+    (inverse_mass - earlier).abs() <= 0.1 * earlier
+}
+
 /// A body in a paused fluid.
 struct Hold {
     /// As it was when the pause began.
@@ -167,8 +273,20 @@ struct Hold {
 
 impl Ledger {
     /// Until the body's motion shows more, its `weight` is all that is known to act on it.
-    pub fn new(since: u64, weight: Wrench) -> Self {
-        Self { since, load: weight, ..default() }
+    pub fn new(weight: Wrench) -> Self {
+        Self { load: weight, ..default() }
+    }
+
+    fn record(&self) -> Option<LedgerRecord> {
+        let (_, Body { pivot, velocity, inverse_mass, .. }) = self.sent?;
+        let (&Self { usual, load, is_wet, .. }, velocity) = (self, velocity.linear);
+        let expected = self.expected.filter(|_| self.hold.is_none());
+        Some(LedgerRecord { pivot, velocity, inverse_mass, usual, expected, load, is_wet })
+    }
+
+    /// Whether `body` is the one of the last tick, with no jump in its place or its mass.
+    pub fn leads_to(&self, body: &Body, extent: Extent, tick: f32) -> bool {
+        self.record().is_some_and(|record| record.leads_to(body, extent, tick))
     }
 
     pub fn is_settled(&self) -> bool {
@@ -187,12 +305,14 @@ impl Ledger {
         }
         // Gravity, contacts and joints show in how the velocity differs from what was expected. So would a new mass.
         if let Some((expected, (_, sent))) = self.expected.zip(self.sent)
-            && (body.inverse_mass - sent.inverse_mass).abs() <= 0.1 * sent.inverse_mass
+            && are_alike(body.inverse_mass, sent.inverse_mass)
             && (body.inverse_mass > IMMOVABLE || body.inverse_inertia != Mat3::ZERO)
         {
             self.load += (impulse_for(&body, body.velocity - expected) * tick.recip() - self.load) * NEWEST_LOAD;
         }
-        let (earlier, arrived) = (self.sent.map(|(row, _)| row), std::mem::take(&mut self.arrived));
+        // With no report on its way the device has nothing to carry over but rounding, which no snapshot holds.
+        let earlier = self.sent.filter(|_| !self.is_settled()).map(|(row, _)| row);
+        let arrived = std::mem::take(&mut self.arrived);
         let sent = Body { load: self.load, earlier, arrived, unpaid: self.unpaid, ..body };
         self.sent = Some((row, sent));
         sent
@@ -209,13 +329,14 @@ impl Ledger {
         (hold.load * tick + momentum) * -1.0
     }
 
-    /// Notes that a report is on its way.
-    pub fn expect(&mut self) {
+    /// Notes that the report with this number is on its way.
+    pub fn expect(&mut self, report: u64) {
+        self.since.get_or_insert(report);
         self.pending += 1;
     }
 
     pub fn receive(&mut self, report: u64, impulse: Wrench) {
-        if report >= self.since {
+        if self.since.is_some_and(|since| report >= since) {
             // The later impulses are, the less one of them may change what is foreseen.
             self.usual += (impulse - self.usual) * (2.0 + 2.0 * self.pending as f32).recip();
             (self.pending, self.is_wet) = (self.pending - 1, impulse != default());

@@ -5,6 +5,7 @@
 //! did, and is behind by that time.
 
 use bevy::prelude::*;
+use bevy_eddy::prelude::*;
 
 use crate::coupling::motion;
 use crate::shape::Pose;
@@ -17,7 +18,7 @@ const SETTLING: f32 = 5.0;
 /// The share of a move's time by which a copy that has fallen behind makes up for it.
 const CATCHING_UP: f32 = 0.25;
 /// The share of the fluid's top speed up to which a start from rest is not sudden.
-const GENTLE: f32 = 0.25;
+pub(crate) const GENTLE: f32 = 0.25;
 /// The most ticks over which a sudden start is spread.
 const LONGEST_START: f32 = 4.0;
 
@@ -33,6 +34,32 @@ pub(crate) struct Path {
     gap: f32,
     /// How far the last move took any point of the collider.
     stride: f32,
+}
+
+/// A [`Path`] in a snapshot.
+#[derive(Element, Clone, Copy)]
+pub(crate) struct PathRecord {
+    place: (Vec3, Quat),
+    goal: (Vec3, Quat),
+    scale: Vec3,
+    left: f32,
+    idle: f32,
+    gap: f32,
+    stride: f32,
+}
+
+impl From<Path> for PathRecord {
+    fn from(Path { place, goal, left, idle, gap, stride }: Path) -> Self {
+        let [place, goal_place] = [place, goal.place].map(|it| (it.translation.into(), it.rotation));
+        Self { place, goal: goal_place, scale: goal.scale, left, idle, gap, stride }
+    }
+}
+
+impl From<PathRecord> for Path {
+    fn from(PathRecord { place, goal, scale, left, idle, gap, stride }: PathRecord) -> Self {
+        let [place, goal] = [place, goal].map(|(translation, rotation)| Isometry3d::new(translation, rotation));
+        Self { place, goal: Pose { place: goal, scale }, left, idle, gap, stride }
+    }
 }
 
 /// What all paths in a volume's tick have in common.
@@ -51,7 +78,10 @@ pub(crate) struct Pace {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Resumption {
     Pause,
+    /// The colliders may be anywhere, so only a move that goes on with a saved motion pushes the fluid.
     Restore,
+    /// A restore in deterministic mode. Every move counts as it did in the tick after the snapshot.
+    Rollback,
 }
 
 /// When the game has written a collider's transform.
@@ -80,12 +110,10 @@ impl Path {
     /// Goes towards `goal` for a tick, and gives the pose that it starts from and its velocity.
     /// No point of the collider is farther from its origin than `reach`, along each of its own axes.
     pub fn follow(&mut self, goal: Pose, reach: Vec3, written: Written, pace: Pace) -> (Pose, Wrench) {
-        self.idle += pace.tick;
-        if goal != self.goal {
-            let is_swept = self.aim(goal, reach, written, pace);
-            if !is_swept {
-                (self.place, self.left) = (goal.place, 0.0);
-            }
+        if goal == self.goal {
+            self.idle += pace.tick;
+        } else if !self.aim(goal, reach, written, pace) {
+            (self.place, self.left) = (goal.place, 0.0);
         }
         let (from, to, share) = (self.place, goal.place, pace.tick / self.left.max(pace.tick));
         self.place = match share < 0.999 {
@@ -101,23 +129,28 @@ impl Path {
         (Pose { place: from, ..goal }, motion(from, self.place, pace.simulated))
     }
 
-    /// The longest move that would go on with what it was doing before a break.
+    /// The longest move in the coming tick that would go on with what it was doing before a break.
     pub fn allowance(&self, written: Written, pace: Pace) -> f32 {
-        let is_moving = self.idle <= (2.5 * self.gap).min(LONGEST_GAP);
-        // A rollback repeats a start from rest too.
-        let may_start = pace.resumption == Some(Resumption::Restore) && !matches!(written, Written::Not);
+        let is_moving = self.idle + pace.tick <= (2.5 * self.gap).min(LONGEST_GAP);
+        // A restore repeats a gentle start from rest too.
+        let may_start = match pace.resumption {
+            Some(Resumption::Rollback) => true,
+            Some(Resumption::Restore) => !matches!(written, Written::Not),
+            Some(Resumption::Pause) | None => false,
+        };
         2.0 * self.stride * f32::from(is_moving) + GENTLE * pace.top_stride * f32::from(may_start)
     }
 
     /// Takes a new goal. It gives false if the move is a jump, which does not push the fluid.
     fn aim(&mut self, goal: Pose, reach: Vec3, written: Written, pace: Pace) -> bool {
         let (stride, way) = (way(self.goal.place, goal.place, reach, pace), way(self.place, goal.place, reach, pace));
-        let is_foreseen = pace.resumption.is_none() || stride <= self.allowance(written, pace);
+        let is_foreseen =
+            matches!(pace.resumption, None | Some(Resumption::Rollback)) || stride <= self.allowance(written, pace);
         let (step, age, ahead) = match written {
             Written::InFrame { length, age, ahead } => (length, age, ahead),
             Written::InTick | Written::Not => (pace.tick, 0.0, pace.tick),
         };
-        let gap = (self.idle - age).min(f32::MAX);
+        let gap = (self.idle + pace.tick - age).min(f32::MAX);
         let is_start = gap > LONGEST_GAP.max(1.5 * step);
         // The time that the game took over this move. A gap that is unlike the last was a halt, or came after one.
         let (short, long) = (gap.min(self.gap), gap.max(self.gap));

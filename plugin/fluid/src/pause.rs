@@ -24,12 +24,13 @@ pub(crate) fn hold(
         let state = state.bypass_change_detection();
         let (extent, coupling) = (state.extent(), &mut state.coupling);
         let view = coupling.drift.wait(frame, extent, time.delta_secs());
+        coupling.recognise_bodies(&all, &line, view, time.delta_secs());
         for body in all.bodies.iter().filter(|body| !body.carries(&line)) {
             if let Some(ledger) = coupling.ledgers.get_mut(&body.entity).filter(|ledger| ledger.is_wet)
-                && let Some(pose) = body.line.seen_from(&line, Vec3::ONE)
+                && let Some((row, place)) = view.see(body, &line)
                 && held.insert(body.entity)
             {
-                let impulse = ledger.hold(view.row_of(body.component, pose.place), pose.place, time.delta_secs());
+                let impulse = ledger.hold(row, place, time.delta_secs());
                 impulses.push((body.entity, impulse.turned(frame.rotation)));
             }
         }

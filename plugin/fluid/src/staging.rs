@@ -7,6 +7,7 @@ use bevy::prelude::*;
 
 use crate::check::{Checked, Complaints};
 use crate::coupling::{Coupling, Ledger, in_plane};
+use crate::dosing::{self, Dose};
 use crate::hierarchy::Line;
 use crate::material::Matter;
 use crate::path::Pace;
@@ -140,13 +141,16 @@ impl<'a> Staging<'a> {
         self.scene.fills.iter().chain(self.scene.emitters.iter().map(|(source, ..)| source)).map(|it| &it.matter)
     }
 
-    /// Counts each emitter's particles from the volume's `ticks` so far, so that no remainder has to be kept.
-    pub fn count_emissions(&mut self, ticks: u32, budget: i32, substeps: Substeps) {
+    /// Decides how many particles each emitter adds in this tick.
+    pub fn count_emissions(&mut self, doses: &mut Vec<Dose>, budget: i32, substeps: Substeps) {
+        dosing::assign(
+            doses,
+            &Vec::from_iter(self.scene.emitters.iter().map(|&(source, ..)| source)),
+            self.extent.cell,
+        );
         let time_over_share = f64::from(substeps.count) * f64::from(substeps.dt) / f64::from(self.extent.share());
-        for ((_, first, count), &rate) in self.scene.emitters.iter_mut().zip(&self.rates) {
-            let in_tick = (f64::from(rate) * time_over_share).min(f64::from(budget));
-            let [before, after] = [0.0, 1.0].map(|more| (in_tick * (f64::from(ticks) + more)) as u64);
-            (*first, *count) = (before as u32, (after - before) as i32);
+        for (((_, first, count), dose), &rate) in self.scene.emitters.iter_mut().zip(doses).zip(&self.rates) {
+            (*first, *count) = dose.add((f64::from(rate) * time_over_share).min(f64::from(budget)));
         }
     }
 
@@ -161,7 +165,8 @@ impl<'a> Staging<'a> {
         complaints: &mut Complaints,
     ) {
         let (extent, simulated) = (self.extent, substeps.duration());
-        let (top_stride, resumption) = (substeps.top_speed * simulated, coupling.resume(all.watch.journal.run));
+        let resumption = coupling.resume(all.watch.journal.run, all.is_deterministic);
+        let top_stride = substeps.top_speed * simulated;
         let pace = Pace { tick, simulated, top_stride, is_flat: extent.is_flat(), resumption };
         let viewpoint = Viewpoint { line: self.volume, size: 2.0 * extent.half.length(), pace };
         let (mut movers, suspects) = coupling.tracks.update(all, &viewpoint, complaints);
@@ -179,22 +184,21 @@ impl<'a> Staging<'a> {
             }
         }
 
-        let (view, mut ledgers) = (coupling.drift.follow(frame, extent, pace), std::mem::take(&mut coupling.ledgers));
+        let view = coupling.drift.follow(frame, extent, pace);
+        coupling.recognise_bodies(all, self.volume, view, tick);
+        let mut ledgers = std::mem::take(&mut coupling.ledgers);
         for found @ &Found { entity, component, .. } in &all.bodies {
             let colliders;
             (colliders, carried) = carried.split_at(carried.partition_point(|mover| mover.body == Some(entity)));
-            let Some(Pose { place, .. }) = found.line.seen_from(self.volume, Vec3::ONE) else { continue };
-            let (mut body, mut carrier) = (view.row_of(component, place), place);
-            // The fluid cannot move a body through a volume that goes with it.
-            if found.carries(self.volume) {
-                (body, carrier) = (Body::kinematic(body.pivot, default()), Isometry3d::IDENTITY);
-            }
-            let new = || Ledger::new(report, view.weight_of(component, substeps.gravity));
-            let mut ledger = ledgers.remove(&entity).unwrap_or_else(new);
+            let Some((body, carrier)) = view.see(found, self.volume) else { continue };
+            // A ledger whose body has jumped is dropped, as a record of it would be after a restore.
+            let is_of_use = |ledger: &Ledger| !ledger.is_settled() || ledger.leads_to(&body, extent, tick);
+            let new = || Ledger::new(view.weight_of(component, substeps.gravity));
+            let mut ledger = ledgers.remove(&entity).filter(is_of_use).unwrap_or_else(new);
             let body = ledger.send(self.scene.bodies.len() as i32, body, extent, tick);
             let rows = self.add_colliders(colliders, carrier, body, simulated);
             if !rows.is_empty() {
-                ledger.expect();
+                ledger.expect(report);
                 self.cast.bodies.push((entity, rows.clone()));
             }
             if !ledger.is_settled() {

@@ -125,7 +125,7 @@ impl FluidState {
 
     /// A copy of the fluid, to roll back to or to [save](Snapshot::save). On a GPU it does not wait.
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
-        either!(&self.solver, simulation => Snapshot::take(simulation))
+        Ok(self.coupling.attach_to(either!(&self.solver, simulation => Snapshot::take(simulation))?))
     }
 
     /// Puts back the fluid of a [`Self::snapshot`], with the size, cell and budget that its volume had.
@@ -133,8 +133,10 @@ impl FluidState {
     ///
     /// It fails, and changes nothing, if that is no fluid's or is of the other dimension.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        let before = self.extent();
         either!(&mut self.solver, simulation => simulation.restore(snapshot))?;
-        (self.coupling, self.since, self.particles, self.readings) = default();
+        self.coupling.restore(snapshot, [before, self.extent()]);
+        (self.since, self.particles, self.readings) = default();
         Ok(())
     }
 

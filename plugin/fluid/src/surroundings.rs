@@ -62,6 +62,7 @@ pub(crate) struct Surroundings<'a> {
     pub changes: Changes,
     /// The frames since the last tick, and the timing of a move that was made in them.
     pub frames: Option<(Frames, Written)>,
+    pub is_deterministic: bool,
 }
 
 impl<'a> Surroundings<'a> {
@@ -97,13 +98,17 @@ impl Entities<'_, '_> {
             watch: &self.watch,
             changes: self.watch.changes(),
             frames: self.frames(),
+            is_deterministic: self.is_deterministic(),
         }
+    }
+
+    fn is_deterministic(&self) -> bool {
+        self.compute.as_ref().is_some_and(|compute| compute.is_deterministic())
     }
 
     /// In deterministic mode nothing may depend on how ticks fall into frames.
     fn frames(&self) -> Option<(Frames, Written)> {
-        let frames =
-            self.watch.journal.frames.filter(|_| !self.compute.as_ref().is_some_and(|it| it.is_deterministic()))?;
+        let frames = self.watch.journal.frames.filter(|_| !self.is_deterministic())?;
         let (tick, overstep) = (self.clock.delta_secs(), self.clock.overstep().as_secs_f32());
         let age = (frames.this - overstep).max(0.0);
         Some((frames, Written::InFrame { length: frames.last, age, ahead: tick + overstep }))

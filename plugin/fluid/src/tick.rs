@@ -129,7 +129,7 @@ fn launch(
     let mut staging = Staging::new(all, line, extent, &mut state.atlas);
     staging.matters().for_each(|matter| history.allow_for(matter));
     let (substeps, needed) = fluid.substeps(frame.rotation, extent, *history, duration);
-    staging.count_emissions(history.ticks, budget, substeps);
+    staging.count_emissions(&mut state.coupling.doses, budget, substeps);
     staging.couple(all, &mut state.coupling, (frame, report), (substeps, duration), complaints);
     let (scene, cast) = staging.finish();
     state.stage.set(&scene)?;

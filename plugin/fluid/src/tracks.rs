@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
+use bevy_eddy::prelude::*;
 
 use crate::FluidCollider;
 use crate::check::{self, Complaints};
 use crate::hierarchy::Line;
-use crate::path::{Pace, Path, Written};
+use crate::pairing::{pair_the_rest, pair_up};
+use crate::path::{Pace, Path, PathRecord, Resumption, Written, way};
 use crate::shape::Pose;
 use crate::solver::Wrench;
 use crate::surroundings::Surroundings;
@@ -20,6 +22,8 @@ pub(crate) struct Tracks {
     awake: BTreeSet<Entity>,
     /// The ancestors of the others.
     ancestors: EntityHashSet,
+    /// From a restore until the next tick. They then take the place of the tracks' paths.
+    restored: Option<Vec<TrackRecord>>,
 }
 
 struct Track {
@@ -28,6 +32,42 @@ struct Track {
     path: Option<Path>,
     /// How many of the volume's entity and its ancestors are not above the collider too.
     fork: usize,
+    /// One that is its own body cannot move on that, so it needs no record.
+    likeness: Option<Likeness>,
+}
+
+/// What a collider is known again by after a restore, beside its path.
+#[derive(Element, Clone, Copy)]
+struct Likeness {
+    reach: Vec3,
+    /// Where the body that carries it is in the volume.
+    carrier: Option<Vec3>,
+}
+
+/// A [`Track`] in a snapshot.
+#[derive(Element, Clone, Copy)]
+pub(crate) struct TrackRecord {
+    path: PathRecord,
+    likeness: Likeness,
+}
+
+/// A collider as it is in this tick.
+struct Sight<'a> {
+    entity: Entity,
+    component: &'a FluidCollider,
+    line: Line<'a>,
+    is_bad: bool,
+    body: Option<Entity>,
+    /// As a [`Mover`]'s pose. One that is bad or out of reach has none.
+    goal: Option<Pose>,
+    /// How far it gets from its origin along each of its axes.
+    reach: Vec3,
+    likeness: Option<Likeness>,
+    written: Written,
+    /// Whether it was among the tracks before this tick.
+    is_known: bool,
+    /// Its path so far.
+    path: Option<Path>,
 }
 
 /// A collider that moves or has a body, at the start of a tick.
@@ -57,7 +97,7 @@ impl Tracks {
         volume: &Viewpoint,
         complaints: &mut Complaints,
     ) -> (Vec<Mover<'a>>, Vec<Entity>) {
-        let mut suspects = self.suspects(all, volume);
+        let (mut suspects, is_first) = (self.suspects(all, volume), self.all.is_empty());
         let is_new = |entity: &&Entity| !self.all.contains_key(*entity) && all.colliders.contains(**entity);
         let is_gone = |entity: &&Entity| self.all.contains_key(*entity) && !all.colliders.contains(**entity);
         // A game can disable entities with a component of its own, which nothing here observes.
@@ -71,8 +111,25 @@ impl Tracks {
             self.ancestors.clear();
             suspects.extend(self.all.keys().copied().chain(all.colliders.iter().map(|(entity, _)| entity)));
         }
-        let movers = suspects.iter().filter_map(|&entity| self.look_at(entity, all, volume, complaints)).collect();
-        (movers, Vec::from_iter(suspects))
+        let mut sights = Vec::from_iter(suspects.iter().filter_map(|&it| self.look_at(it, all, volume, complaints)));
+        if let Some(records) = self.restored.take() {
+            recognise(&mut sights, &records, volume.pace, is_first);
+        }
+        (sights.into_iter().filter_map(|sight| self.follow(sight, all, volume)).collect(), Vec::from_iter(suspects))
+    }
+
+    /// What a snapshot holds of them, in the order of their entities.
+    pub fn records(&self) -> Vec<TrackRecord> {
+        self.restored.clone().unwrap_or_else(|| {
+            let mut tracks = Vec::from_iter(&self.all);
+            tracks.sort_unstable_by_key(|&(&entity, _)| entity);
+            let record = |track: &Track| Some(TrackRecord { path: track.path?.into(), likeness: track.likeness? });
+            tracks.into_iter().filter_map(|(_, track)| record(track)).collect()
+        })
+    }
+
+    pub fn restore(&mut self, records: Vec<TrackRecord>) {
+        self.restored = Some(records);
     }
 
     /// The pose of a collider that stands still in the volume.
@@ -100,13 +157,14 @@ impl Tracks {
         suspects
     }
 
+    /// Takes an entity out of the tracks, and gives what it is now if it is a collider.
     fn look_at<'a>(
         &mut self,
         entity: Entity,
         all: &Surroundings<'a>,
         volume: &Viewpoint,
         complaints: &mut Complaints,
-    ) -> Option<Mover<'a>> {
+    ) -> Option<Sight<'a>> {
         let old = self.all.remove(&entity);
         self.awake.remove(&entity);
         let (_, component) = all.colliders.get_inner(entity).ok()?;
@@ -122,13 +180,25 @@ impl Tracks {
         let carrier = body.filter(|body| !body.carries(volume.line));
         let (base, scale) = carrier.map_or((volume.line, Vec3::ONE), |body| (&body.line, steady(body.pose.scale)));
         let (body, goal) = (body.map(|body| body.entity), line.seen_from(base, scale).filter(|_| is_in_reach));
-        let mut path =
-            goal.map(|goal| old.filter(|old| old.body == body).and_then(|old| old.path).unwrap_or(Path::at_rest(goal)));
-        let start = path.as_mut().zip(goal).map(|(path, goal)| {
-            let reach = Vec3::from(Vec3::AXES.map(|axis| component.shape.reach(axis * goal.scale).min(volume.size)));
-            path.follow(goal, reach, written(&line, base, all), volume.pace)
+        let scale = goal.map_or(Vec3::ZERO, |goal| goal.scale);
+        let reach = Vec3::from(Vec3::AXES.map(|axis| component.shape.reach(axis * scale).min(volume.size)));
+        // Spawning one is no move.
+        let is_known = old.is_some();
+        let written = if is_known { written(&line, base, all) } else { Written::Not };
+        let path = old.filter(|old| old.body == body).and_then(|old| old.path);
+        let likeness = carrier.is_none_or(|body| body.entity != entity).then(|| {
+            let carrier = carrier.and_then(|body| body.line.seen_from(volume.line, Vec3::ONE));
+            Likeness { reach, carrier: carrier.map(|pose| pose.place.translation.into()) }
         });
-        self.all.insert(entity, Track { body, path, fork: line.fork(volume.line).1 });
+        Some(Sight { entity, component, line, is_bad, body, goal, reach, likeness, written, is_known, path })
+    }
+
+    /// Puts a collider in the tracks, a tick further along its path.
+    fn follow<'a>(&mut self, sight: Sight<'a>, all: &Surroundings, volume: &Viewpoint) -> Option<Mover<'a>> {
+        let Sight { entity, component, line, is_bad, body, goal, reach, likeness, written, path, .. } = sight;
+        let mut path = goal.map(|goal| path.unwrap_or(Path::at_rest(goal)));
+        let start = path.as_mut().zip(goal).map(|(path, goal)| path.follow(goal, reach, written, volume.pace));
+        self.all.insert(entity, Track { body, path, fork: line.fork(volume.line).1, likeness });
 
         let has_body = line.entities().any(|entity| all.has_body(entity));
         if !is_bad && !has_body && path.is_none_or(|path| path.has_settled()) {
@@ -138,6 +208,36 @@ impl Tracks {
         self.awake.insert(entity);
         start.map(|(pose, velocity)| Mover { entity, component, body, pose, velocity })
     }
+}
+
+/// Gives each collider the path of the record that it can have come from, or else none. `is_first` says that the volume
+/// knew of no colliders before, as when a game has just been loaded.
+fn recognise(sights: &mut [Sight], records: &[TrackRecord], pace: Pace, is_first: bool) {
+    sights.iter_mut().for_each(|sight| sight.path = None);
+    let sights = Vec::from_iter(sights.iter_mut().filter_map(|sight| Some((sight.goal?, sight.likeness?, sight))));
+    let paths = Vec::from_iter(records.iter().map(|record| Path::from(record.path)));
+    let point = |goal: Pose| Vec3::from(goal.place.translation) * vec3(1.0, 1.0, f32::from(!pace.is_flat));
+    let new = Vec::from_iter(sights.iter().map(|&(goal, ..)| point(goal)));
+    let old = Vec::from_iter(paths.iter().map(|path| point(path.goal)));
+    let radius = paths.iter().map(|path| path.allowance(Written::InTick, pace)).fold(0.0, f32::max);
+    let mut rows = pair_up(&new, &old, radius, |row, other| {
+        let ((goal, now, sight), then) = (&sights[row], records[other].likeness);
+        let way = way(paths[other].goal.place, goal.place, now.reach, pace);
+        let apart = then.carrier.zip(now.carrier).map_or(0.0, |(then, now)| then.distance(now));
+        let fits =
+            then.carrier.is_some() == now.carrier.is_some() && way <= paths[other].allowance(sight.written, pace);
+        fits.then(|| way + apart + then.reach.distance(now.reach))
+    });
+    if pace.resumption == Some(Resumption::Rollback) {
+        // One that has started suddenly or has jumped is known by its size alone. One that is new has no record.
+        pair_the_rest(&mut rows, records.len(), |row, other| {
+            let ((_, now, sight), then) = (&sights[row], records[other].likeness);
+            (sight.is_known || is_first)
+                && then.carrier.is_some() == now.carrier.is_some()
+                && then.reach.abs_diff_eq(now.reach, 1e-3 * then.reach.max_element())
+        });
+    }
+    sights.into_iter().zip(rows).for_each(|((.., sight), row)| sight.path = row.map(|row| paths[row]));
 }
 
 /// When the transforms between a collider and what carries it were last written.

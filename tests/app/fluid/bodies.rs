@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn fall(mut bodies: Query<(&mut FluidBody, &mut Transform)>, fluid: Single<&Fluid>, time: Res<Time>) {
+pub fn fall(mut bodies: Query<(&mut FluidBody, &mut Transform)>, fluid: Single<&Fluid>, time: Res<Time>) {
     let dt = time.delta_secs();
     for (mut body, mut place) in &mut bodies {
         let (velocity, spin) = (body.velocity, body.angular_velocity);

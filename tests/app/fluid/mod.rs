@@ -12,10 +12,12 @@ mod materials;
 mod motion;
 mod pauses;
 mod physics;
+mod rollback;
 mod saves;
 mod sensors;
 mod sources;
 mod tank;
+mod taps;
 
 use bevy_eddy_fluid::prelude::*;
 use tank::*;
