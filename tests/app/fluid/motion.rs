@@ -112,7 +112,8 @@ fn a_steady_motion_is_steady_for_the_fluid_at_any_frame_rate() {
 #[test]
 fn water_on_a_ship_far_from_the_origin_is_as_it_is_there() {
     for is_flat in [true, false] {
-        let [near, far, hull] = [(0.0, false), (1e5, false), (1e5, true)].map(|(distance, has_body)| {
+        let cases = [(0.0, false), (1e5, false), (0.0, true), (1e5, true)];
+        let [near, far, near_hull, hull] = cases.map(|(distance, has_body)| {
             let eddy = EddyPlugin::default().deterministic();
             let tank = &mut Tank::with(eddy, volume(is_flat, vec3(4.0, 3.0, 0.5), 0.25), |_| {});
             let course = move |time: f32| {
@@ -127,7 +128,8 @@ fn water_on_a_ship_far_from_the_origin_is_as_it_is_there() {
             }
             let deck = tank.spawn([3.1, 0.7, -9.2], ChildOf(ship));
             tank.app.world_mut().entity_mut(tank.fluid).insert(ChildOf(deck));
-            tank.spawn([0.3, -1.0, 0.0], (FluidCollider::new(Cuboid::new(1.1, 0.7, 9.0)), ChildOf(deck)));
+            // No node is equally deep under two of its faces, where the last bit would choose between them.
+            tank.spawn([0.3, -1.0, 0.0], (FluidCollider::new(Cuboid::new(1.14, 0.7, 9.0)), ChildOf(deck)));
             tank.spawn([3.1, -0.3, -9.2], (FluidFill::new(Cuboid::new(4.0, 2.0, 1.0), WATER), ChildOf(ship)));
             animate(tank, ship, Moved::InEachTick, course);
             tank.run(0.5);
@@ -135,6 +137,7 @@ fn water_on_a_ship_far_from_the_origin_is_as_it_is_there() {
             (tank.positions(), tank.speed())
         });
         assert!(near.0.len() > 300 && near == far, "a speed of {} in place of {}", far.1, near.1);
+        assert!(near_hull == hull, "a speed of {} on a body, in place of {}", hull.1, near_hull.1);
         assert!(hull.1 < 1.2 * near.1, "a speed of {} on a body, in place of {}", hull.1, near.1);
     }
 }
