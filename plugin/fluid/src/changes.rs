@@ -9,6 +9,7 @@ use bevy::ecs::query::ArchetypeFilter;
 use bevy::ecs::system::{SystemChangeTick, SystemParam};
 use bevy::prelude::*;
 
+use crate::colliders::Layers;
 use crate::{FluidBody, FluidCollider};
 
 /// What is noted between the runs of the fixed schedules.
@@ -49,13 +50,13 @@ pub(crate) fn add(app: &mut App) {
     let after = end_loop.after(FixedMainLoop).before(AfterFixedMainLoop);
     app.init_resource::<Journal>()
         .add_systems(RunFixedMainLoop, (before, after))
-        .add_observer(|it: On<Insert, (ChildOf, FluidBody, Disabled)>, journal: ResMut<Journal>| {
+        .add_observer(|it: On<Insert, (ChildOf, FluidBody, Layers, Disabled)>, journal: ResMut<Journal>| {
             note(journal, it.entity)
         })
         .add_observer(|it: On<Remove, Roles>, journal: ResMut<Journal>| note(journal, it.entity));
 }
 
-type Roles = (ChildOf, Children, FluidBody, FluidCollider, Disabled);
+type Roles = (ChildOf, Children, FluidBody, FluidCollider, Layers, Disabled);
 
 fn note(mut journal: ResMut<Journal>, entity: Entity) {
     journal.pending.insert(entity);

@@ -12,6 +12,9 @@ pub(crate) const MOST_INVERSE_INERTIA: f32 = 1e15;
 /// Move its entity, in any schedule, and it pushes the fluid along. A move that is faster than the fluid can go, or is
 /// made in a pause, is a jump, after which what is inside is eased out. With a [`FluidBody`] on its entity or above it,
 /// the fluid moves it.
+///
+/// The `avian2d` and `avian3d` features put one beside each of avian's colliders. With them, `CollisionLayers` on its entity
+/// and on a volume's decide whether the two meet.
 #[derive(Component, Clone, Debug)]
 #[require(Transform)]
 #[non_exhaustive]
@@ -112,3 +115,22 @@ impl FluidBody {
 /// Keeps the `avian2d` and `avian3d` features from making a [`FluidCollider`] of its entity's collider.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct IgnoredByFluids;
+
+/// A copy of avian's `CollisionLayers`, on a volume or a collider. An entity that has none has the default.
+#[derive(Component, Clone, Copy)]
+pub(crate) struct Layers {
+    pub memberships: u32,
+    pub filters: u32,
+}
+
+impl Default for Layers {
+    fn default() -> Self {
+        Self { memberships: 1, filters: u32::MAX }
+    }
+}
+
+impl Layers {
+    pub fn meets(self, other: Self) -> bool {
+        self.memberships & other.filters != 0 && other.memberships & self.filters != 0
+    }
+}

@@ -31,16 +31,26 @@ pub(crate) struct Coupling {
     /// Whether it has been restored since the last tick, and the records that no body has taken up yet.
     pub is_restored: bool,
     pub restored_bodies: Vec<LedgerRecord>,
+    /// Whether its last tick was put off, because a collider is not baked yet.
+    pub is_waiting: bool,
+}
+
+/// What staging a tick changes, and a tick that is put off must not.
+pub(crate) struct Bookmark {
+    drift: Drift,
+    ledgers: EntityHashMap<Ledger>,
+    doses: Vec<Dose>,
+    restored_bodies: Vec<LedgerRecord>,
 }
 
 impl Coupling {
     /// Notes that this run of the fixed schedules is a tick.
     pub fn resume(&mut self, run: u64, is_deterministic: bool) -> Option<Resumption> {
-        let last = self.run.replace(run);
+        let (last, has_waited) = (self.run.replace(run), std::mem::take(&mut self.is_waiting));
         match std::mem::take(&mut self.is_restored) {
             true if is_deterministic => Some(Resumption::Rollback),
             true => Some(Resumption::Restore),
-            false => last.is_some_and(|last| last + 1 != run).then_some(Resumption::Pause),
+            false => (has_waited || last.is_some_and(|last| last + 1 != run)).then_some(Resumption::Pause),
         }
     }
 
@@ -66,10 +76,26 @@ impl Coupling {
         let ledgers = bodies.iter().zip(rows).filter_map(|(&(entity, _), row)| Some((entity, records[row?].into())));
         self.ledgers = ledgers.collect();
     }
+
+    pub fn has_ticked_in(&self, run: u64) -> bool {
+        self.run == Some(run) && !self.is_waiting
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        let (drift, ledgers, doses) = (self.drift.clone(), self.ledgers.clone(), self.doses.clone());
+        Bookmark { drift, ledgers, doses, restored_bodies: self.restored_bodies.clone() }
+    }
+
+    /// Takes back a tick that has been staged. The volume has then been paused for it.
+    pub fn put_off(&mut self, Bookmark { drift, ledgers, doses, restored_bodies }: Bookmark) {
+        (self.drift, self.ledgers, self.doses, self.restored_bodies) = (drift, ledgers, doses, restored_bodies);
+        // The level has not reached the device. The tick after a pause looks at every collider, and so makes it again.
+        (self.level, self.is_waiting) = (default(), true);
+    }
 }
 
 /// How the volume moves through the world.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Drift {
     place: Option<Isometry3d>,
     /// Its last move, and the last one that was no jump.
@@ -203,7 +229,7 @@ fn invert(matrix: Mat3) -> Mat3 {
 }
 
 /// The impulse between a volume and a body.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Ledger {
     /// The number of the first report that it is in.
     since: Option<u64>,
@@ -263,6 +289,7 @@ fn are_alike(inverse_mass: f32, earlier: f32) -> bool {
 }
 
 /// A body in a paused fluid.
+#[derive(Clone)]
 struct Hold {
     /// As it was when the pause began.
     before: Body,

@@ -8,6 +8,10 @@ use crate::surroundings::Entities;
 use crate::tick::{frame_of, give};
 use crate::{Fluid, FluidBody, FluidState};
 
+pub(crate) fn is_any_waiting(fluids: Query<&FluidState>) -> bool {
+    fluids.iter().any(|state| state.coupling.is_waiting)
+}
+
 pub(crate) fn hold(
     mut fluids: Query<(Entity, &mut FluidState), With<Fluid>>,
     mut bodies: Query<(Entity, &mut FluidBody)>,
@@ -17,7 +21,7 @@ pub(crate) fn hold(
     // The next tick says what is bad.
     let all = entities.find(bodies.iter(), &mut Complaints::default());
     let (mut held, mut impulses) = (EntityHashSet::new(), Vec::new());
-    for (entity, mut state) in &mut fluids {
+    for (entity, mut state) in fluids.iter_mut().filter(|(_, it)| !it.coupling.has_ticked_in(all.watch.journal.run)) {
         let line = all.hierarchy.line(entity);
         let Ok(frame) = line.pose().and_then(frame_of) else { continue };
         // The fluid is as it was, and need not be drawn again.

@@ -22,7 +22,10 @@ impl Plugin for FluidPlugin {
     fn build(&self, app: &mut App) {
         let prepare = || state::prepare.run_if(resource_exists::<Compute>);
         let time_passes = |time: Res<Time>| !time.delta().is_zero();
-        let advance = (tick::tick.run_if(simulating), pause::hold.run_if(not(simulating))).chain().run_if(time_passes);
+        let advance =
+            (tick::tick.run_if(simulating), pause::hold.run_if(not(simulating).or_else(pause::is_any_waiting)))
+                .chain()
+                .run_if(time_passes);
         let simulate = (prepare(), changes::begin_run, tick::release, advance, sensors::show);
         changes::add(app);
         app.add_message::<FluidImpulse>()

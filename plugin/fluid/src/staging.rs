@@ -11,7 +11,7 @@ use crate::dosing::{self, Dose};
 use crate::hierarchy::Line;
 use crate::material::Matter;
 use crate::path::Pace;
-use crate::shape::{Atlas, Pose, Region};
+use crate::shape::{Atlas, Pose, Region, Role};
 use crate::solver::{Body, Collider, Extent, Scene, Source, Substeps, Wrench};
 use crate::surroundings::{Found, Surroundings};
 use crate::tracks::{Mover, Tracks, Viewpoint};
@@ -72,7 +72,7 @@ fn seen_from<'a, C, T: Copy>(volume: &Line, all: &[Found<'a, C, T>]) -> Vec<(Ent
 impl<'a> Staging<'a> {
     /// Takes all that does not depend on the substeps.
     pub fn new(all: &Surroundings, volume: &'a Line<'a>, extent: Extent, atlas: &'a mut Atlas) -> Self {
-        let (has_atlas_moved, (scene, cast, rates)) = (atlas.begin_tick(), default());
+        let (has_atlas_moved, (scene, cast, rates)) = (atlas.begin_tick(all.is_deterministic), default());
         let mut this = Self { volume, extent, atlas, has_atlas_moved, scene, cast, rates };
         for (entity, pose, component, checked) in seen_from(volume, &all.fills) {
             if let Some(source) = this.source(&component.shape, pose, checked, component.velocity) {
@@ -214,7 +214,7 @@ impl<'a> Staging<'a> {
         let row_of = |entity, atlas: &mut Atlas| {
             let (pose, (_, component)) = (tracks.still(entity)?, all.colliders.get(entity).ok()?);
             let body = Body::kinematic(extent.flatten(pose.place.translation.into()), default());
-            collider(component, pose, default(), body, extent, 0.0, atlas)
+            collider((component, Role::Scenery), pose, default(), body, extent, 0.0, atlas)
         };
         let old_row = |entity| level.entities.binary_search(&entity).ok().map(|row| level.rows[row]);
         if !level.is_on_device
@@ -236,15 +236,25 @@ impl<'a> Staging<'a> {
     /// velocities are relative to `carrier`.
     fn add_colliders(&mut self, colliders: &[Mover], carrier: Isometry3d, body: Body, time: f32) -> Range<i32> {
         let first = self.cast.still.len() + self.cast.moving.len();
-        for &Mover { entity, component, pose, velocity, .. } in colliders {
+        for &Mover { entity, component, body: owner, pose, velocity } in colliders {
+            let role = if owner.is_some() { Role::Carried } else { Role::Scenery };
             let pose = Pose { place: carrier * pose.place, ..pose };
             let own = in_plane(velocity.turned(carrier.rotation), self.extent);
-            if let Some(row) = collider(component, pose, own, body, self.extent, time, self.atlas) {
+            if let Some(row) = collider((component, role), pose, own, body, self.extent, time, self.atlas) {
                 self.scene.moving.push(row);
                 self.cast.moving.push(entity);
             }
         }
         first as i32..(self.cast.still.len() + self.cast.moving.len()) as i32
+    }
+
+    /// Whether the tick must be put off until a shape is baked. A volume `is_fresh` when it is new, cleared or restored.
+    pub fn must_wait(&mut self, is_fresh: bool) -> bool {
+        self.atlas.bakery.must_wait(is_fresh || !self.scene.fills.is_empty())
+    }
+
+    pub fn abandon(self) -> Cast {
+        self.cast
     }
 
     pub fn finish(self) -> (Scene, Cast) {
@@ -254,7 +264,7 @@ impl<'a> Staging<'a> {
 
 /// The row of a collider that can reach the fluid in `time`. `own` is the velocity of its origin over its body.
 fn collider(
-    component: &FluidCollider,
+    (component, role): (&FluidCollider, Role),
     pose: Pose,
     own: Wrench,
     Body { pivot, velocity, .. }: Body,
@@ -263,7 +273,7 @@ fn collider(
     atlas: &mut Atlas,
 ) -> Option<Collider> {
     let margin = 4.0 * extent.cell + (velocity + own).linear.length() * time;
-    let region = Region::new(&component.shape, pose, extent, margin, atlas)?;
+    let region = Region::in_role(role, &component.shape, pose, extent, margin, atlas)?;
     let own = own.at(pivot - extent.flatten(pose.place.translation.into()));
     Some(Collider { region, friction: component.friction, pivot, velocity, own })
 }

@@ -6,6 +6,7 @@ use bevy_eddy::Compute;
 
 use crate::changes::{Changes, Frames, Watch};
 use crate::check::{Checked, Complaints};
+use crate::colliders::Layers;
 use crate::hierarchy::{Hierarchy, Line};
 use crate::material::Matter;
 use crate::path::Written;
@@ -23,6 +24,7 @@ pub(crate) struct Entities<'w, 's> {
     drains: Query<'w, 's, (Entity, &'static FluidDrain)>,
     forces: Query<'w, 's, (Entity, &'static FluidForce)>,
     colliders: Query<'w, 's, (Entity, &'static FluidCollider)>,
+    layers: Query<'w, 's, &'static Layers>,
     sensors: Query<'w, 's, (Entity, &'static FluidSensor)>,
     probes: Query<'w, 's, (Entity, &'static FluidProbe)>,
 }
@@ -57,6 +59,7 @@ pub(crate) struct Surroundings<'a> {
     pub probes: Vec<Found<'a, FluidProbe>>,
     /// These are many, so each volume checks only those that have changed.
     pub colliders: Query<'a, 'a, (Entity, &'static FluidCollider)>,
+    layers: Query<'a, 'a, &'static Layers>,
     pub hierarchy: &'a Hierarchy<'a, 'a>,
     pub watch: &'a Watch<'a, 'a>,
     pub changes: Changes,
@@ -68,6 +71,12 @@ pub(crate) struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn body(&self, entity: Entity) -> Option<&Found<'a, FluidBody>> {
         self.bodies.binary_search_by_key(&entity, |body| body.entity).ok().map(|row| &self.bodies[row])
+    }
+
+    /// Whether the layers of a collider and a volume let them act on each other.
+    pub fn meets(&self, collider: Entity, volume: &Line) -> bool {
+        let layers = |entity| self.layers.get(entity).copied().unwrap_or_default();
+        volume.entities().next().is_some_and(|volume| layers(collider).meets(layers(volume)))
     }
 
     pub fn has_body(&self, entity: Entity) -> bool {
@@ -94,6 +103,7 @@ impl Entities<'_, '_> {
             sensors: self.all(self.sensors, complaints, |it| it.shape.check()),
             probes: self.all(self.probes, complaints, |_| Ok(())),
             colliders: self.colliders,
+            layers: self.layers,
             hierarchy: &self.hierarchy,
             watch: &self.watch,
             changes: self.watch.changes(),

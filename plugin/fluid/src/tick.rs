@@ -60,6 +60,8 @@ pub(crate) fn tick(
                 Err(Error::Lost) => continue,
                 launched => launched?,
             };
+        emitting.extend(cast.emitters.iter().chain(cast.fills.iter().map(|(fill, _)| fill)).copied());
+        let Some(outcome) = outcome else { continue };
         if needed > state.substeps as f32 {
             complaints.warn(entity, "slow", || {
                 let (most, advice) = (fluid.max_substeps, "a shorter tick, a larger cell or softer materials");
@@ -71,7 +73,6 @@ pub(crate) fn tick(
                 commands.entity(*fill).try_remove::<FluidFill>();
             }
         }
-        emitting.extend(cast.emitters.iter().chain(cast.fills.iter().map(|(fill, _)| fill)).copied());
         frames.push((entity, frame));
         post.reads.ask(outcome.map(move |outcome| Report { number, fluid: entity, frame, cast, outcome }));
         *post.next += 1;
@@ -114,7 +115,8 @@ pub(crate) fn frame_of(pose: Option<Pose>) -> Checked<Isometry3d> {
     }
 }
 
-/// Gives the scene's entities, the results to come, and the substeps that the whole `duration` would need.
+/// Gives the scene's entities, the results to come, and the substeps that the whole `duration` would need. There are no
+/// results if the tick is put off until a shape is baked.
 fn launch(
     fluid: &Fluid,
     state: &mut FluidState,
@@ -123,20 +125,25 @@ fn launch(
     report: u64,
     duration: f32,
     complaints: &mut Complaints,
-) -> Result<(Cast, bevy_eddy::Readback<Outcome>, f32), Error> {
+) -> Result<(Cast, Option<bevy_eddy::Readback<Outcome>>, f32), Error> {
     let extent = state.extent();
     let (history, budget) = either!(&mut state.solver, it => (&mut it.history, it.budget));
     let mut staging = Staging::new(all, line, extent, &mut state.atlas);
     staging.matters().for_each(|matter| history.allow_for(matter));
     let (substeps, needed) = fluid.substeps(frame.rotation, extent, *history, duration);
+    let bookmark = state.coupling.bookmark();
     staging.count_emissions(&mut state.coupling.doses, budget, substeps);
     staging.couple(all, &mut state.coupling, (frame, report), (substeps, duration), complaints);
+    if staging.must_wait(state.since.is_none()) {
+        state.coupling.put_off(bookmark);
+        return Ok((staging.abandon(), None, needed));
+    }
     let (scene, cast) = staging.finish();
     state.stage.set(&scene)?;
     state.substeps = substeps.count as u32;
     state.first_report.get_or_insert(report);
     state.since.get_or_insert(report);
-    Ok((cast, either!(&mut state.solver, it => it.tick(&mut state.stage, &scene, substeps)), needed))
+    Ok((cast, Some(either!(&mut state.solver, it => it.tick(&mut state.stage, &scene, substeps))), needed))
 }
 
 impl Post<'_, '_> {

@@ -28,7 +28,7 @@ pub(crate) struct Tracks {
 
 struct Track {
     body: Option<Entity>,
-    /// On its body, or else in the volume. One that is bad or out of reach has none.
+    /// On its body, or else in the volume. One that is bad, out of reach or on other layers has none.
     path: Option<Path>,
     /// How many of the volume's entity and its ancestors are not above the collider too.
     fork: usize,
@@ -174,7 +174,8 @@ impl Tracks {
             check::number("friction", component.friction, check::NOT_NEGATIVE).and(Ok(pose))
         });
         let is_bad = checked.is_err();
-        let is_in_reach = complaints.unless_bad(entity, "FluidCollider", checked).flatten().is_some();
+        let is_in_reach = complaints.unless_bad(entity, "FluidCollider", checked).flatten().is_some()
+            && all.meets(entity, volume.line);
 
         let body = line.entities().find_map(|entity| all.body(entity));
         let carrier = body.filter(|body| !body.carries(volume.line));

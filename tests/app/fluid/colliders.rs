@@ -205,7 +205,7 @@ fn a_mesh_that_cannot_be_baked_says_why() {
         let triangle = |third| of(PrimitiveTopology::TriangleList, vec![Vec3::X, Vec3::Y, third]);
         bake(triangle(Vec3::Z), 0.3).unwrap();
         fails(bake(triangle(Vec3::Z), f32::NAN), "its spacing must be from 1e-6 to 1e9, but is NaN");
-        fails(bake(triangle(Vec3::Z), 1e-3), "samples, and the most is");
+        fails(bake(triangle(Vec3::Z), 1e-5), "samples, and the most is");
         fails(bake(triangle(Vec3::NAN), 0.3), "its vertex must be");
         fails(bake(triangle(Vec3::Y), 0.3), "no triangle with an area");
         fails(
@@ -214,6 +214,8 @@ fn a_mesh_that_cannot_be_baked_says_why() {
         );
         fails(bake(of(PrimitiveTopology::LineList, vec![Vec3::X, Vec3::Y]), 0.3), "it gives no triangles");
         fails(bake(Mesh::new(PrimitiveTopology::TriangleList, default()), 0.3), "its positions cannot be read");
-        fails(bake(Sphere::new(1.0).mesh().ico(30).unwrap(), 0.015), "simplify it");
+        if soak(false, true) {
+            fails(bake(Sphere::new(1.0).mesh().ico(4).unwrap(), 2e-4), "takes too many samples, and the most is");
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! `bevy_eddy_fluid`, as a game uses it.
 
 mod avian;
+mod avian_shapes;
 mod bad_input;
+mod baking;
 mod bodies;
 mod colliders;
 mod examples;
@@ -9,6 +11,7 @@ mod grains;
 mod levels;
 mod looks;
 mod materials;
+mod meshes;
 mod motion;
 mod pauses;
 mod physics;

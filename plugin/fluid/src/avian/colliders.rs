@@ -1,19 +1,21 @@
-//! Copies avian's colliders, in the dimension of the enclosing module.
+//! Copies avian's colliders and their layers, in the dimension of the enclosing module.
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 
-use super::avian::parry::shape::TypedShape;
 use super::avian::prelude::*;
-use super::lift;
+use super::shapes::{Recipes, is_same};
+use crate::colliders::Layers;
 use crate::{FluidCollider, FluidShape, FluidSystems, IgnoredByFluids};
 
-/// The entity's [`FluidCollider`] is a copy of avian's for as long as it has this half size and radius.
-#[derive(Component, Clone, Copy)]
-struct CopiedCollider(Vec3, f32);
+/// The entity's [`FluidCollider`] is a copy of avian's for as long as it has this shape.
+#[derive(Component)]
+struct CopiedCollider(FluidShape);
 
 pub(super) fn add(app: &mut App) {
     let copy = (drop_colliders, copy_colliders).chain();
     app.add_systems(FixedPostUpdate, copy.after(PhysicsSystems::Prepare).before(FluidSystems));
+    app.add_observer(copy_layers).add_observer(drop_layers);
 }
 
 type Solid = (With<Collider>, Without<Sensor>, Without<ColliderDisabled>, Without<IgnoredByFluids>);
@@ -25,8 +27,8 @@ fn drop_colliders(
     copies: Query<(Entity, &CopiedCollider, Option<&FluidCollider>)>,
     solid: Query<(), Solid>,
 ) {
-    for (entity, &CopiedCollider(half, radius), copy) in &copies {
-        if copy.is_none_or(|copy| !copy.shape.is_rounded(half, radius)) {
+    for (entity, CopiedCollider(shape), copy) in &copies {
+        if copy.is_none_or(|copy| !is_same(&copy.shape, shape)) {
             commands.entity(entity).try_remove::<CopiedCollider>();
         } else if !solid.contains(entity) {
             commands.entity(entity).try_remove::<(CopiedCollider, FluidCollider)>();
@@ -38,37 +40,41 @@ fn copy_colliders(
     mut commands: Commands,
     mut colliders: Query<Original, (Solid, NotTheGames)>,
     fluids: Query<(), With<crate::Fluid>>,
+    mut recipes: Local<Recipes>,
 ) {
+    recipes.forget_unused();
     for (entity, collider, copy) in colliders.iter_mut().filter(|(_, it, copy)| it.is_changed() || copy.is_none()) {
-        match (shape_of(&collider), copy) {
-            (Some(mark @ CopiedCollider(half, radius)), Some(mut copy)) => {
-                copy.shape = FluidShape::rounded(half, radius);
-                commands.entity(entity).try_insert(mark);
+        match (recipes.shape_of(&collider, copy.as_ref().map(|copy| &copy.shape)), copy) {
+            (Some(shape), Some(copy)) if is_same(&shape, &copy.shape) => {}
+            (Some(shape), Some(mut copy)) => {
+                copy.shape = shape.clone();
+                commands.entity(entity).try_insert(CopiedCollider(shape));
             }
-            (Some(mark @ CopiedCollider(half, radius)), None) => {
-                commands.entity(entity).try_insert((mark, FluidCollider::new(FluidShape::rounded(half, radius))));
+            (Some(shape), None) => {
+                commands.entity(entity).try_insert((CopiedCollider(shape.clone()), FluidCollider::new(shape)));
             }
             (None, Some(_)) => _ = commands.entity(entity).try_remove::<(CopiedCollider, FluidCollider)>(),
             (None, None) if fluids.is_empty() => {}
             (None, None) => warn_once!(
-                "fluids pass through entity {entity}, and any other whose collider is no box, ball or capsule; \
-                give it a `FluidCollider` or `IgnoredByFluids`"
+                "fluids pass through entity {entity}, and any other whose collider has a custom shape that is not \
+                convex; give it a `FluidCollider` or `IgnoredByFluids`"
             ),
         }
     }
 }
 
-fn shape_of(collider: &Collider) -> Option<CopiedCollider> {
-    let (half, radius) = match collider.shape().as_typed_shape() {
-        TypedShape::Ball(ball) => (Vec3::ZERO, ball.radius),
-        TypedShape::Cuboid(cuboid) => (lift(cuboid.half_extents), 0.0),
-        TypedShape::RoundCuboid(round) => (lift(round.inner_shape.half_extents), round.border_radius),
-        TypedShape::Capsule(capsule) => {
-            let [a, b] = [capsule.segment.a, capsule.segment.b].map(lift);
-            let is_along_an_axis = a == -b && b.cmpne(Vec3::ZERO).bitmask().count_ones() <= 1;
-            is_along_an_axis.then_some((b.abs(), capsule.radius))?
-        }
-        _ => return None,
-    };
-    Some(CopiedCollider(half, radius))
+fn copy_layers(
+    insert: On<Insert, CollisionLayers>,
+    mut commands: Commands,
+    all: Query<(&CollisionLayers, Has<Layers>), Allow<Disabled>>,
+) {
+    let Ok((layers, has_copy)) = all.get(insert.entity) else { return };
+    if has_copy || *layers != CollisionLayers::DEFAULT {
+        let copy = Layers { memberships: layers.memberships.0, filters: layers.filters.0 };
+        commands.entity(insert.entity).try_insert(copy);
+    }
+}
+
+fn drop_layers(remove: On<Remove, CollisionLayers>, mut commands: Commands) {
+    commands.entity(remove.entity).try_remove::<Layers>();
 }

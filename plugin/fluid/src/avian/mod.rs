@@ -1,5 +1,5 @@
 //! Lets fluids flow around avian's colliders, and push its bodies.
-#![allow(clippy::duplicate_mod, reason = "each file here is compiled once for each dimension")]
+#![allow(clippy::duplicate_mod, reason = "most files here are compiled once for each dimension")]
 
 #[cfg(feature = "avian2d")]
 #[path = "."]
@@ -10,6 +10,11 @@ pub(crate) mod plane {
 
     mod bodies;
     mod colliders;
+    mod outlines;
+    mod shapes;
+    use outlines as parts;
+
+    const IS_FLAT: bool = true;
 
     pub(crate) fn add(app: &mut App) {
         colliders::add(app);
@@ -49,6 +54,11 @@ pub(crate) mod space {
 
     mod bodies;
     mod colliders;
+    mod shapes;
+    mod surfaces;
+    use surfaces as parts;
+
+    const IS_FLAT: bool = false;
 
     pub(crate) fn add(app: &mut App) {
         colliders::add(app);

@@ -1,54 +1,83 @@
 //! The distance fields that one volume uses, end to end, so that a loop binds one buffer for all of them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{DistanceField, Sample};
+use eddy_distance::Baked;
+
+use super::Sample;
+use super::bakery::Bakery;
+
+/// Fields that are not in use stay, up to this many samples. Shapes that come and go then cause no upload.
+const SPARE_SAMPLES: usize = 1 << 19;
 
 #[derive(Default)]
 pub(crate) struct Atlas {
-    fields: Vec<(DistanceField, Use)>,
+    entries: Vec<Entry>,
+    /// The row of each entry, by the address of its field.
+    rows: HashMap<usize, usize>,
     /// Whether the fields that are asked for now are kept.
     is_keeping: bool,
     has_changed: bool,
+    pub bakery: Bakery,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Use {
-    in_tick: bool,
+struct Entry {
+    field: Arc<Baked>,
+    /// Where its samples start.
+    first: usize,
+    is_in_tick: bool,
     is_kept: bool,
 }
 
 impl Atlas {
-    /// Drops what is not kept and the last tick did not use. It gives whether that has moved the rest.
-    pub fn begin_tick(&mut self) -> bool {
-        let count = self.fields.len();
-        self.fields.retain_mut(|(_, it)| std::mem::take(&mut it.in_tick) || it.is_kept);
-        self.has_changed |= self.fields.len() < count;
-        self.fields.len() < count
+    /// Drops what is not kept and the last tick did not use. It gives whether the regions of earlier ticks are out of date.
+    pub fn begin_tick(&mut self, is_deterministic: bool) -> bool {
+        let is_used = |it: &Entry| it.is_in_tick || it.is_kept;
+        let spare = self.entries.iter().filter(|it| !is_used(it)).map(|it| it.field.samples.len());
+        let (is_crowded, count) = (spare.sum::<usize>() > SPARE_SAMPLES, self.entries.len());
+        self.entries.retain(|it| is_used(it) || !is_crowded && Arc::strong_count(&it.field) > 1);
+        self.entries.iter_mut().for_each(|it| it.is_in_tick = false);
+        let has_moved = self.entries.len() < count;
+        if has_moved {
+            self.rows.clear();
+            self.has_changed = true;
+            for entry in std::mem::take(&mut self.entries) {
+                self.append(entry.field, entry.is_kept);
+            }
+        }
+        self.bakery.begin_tick(is_deterministic) || has_moved
     }
 
     /// Keeps the fields that `work` uses until the next call, in place of those of the last.
     pub fn keep<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.fields.iter_mut().for_each(|(_, it)| it.is_kept = false);
+        self.entries.iter_mut().for_each(|it| it.is_kept = false);
         self.is_keeping = true;
         let result = work(self);
         self.is_keeping = false;
         result
     }
 
-    pub fn first_sample(&mut self, field: &DistanceField) -> i32 {
-        let row = self.fields.iter().position(|(other, _)| Arc::ptr_eq(&other.0, &field.0)).unwrap_or_else(|| {
-            self.fields.push((field.clone(), Use::default()));
-            self.has_changed = true;
-            self.fields.len() - 1
-        });
-        self.fields[row].1 = Use { in_tick: true, is_kept: self.fields[row].1.is_kept || self.is_keeping };
-        self.fields[..row].iter().map(|(other, _)| other.0.samples.len()).sum::<usize>() as i32
+    pub(super) fn first_sample(&mut self, field: &Arc<Baked>) -> i32 {
+        let known = self.rows.get(&Arc::as_ptr(field).addr()).copied();
+        let row = known.unwrap_or_else(|| self.append(field.clone(), false));
+        let entry = &mut self.entries[row];
+        (entry.is_in_tick, entry.is_kept) = (true, entry.is_kept || self.is_keeping);
+        entry.first as i32
+    }
+
+    /// Gives the new entry's row.
+    fn append(&mut self, field: Arc<Baked>, is_kept: bool) -> usize {
+        let (row, first) = (self.entries.len(), self.entries.last().map_or(0, |it| it.first + it.field.samples.len()));
+        self.rows.insert(Arc::as_ptr(&field).addr(), row);
+        self.entries.push(Entry { field, first, is_in_tick: false, is_kept });
+        self.has_changed = true;
+        row
     }
 
     /// All samples, if they have changed since the last call.
     pub fn take_change(&mut self) -> Option<Vec<Sample>> {
-        let samples = self.fields.iter().flat_map(|(field, _)| field.0.samples.iter().copied());
-        std::mem::take(&mut self.has_changed).then(|| samples.collect())
+        let all = || Vec::from_iter(self.entries.iter().map(|it| &it.field.samples[..])).concat();
+        std::mem::take(&mut self.has_changed).then(all)
     }
 }

@@ -1,16 +1,24 @@
 //! The shapes of emitters, drains, forces, colliders and sensors.
 
 mod atlas;
-mod bake;
-mod facets;
+mod background;
+mod bakery;
+mod field;
+mod frame;
+mod pose;
+mod recipe;
 mod region;
-mod seams;
+
+use std::sync::Arc;
 
 pub(crate) use atlas::Atlas;
-pub use bake::DistanceField;
-pub(crate) use bake::Sample;
 use bevy::prelude::*;
-pub(crate) use region::{Pose, Region};
+use eddy_distance::Bounds;
+pub(crate) use eddy_distance::Sample;
+pub use field::DistanceField;
+pub(crate) use pose::Pose;
+pub(crate) use recipe::Recipe;
+pub(crate) use region::{Region, Role};
 
 use crate::check::{self, Checked};
 
@@ -25,16 +33,32 @@ use crate::check::{self, Checked};
 ///
 /// The entity's scale applies. A radius takes the largest factor. In a 2D volume only the turn around z does.
 #[derive(Clone, Debug)]
-pub struct FluidShape(Form);
+pub struct FluidShape(pub(crate) Form);
 
+/// The last three are copies of avian's shapes, which no mirror turns round.
 #[derive(Clone, Debug)]
-enum Form {
+#[cfg_attr(not(any(feature = "avian2d", feature = "avian3d")), expect(dead_code))]
+pub(crate) enum Form {
     /// All within `radius` of a box.
     Rounded {
         half: Vec3,
         radius: f32,
     },
     Baked(DistanceField),
+    /// All within `radius` of a segment.
+    Capsule {
+        ends: [Vec3; 2],
+        radius: f32,
+    },
+    /// All behind a plane through the origin.
+    HalfSpace {
+        normal: Vec3,
+    },
+    /// Each volume bakes it for its own cells. Until then it may use one that this has replaced, of which the newest is first.
+    Unbaked {
+        recipe: Arc<Recipe>,
+        replaced: Vec<Arc<Recipe>>,
+    },
 }
 
 impl FluidShape {
@@ -42,23 +66,34 @@ impl FluidShape {
         Self(Form::Rounded { half, radius })
     }
 
-    #[cfg(any(feature = "avian2d", feature = "avian3d"))]
-    pub(crate) fn is_rounded(&self, with_half: Vec3, with_radius: f32) -> bool {
-        matches!(self.0, Form::Rounded { half, radius } if (half, radius) == (with_half, with_radius))
-    }
-
-    /// The farthest that it gets from its entity's origin, or more.
+    /// The farthest that it gets from its entity's origin, or more. The depths under a terrain do not count.
     pub(crate) fn reach(&self, scale: Vec3) -> f32 {
+        let to_corner = |bounds: Bounds| (bounds.min.abs().max(bounds.max.abs()) * scale).length();
         match &self.0 {
             Form::Rounded { half, radius } => (half * scale).length() + radius * scale.abs().max_element(),
-            Form::Baked(field) => ((field.0.centre.abs() + field.0.half()) * scale).length(),
+            Form::Baked(field) => to_corner(field.0.bounds),
+            &Form::Capsule { ends: [min, max], radius } => {
+                to_corner(Bounds { min, max }) + radius * scale.abs().max_element()
+            }
+            Form::HalfSpace { .. } => check::LARGEST,
+            Form::Unbaked { recipe, .. } => to_corner(recipe.bounds),
         }
     }
 
     pub(crate) fn check(&self) -> Checked {
-        let Form::Rounded { half, radius } = self.0 else { return Ok(()) };
-        check::vector("shape's size", 2.0 * half, check::NOT_NEGATIVE)?;
-        check::number("shape's radius", radius, check::NOT_NEGATIVE)
+        match self.0 {
+            Form::Rounded { half, radius } => {
+                check::vector("shape's size", 2.0 * half, check::NOT_NEGATIVE)?;
+                check::number("shape's radius", radius, check::NOT_NEGATIVE)
+            }
+            Form::Baked(_) => Ok(()),
+            Form::Capsule { ends, radius } => {
+                ends.into_iter().try_for_each(|end| check::vector("shape's end", end, check::ANY))?;
+                check::number("shape's radius", radius, check::NOT_NEGATIVE)
+            }
+            Form::HalfSpace { normal } => check::number("normal's length", normal.length(), check::POSITIVE),
+            Form::Unbaked { ref recipe, .. } => recipe.checked.clone(),
+        }
     }
 }
 

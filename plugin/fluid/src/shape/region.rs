@@ -1,92 +1,104 @@
 //! A shape where it stands in a volume, and the distance to it.
 
-use bevy::math::Affine3A;
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;
+use eddy_distance::Grid;
 
-use super::{Atlas, FluidShape, Form, Sample};
-use crate::check::{self, Checked};
+use super::frame::Frame;
+use super::{Atlas, FluidShape, Form, Pose, Sample};
+use crate::check;
 use crate::solver::Extent;
 
 /// Half of the least thickness of a region, in cells. A particle reaches nodes 1.5 cells away, so one that
 /// touches a wall reaches no node outside its far side.
-const THINNEST: f32 = 0.75;
+pub(super) const THINNEST: f32 = 0.75;
+/// How far outside a volume kernels ask for distances, in cells.
+pub(super) const APRON: f32 = 4.0;
+/// A baked distance is accurate up to this many cells. Of the rest only a share counts, so that it is not too long.
+const TRUSTED: f32 = 3.0;
+const FAR_SHARE: f32 = 0.75;
 
-/// Where an entity is.
+/// What a shape is used for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Pose {
-    pub place: Isometry3d,
-    pub scale: Vec3,
+pub(crate) enum Role {
+    /// A space in which something happens to fluid.
+    Space,
+    /// A collider with no body. Only such a one can be ground.
+    Scenery,
+    /// A collider on a body.
+    Carried,
 }
 
-impl Pose {
-    /// There is none for a transform that shrinks everything to a line or a point, or that is out of all reach.
-    pub fn new(mut affine: Affine3A) -> Checked<Option<Self>> {
-        // A body that has fallen off the level gets this far.
-        if affine.is_finite() && affine.translation.abs().max_element() > check::LARGEST {
-            return Ok(None);
-        }
-        check::all("transform", affine, &affine.to_cols_array(), check::ANY)?;
-        // 2D games often leave the scale along z at zero.
-        if affine.matrix3.z_axis == Vec3A::ZERO {
-            affine.matrix3.z_axis = affine.matrix3.x_axis.cross(affine.matrix3.y_axis).normalize_or_zero();
-        }
-        if affine.matrix3.determinant().abs() < 1e-18 {
-            return Ok(None);
-        }
-        let (scale, rotation, translation) = affine.to_scale_rotation_translation();
-        Ok(Some(Self { place: Isometry3d::new(translation, rotation.normalize()), scale }))
-    }
-
-    /// A vector along the entity's axes, mirrored with them but not scaled.
-    pub fn direction(self, vector: Vec3) -> Vec3 {
-        self.place.rotation * (vector * self.scale.signum())
-    }
-}
-
-/// A shape in a volume's space: all within `radius` of a box, or a distance field that fills the box.
+/// A shape in a volume's space: all within `radius` of a box, or a distance field that stays within that.
 #[derive(Element, Clone, Copy, PartialEq)]
 pub(crate) struct Region {
     pub centre: Vec3,
     pub axes: Mat3,
-    half: Vec3,
-    radius: f32,
-    /// Where its samples start in the atlas, or −1.
-    first: i32,
-    counts: IVec3,
-    /// The way from one sample to the next along each axis. It is negative in a mirror.
-    stride: Vec3,
-    /// [`THINNEST`] as a length.
-    thinnest: f32,
+    pub(super) half: Vec3,
+    pub(super) radius: f32,
+    /// Along the axes, from the centre.
+    pub(super) field: Option<Grid>,
 }
 
 impl Region {
-    /// There is none if it is more than `margin` outside the volume.
+    /// The space of a shape. There is none if it is more than `margin` outside the volume, or is not baked yet.
     pub fn new(shape: &FluidShape, pose: Pose, extent: Extent, margin: f32, atlas: &mut Atlas) -> Option<Self> {
-        let (scale, thinnest) = (pose.scale.abs(), THINNEST * extent.cell);
-        let (middle, half, radius) = match &shape.0 {
-            Form::Rounded { half, radius } => {
-                let radius = radius * extent.flatten(scale).max_element();
-                (Vec3::ZERO, (half * scale).max(Vec3::splat(thinnest - radius)), radius)
+        Self::in_role(Role::Space, shape, pose, extent, margin, atlas)
+    }
+
+    pub fn in_role(
+        role: Role,
+        shape: &FluidShape,
+        pose: Pose,
+        extent: Extent,
+        margin: f32,
+        atlas: &mut Atlas,
+    ) -> Option<Self> {
+        let (place, scale) = (pose.place, pose.scale.abs());
+        let rounding = extent.flatten(scale).max_element();
+        let region = match &shape.0 {
+            Form::Rounded { half, radius } => Self::rounded(place, half * scale, radius * rounding, extent),
+            Form::Capsule { ends, radius } => {
+                let [a, b] = ends.map(|end| end * scale);
+                let turn = Quat::from_rotation_arc(Vec3::Y, (b - a).normalize_or(Vec3::Y));
+                let half = 0.5 * a.distance(b) * Vec3::Y;
+                Self::rounded(place * Isometry3d::new(a.midpoint(b), turn), half, radius * rounding, extent)
             }
-            Form::Baked(field) => (field.0.centre * pose.scale, field.0.half() * scale, thinnest),
+            Form::HalfSpace { normal } => {
+                // It is a cube whose top is in the plane, and whose other sides are farther from the volume than that.
+                let up = extent.flatten(place.rotation * (normal * scale)).try_normalize()?;
+                let height = up.dot(place.translation.into());
+                let half = 2.0 * (extent.half.length() + margin + APRON * extent.cell + height.max(0.0));
+                let place = Isometry3d::new((height - half) * up, Quat::from_rotation_arc(Vec3::Y, up));
+                Self::rounded(place, Vec3::splat(half), 0.0, extent)
+            }
+            Form::Baked(field) => {
+                let frame = Frame::new(pose, field.0.bounds, field.0.grid.is_flat(), extent);
+                return frame.is_within(margin).then(|| frame.region(&field.0, role, atlas));
+            }
+            Form::Unbaked { recipe, replaced } => {
+                let frame = Frame::new(Pose { place, scale }, recipe.bounds, recipe.is_flat, extent);
+                let baked = frame.is_within(margin).then(|| frame.bake(recipe, replaced, role, atlas))??;
+                return Some(frame.region(&baked, role, atlas));
+            }
         };
-        // A flat volume cuts through what is baked in 3D. All else goes on along z without end.
-        let is_prism = extent.is_flat() && !matches!(&shape.0, Form::Baked(field) if field.0.counts.z > 1);
-        let (centre, axes) = (extent.flatten(pose.place * middle), Mat3::from_quat(pose.place.rotation));
-        let (half, axes) = if is_prism { (half.with_z(check::LARGEST), upright(axes)) } else { (half, axes) };
-        let region = Self { centre, axes, half, radius, first: -1, counts: IVec3::ONE, stride: Vec3::ONE, thinnest };
-        if (centre.abs() - region.reach(extent) - extent.half).max_element() > margin {
-            return None;
-        }
-        let Form::Baked(field) = &shape.0 else { return Some(region) };
-        let (counts, stride) = (field.0.counts, field.0.spacing * pose.scale);
-        Some(Self { first: atlas.first_sample(field), counts, stride, ..region })
+        region.is_within(extent, margin).then_some(region)
+    }
+
+    /// In a flat volume it goes on along z without end.
+    fn rounded(place: Isometry3d, half: Vec3, radius: f32, extent: Extent) -> Self {
+        let (half, axes) = (half.max(Vec3::splat(THINNEST * extent.cell - radius)), Mat3::from_quat(place.rotation));
+        let (half, axes) = if extent.is_flat() { (half.with_z(check::LARGEST), upright(axes)) } else { (half, axes) };
+        Self { centre: extent.flatten(place.translation.into()), axes, half, radius, field: None }
+    }
+
+    pub(super) fn is_within(&self, extent: Extent, margin: f32) -> bool {
+        (self.centre.abs() - self.reach(extent) - extent.half).max_element() <= margin
     }
 }
 
 /// Axes that are turned out of the plane of x and y, back in it. They keep which side they show.
-fn upright(axes: Mat3) -> Mat3 {
+pub(super) fn upright(axes: Mat3) -> Mat3 {
     let z = Vec3::Z.copysign(axes.z_axis).with_xy(Vec2::ZERO);
     let y = if axes.y_axis.xy().length() > 0.1 { axes.y_axis.with_z(0.0) } else { z.cross(axes.x_axis) }.normalize();
     Mat3::from_cols(y.cross(z), y, z)
@@ -113,16 +125,11 @@ impl Region {
         self.is_near(point, 0.0) && self.distance(point, samples).0 <= 0.0
     }
 
-    /// The distance to its surface, which is negative inside, and the way out.
+    /// The distance to its surface, which is negative inside, and the way out. Far from a baked surface it is too short.
     pub fn distance(&self, point: Vec3, samples: &Field<Sample>) -> (f32, Vec3) {
         let local = self.axes.mul_transpose_vec3(point - self.centre);
         let beyond = local.abs() - self.half;
         let (outside, nearest_face) = (beyond.max(Vec3::ZERO), beyond.max_element());
-        let to_box = outside.length() + nearest_face.min(0.0) - self.radius;
-        if self.first >= 0 {
-            let (distance, normal) = self.sample(local, samples);
-            return (distance.max(to_box), self.axes * normal);
-        }
         let face = if beyond.x == nearest_face {
             Vec3::X
         } else if beyond.y == nearest_face {
@@ -130,17 +137,18 @@ impl Region {
         } else {
             Vec3::Z
         };
-        (to_box, self.axes * outside.normalize_or(face).copysign(local))
-    }
-
-    /// The nearest sample stands for a slab, so a flat wall is exact however far apart the samples are.
-    fn sample(&self, local: Vec3, samples: &Field<Sample>) -> (f32, Vec3) {
-        let at = local / self.stride + 0.5 * (self.counts - 1).as_vec3();
-        let nearest = (at + 0.5).as_ivec3().clamp(IVec3::ZERO, self.counts - 1);
-        let slab = samples[self.first + (nearest.x * self.counts.y + nearest.y) * self.counts.z + nearest.z];
-        let slope = slab.normal / self.stride;
-        let spacing = slope.length().recip();
-        let from_middle = (slab.distance + slab.depth + slab.normal.dot(at - nearest.as_vec3())) * spacing;
-        (from_middle.abs() - (slab.depth * spacing).max(self.thinnest), slope * spacing.copysign(from_middle))
+        let mut distance = outside.length() + nearest_face.min(0.0) - self.radius;
+        let mut normal = outside.normalize_or(face).copysign(local);
+        if let Some(grid) = self.field {
+            let (baked, way_out) = grid.distance(local, |index| samples[index]);
+            let trusted = grid.thinnest * (TRUSTED / THINNEST);
+            let baked = baked.clamp(-trusted, trusted).lerp(baked, FAR_SHARE);
+            // The box is the surface only where it cuts the ground off. Far away it may merely be the better bound.
+            if baked >= distance || baked > trusted {
+                normal = way_out;
+            }
+            distance = distance.max(baked);
+        }
+        (distance, self.axes * normal)
     }
 }

@@ -1,0 +1,110 @@
+//! How a baked shape lies in a volume: which bake the volume needs, and whether the shape is its ground.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+use eddy_distance::{Baked, Bounds, Footing, Grid};
+
+use super::region::{APRON, THINNEST, upright};
+use super::{Atlas, Pose, Recipe, Region, Role};
+use crate::check;
+use crate::solver::Extent;
+
+/// The space of a shape that is baked, within that of a volume.
+pub(super) struct Frame {
+    origin: Vec3,
+    axes: Mat3,
+    scale: Vec3,
+    extent: Extent,
+    /// Whether the shape goes on along z without end, as a flat one does in a flat volume.
+    is_prism: bool,
+    /// In the shape's space: the boxes around the shape and around the volume, and a cell.
+    bounds: Bounds,
+    volume: Bounds,
+    cell: Vec3,
+}
+
+impl Frame {
+    pub fn new(Pose { place, scale }: Pose, bounds: Bounds, is_flat: bool, extent: Extent) -> Self {
+        let (is_prism, axes) = (is_flat && extent.is_flat(), Mat3::from_quat(place.rotation));
+        let axes = if is_prism { upright(axes) } else { axes };
+        // A flat volume cuts through the middle of what is baked in 3D.
+        let middle = axes * (bounds.centre() * scale);
+        let origin = extent.flatten(Vec3::from(place.translation) + middle) - middle;
+        let back = axes.transpose();
+        let volume = Bounds::new(back * -origin / scale, back.abs() * extent.half / scale.abs());
+        Self { origin, axes, scale, extent, is_prism, bounds, volume, cell: extent.cell / scale.abs() }
+    }
+
+    /// A box in the shape's space, rounded by a `radius` in the volume's.
+    fn boxed(&self, bounds: Bounds, radius: f32) -> Region {
+        let centre = self.origin + self.axes * (bounds.centre() * self.scale);
+        let half = 0.5 * bounds.size() * self.scale.abs();
+        let half = if self.is_prism { half.with_z(check::LARGEST) } else { half };
+        Region { centre, axes: self.axes, half, radius, field: None }
+    }
+
+    pub fn is_within(&self, margin: f32) -> bool {
+        self.boxed(self.bounds, 2.0 * THINNEST * self.extent.cell).is_within(self.extent, margin)
+    }
+
+    /// The volume's box with its apron.
+    fn surroundings(&self) -> Bounds {
+        Bounds::new(self.volume.centre(), 0.5 * self.volume.size() + APRON * self.cell)
+    }
+
+    pub fn bake(
+        &self,
+        recipe: &Arc<Recipe>,
+        replaced: &[Arc<Recipe>],
+        role: Role,
+        atlas: &mut Atlas,
+    ) -> Option<Arc<Baked>> {
+        let radius = self.extent.half.length() / self.scale.abs() + APRON * self.cell;
+        let plan = recipe.plan(self.cell, self.volume.centre(), radius);
+        atlas.bakery.get(recipe, replaced, plan, self.surroundings().intersection(self.bounds), role)
+    }
+
+    pub fn region(&self, baked: &Arc<Baked>, role: Role, atlas: &mut Atlas) -> Region {
+        let (ground, thinnest) = (self.ground(baked).filter(|_| role == Role::Scenery), THINNEST * self.extent.cell);
+        // A plane may be a lid or a piston with fluid under it. It only has its upper side where it is drawn.
+        let is_plane = matches!(baked.footing, Footing::Level { level, .. } if level.is_plane);
+        let is_grounded = ground.is_some() && !is_plane;
+        // A wall has all of its thickness on one side.
+        let is_crust = !is_grounded && (ground.is_some() || matches!(baked.footing, Footing::Terrain));
+        let has_wall = is_crust || baked.has_room && role != Role::Space;
+        let bounds = if is_grounded { self.deepened(baked.bounds) } else { baked.bounds };
+        let mut grid = ground.unwrap_or(baked.grid);
+        (grid.origin, grid.spacing) = ((grid.origin - bounds.centre()) * self.scale, grid.spacing * self.scale);
+        (grid.first, grid.thinnest) = (atlas.first_sample(baked), thinnest);
+        (grid.is_grounded, grid.fills_rooms) = (is_grounded, role == Role::Space);
+        Region { field: Some(grid), ..self.boxed(bounds, if has_wall { 2.0 * thinnest } else { thinnest }) }
+    }
+
+    /// The grid that is solid below, if the shape is this volume's ground.
+    fn ground(&self, baked: &Baked) -> Option<Grid> {
+        let is_ceiling = baked.bounds.min.y > self.volume.max.y - 2.0 * self.cell.y;
+        match baked.footing {
+            Footing::Terrain if !is_ceiling => Some(baked.grid),
+            // A sheet is a shelf as long as fluid can go round it.
+            Footing::Level { grounded, level } if !is_ceiling && self.axes.y_axis.y * self.scale.y.signum() > 0.7 => {
+                let corner =
+                    (self.volume.centre() - baked.bounds.centre()).abs() + 0.5 * self.volume.size() - self.cell;
+                let share = (corner.max(Vec3::ZERO) / (0.5 * baked.bounds.size()).max(Vec3::splat(1e-9))).xz();
+                (if level.is_round { share.length() } else { share.max_element() } <= 1.0).then_some(grounded)
+            }
+            _ => None,
+        }
+    }
+
+    /// The box of the ground goes down out of the volume, and out of each side that it all but reaches.
+    fn deepened(&self, Bounds { min, max }: Bounds) -> Bounds {
+        let (outer, sides) = (self.surroundings(), BVec3::new(true, false, !self.is_prism));
+        let is_low = sides & (min - self.cell).cmple(self.volume.min) | BVec3::new(false, true, false);
+        let is_high = sides & (max + self.cell).cmpge(self.volume.max);
+        Bounds {
+            min: Vec3::select(is_low, min.min(outer.min), min),
+            max: Vec3::select(is_high, max.max(outer.max), max),
+        }
+    }
+}
