@@ -6,6 +6,7 @@ use bevy_eddy::{Decompose, Element};
 
 use crate::FluidBody;
 use crate::dosing::Dose;
+use crate::footprint::Footprint;
 use crate::hierarchy::Line;
 use crate::pairing::pair_up;
 use crate::path::{GENTLE, Pace, Resumption};
@@ -33,6 +34,8 @@ pub(crate) struct Coupling {
     pub restored_bodies: Vec<LedgerRecord>,
     /// Whether its last tick was put off, because a collider is not baked yet.
     pub is_waiting: bool,
+    /// From when a pause first needs it until the next tick or restore.
+    pub footprint: Option<Footprint>,
 }
 
 /// What staging a tick changes, and a tick that is put off must not.
@@ -47,6 +50,7 @@ impl Coupling {
     /// Notes that this run of the fixed schedules is a tick.
     pub fn resume(&mut self, run: u64, is_deterministic: bool) -> Option<Resumption> {
         let (last, has_waited) = (self.run.replace(run), std::mem::take(&mut self.is_waiting));
+        self.footprint = None;
         match std::mem::take(&mut self.is_restored) {
             true if is_deterministic => Some(Resumption::Rollback),
             true => Some(Resumption::Restore),

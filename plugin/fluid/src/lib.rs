@@ -33,6 +33,7 @@ mod check;
 mod colliders;
 mod coupling;
 mod dosing;
+mod footprint;
 mod forces;
 mod hierarchy;
 mod look;

@@ -24,7 +24,7 @@ impl Coupling {
         self.tracks.restore(snapshot.attached("colliders").unwrap_or_default());
         self.restored_bodies = snapshot.attached("bodies").unwrap_or_default();
         self.ledgers.clear();
-        self.is_restored = true;
+        (self.is_restored, self.footprint) = (true, None);
         if extents[0] != extents[1] {
             self.level = Default::default();
         }

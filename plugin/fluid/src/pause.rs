@@ -2,8 +2,12 @@
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
+use bevy_eddy::Compute;
 
 use crate::check::Complaints;
+use crate::coupling::Ledger;
+use crate::footprint::Footprint;
+use crate::solver::Body;
 use crate::surroundings::Entities;
 use crate::tick::{frame_of, give};
 use crate::{Fluid, FluidBody, FluidState};
@@ -13,15 +17,19 @@ pub(crate) fn is_any_waiting(fluids: Query<&FluidState>) -> bool {
 }
 
 pub(crate) fn hold(
-    mut fluids: Query<(Entity, &mut FluidState), With<Fluid>>,
+    mut fluids: Query<(Entity, &Fluid, &mut FluidState)>,
     mut bodies: Query<(Entity, &mut FluidBody)>,
     entities: Entities,
     time: Res<Time>,
+    compute: Option<Res<Compute>>,
 ) {
     // The next tick says what is bad.
     let all = entities.find(bodies.iter(), &mut Complaints::default());
     let (mut held, mut impulses) = (EntityHashSet::new(), Vec::new());
-    for (entity, mut state) in fluids.iter_mut().filter(|(_, it)| !it.coupling.has_ticked_in(all.watch.journal.run)) {
+    let can_read = compute.is_some_and(|compute| !compute.is_lost());
+    for (entity, fluid, mut state) in
+        fluids.iter_mut().filter(|(.., it)| !it.coupling.has_ticked_in(all.watch.journal.run))
+    {
         let line = all.hierarchy.line(entity);
         let Ok(frame) = line.pose().and_then(frame_of) else { continue };
         // The fluid is as it was, and need not be drawn again.
@@ -30,10 +38,12 @@ pub(crate) fn hold(
         let view = coupling.drift.wait(frame, extent, time.delta_secs());
         coupling.recognise_bodies(&all, &line, view, time.delta_secs());
         for body in all.bodies.iter().filter(|body| !body.carries(&line)) {
-            if let Some(ledger) = coupling.ledgers.get_mut(&body.entity).filter(|ledger| ledger.is_wet)
-                && let Some((row, place)) = view.see(body, &line)
-                && held.insert(body.entity)
-            {
+            let Some((row, place)) = view.see(body, &line) else { continue };
+            let is_wet = state.coupling.ledgers.get(&body.entity).is_some_and(|ledger| ledger.is_wet);
+            if (is_wet || can_read && has_reached_fluid(&row, state)) && held.insert(body.entity) {
+                let weight = view.weight_of(body.component, extent.flatten(frame.rotation.inverse() * fluid.gravity));
+                let ledger = state.coupling.ledgers.entry(body.entity).or_insert_with(|| Ledger::new(weight));
+                ledger.is_wet = true;
                 let impulse = ledger.hold(row, place, time.delta_secs());
                 impulses.push((body.entity, impulse.turned(frame.rotation)));
             }
@@ -42,4 +52,14 @@ pub(crate) fn hold(
     for (body, impulse) in impulses {
         bodies.get_mut(body).into_iter().for_each(|(_, mut body)| give(&mut body, impulse, time.delta_secs()));
     }
+}
+
+/// Whether the centre of a body that was dry has come to the fluid. Only one that moves in the volume makes this read
+/// the particles, and then once in a pause. A volume that waits for a shape to be baked must hold up no frame.
+fn has_reached_fluid(body: &Body, state: &mut FluidState) -> bool {
+    if body.velocity.linear == Vec3::ZERO || !state.extent().contains(body.pivot) || state.coupling.is_waiting {
+        return false;
+    }
+    let footprint = state.coupling.footprint.take().unwrap_or_else(|| Footprint::of(state));
+    state.coupling.footprint.insert(footprint).touches(body.pivot)
 }

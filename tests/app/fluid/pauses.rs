@@ -129,6 +129,35 @@ macro_rules! with_avian {
             }
 
             #[test]
+            fn a_crate_that_falls_into_paused_water_does_not_sink() {
+                for &backend in backends_at_length($is_flat) {
+                    let physics = |app: &mut App| _ = app.add_plugins(PhysicsPlugins::default());
+                    let tank = &mut Tank::new(backend, volume($is_flat, vec3(10.0, 4.0, 0.5), 0.25), physics);
+                    tank.pour(WATER, 2.0);
+                    let falling = spawn_crate(tank, vec3(-3.0, 1.5, 0.0));
+                    tank.run(0.1);
+                    set_paused(tank, true);
+                    let [late, under] = [vec3(0.0, 4.0, 0.0), vec3(3.0, -1.0, 0.0)].map(|at| spawn_crate(tank, at));
+                    tank.run(1.5);
+                    for (raft, height) in [(falling, 0.1), (late, 0.1), (under, -1.0)] {
+                        let error = (tank.get::<Transform>(raft).translation.y - height).abs();
+                        tank.expect_below("the error in its height", error, 0.2);
+                        tank.expect_below("its speed", tank.get::<LinearVelocity>(raft).length(), 0.01);
+                    }
+                    tank.app.world_mut().despawn(under);
+                    set_paused(tank, false);
+                    for _ in 0..4 {
+                        tank.run(0.2);
+                        for raft in [falling, late] {
+                            let height = tank.get::<Transform>(raft).translation.y;
+                            tank.expect_below("its distance from the surface", height.abs(), 0.6);
+                        }
+                    }
+                    tank.expect_errors(&[]);
+                }
+            }
+
+            #[test]
             fn a_volume_has_avians_gravity_until_the_game_sets_another() {
                 let (tank, raft) = &mut afloat(Backend::Cpu, 30.0);
                 expect_afloat(tank, *raft, 0.6, "under a gravity of 30");
