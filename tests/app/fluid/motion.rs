@@ -17,9 +17,9 @@ fn run_frames(tank: &mut Tank, lengths: &[f32], seconds: f32) {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Moved {
-    InEachTick,
-    InEachFrame,
-    InEveryFourthTick,
+    EachTick,
+    EachFrame,
+    EveryFourthTick,
 }
 
 /// Puts an entity where `place` says, for the seconds since this call.
@@ -28,14 +28,14 @@ fn animate(tank: &mut Tank, entity: Entity, moved: Moved, place: impl Fn(f32) ->
     let system = move |mut all: Query<&mut Transform>, time: Res<Time>, mut runs: Local<u32>| {
         *runs += 1;
         if let Ok(mut transform) = all.get_mut(entity)
-            && (moved != Moved::InEveryFourthTick || runs.is_multiple_of(4))
+            && (moved != Moved::EveryFourthTick || runs.is_multiple_of(4))
         {
             *transform = place(time.elapsed_secs() - start);
         }
     };
     match moved {
-        Moved::InEachFrame => tank.app.add_systems(Update, system),
-        Moved::InEachTick | Moved::InEveryFourthTick => tank.app.add_systems(FixedUpdate, system),
+        Moved::EachFrame => tank.app.add_systems(Update, system),
+        Moved::EachTick | Moved::EveryFourthTick => tank.app.add_systems(FixedUpdate, system),
     };
 }
 
@@ -43,7 +43,7 @@ fn animate(tank: &mut Tank, entity: Entity, moved: Moved, place: impl Fn(f32) ->
 fn a_shut_box_of_thin_walls_keeps_its_water_at_16_frames_a_second() {
     for is_flat in [true, false] {
         for &backend in backends_at_length(is_flat) {
-            for moved in [Moved::InEachFrame, Moved::InEveryFourthTick] {
+            for moved in [Moved::EachFrame, Moved::EveryFourthTick] {
                 let tank = &mut Tank::new(backend, volume(is_flat, vec3(6.4, 3.0, 0.2), 0.1), |_| {});
                 let bucket = tank.spawn(Vec3::ZERO, ());
                 for side in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y] {
@@ -79,12 +79,12 @@ fn stop_at(entity: Entity, place: Transform) -> impl Fn(Query<&mut Transform>) {
 #[test]
 fn a_steady_motion_is_steady_for_the_fluid_at_any_frame_rate() {
     let cases: [(Moved, &[f32], f32); 6] = [
-        (Moved::InEachTick, &[1.0 / 16.0], 0.1),
-        (Moved::InEachFrame, &[1.0 / 16.0], 0.1),
-        (Moved::InEachFrame, &[1.0 / 55.0], 0.1),
-        (Moved::InEachFrame, &[1.0 / 144.0], 0.1),
-        (Moved::InEachFrame, &[0.03, 0.05, 0.04], 0.35),
-        (Moved::InEveryFourthTick, &[1.0 / 60.0], 0.1),
+        (Moved::EachTick, &[1.0 / 16.0], 0.1),
+        (Moved::EachFrame, &[1.0 / 16.0], 0.1),
+        (Moved::EachFrame, &[1.0 / 55.0], 0.1),
+        (Moved::EachFrame, &[1.0 / 144.0], 0.1),
+        (Moved::EachFrame, &[0.03, 0.05, 0.04], 0.35),
+        (Moved::EveryFourthTick, &[1.0 / 60.0], 0.1),
     ];
     for (moved, frames, share) in cases {
         let mut fluid = Fluid::new_2d(vec2(8.0, 2.0), 0.25).with_gravity(Vec3::ZERO);
@@ -131,7 +131,7 @@ fn water_on_a_ship_far_from_the_origin_is_as_it_is_there() {
             // No node is equally deep under two of its faces, where the last bit would choose between them.
             tank.spawn([0.3, -1.0, 0.0], (FluidCollider::new(Cuboid::new(1.14, 0.7, 9.0)), ChildOf(deck)));
             tank.spawn([3.1, -0.3, -9.2], (FluidFill::new(Cuboid::new(4.0, 2.0, 1.0), WATER), ChildOf(ship)));
-            animate(tank, ship, Moved::InEachTick, course);
+            animate(tank, ship, Moved::EachTick, course);
             tank.run(0.5);
             tank.expect_errors(&[]);
             (tank.positions(), tank.speed())

@@ -11,7 +11,8 @@ fn set_paused(tank: &mut Tank, is_paused: bool) {
 
 #[test]
 fn a_paddle_that_was_moved_during_a_break_leaves_the_water_calm() {
-    let breaks: [(&str, fn(&mut Tank, Entity, bool)); 5] = [
+    type Switch = fn(&mut Tank, Entity, bool);
+    let breaks: [(&str, Switch); 5] = [
         ("a pause", |tank, _, begins| set_paused(tank, begins)),
         ("a pause of virtual time", |tank, _, begins| {
             let mut time = tank.app.world_mut().resource_mut::<Time<Virtual>>();

@@ -55,6 +55,7 @@ fn copy_gravity(mut fluids: Query<&mut Fluid>, gravity: Res<Gravity>, others: Op
     }
 }
 
+type Movable = (With<Dynamic>, With<RigidBody>, Without<RigidBodyDisabled>);
 type Masses<'a> = (&'a ComputedMass, &'a ComputedAngularInertia, &'a ComputedCenterOfMass, Option<&'a LockedAxes>);
 type Motion<'a> = (&'a Rotation, &'a LinearVelocity, &'a AngularVelocity, Option<&'a GravityScale>);
 
@@ -69,7 +70,7 @@ fn pace(physics: &Time<Physics>, tick: &Time) -> f32 {
 /// changes that way by a quarter as much. Where it stands still, the body is a wall.
 fn copy_bodies(
     mut commands: Commands,
-    bodies: Query<(Entity, Masses, Motion), (With<Dynamic>, With<RigidBody>, Without<RigidBodyDisabled>)>,
+    bodies: Query<(Entity, Masses, Motion), Movable>,
     mut copies: Query<(Entity, &mut FluidBody), With<CopiedBody>>,
     (physics, tick, gravity): (Res<Time<Physics>>, Res<Time>, Res<Gravity>),
 ) {

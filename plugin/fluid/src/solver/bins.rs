@@ -49,9 +49,7 @@ impl Bins {
 
         let mut bins = vec![Vec::new(); self.counts.element_product() as usize];
         for (row, &[low, high]) in (0..).zip(&boxes) {
-            ndrange(self.bin(low), self.bin(high) + 1)
-                .into_iter()
-                .for_each(|bin| bins[self.number(bin) as usize].push(row));
+            ndrange(self.bin(low), self.bin(high) + 1).for_each(|bin| bins[self.number(bin) as usize].push(row));
         }
         let mut table = vec![bins.len() as i32 + 1];
         bins.iter().for_each(|rows| table.push(table[table.len() - 1] + rows.len() as i32));
