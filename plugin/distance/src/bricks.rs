@@ -13,8 +13,8 @@ use crate::surface::Surface;
 
 /// They take 80 MiB, which one buffer of baseline WebGPU holds.
 const MOST_SAMPLES: usize = 1 << 22;
-/// The most spacings along a side. A float still resolves a five-hundredth of one there.
-const LONGEST: f32 = 16_384.0;
+/// The most spacings along a side. A float still resolves a hundredth of one there.
+const LONGEST: f32 = 65_536.0;
 /// The spacings between the model and the grid's sides. Samples stand off the round numbers, where faces tend to be.
 const MARGIN: Vec3 = vec3(4.113, 4.171, 4.139);
 /// The error that a brick may have within the band, in spacings, and how fast that grows with the distance beyond.

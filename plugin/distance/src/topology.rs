@@ -114,8 +114,8 @@ pub(crate) fn patches(triangles: &[Triangle]) -> Vec<Patch> {
         // Each member comes with whether it is wound against the seed.
         let (mut members, mut next) = (vec![(seed, false)], 0);
         while let Some(&(triangle, is_flipped)) = members.get(next) {
-            for side in 3 * triangle..3 * triangle + 3 {
-                if let Some(other) = partners[side]
+            for (side, &partner) in (3 * triangle..).zip(&partners[3 * triangle..][..3]) {
+                if let Some(other) = partner
                     && !std::mem::replace(&mut is_seen[other / 3], true)
                 {
                     members.push((other / 3, is_flipped != (mesh.ends(side) == mesh.ends(other))));
