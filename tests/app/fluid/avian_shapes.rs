@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use super::meshes::{await_fills, count, displaced, hills, refill};
+use super::meshes::{await_fills, count, displaced, few_backends, hills, refill};
 use super::*;
 
 /// The tests that are the same in both dimensions. Their shapes come from the enclosing module.
@@ -38,7 +38,7 @@ macro_rules! in_each_dimension {
 
         #[test]
         fn each_vessel_holds_water() {
-            with_physics(backends_at_length(IS_FLAT), vec3(4.0, 4.0, 0.5), |tank| {
+            with_physics(few_backends(), vec3(4.0, 4.0, 0.5), |tank| {
                 for (name, colliders) in vessels() {
                     tank.get_mut::<FluidState>(tank.fluid).clear();
                     let all =
@@ -57,7 +57,7 @@ macro_rules! in_each_dimension {
         /// Each is as large above its middle as below, and half as dense as water.
         #[test]
         fn baked_bodies_float_half_under_water() {
-            with_physics(backends_at_length(IS_FLAT), vec3(14.0, 4.0, 0.5), |tank| {
+            with_physics(few_backends(), vec3(14.0, 4.0, 0.5), |tank| {
                 // In 3D they stick out of the volume by half, and so count as half as dense.
                 let density = ColliderDensity(if IS_FLAT { 500.0 } else { 250.0 });
                 let upright = LockedAxes::from_bits(if IS_FLAT { 0b000_001 } else { 0b001_111 });
@@ -170,7 +170,7 @@ mod flat {
 
     #[test]
     fn layers_decide_for_each_volume() {
-        with_physics(&[Backend::Cpu, Backend::Gpu], Vec3::splat(3.0), |tank| {
+        with_physics(few_backends(), Vec3::splat(3.0), |tank| {
             let first = tank.fluid;
             let second =
                 tank.spawn(Vec3::ZERO, (Fluid::new_2d(Vec2::splat(3.0), 0.25), CollisionLayers::from_bits(2, 3)));

@@ -6,6 +6,11 @@ use bevy::mesh::Indices;
 
 use super::*;
 
+/// All shapes go through the same kernels, which the shorter tests run on the GPU. So that is left to the soak in the others.
+pub fn few_backends() -> &'static [Backend] {
+    soak(&[Backend::Cpu][..], &[Backend::Cpu, Backend::Gpu])
+}
+
 /// Empties the tank, fills it to `depth` as soon as every shape is baked, and gives where the particles are after that tick.
 pub fn refill(tank: &mut Tank, depth: f32) -> Vec<Vec3> {
     tank.get_mut::<FluidState>(tank.fluid).clear();
@@ -108,7 +113,7 @@ fn a_mesh_is_solid_with_open_edges_flipped_faces_and_overlapping_pieces() {
 #[test]
 fn a_mesh_whose_faces_look_inwards_is_a_room() {
     let room = inverted(Cuboid::new(2.0, 2.0, 1.5));
-    in_one(Fluid::new_3d(Vec3::splat(3.0), 0.25), |tank| {
+    on(few_backends(), Fluid::new_3d(Vec3::splat(3.0), 0.25), |tank| {
         tank.spawn(Vec3::ZERO, FluidFill::new(baked(tank, &room), WATER));
         tank.settle();
         tank.settle();
@@ -132,7 +137,7 @@ fn a_pond_lies_on_a_terrain_and_none_is_under_it() {
     let (side, cells) = soak((32.0, 127), (64.0, 255));
     let level =
         DistanceField::from_mesh(&Device::new(Backend::Native).unwrap(), &terrain(side, cells, hills), 0.2).unwrap();
-    in_one(Fluid::new_3d(vec3(2.4, 2.4, 2.4), 0.2), |tank| {
+    on(few_backends(), Fluid::new_3d(vec3(2.4, 2.4, 2.4), 0.2), |tank| {
         let chunk =
             |centre: Vec2| (baked(tank, &terrain(1.2, 6, |it| hills(it + centre))), vec3(centre.x, 0.0, centre.y));
         let chunks = [vec2(-0.6, -0.6), vec2(-0.6, 0.6), vec2(0.6, -0.6), vec2(0.6, 0.6)].map(chunk);
@@ -165,7 +170,7 @@ fn a_sheet_is_ground_only_where_fluid_cannot_go_round_it() {
         ("a ceiling", terrain(9.0, 1, |_| 1.5), true),
         ("a terrain overhead", terrain(9.0, 12, |it| hills(it) + 2.2), true),
     ];
-    in_one(Fluid::new_3d(Vec3::splat(3.0), 0.25), |tank| {
+    on(few_backends(), Fluid::new_3d(Vec3::splat(3.0), 0.25), |tank| {
         for (name, mesh, has_room_below) in &sheets {
             let below = with_collider(tank, mesh, |tank| refill(tank, 0.5).len());
             assert_eq!(below, if *has_room_below { 24 * 24 * 4 } else { 0 }, "under {name} on {}", tank.name);
@@ -175,7 +180,7 @@ fn a_sheet_is_ground_only_where_fluid_cannot_go_round_it() {
 
 #[test]
 fn a_plane_across_the_volume_has_water_on_both_sides() {
-    in_one(Fluid::new_3d(vec3(1.5, 3.0, 1.5), 0.25), |tank| {
+    on(few_backends(), Fluid::new_3d(vec3(1.5, 3.0, 1.5), 0.25), |tank| {
         with_collider(tank, &terrain(1.5, 1, |_| 0.0), |tank| {
             tank.pour(WATER, 0.5);
             tank.spawn([0.0, 0.25, 0.0], FluidFill::new(Cuboid::new(1.5, 0.5, 1.5), WATER));

@@ -58,7 +58,7 @@ pub fn in_one(fluid: Fluid, test: impl Fn(&mut Tank)) {
     on(&[Backend::Cpu, Backend::Gpu], fluid, test);
 }
 
-fn on(backends: &[Backend], fluid: Fluid, test: impl Fn(&mut Tank)) {
+pub fn on(backends: &[Backend], fluid: Fluid, test: impl Fn(&mut Tank)) {
     for &backend in backends {
         let mut tank = Tank::new(backend, fluid.clone(), |_| {});
         test(&mut tank);
