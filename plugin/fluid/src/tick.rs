@@ -61,6 +61,12 @@ pub(crate) fn tick(
                 launched => launched?,
             };
         emitting.extend(cast.emitters.iter().chain(cast.fills.iter().map(|(fill, _)| fill)).copied());
+        if state.atlas.bakery.has_waited_long() {
+            complaints.warn(entity, "baking", || {
+                let advice = "in a debug build, put `opt-level = 3` under `[profile.dev.package.eddy_distance]`";
+                format!("the `Fluid` of entity {entity} is paused until its colliders are baked; {advice}")
+            });
+        }
         let Some(outcome) = outcome else { continue };
         if needed > state.substeps as f32 {
             complaints.warn(entity, "slow", || {

@@ -125,7 +125,9 @@ fn a_first_fill_and_an_emitter_wait_for_the_level() {
     tank.spawn([1.0, 0.0, 0.0], (RigidBody::Static, Collider::cuboid(1.0, 9.0, 9.0)));
     tank.pour(WATER, 1.5);
     tank.spawn([-1.0, 1.0, 0.0], FluidEmitter::new(Sphere::new(0.2), WATER, 0.01));
-    assert_eq!(tank.warnings(0.5), [""; 0]);
+    assert_eq!(tank.warnings(2.5), [""; 0]);
+    let (warnings, expected) = (tank.warnings(1.0), format!("entity {} is paused until its colliders", tank.fluid));
+    assert!(matches!(&warnings[..], [only] if only.contains(&expected)), "{warnings:?}");
     assert!(tank.positions().is_empty());
     drop(locked);
     await_fills(tank);

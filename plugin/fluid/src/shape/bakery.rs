@@ -15,6 +15,8 @@ const PATIENCE: Duration = Duration::from_millis(6);
 const MEMORY: u32 = 600;
 /// The most ticks on end for which placing fluid waits for bakes, since a shape may never stop changing.
 const LONGEST_WAIT: u32 = 600;
+/// A wait of this many ticks would look like a fault, so the game is told why.
+const NOTABLE_WAIT: u32 = 180;
 
 #[derive(Default)]
 pub(crate) struct Bakery {
@@ -63,6 +65,10 @@ impl Bakery {
         let must_wait = self.lacks_footing || is_placing && self.waited < LONGEST_WAIT && is_busy();
         self.waited = if must_wait { self.waited.saturating_add(1) } else { 0 };
         must_wait
+    }
+
+    pub fn has_waited_long(&self) -> bool {
+        self.waited >= NOTABLE_WAIT
     }
 
     /// The bake for a `plan`. Until that is ready it gives a stand-in if it can: a bake for another place or scale, or
