@@ -95,3 +95,30 @@ fn iterations_stay_nearly_flat_as_the_grid_grows() {
         }
     });
 }
+
+#[test]
+fn iterations_stay_nearly_flat_beside_thin_walls() {
+    // The walls are one cell thick. They make a comb, a single winding channel, and one barrier with a gap below it.
+    let walls: [fn(IVec3, i32) -> bool; 3] = [
+        |at, _| at.x % 5 == 4 && at.y > 1,
+        |at, side| at.x % 3 == 2 && if at.x % 2 == 0 { at.y > 1 } else { at.y < side - 2 },
+        |at, side| at.x == side / 2 + 1 && at.y > 1,
+    ];
+    on_these_or_soak(&["native", "cpu"], |device| {
+        for (is_wall, sides, is_flat) in walls.into_iter().flat_map(|it| [(it, [48, 192], true), (it, [16, 32], false)])
+        {
+            let [few, more] = sides.map(|side| {
+                let mut problem = Problem::new([side, side, if is_flat { 1 } else { side }], SEALED);
+                for (kind, at) in problem.cells.iter_mut().zip(ndrange(IVec3::ZERO, problem.shape)) {
+                    match at {
+                        _ if is_wall(at, side) => *kind = CellKind::Solid,
+                        _ if at.x < 2 && at.y == side - 1 => *kind = CellKind::Air,
+                        _ => {}
+                    }
+                }
+                problem.check_within(device, 15)
+            });
+            assert!(more <= few + 4, "{few} became {more} from a side of {} to {}", sides[0], sides[1]);
+        }
+    });
+}

@@ -7,13 +7,11 @@
 //! The kernels are all generic, so none is compiled before it is used. Their serial loops are all
 //! counted and swap no fields, so they do not wait even under a condition that is on the device.
 
-mod multigrid;
 mod neighbours;
 mod poisson;
 mod reduce;
 mod saved;
 mod scan;
-mod sealed_regions;
 mod sort;
 
 use std::ops::IndexMut;

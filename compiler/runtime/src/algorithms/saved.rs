@@ -105,12 +105,6 @@ impl<P: Position> Custom for NeighbourGrid<P> {
     }
 }
 
-impl<const N: usize> PoissonSolver<N> {
-    fn shape(&self) -> [i32; N] {
-        std::array::from_fn(|axis| self.grid.finest.shape[3 - N + axis])
-    }
-}
-
 impl<const N: usize> Custom for PoissonSolver<N> {
     fn save(&self, saver: &mut Saver) -> Result<(), Error> {
         saver.inside("shape", |saver| saver.plain(&self.shape()))?;

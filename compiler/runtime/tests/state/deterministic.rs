@@ -367,6 +367,28 @@ fn the_algorithms_go_on_alike_without_their_scratch() {
 }
 
 #[test]
+fn a_pressure_solve_in_a_maze_has_the_same_bits() {
+    // Many coarse nodes then come from a pool, in which their places depend on the threads.
+    let kind = |i: u32| match i.wrapping_mul(i).wrapping_mul(0x9E37_79B9) >> 24 {
+        0 => CellKind::Air,
+        1..70 => CellKind::Solid,
+        _ => CellKind::Fluid,
+    };
+    let (shape, kinds) = ([120, 100], Vec::from_iter((0..12_000).map(kind)));
+    let solve = |device: &Device| {
+        let (mut solver, mut pressure) =
+            (PoissonSolver::new(device, shape).unwrap(), Field2::zeros(device, shape).unwrap());
+        let rhs = Field2::from_slice(device, shape, &[1.0; 12_000]).unwrap();
+        solver.solve(&Field2::from_slice(device, shape, &kinds).unwrap(), &rhs, &mut pressure);
+        assert!(solver.report.converged && solver.report.iterations > 2, "{:?}", *solver.report);
+        Vec::from_iter(pressure.to_vec().into_iter().map(f32::to_bits))
+    };
+    alike(solve);
+    // Without the mode the lanes may matter, but the threads do not.
+    assert!(solve(&Device::cpu_with(8, 1).unwrap()) == solve(&Device::cpu_with(8, 5).unwrap()));
+}
+
+#[test]
 fn the_mode_is_refused_where_it_cannot_hold() {
     let started = |backend| Device::deterministic(backend).map(|device| (device.backend(), device.is_deterministic()));
     assert_eq!([Backend::Auto, Backend::Cpu].map(started), [const { Ok((Backend::Cpu, true)) }; 2]);

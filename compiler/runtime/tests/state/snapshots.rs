@@ -375,7 +375,7 @@ fn attachments_are_saved_and_hashed_and_not_restored() {
     let snapshot = plain.clone().attach("b", &[0_u32]).attach::<f32>("a", &[]).attach("b", &[Vec2::X, Vec2::Y]);
     let loaded = through_bytes(&snapshot);
     assert_eq!(loaded.attached::<Vec2>("b").unwrap(), [Vec2::X, Vec2::Y]);
-    assert_eq!(loaded.attached::<f32>("a").unwrap(), []);
+    assert_eq!(loaded.attached::<f32>("a").unwrap(), [0.0_f32; 0]);
     assert!(loaded.hash().unwrap() == snapshot.hash().unwrap() && loaded.hash().unwrap() != plain.hash().unwrap());
     for name in ["b", "c"] {
         assert!(matches!(loaded.attached::<u32>(name), Err(Error::Snapshot(SnapshotError::Mismatch(_)))));

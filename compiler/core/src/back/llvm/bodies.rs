@@ -14,6 +14,10 @@ use crate::passes::tidy;
 const SMALL: usize = 256;
 /// A longer body has no second copy.
 const LARGE: usize = 4096;
+/// A check takes about ten machine instructions. So a body gets a second copy if that saves many, and one for every so
+/// many instructions, as it does in a wide stencil.
+const MANY_CHECKS: usize = 8;
+const INSTRUCTIONS_FOR_A_CHECK: usize = 24;
 
 /// A task, and what is known of it for some number of lanes.
 pub struct Body {
@@ -72,6 +76,7 @@ pub fn bodies(task: &Task, plan: &Plan, register: usize, has_fma: bool, optimise
     let special = hoisted(special);
     let shapes = Shapes::of(&special, least);
     if len <= SMALL && !has_loop(&task)
+        || checks(&task) >= checks(&special) + MANY_CHECKS.max(len / INSTRUCTIONS_FOR_A_CHECK)
         || looks_up(&special, &shapes)
         || scattered(&special, &shapes) < scattered(&task, &narrow)
     {
@@ -86,6 +91,12 @@ pub fn bodies(task: &Task, plan: &Plan, register: usize, has_fma: bool, optimise
 
 fn has_loop(task: &Task) -> bool {
     task.function.body.insts.iter().any(|inst| inst.any(&|inst| inst.op == Op::Loop))
+}
+
+fn checks(task: &Task) -> usize {
+    let mut count = 0;
+    task.function.body.walk(&mut |inst| count += usize::from(matches!(inst.op, Op::Check(_))));
+    count
 }
 
 fn hoisted(task: Task) -> Task {

@@ -1,11 +1,25 @@
 //! The pressure solver.
 
 use CellKind::*;
+use eddy_runtime::Convergence;
 
 use super::problem::*;
 use super::*;
 
 const DROP: Scene = |p| if p.distance(Vec3::splat(0.5)) < 0.4 { Fluid } else { Air };
+
+impl Problem {
+    fn solve(&self, device: &Device) -> (Vec<f32>, Convergence) {
+        self.solve_from(device, &vec![0.0; self.rhs.len()], 12)
+    }
+
+    /// Gives each face a weight, by the position of its centre in the unit cube.
+    fn weighted(self, weight: impl Fn(Vec3) -> f32) -> Self {
+        let face = |at: IVec3, axis: Vec3| weight((at.as_vec3() + 0.5 - 0.5 * axis) / self.shape.as_vec3());
+        let weights = ndrange(IVec3::ZERO, self.shape).map(|at| Vec3::AXES.map(|axis| face(at, axis)).into());
+        Self { weights: Some(weights.collect()), ..self }
+    }
+}
 
 #[test]
 fn grids_of_any_shape_are_solved() {
@@ -41,7 +55,7 @@ fn sealed_pockets_beside_open_fluid_are_solved() {
         let mean = cells.iter().map(|&i| problem.rhs[i]).sum::<f32>() / cells.len() as f32;
         cells.iter().for_each(|&i| problem.rhs[i] -= mean);
     }
-    let unbalanced = Problem { rhs: unbalanced, cells: problem.cells.clone(), ..problem };
+    let unbalanced = Problem { rhs: unbalanced, cells: problem.cells.clone(), weights: None, ..problem };
     everywhere(|device| {
         let (balanced, report) = problem.solve_from(device, &[0.0; 600], 20);
         assert!(report.converged && problem.residual(&balanced) <= 1e-4, "{report:?}");
@@ -111,4 +125,72 @@ fn a_kernel_solves_and_reads_the_report_and_a_wrong_shape_is_a_fault() {
         project(&mut solver, &cells, &mut rhs, &mut wrong);
         assert_faults(device, "the shape that the solver was made for");
     });
+}
+
+#[test]
+fn a_solve_sends_a_gpu_few_dispatches() {
+    on_these_or_soak(&["gpu"], |device| {
+        let mut solver = PoissonSolver::new(device, [256, 256]).unwrap();
+        let cells = Field2::zeros(device, [256, 256]).unwrap();
+        let [rhs, mut pressure] = [(); 2].map(|()| Field2::zeros(device, [256, 256]).unwrap());
+        for (max_iterations, most) in [(solver.max_iterations, 570), (3, 145)] {
+            let before = device.dispatches();
+            solver.max_iterations = max_iterations;
+            solver.solve(&cells, &rhs, &mut pressure);
+            let sent = device.dispatches() - before;
+            assert!(sent <= most && device.waits() == 0, "{sent} for {max_iterations} iterations");
+        }
+    });
+}
+
+/// Solves with cut cells, and with densities that differ by a factor of 1,000.
+fn check_weights(device: &Device, shape: [i32; 3]) {
+    let from_ball = |p: Vec3| p.distance(vec3(0.4, 0.4, 0.5)) - 0.2;
+    let weights: [&dyn Fn(Vec3) -> f32; 4] = [
+        &|p| (10.0 * from_ball(p)).clamp(0.01, 1.0),
+        &|p| if p.y + 0.3 * p.x < 0.6 { 1e-3 } else { 1.0 },
+        &|p| if from_ball(p - 0.2 * Vec3::X) < 0.0 { 1.0 } else { 1e-3 },
+        &|p| if from_ball(p - 0.2 * Vec3::X) < 0.0 { 1e6 } else { 1e9 },
+    ];
+    for weight in weights {
+        for scene in [SEALED, TANK] {
+            Problem::new(shape, scene).weighted(weight).check(device);
+        }
+    }
+}
+
+#[test]
+fn faces_take_weights_and_a_bad_one_is_a_fault() {
+    on_these_or_soak(&["native", "baseline"], |device| {
+        check_weights(device, [23, 18, 1]);
+
+        // The same flow passes two faces in a row, so each difference is the flow over the weight.
+        let row = Problem::new([3, 1, 1], |p| if p.x < 0.7 { Fluid } else { Air });
+        let row = Problem { rhs: vec![1.0, 0.0, 0.0], ..row }.weighted(|p| if p.x < 0.5 { 0.25 } else { 2.0 });
+        assert!(Vec3::from_slice(&row.solve(device).0).abs_diff_eq(vec3(4.5, 0.5, 0.0), 1e-3));
+
+        // Closed faces cut the first five columns off, so that what the others hold does not reach them.
+        let mut halves = Problem::new([12, 13, 1], TANK).weighted(|p| f32::from((12.0 * p.x - 5.0).abs() > 0.1));
+        halves.rhs[..5 * 13].fill(0.0);
+        halves.check(device);
+        assert!(halves.solve(device).0[..5 * 13].iter().all(|&p| p == 0.0));
+
+        for bad in [-1.0, f32::NAN, f32::INFINITY, 2e12] {
+            // These faces are at the edge of the grid, in the ball and in the air.
+            let mut problem = Problem::new([12, 13, 1], TANK).weighted(|_| 1.0);
+            for (cell, axis) in [(3, 0), (4 * 13 + 5, 1), (155, 0)] {
+                problem.weights.as_mut().unwrap()[cell][axis] = bad;
+            }
+            problem.check(device);
+            problem.weights.as_mut().unwrap()[9 * 13 + 2].y = bad;
+            let (pressure, report) = problem.solve_from(device, &[5.0; 156], 2);
+            assert_faults(device, "weight must be from 0 to 1e12, but the cell [9, 2]");
+            assert!(!report.converged && report.residual.is_nan() && pressure == [5.0; 156]);
+        }
+    });
+}
+
+#[test]
+fn faces_take_weights_in_3d() {
+    on_these_or_soak(&["native"], |device| check_weights(device, [11, 9, 8]));
 }
