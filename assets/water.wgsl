@@ -6,6 +6,7 @@
 struct Look {
     shades: array<vec4<f32>, 4>,
     top_speed: f32,
+    cell_size: f32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(1) var<uniform> look: Look;
@@ -28,7 +29,7 @@ fn vertex(@location(0) corner_and_number: vec3<f32>) -> Disc {
     let shade = 3.0 * clamp(length(p.velocity) / look.top_speed + 0.7 * foam + 0.04 * grain, 0.0, 0.999);
     let colour = mix(look.shades[u32(shade)], look.shades[u32(shade) + 1u], fract(shade)).rgb;
 
-    let position = p.position + corner * mix(0.95, 0.35, foam / 0.9);
+    let position = p.position + corner * look.cell_size * mix(1.2, 0.5, foam / 0.9);
     return Disc(mesh2d_position_world_to_clip(vec4(position, 0.0, 1.0)), corner, colour);
 }
 

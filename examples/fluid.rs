@@ -1,30 +1,26 @@
-//! A dam break, simulated with the moving least squares material point method (MLS-MPM).
+//! A dam break, simulated as an incompressible liquid with the fluid-implicit-particle method (FLIP).
 //! Move the mouse to stir the water.
 //!
-//! Particles carry the water. In each step they hand their momentum to a grid, where gravity, the
-//! walls and the mouse act on it, and then take it back. Lengths are in cells and time in seconds.
+//! Particles carry the water. Once in each tick they hand their velocity to a grid, where gravity, the walls,
+//! the mouse and the pressure change it, and then they take the change back. Units are metres and seconds.
 
 mod common;
 
-use bevy::asset::RenderAssetUsages;
-use bevy::camera::visibility::NoFrustumCulling;
 use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy::render::{render_resource::AsBindGroup, storage::ShaderBuffer};
-use bevy::shader::ShaderRef;
 use bevy::sprite_render::{AlphaMode2d, Material2d, Material2dPlugin};
+use bevy::{camera::visibility::NoFrustumCulling, shader::ShaderRef};
 use bevy_eddy::prelude::*;
 use clap::Parser;
 use common::{Caption, Film};
 
-pub(crate) const TANK: Vec2 = vec2(160.0, 90.0);
-/// The grid reaches this far into each wall.
-const WALL: i32 = 2;
-pub(crate) const DAM: Vec2 = vec2(62.0, 58.0);
-const GRAVITY: f32 = 140.0;
-const SPEED_OF_SOUND: f32 = 450.0;
-const STEPS_IN_TICK: i32 = 16;
-const DT: f32 = 1.0 / 60.0 / STEPS_IN_TICK as f32;
+pub(crate) const TANK: Vec2 = vec2(12.8, 7.2);
+pub(crate) const DAM: Vec2 = vec2(5.2, 5.6);
+const GRAVITY: Vec2 = vec2(0.0, -9.81);
+const DT: f32 = 1.0 / 60.0;
+/// The middles of the left face and the lower face of a cell.
+const MIDDLES: [Vec2; 2] = [vec2(0.0, 0.5), vec2(0.5, 0.0)];
 
 #[derive(Element, Clone, Copy, Default)]
 pub(crate) struct Particle {
@@ -32,131 +28,161 @@ pub(crate) struct Particle {
     pub(crate) velocity: Vec2,
     /// How much water is around it: 1 inside the body, and near 0 in spray.
     density: f32,
-    /// 1 at rest, and less under pressure.
-    volume: f32,
-    /// The gradient of the velocity.
-    affine: Mat2,
 }
 
+/// The side that two cells share. It holds only the part of the velocity that crosses it.
 #[derive(Element, Clone, Copy, Default)]
-pub(crate) struct Node {
-    /// The momentum while particles add to it, and then the velocity.
-    flow: Vec2,
-    pub(crate) mass: f32,
+struct Face {
+    mass: f32,
+    momentum: f32,
+    /// The velocity that the particles brought, before any force acted.
+    brought: f32,
+    velocity: f32,
 }
 
 #[derive(Resource, KernelArg)]
 pub(crate) struct Fluid {
     pub(crate) particles: Field<Particle>,
-    pub(crate) grid: Field2<Node>,
-    /// A cell full of water has a mass of 1.
-    pub(crate) particle_mass: f32,
+    /// The faces to the left of the cells, and those below them. This is a staggered, or MAC, grid.
+    faces: [Field2<Face>; 2],
+    /// It is 1 in a cell that is full of water.
+    density: Field2<f32>,
+    kinds: Field2<CellKind>,
+    inflow: Field2<f32>,
+    pressure: Field2<f32>,
+    solver: PoissonSolver<2>,
+    pub(crate) cell_size: f32,
 }
 
 /// The mouse, which drags the water along.
 #[derive(Resource, KernelArg, Default)]
 pub(crate) struct Spoon {
-    position: Vec2,
-    velocity: Vec2,
+    pub(crate) position: Vec2,
+    pub(crate) velocity: Vec2,
 }
 
-/// One of the 3×3 nodes around a position: its cell, the way to it, and its quadratic B-spline weight.
+/// Visits the four points of a grid around a place, each with its bilinear weight.
 #[func]
-fn neighbour(position: Vec2, offset: IVec2) -> (IVec2, Vec2, f32) {
-    let nearest = (position + 0.5).as_ivec2();
-    let d = position - nearest.as_vec2();
-    let weights = [0.5 * (0.5 - d) * (0.5 - d), 0.75 - d * d, 0.5 * (0.5 + d) * (0.5 + d)];
-    (
-        nearest + offset + WALL,
-        offset.as_vec2() - d,
-        weights[(offset.x + 1) as usize].x * weights[(offset.y + 1) as usize].y,
-    )
+fn around(place: Vec2, shape: IVec2, mut visit: impl FnMut(IVec2, f32)) {
+    for offset in ndrange(IVec2::ZERO, IVec2::splat(2)) {
+        let weight = (1.0 - offset.as_vec2() - place.fract_gl()).abs().element_product();
+        visit((place.floor().as_ivec2() + offset).clamp(IVec2::ZERO, shape - 1), weight);
+    }
 }
 
 #[func]
-fn particles_to_grid(Fluid { particles, grid, particle_mass }: &mut Fluid) {
-    for cell in par(&grid) {
-        grid[cell] = Node::default();
+fn particles_to_grid(Fluid { particles, faces, density, cell_size, .. }: &mut Fluid) {
+    let share = (DAM / *cell_size).element_product() / particles.len() as f32;
+    for cell in par(&density) {
+        density[cell] = 0.0;
     }
     for i in par(&particles) {
-        let p = particles[i];
-        let pressure = SPEED_OF_SOUND * SPEED_OF_SOUND * (1.0 - p.volume);
-        let affine = p.affine + Mat2::from_diagonal(Vec2::splat(4.0 * DT * pressure));
-        for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
-            let (cell, way, weight) = neighbour(p.position, offset);
-            let mass = weight * *particle_mass;
-            // Many particles share a node, so these sums are atomic.
-            grid[cell].flow += mass * (p.velocity + affine * way);
-            grid[cell].mass += mass;
+        let place = particles[i].position / *cell_size;
+        // Many particles share a cell, so these sums are atomic.
+        around(place - 0.5, density.shape(), |cell, weight| density[cell] += weight * share);
+        for axis in 0..2 {
+            around(place - MIDDLES[axis], faces[axis].shape(), |face, weight| {
+                faces[axis][face].mass += weight;
+                faces[axis][face].momentum += weight * particles[i].velocity[axis];
+            });
         }
     }
 }
 
 #[func]
-fn apply_forces(grid: &mut Field2<Node>, spoon: &Spoon) {
-    for cell in par(&grid) {
-        let (node, position) = (&mut grid[cell], (cell - WALL).as_vec2());
-        let mut velocity = node.flow / node.mass.max(1e-9) - Vec2::Y * GRAVITY * DT;
-        let grip = (1.0 - position.distance(spoon.position) / 10.0).max(0.0) * spoon.velocity.length().min(100.0);
-        velocity = velocity.lerp(spoon.velocity, grip * DT);
-        // Water slides along a wall and can leave it, but cannot enter it.
-        velocity = Vec2::select(position.cmple(Vec2::ZERO), velocity.max(Vec2::ZERO), velocity);
-        node.flow = Vec2::select(position.cmpge(TANK), velocity.min(Vec2::ZERO), velocity);
+fn apply_forces(Fluid { faces, density, cell_size, .. }: &mut Fluid, spoon: &Spoon) {
+    for axis in 0..2 {
+        for at in par(&faces[axis]) {
+            let (face, position) = (&mut faces[axis][at], (at.as_vec2() + MIDDLES[axis]) * *cell_size);
+            let brought = face.momentum / face.mass.max(1e-9);
+            let grip = (1.0 - position.distance(spoon.position) / 0.8).max(0.0) * spoon.velocity.length().min(8.0);
+            let velocity = (brought + GRAVITY[axis] * DT).lerp(spoon.velocity[axis], 0.1 * grip);
+            // Nothing crosses a wall, but water can fall from the ceiling.
+            let is_blocked = at[axis] == 0 || at[axis] == density.shape()[axis] && (axis == 0 || velocity > 0.0);
+            *face = Face { mass: 0.0, momentum: 0.0, brought, velocity: if is_blocked { 0.0 } else { velocity } };
+        }
+    }
+}
+
+/// Finds the pressure under which as much water leaves each cell as enters it, and lets it push the water.
+#[func]
+fn apply_pressure(Fluid { faces, density, kinds, inflow, pressure, solver, cell_size, .. }: &mut Fluid) {
+    let last = density.shape() - 1;
+    for cell in par(&density) {
+        // The top row is always air, or else water would hang from the ceiling.
+        kinds[cell] = if density[cell] > 0.3 && cell.y < last.y { CellKind::Fluid } else { CellKind::Air };
+        let (mut net, mut thinnest) = (0.0, 1.0_f32);
+        for (axis, &way) in IVec2::AXES.iter().enumerate() {
+            net += faces[axis][cell].velocity - faces[axis][cell + way].velocity;
+            thinnest = thinnest.min(density[(cell - way).max(IVec2::ZERO)]).min(density[(cell + way).min(last)]);
+        }
+        // Small errors would add up and change the volume, so a crowded cell also sheds water, and a thin
+        // one draws it in. A cell at the surface is only partly full, and draws in none.
+        let excess = (density[cell] - 1.0).clamp(if thinnest > 0.5 { -0.5 } else { 0.0 }, 0.5);
+        inflow[cell] = net + 0.3 * excess * *cell_size / DT;
+    }
+    solver.solve(kinds, inflow, pressure);
+    for (axis, &way) in IVec2::AXES.iter().enumerate() {
+        for face in par(&faces[axis]) {
+            faces[axis][face].velocity -= pressure[face.min(last)] - pressure[(face - way).max(IVec2::ZERO)];
+        }
     }
 }
 
 #[func]
-fn grid_to_particles(grid: &Field2<Node>, particles: &mut Field<Particle>) {
+fn grid_to_particles(Fluid { particles, faces, density, cell_size, .. }: &mut Fluid) {
     for i in par(&particles) {
         let p = &mut particles[i];
-        let (mut velocity, mut affine, mut density) = (Vec2::ZERO, Mat2::ZERO, 0.0);
-        for offset in ndrange(IVec2::NEG_ONE, IVec2::splat(2)) {
-            let (cell, way, weight) = neighbour(p.position, offset);
-            velocity += weight * grid[cell].flow;
-            affine += (4.0 * weight * grid[cell].flow).outer(way);
-            density += weight * grid[cell].mass;
+        let (place, mut flow, mut brought) = (p.position / *cell_size, Vec2::ZERO, Vec2::ZERO);
+        for axis in 0..2 {
+            around(place - MIDDLES[axis], faces[axis].shape(), |face, weight| {
+                flow[axis] += weight * faces[axis][face].velocity;
+                brought[axis] += weight * faces[axis][face].brought;
+            });
         }
-        // Leaning on the measured density keeps the volume from drifting. Water takes no tension.
-        let volume = (p.volume * (1.0 + DT * affine.trace())).lerp(1.0 / density.max(0.97), 0.004).min(1.0);
-        let position = (p.position + velocity * DT).clamp(Vec2::ZERO, TANK);
-        *p = Particle { position, velocity, density, volume, affine };
+        // A particle keeps most of its difference from the grid. Keeping all would be noisy, and none syrupy.
+        p.velocity = flow + 0.97 * (p.velocity - brought);
+        // This friction is too weak to slow a splash, but it stills the last waves.
+        p.velocity -= 0.6 * DT * p.velocity.clamp_length_max(0.4);
+        p.position = (p.position + flow * DT).clamp(Vec2::splat(0.2 * *cell_size), TANK - 0.2 * *cell_size);
+        p.density = density.sample(place - 0.5);
     }
 }
 
-#[func]
-pub(crate) fn step(fluid: &mut Fluid, spoon: &Spoon) {
+/// It is `lazy` because the warm-up would compile it for the default layout, which the particles do not have.
+#[kernel(lazy)]
+pub(crate) fn simulate(mut fluid: ResMut<Fluid>, spoon: Res<Spoon>) {
     particles_to_grid(fluid);
-    apply_forces(&mut fluid.grid, spoon);
-    grid_to_particles(&fluid.grid, &mut fluid.particles);
+    apply_forces(fluid, spoon);
+    apply_pressure(fluid);
+    grid_to_particles(fluid);
 }
 
+/// Spreads the particles over the dam, almost evenly, by steps of the golden ratio.
 #[kernel]
-fn simulate(mut fluid: ResMut<Fluid>, spoon: Res<Spoon>) {
-    for _ in 0..STEPS_IN_TICK {
-        step(fluid, spoon);
-    }
-}
-
-/// Spreads the particles over a block in the corner, almost evenly.
-#[kernel]
-pub(crate) fn fill_dam(particles: &mut Field<Particle>, size: Vec2) {
+fn fill_dam(particles: &mut Field<Particle>, jitter: f32) {
     for i in par(&particles) {
-        let golden = (i as u32).wrapping_mul(0x9E37_79B9);
-        let jitter = uvec2(0x85EB_CA6B, 0xC2B2_AE35).wrapping_mul(UVec2::splat(golden ^ (golden >> 15)));
-        let even = vec2(golden as f32 / u32::MAX as f32, i as f32 / particles.len() as f32);
-        let position = even * size + 0.5 * jitter.as_vec2() / u32::MAX as f32;
-        particles[i] = Particle { position, density: 1.0, volume: 1.0, affine: Mat2::ZERO, ..default() };
+        let golden = (i as u32).wrapping_mul(0x9E37_79B9) as f32 / u32::MAX as f32;
+        let even = vec2((i as f32 + 0.5) / particles.len() as f32, golden) * DAM;
+        particles[i] = Particle { position: even + jitter * (random::<Vec2>() - 0.5), density: 1.0, ..default() };
     }
 }
 
 impl Fluid {
-    /// With few particles the dam shrinks, so that each cell still has four.
+    /// More particles get a finer grid, so that a cell of water has about four.
     pub(crate) fn new(device: &Device, count: i32) -> Result<Self> {
-        let size = DAM * (count as f32 / 4.0 / DAM.element_product()).sqrt().min(1.0);
-        let mut particles = Field::zeros(device, count)?;
-        fill_dam(&mut particles, size);
-        let grid = Field2::zeros(device, TANK.as_ivec2() + 2 * WALL + 1)?;
-        Ok(Self { particles, grid, particle_mass: size.element_product() / count as f32 })
+        let ideal_size = (4.0 * DAM.element_product() / count as f32).sqrt();
+        let shape = ivec2(16, 9) * (TANK.x / 16.0 / ideal_size).ceil() as i32;
+        let cell_size = TANK.x / shape.x as f32;
+        let mut particles = Field::with_layout(device, count, &Layout::new().blocked(16))?;
+        fill_dam(&mut particles, 0.4 * cell_size);
+        // Each solve starts from the pressure of the tick before, so a few iterations are enough.
+        let mut solver = PoissonSolver::new(device, shape)?;
+        (solver.max_iterations, solver.tolerance) = (4, 1e-3);
+        let faces = [Field2::zeros(device, shape + IVec2::X)?, Field2::zeros(device, shape + IVec2::Y)?];
+        let (kinds, cells) = (Field2::zeros(device, shape)?, || Field2::zeros(device, shape));
+        let (density, inflow, pressure) = (cells()?, cells()?, cells()?);
+        Ok(Self { particles, faces, density, kinds, inflow, pressure, solver, cell_size })
     }
 }
 
@@ -164,10 +190,9 @@ impl Fluid {
 #[derive(Parser)]
 struct Options {
     /// The number of particles
-    #[arg(long, value_name = "N", default_value_t = 32_000, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value_t = 72_000, allow_negative_numbers = true)]
     #[arg(value_parser = clap::value_parser!(i32).range(1..=2_000_000))]
     particles: i32,
-
     #[command(flatten)]
     flags: common::Flags,
 }
@@ -176,15 +201,14 @@ fn main() -> AppExit {
     let Options { particles, flags } = Options::parse();
     let mut app = common::app_with_film("a dam break", flags);
     app.init_resource::<Spoon>().insert_resource(Caption(format!("{particles} particles")));
+    // The first launch compiles the solver, so it comes before the clock starts.
+    app.add_systems(Startup, simulate).add_systems(FixedUpdate, simulate);
     app.add_systems(PreStartup, move |mut commands: Commands, device: Res<Compute>| -> Result {
-        commands.insert_resource(Fluid::new(&device, particles)?);
-        Ok(())
+        Fluid::new(&device, particles).map(|fluid| commands.insert_resource(fluid))
     });
-    app.add_systems(FixedUpdate, simulate);
     if common::has_window(&app) {
-        app.add_plugins(Material2dPlugin::<Water>::default())
-            .add_systems(Startup, spawn_scene)
-            .add_systems(Update, stir);
+        app.add_plugins(Material2dPlugin::<Water>::default());
+        app.add_systems(Startup, spawn_scene).add_systems(Update, stir);
     } else {
         app.add_systems(Startup, prepare_film).add_systems(Update, paint);
     }
@@ -195,13 +219,8 @@ fn main() -> AppExit {
 
 const NIGHT: Color = Color::srgb(0.02, 0.04, 0.09);
 /// The colours of water, from still to [`TOP_SPEED`].
-const SHADES: [Color; 4] = [
-    Color::srgb(0.02, 0.2, 0.55),
-    Color::srgb(0.03, 0.47, 0.85),
-    Color::srgb(0.3, 0.8, 0.97),
-    Color::srgb(0.95, 0.99, 1.0),
-];
-const TOP_SPEED: f32 = 150.0;
+const SHADES: [[f32; 3]; 4] = [[0.02, 0.2, 0.55], [0.03, 0.47, 0.85], [0.3, 0.8, 0.97], [0.95, 0.99, 1.0]];
+const TOP_SPEED: f32 = 12.0;
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
 struct Water {
@@ -212,6 +231,8 @@ struct Water {
     shades: [LinearRgba; 4],
     #[uniform(1)]
     top_speed: f32,
+    #[uniform(1)]
+    cell_size: f32,
 }
 
 impl Material2d for Water {
@@ -233,23 +254,17 @@ fn spawn_scene(
     (fluid, compute): (Res<Fluid>, Res<Compute>),
     (mut meshes, mut materials): (ResMut<Assets<Mesh>>, ResMut<Assets<Water>>),
 ) -> Result {
-    commands.spawn((
-        common::flat_camera(TANK, NIGHT),
-        Transform::from_translation((TANK / 2.0).extend(0.0)),
-        Msaa::Off,
-    ));
+    let centre = Transform::from_translation(TANK.extend(0.0) / 2.0);
+    commands.spawn((common::flat_camera(TANK, NIGHT), centre, Msaa::Off));
     // A square for each particle. A vertex holds its corner and its particle's number.
     let numbers = 0..fluid.particles.len() as u32;
-    let corners =
-        numbers.clone().flat_map(|i| [[-1., -1.], [1., -1.], [1., 1.], [-1., 1.]].map(|[x, y]| [x, y, i as f32]));
-    let squares = Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default())
-        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, corners.collect::<Vec<_>>())
+    let corners = |i| [[-1., -1.], [1., -1.], [1., 1.], [-1., 1.]].map(|[x, y]| [x, y, i as f32]);
+    let squares = Mesh::new(PrimitiveTopology::TriangleList, default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, Vec::from_iter(numbers.clone().flat_map(corners)))
         .with_inserted_indices(Indices::U32(numbers.flat_map(|i| [0, 1, 2, 0, 2, 3].map(|k| 4 * i + k)).collect()));
-    let water = Water {
-        particles: compute.shader_module::<Water>("water::particles", 0, &fluid.particles)?,
-        shades: SHADES.map(Into::into),
-        top_speed: TOP_SPEED,
-    };
+    let particles = compute.shader_module::<Water>("water::particles", 0, &fluid.particles)?;
+    let shades = SHADES.map(|shade| Color::srgb_from_array(shade).into());
+    let water = Water { particles, shades, top_speed: TOP_SPEED, cell_size: fluid.cell_size };
     commands.spawn((Mesh2d(meshes.add(squares)), MeshMaterial2d(materials.add(water)), NoFrustumCulling));
     Ok(())
 }
@@ -262,44 +277,29 @@ fn stir(
 ) {
     let cursor = window.cursor_position().and_then(|cursor| camera.0.viewport_to_world_2d(camera.1, cursor).ok());
     let moved = cursor.zip(std::mem::replace(&mut before, cursor)).map_or(Vec2::ZERO, |(now, before)| now - before);
-    spoon.velocity = spoon.velocity.lerp((moved / time.delta_secs().max(1e-3)).clamp_length_max(250.0), 0.5);
+    spoon.velocity = spoon.velocity.lerp((moved / time.delta_secs().max(1e-3)).clamp_length_max(20.0), 0.5);
     spoon.position = cursor.unwrap_or(spoon.position);
 }
 
 // Drawing with no window.
 
-const PIXELS_IN_CELL: f32 = 4.0;
-
-/// For each pixel, how much water is on it, and the same weighted by brightness.
-#[derive(Resource, KernelArg)]
-struct Ink(Field2<Vec2>);
-
 /// The palette has 8 levels of cover for each of 32 shades.
 fn prepare_film(mut commands: Commands, device: Res<Compute>) -> Result {
-    let (size, shades) = ((TANK * PIXELS_IN_CELL).as_ivec2(), bevy::color::ColorCurve::new(SHADES)?);
-    let colour =
-        |index: usize| NIGHT.mix(&shades.sample_clamped((index / 8) as f32 / 31.0 * 3.0), (index % 8) as f32 / 7.0);
-    commands.insert_resource(Film::new(&device, size, colour)?);
-    commands.insert_resource(Ink(Field2::zeros(&device, size)?));
+    let shades = bevy::color::ColorCurve::new(SHADES.map(Color::srgb_from_array))?;
+    let colour = |i: usize| NIGHT.mix(&shades.sample_clamped((i / 8) as f32 / 31.0 * 3.0), (i % 8) as f32 / 7.0);
+    commands.insert_resource(Film::new(&device, ivec2(640, 360), colour)?);
     Ok(())
 }
 
+/// Paints the grid. Fast water is lighter, and so is thin water, which is foam.
 #[kernel]
-fn paint(fluid: Res<Fluid>, mut ink: ResMut<Ink>, mut film: ResMut<Film>) {
-    let Ink(ink) = ink;
-    for i in par(&fluid.particles) {
-        let p = fluid.particles[i];
-        let (centre, foam) = (p.position * PIXELS_IN_CELL, (0.9 - p.density).max(0.0));
-        let brightness = (p.velocity.length() / TOP_SPEED + 0.7 * foam).min(1.0);
-        for pixel in ndrange(centre.as_ivec2() - 2, centre.as_ivec2() + 3) {
-            let reach = (1.0 - (pixel.as_vec2() + 0.5).distance_squared(centre) / 6.0).max(0.0);
-            ink[pixel.clamp(IVec2::ZERO, ink.shape() - 1)] += reach * reach * vec2(1.0, brightness);
-        }
-    }
-    for pixel in par(&ink) {
-        let Vec2 { x: amount, y: lit } = std::mem::take(&mut ink[pixel]);
-        let (cover, shade) = ((amount * 1.2).min(1.0), lit / amount.max(1e-6));
-        film.pixels[[ink.shape().y - 1 - pixel.y, pixel.x]] =
-            (shade * 31.0).round() as u32 * 8 + (cover * 7.0).round() as u32;
+fn paint(fluid: Res<Fluid>, mut film: ResMut<Film>) {
+    for pixel in par(&film.pixels) {
+        let share = (pixel.as_vec2() + 0.5) / film.pixels.shape().as_vec2();
+        let place = vec2(share.y, 1.0 - share.x) * fluid.density.shape().as_vec2();
+        let (cell, density) = (place.as_ivec2(), fluid.density.sample(place - 0.5));
+        let speed = vec2(fluid.faces[0][cell].brought, fluid.faces[1][cell].brought).length();
+        let (cover, shade) = ((4.0 * density).min(1.0), (speed / TOP_SPEED + 0.7 * (0.8 - density).max(0.0)).min(1.0));
+        film.pixels[pixel] = (shade * 31.0).round() as u32 * 8 + (cover * 7.0).round() as u32;
     }
 }

@@ -1,7 +1,5 @@
-//! Writes the `fluid` example's solver as C, with a program and a web page that run it.
+//! Writes a fluid solver as C, with a program and a web page that run it.
 
-#[path = "../fluid.rs"]
-#[allow(dead_code, reason = "only its solver is exported")]
 mod fluid;
 
 use std::path::PathBuf;
@@ -18,7 +16,7 @@ fn step(water: &mut Fluid, spoon: &Spoon) {
     fluid::step(water, spoon);
 }
 
-/// Writes the fluid solver as C99, with a program and a web page that run it.
+/// Writes a fluid solver as C99, with a program and a web page that run it.
 #[derive(Parser)]
 struct Options {
     /// The folder to write in

@@ -129,9 +129,9 @@ impl Run {
                 points.iter().map(|(x, y)| picture.get_pixel(x * picture.width() / 100, y * picture.height() / 100));
             pixels.filter(|pixel| pixel[2] > 100 && pixel[2] > pixel[0].saturating_add(40)).count() * 100 / points.len()
         };
-        assert!(water(2..30, 60..98) > 95, "the body of the dam");
-        assert!(water(42..50, 94..99) > 90, "its front has run past where it stood");
-        assert!(water(5..35, 36..42) < 5, "its top has sunk");
+        assert!(water(2..30, 47..98) > 95, "the body of the dam");
+        assert!(water(44..52, 94..99) > 90, "its front has run past where it stood");
+        assert!(water(5..35, 23..29) < 5, "its top has sunk");
         assert_eq!(water(70..100, 10..70), 0, "the air");
         picture
     }

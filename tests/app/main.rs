@@ -2,6 +2,7 @@
 
 mod accessors;
 mod churn;
+mod dam;
 mod diagnostics;
 mod drawing;
 mod example;

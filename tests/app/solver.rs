@@ -1,9 +1,8 @@
-//! The fluid example's solver, on all three backends.
+//! The solver that the `export_c` example exports, on all three backends.
 
 use super::*;
 
-#[path = "../../examples/fluid.rs"]
-#[allow(dead_code, reason = "only its solver runs here")]
+#[path = "../../examples/export_c/fluid.rs"]
 pub mod fluid;
 
 use fluid::{Fluid, Spoon, TANK};
