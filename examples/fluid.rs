@@ -6,11 +6,10 @@
 
 mod common;
 
-use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy::render::{render_resource::AsBindGroup, storage::ShaderBuffer};
 use bevy::sprite_render::{AlphaMode2d, Material2d, Material2dPlugin};
-use bevy::{camera::visibility::NoFrustumCulling, shader::ShaderRef};
+use bevy::{camera::visibility::NoFrustumCulling, mesh::Indices, mesh::PrimitiveTopology, shader::ShaderRef};
 use bevy_eddy::prelude::*;
 use clap::Parser;
 use common::{Caption, Film};
@@ -144,7 +143,9 @@ fn grid_to_particles(Fluid { particles, faces, density, cell_size, .. }: &mut Fl
         p.velocity = flow + 0.97 * (p.velocity - brought);
         // This friction is too weak to slow a splash, but it stills the last waves.
         p.velocity -= 0.6 * DT * p.velocity.clamp_length_max(0.4);
-        p.position = (p.position + flow * DT).clamp(Vec2::splat(0.2 * *cell_size), TANK - 0.2 * *cell_size);
+        // The margin varies, or else particles that hit a corner would land on one point and never part.
+        let margin = (0.05 + 0.25 * random::<Vec2>()) * *cell_size;
+        p.position = (p.position + flow * DT).clamp(margin, TANK - margin);
         p.density = density.sample(place - 0.5);
     }
 }
@@ -171,8 +172,7 @@ fn fill_dam(particles: &mut Field<Particle>, jitter: f32) {
 impl Fluid {
     /// More particles get a finer grid, so that a cell of water has about four.
     pub(crate) fn new(device: &Device, count: i32) -> Result<Self> {
-        let ideal_size = (4.0 * DAM.element_product() / count as f32).sqrt();
-        let shape = ivec2(16, 9) * (TANK.x / 16.0 / ideal_size).ceil() as i32;
+        let shape = ivec2(16, 9) * (TANK.x / 16.0 * (count as f32 / 4.0 / DAM.element_product()).sqrt()).ceil() as i32;
         let cell_size = TANK.x / shape.x as f32;
         let mut particles = Field::with_layout(device, count, &Layout::new().blocked(16))?;
         fill_dam(&mut particles, 0.4 * cell_size);
