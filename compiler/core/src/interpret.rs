@@ -49,10 +49,68 @@ thread_local! {
 
 /// Runs `program` on the words of its arguments, and gives the words of its result.
 pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) -> Result<Vec<u32>, E::Error> {
+    let mut erased = Erased { executor, error: None };
+    run_erased(program, arguments, &mut erased).map_err(|Stopped| erased.error.expect("an executor has stopped it"))
+}
+
+/// An executor has given an error, which its [`Erased`] keeps.
+struct Stopped;
+
+/// Hides an executor's type. The interpreter is then compiled in this crate alone, which a debug build can optimise.
+struct Erased<'a, E: Executor> {
+    executor: &'a mut E,
+    error: Option<E::Error>,
+}
+
+impl<E: Executor> Erased<'_, E> {
+    fn keep(&mut self, error: E::Error) -> Stopped {
+        self.error = Some(error);
+        Stopped
+    }
+}
+
+impl<E: Executor> Executor for Erased<'_, E> {
+    type Error = Stopped;
+
+    fn launch(&mut self, task: usize, extents: &[u32], values: &[u32]) -> Result<(), Stopped> {
+        self.executor.launch(task, extents, values).map_err(|error| self.keep(error))
+    }
+
+    fn launch_indirect(&mut self, task: usize, grid: Grid, rank: usize, values: &mut [u32]) -> Result<(), Stopped> {
+        self.executor.launch_indirect(task, grid, rank, values).map_err(|error| self.keep(error))
+    }
+
+    fn is_deterministic(&self) -> bool {
+        self.executor.is_deterministic()
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        self.executor.swap(a, b);
+    }
+
+    fn peek(&mut self, word: u32) -> Result<u32, Stopped> {
+        self.executor.peek(word).map_err(|error| self.keep(error))
+    }
+
+    fn fetch(&mut self, word: u32) -> Result<u32, Stopped> {
+        self.executor.fetch(word).map_err(|error| self.keep(error))
+    }
+
+    fn fault(&mut self, site: u32, values: &[u32]) -> Stopped {
+        let error = self.executor.fault(site, values);
+        self.keep(error)
+    }
+}
+
+fn run_erased(
+    program: &Program,
+    arguments: &[u32],
+    executor: &mut dyn Executor<Error = Stopped>,
+) -> Result<Vec<u32>, Stopped> {
     let body = &program.host.body;
     let (mut regs, words) = SPARE.try_with(Cell::take).unwrap_or_default();
     regs.resize(regs.len().max(program.host.regs as usize), 0);
-    let mut machine = Machine { program, executor, regs, words };
+    let mut machine = Machine { program, is_deterministic: executor.is_deterministic(), executor, regs, words };
     for (param, &word) in body.params.iter().zip(arguments) {
         machine.regs[param.index()] = word.into();
     }
@@ -63,15 +121,16 @@ pub fn run<E: Executor>(program: &Program, arguments: &[u32], executor: &mut E) 
     Ok(result)
 }
 
-struct Machine<'a, E> {
+struct Machine<'a> {
     program: &'a Program,
-    executor: &'a mut E,
+    executor: &'a mut dyn Executor<Error = Stopped>,
+    is_deterministic: bool,
     regs: Vec<u64>,
     /// The values last passed to `read`.
     words: Vec<u32>,
 }
 
-impl<E: Executor> Machine<'_, E> {
+impl Machine<'_> {
     fn get(&self, value: Value) -> Const {
         match value {
             Value::Reg(reg) => Const::wrapping(reg.ty, self.regs[reg.index()]),
@@ -97,11 +156,11 @@ impl<E: Executor> Machine<'_, E> {
         }
     }
 
-    fn block(&mut self, block: &Block) -> Result<(), E::Error> {
+    fn block(&mut self, block: &Block) -> Result<(), Stopped> {
         block.insts.iter().try_for_each(|inst| self.inst(inst))
     }
 
-    fn inst(&mut self, Inst { op, args, results, blocks }: &Inst) -> Result<(), E::Error> {
+    fn inst(&mut self, Inst { op, args, results, blocks }: &Inst) -> Result<(), Stopped> {
         match *op {
             Op::Check(_) if self.holds(args[0]) => {}
             Op::Check(site) => {
@@ -139,7 +198,7 @@ impl<E: Executor> Machine<'_, E> {
             op => {
                 let mut operands = [Const::from(false); 3];
                 operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.get(arg));
-                let evaluate = if self.executor.is_deterministic() { portable::evaluate } else { evaluate };
+                let evaluate = if self.is_deterministic { portable::evaluate } else { evaluate };
                 let result = evaluate(op, results[0].ty, &operands[..args.len()]);
                 self.regs[results[0].index()] = result.expect("host code touches no memory").bits;
             }
