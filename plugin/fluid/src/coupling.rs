@@ -274,9 +274,11 @@ impl LedgerRecord {
         extent.cell + 2.0 * self.velocity.length() * tick
     }
 
-    /// Whether its body can have become `body` in a `tick`.
+    /// Whether its body can have become `body` in a `tick`, at a velocity between the two that they have.
     fn leads_to(&self, body: &Body, extent: Extent, tick: f32) -> bool {
-        body.pivot.distance(self.pivot) <= self.range(extent, tick) && are_alike(body.inverse_mass, self.inverse_mass)
+        let ([old, new], way) = ([self.velocity, body.velocity.linear].map(|it| it * tick), body.pivot - self.pivot);
+        let is_on_course = way.distance(old.midpoint(new)) <= extent.cell + 0.5 * old.distance(new);
+        is_on_course && way.length() <= self.range(extent, tick) && are_alike(body.inverse_mass, self.inverse_mass)
     }
 }
 

@@ -36,6 +36,7 @@ mod dosing;
 mod footprint;
 mod forces;
 mod hierarchy;
+mod immersion;
 mod look;
 mod material;
 mod memory;

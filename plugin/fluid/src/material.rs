@@ -32,7 +32,9 @@ pub struct FluidMaterial {
     pub density: f32,
     /// The kinematic viscosity, in units² a second.
     pub viscosity: f32,
-    /// Young's modulus. A liquid ignores it, and has its volume's [speed of sound](crate::Fluid::speed_of_sound).
+    /// The force along a unit of length of a liquid's surface. In a volume that has only liquids, it rounds drops.
+    pub surface_tension: f32,
+    /// Young's modulus. A liquid ignores it.
     pub stiffness: f32,
     /// For sand, the angle of internal friction in radians, which is about its steepest slope.
     pub friction_angle: f32,
@@ -46,11 +48,12 @@ const POISSON: f32 = 0.25;
 pub(crate) const MOST_HARDENING: f32 = 3.0;
 
 impl FluidMaterial {
-    /// 1,000 kg/m³ and 10⁻⁶ m²/s.
+    /// 1,000 kg/m³, 10⁻⁶ m²/s and 0.073 N/m.
     pub const WATER: Self = Self {
         kind: FluidKind::Liquid,
         density: 1000.0,
         viscosity: 1e-6,
+        surface_tension: 0.073,
         stiffness: 0.0,
         friction_angle: 0.0,
         color: Color::srgba(0.1, 0.62, 0.9, 0.84),
@@ -69,13 +72,14 @@ impl FluidMaterial {
     };
 
     const fn solid(kind: FluidKind, density: f32, stiffness: f32, color: Color) -> Self {
-        Self { kind, density, viscosity: 0.0, stiffness, friction_angle: 0.0, color }
+        Self { kind, density, viscosity: 0.0, surface_tension: 0.0, stiffness, friction_angle: 0.0, color }
     }
 
     /// The same material for a world in which a metre is this many units, such as pixels. The density stays.
     pub fn scaled(self, units_in_metre: f32) -> Self {
         let area = units_in_metre * units_in_metre;
-        Self { viscosity: self.viscosity * area, stiffness: self.stiffness * area, ..self }
+        let surface_tension = self.surface_tension * area * units_in_metre;
+        Self { viscosity: self.viscosity * area, surface_tension, stiffness: self.stiffness * area, ..self }
     }
 
     /// The same with another [`Self::density`].
@@ -86,6 +90,11 @@ impl FluidMaterial {
     /// The same with another [`Self::viscosity`].
     pub fn with_viscosity(self, viscosity: f32) -> Self {
         Self { viscosity, ..self }
+    }
+
+    /// The same with another [`Self::surface_tension`].
+    pub fn with_surface_tension(self, surface_tension: f32) -> Self {
+        Self { surface_tension, ..self }
     }
 
     /// The same with another [`Self::stiffness`].
@@ -99,14 +108,16 @@ impl FluidMaterial {
     }
 
     pub(crate) fn matter(&self) -> Checked<Matter> {
-        let Self { kind, density, viscosity, stiffness, friction_angle, color } = *self;
+        let Self { kind, density, viscosity, surface_tension, stiffness, friction_angle, color } = *self;
         check::number("density", density, 1e-6..=1e6)?;
         check::number("viscosity", viscosity, check::NOT_NEGATIVE)?;
+        check::number("surface tension", surface_tension, check::NOT_NEGATIVE)?;
         check::number("stiffness", stiffness, if kind == FluidKind::Liquid { 0.0..=1e15 } else { 1e-6..=1e15 })?;
         check::number("friction angle in radians", friction_angle, 0.0..=1.5)?;
         let color = color.to_linear().to_vec4();
         check::all("colour", color, &color.to_array(), -1.0..=1e4)?;
-        let shear = if kind == FluidKind::Liquid { 0.0 } else { stiffness / density / (2.0 + 2.0 * POISSON) };
+        let shear =
+            if kind == FluidKind::Liquid { surface_tension } else { stiffness / (2.0 + 2.0 * POISSON) } / density;
         Ok(Matter { kind, density, viscosity, shear, friction: friction_angle.sin(), color })
     }
 }
@@ -117,7 +128,7 @@ pub(crate) struct Matter {
     pub kind: FluidKind,
     pub density: f32,
     pub viscosity: f32,
-    /// The shear modulus over the density.
+    /// The shear modulus over the density. A liquid has none, and keeps its surface tension over its density here.
     pub shear: f32,
     /// The sine of the angle of friction.
     pub friction: f32,
@@ -128,9 +139,20 @@ pub(crate) struct Matter {
 /// Lamé's first parameter over the shear modulus.
 pub(crate) const LAME: f32 = 2.0 * POISSON / (1.0 - 2.0 * POISSON);
 
+#[func]
 impl Matter {
-    /// The speed of its fastest elastic wave.
+    pub fn liquid(density: f32, viscosity: f32, tension: f32, color: Vec4) -> Self {
+        Self { kind: FluidKind::Liquid, density, viscosity, shear: tension, friction: 0.0, color }
+    }
+
+    /// The surface tension over the density.
+    pub fn tension(&self) -> f32 {
+        if self.kind == FluidKind::Liquid { self.shear } else { 0.0 }
+    }
+
+    /// The speed of its fastest elastic wave. Only a liquid's is zero.
     pub fn wave_speed(&self) -> f32 {
-        (self.shear * (2.0 + LAME) * if self.kind == FluidKind::Snow { MOST_HARDENING } else { 1.0 }).sqrt()
+        let hardening = if self.kind == FluidKind::Snow { MOST_HARDENING } else { 1.0 };
+        if self.kind == FluidKind::Liquid { 0.0 } else { (self.shear * (2.0 + LAME) * hardening).sqrt() }
     }
 }

@@ -16,7 +16,7 @@ const LONGEST_GAP: f32 = 0.26;
 /// After this many seconds with no move, a collider counts as part of the level.
 const SETTLING: f32 = 5.0;
 /// The share of a move's time by which a copy that has fallen behind makes up for it.
-const CATCHING_UP: f32 = 0.25;
+const CATCHING_UP: f32 = 0.125;
 /// The share of the fluid's top speed up to which a start from rest is not sudden.
 pub(crate) const GENTLE: f32 = 0.25;
 /// The most ticks over which a sudden start is spread.

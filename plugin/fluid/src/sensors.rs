@@ -8,6 +8,9 @@ use crate::{FluidShape, FluidState};
 
 /// Measures the fluid in its shape, in all volumes, after each tick.
 ///
+/// One that is mostly inside its own colliders, as on a swimmer, also reads the fluid that those displace. Its own are the
+/// [`FluidCollider`](crate::FluidCollider)s on its entity or above it, and those of a [`FluidBody`](crate::FluidBody) there.
+///
 /// It never waits, so on a GPU its figures are a few frames old. Until the first have come they are zero.
 #[derive(Component, Clone, Debug)]
 #[require(Transform)]

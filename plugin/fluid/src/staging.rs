@@ -9,6 +9,7 @@ use crate::check::{Checked, Complaints};
 use crate::coupling::{Coupling, Ledger, in_plane};
 use crate::dosing::{self, Dose};
 use crate::hierarchy::Line;
+use crate::immersion::Immersion;
 use crate::material::Matter;
 use crate::path::Pace;
 use crate::shape::{Atlas, Pose, Region, Role};
@@ -32,8 +33,10 @@ pub(crate) struct Cast {
     moving: Vec<Entity>,
     /// Each body that the fluid can touch, and the rows of its colliders.
     pub bodies: Vec<(Entity, Range<i32>)>,
+    /// The scene has more rows of these two, which belong to the `immersions`.
     pub sensors: Vec<Entity>,
     pub probes: Vec<Entity>,
+    pub immersions: Vec<Immersion>,
 }
 
 impl Cast {
@@ -206,6 +209,26 @@ impl<'a> Staging<'a> {
                 coupling.ledgers.insert(entity, ledger);
             }
         }
+        self.immerse_sensors(all, &coupling.level);
+    }
+
+    /// A sensor's own colliders are those on its entity or above it, and those of a body there.
+    fn immerse_sensors(&mut self, all: &Surroundings, level: &Level) {
+        for (row, &sensor) in self.cast.sensors.iter().enumerate() {
+            let mut own = Vec::new();
+            for entity in all.hierarchy.line(sensor).entities() {
+                own.extend(level.entities.binary_search(&entity).map(|row| level.rows[row].region));
+                let of_body = self.cast.bodies.iter().find(|(body, _)| *body == entity).map(|(_, rows)| rows.clone());
+                if of_body.is_some() || all.colliders.contains(entity) {
+                    let moving = (level.rows.len() as i32..).zip(&self.cast.moving).zip(&self.scene.moving);
+                    let of_body = of_body.unwrap_or_default();
+                    own.extend(
+                        moving.filter(|&((row, &it), _)| it == entity || of_body.contains(&row)).map(|it| it.1.region),
+                    );
+                }
+            }
+            self.cast.immersions.extend(Immersion::new(row, &own, &mut self.scene, self.extent, self.atlas));
+        }
     }
 
     /// Puts the level in the scene if any of its rows has changed. Only those of the `suspects` can have.
@@ -275,5 +298,5 @@ fn collider(
     let margin = 4.0 * extent.cell + (velocity + own).linear.length() * time;
     let region = Region::in_role(role, &component.shape, pose, extent, margin, atlas)?;
     let own = own.at(pivot - extent.flatten(pose.place.translation.into()));
-    Some(Collider { region, friction: component.friction, pivot, velocity, own })
+    Some(Collider { region, friction: component.friction, pivot, velocity, own, body: None })
 }

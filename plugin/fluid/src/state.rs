@@ -74,7 +74,7 @@ impl FluidState {
     }
 
     pub(crate) fn extent(&self) -> Extent {
-        either!(&self.solver, simulation => simulation.extent)
+        either!(&self.solver, simulation => simulation.extent())
     }
 
     /// The sides of the volume, which are whole numbers of cells. In 2D its z is zero.
@@ -117,7 +117,7 @@ impl FluidState {
         either!(&self.solver, simulation => simulation.particles())
     }
 
-    /// Takes all fluid away. Stiff or thick materials cost no more substeps after this.
+    /// Takes all fluid away.
     pub fn clear(&mut self) {
         either!(&mut self.solver, simulation => simulation.clear());
         (self.since, self.particles, self.readings) = default();
@@ -125,7 +125,7 @@ impl FluidState {
 
     /// A copy of the fluid, to roll back to or to [save](Snapshot::save). On a GPU it does not wait.
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
-        Ok(self.coupling.attach_to(either!(&self.solver, simulation => Snapshot::take(simulation))?))
+        Ok(self.coupling.attach_to(either!(&self.solver, simulation => simulation.snapshot())?))
     }
 
     /// Puts back the fluid of a [`Self::snapshot`], with the size, cell and budget that its volume had.

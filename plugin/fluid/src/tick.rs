@@ -11,7 +11,7 @@ use crate::check::{Checked, Complaints, LARGEST};
 use crate::hierarchy::Line;
 use crate::sensors::Readings;
 use crate::shape::Pose;
-use crate::solver::{Outcome, Wrench, either};
+use crate::solver::{Needs, Outcome, Wrench, either};
 use crate::staging::{Cast, Staging};
 use crate::surroundings::{Entities, Surroundings};
 use crate::{Fluid, FluidBody, FluidFill, FluidImpulse, FluidState};
@@ -58,7 +58,12 @@ pub(crate) fn tick(
             match launch(fluid, state, (&line, frame), &all, number, time.delta_secs(), &mut complaints) {
                 // Its state is about to be made again.
                 Err(Error::Lost) => continue,
-                launched => launched?,
+                Err(error) => {
+                    let advice = "give it a larger cell or a smaller budget, or make it sparse";
+                    complaints.unless_bad::<()>(entity, "Fluid", Err(format!("{error}; {advice}")));
+                    continue;
+                }
+                Ok(launched) => launched,
             };
         emitting.extend(cast.emitters.iter().chain(cast.fills.iter().map(|(fill, _)| fill)).copied());
         if state.atlas.bakery.has_waited_long() {
@@ -91,7 +96,7 @@ pub(crate) fn tick(
         }
     }
 
-    post.deliver(&mut states, &mut complaints);
+    post.deliver(&mut states);
     for (fluid, frame) in frames {
         for (&body, ledger) in &mut states.get_mut(fluid)?.coupling.ledgers {
             give(&mut bodies.get_mut(body)?.1, ledger.pay().turned(frame.rotation), time.delta_secs());
@@ -133,10 +138,10 @@ fn launch(
     complaints: &mut Complaints,
 ) -> Result<(Cast, Option<bevy_eddy::Readback<Outcome>>, f32), Error> {
     let extent = state.extent();
-    let (history, budget) = either!(&mut state.solver, it => (&mut it.history, it.budget));
+    let (needs, budget) = either!(&state.solver, it => (it.needs(), it.budget()));
     let mut staging = Staging::new(all, line, extent, &mut state.atlas);
-    staging.matters().for_each(|matter| history.allow_for(matter));
-    let (substeps, needed) = fluid.substeps(frame.rotation, extent, *history, duration);
+    let needs = staging.matters().fold(needs, Needs::with);
+    let (substeps, needed) = fluid.substeps(frame.rotation, extent, needs, duration);
     let bookmark = state.coupling.bookmark();
     staging.count_emissions(&mut state.coupling.doses, budget, substeps);
     staging.couple(all, &mut state.coupling, (frame, report), (substeps, duration), complaints);
@@ -145,7 +150,8 @@ fn launch(
         return Ok((staging.abandon(), None, needed));
     }
     let (scene, cast) = staging.finish();
-    state.stage.set(&scene)?;
+    state.stage.set(&scene, substeps)?;
+    either!(&mut state.solver, it => it.prepare(&state.stage, &scene, substeps))?;
     state.substeps = substeps.count as u32;
     state.first_report.get_or_insert(report);
     state.since.get_or_insert(report);
@@ -153,8 +159,8 @@ fn launch(
 }
 
 impl Post<'_, '_> {
-    fn deliver(&mut self, states: &mut States, complaints: &mut Complaints) {
-        for (tick, Report { number, fluid, frame, cast, outcome }) in self.reads.arrived() {
+    fn deliver(&mut self, states: &mut States) {
+        for (tick, Report { number, fluid, frame, cast, mut outcome }) in self.reads.arrived() {
             for (collider, wrench) in outcome.impulses.iter().map(|&(row, wrench)| (cast.collider(row), wrench)) {
                 if self.living.contains(collider) {
                     let Wrench { linear: impulse, angular: angular_impulse } = wrench.turned(frame.rotation);
@@ -177,12 +183,7 @@ impl Post<'_, '_> {
                 continue;
             }
             state.particles = outcome.particles as u32;
-            match either!(&mut state.solver, it => it.make_room(outcome.tally.cells)) {
-                Ok(()) | Err(Error::Lost) => {}
-                Err(error) => complaints.warn(fluid, "room", || {
-                    format!("the sparse grid of the `Fluid` of entity {fluid} is filling up, and cannot grow: {error}")
-                }),
-            }
+            cast.immersions.iter().for_each(|immersion| immersion.add_to(&mut outcome));
             let gauges = cast.sensors.into_iter().zip(outcome.gauges);
             state.readings =
                 Readings::new(frame, state.extent(), gauges, cast.probes.into_iter().zip(outcome.soundings));

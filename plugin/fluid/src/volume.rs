@@ -3,10 +3,14 @@
 use bevy::prelude::*;
 
 use crate::check::{self, Checked};
-use crate::solver::{Extent, History, Substeps};
+use crate::solver::{Extent, Needs, Substeps};
 
 const EARTH: f32 = 9.81;
 const MOST_CELLS: f32 = 4096.0;
+/// The most cells of a volume that is not sparse. No device holds a grid of more for its solids or its surface.
+const MOST_DENSE_CELLS: f32 = (1 << 28) as f32;
+/// The most cells that anything moves in a substep, along each axis.
+const MOST_STRIDE: f32 = 24.0;
 
 /// A box around its entity in which fluid is simulated. It starts empty, and its walls hold the fluid in.
 ///
@@ -103,15 +107,27 @@ impl Fluid {
     }
 
     /// The substeps of a tick, and how many it would take to cover all of its `duration`.
-    pub(crate) fn substeps(&self, rotation: Quat, extent: Extent, history: History, duration: f32) -> (Substeps, f32) {
+    pub(crate) fn substeps(&self, rotation: Quat, extent: Extent, needs: Needs, duration: f32) -> (Substeps, f32) {
         let gravity = extent.flatten(rotation.inverse() * self.gravity);
         let height = 2.0 * extent.half.dot(gravity.normalize_or(Vec3::Y).abs());
         let speed_of_sound = self.speed_of_sound.unwrap_or(6.0 * (gravity.length().max(EARTH) * height).sqrt());
-        let (longest, top_speed) = history.limits(speed_of_sound, extent);
+        let (longest, top_speed) = needs.limits(speed_of_sound, gravity.length().max(EARTH), extent);
         let needed = (duration / longest).ceil().max(1.0);
         let count = needed.min(self.max_substeps as f32);
         let (dt, wall_friction) = ((duration / count).min(longest), self.wall_friction);
-        (Substeps { count: count as i32, dt, speed_of_sound, top_speed, gravity, wall_friction }, needed)
+        let top_speed = top_speed.min(MOST_STRIDE * extent.cell / dt);
+        (
+            Substeps {
+                count: count as i32,
+                dt,
+                speed_of_sound,
+                top_speed,
+                gravity,
+                least_gravity: EARTH,
+                wall_friction,
+            },
+            needed,
+        )
     }
 }
 
@@ -123,6 +139,9 @@ impl Plan {
         let cells = (size / cell).round();
         let sides = &cells.to_array()[..if is_flat { 2 } else { 3 }];
         check::all("size in cells", format_args!("{sides:?}"), sides, 2.0..=MOST_CELLS)?;
+        if !is_sparse && sides.iter().product::<f32>() > MOST_DENSE_CELLS {
+            return Err(format!("it has over {MOST_DENSE_CELLS:.1e} cells; give it a larger cell, or make it sparse"));
+        }
         let extent = Extent { half: 0.5 * cell * cells, cell };
         let full = sides.iter().product::<f32>() * cell.powi(sides.len() as i32) / extent.share();
         let budget = budget.map_or(full.round().min(262_144.0), |budget| budget as f32);

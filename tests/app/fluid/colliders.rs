@@ -78,14 +78,15 @@ fn each_shape_displaces_its_own_volume() {
         ];
         for (shape, size) in shapes {
             let place = Transform::from_scale(Vec3::splat(2.0)).with_rotation(Quat::from_rotation_z(0.4));
-            let collider =
-                tank.app.world_mut().spawn((FluidCollider::new(shape.clone()), FluidSensor::new(shape), place)).id();
+            // On the collider's own entity the sensor would read what that displaces.
+            let collider = tank.app.world_mut().spawn((FluidCollider::new(shape.clone()), place)).id();
+            let sensor = tank.app.world_mut().spawn((FluidSensor::new(shape), place)).id();
             tank.get_mut::<FluidState>(tank.fluid).clear();
             tank.pour(WATER, 4.0);
             tank.run(0.1);
             let missing = 16.0 * tank.width() - tank.state().amount();
             tank.expect_near("what it displaces", missing, size * if is_flat { 4.0 } else { 8.0 }, 0.04);
-            tank.expect_below("what is in it", tank.get::<FluidSensor>(collider).amount() / missing, 0.005);
+            tank.expect_below("what is in it", tank.get::<FluidSensor>(sensor).amount() / missing, 0.005);
             tank.app.world_mut().despawn(collider);
         }
     });

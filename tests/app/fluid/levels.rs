@@ -110,9 +110,9 @@ fn a_dam_that_ends_at_the_walls_passes_nothing() {
         for &backend in backends_at_length(is_flat) {
             // It spans the volume exactly, or leaves a crack, or is turned, or is baked.
             let dams = [(0.0, 0.0, false), (0.04, 0.0, false), (-0.03, 0.1, false), (0.0, 0.0, true)];
-            for (crack, turn, is_baked) in
-                dams.into_iter().take(if is_flat && backend == Backend::Cpu { 4 } else { soak(1, 4) })
-            {
+            let dams = dams.into_iter().take(if backend == Backend::Cpu { 4 } else { soak(1, 4) });
+            // With sand in it the water goes by another method.
+            for ((crack, turn, is_baked), has_sand) in dams.flat_map(|dam| [(dam, false), (dam, true)]) {
                 let tank = &mut Tank::new(backend, volume(is_flat, size, 0.1), |_| {});
                 let dam = Cuboid::from_size((size - 2.0 * crack).with_x(0.4));
                 let bake = if is_flat { DistanceField::from_mesh_2d } else { DistanceField::from_mesh };
@@ -121,7 +121,9 @@ fn a_dam_that_ends_at_the_walls_passes_nothing() {
                 let place = Transform::from_xyz(0.03, 0.0, 0.0).with_rotation(Quat::from_rotation_z(turn));
                 tank.app.world_mut().spawn((FluidCollider::new(shape), place));
                 let (back, grain) = (-0.5 * size.x * Vec3::X, FluidMaterial::SAND.with_stiffness(1e5));
-                tank.spawn(back, FluidFill::new(Sphere::new(0.1), grain));
+                if has_sand {
+                    tank.spawn(back, FluidFill::new(Sphere::new(0.1), grain));
+                }
                 tank.spawn(
                     back - 0.5 * size * Vec3::Y,
                     FluidFill::new(Cuboid::from_size(size * vec3(0.85, 1.5, 2.0)), WATER),

@@ -6,7 +6,9 @@ mod bad_input;
 mod baking;
 mod bodies;
 mod colliders;
+mod costs;
 mod examples;
+mod floating;
 mod grains;
 mod levels;
 mod looks;
@@ -21,6 +23,7 @@ mod sensors;
 mod sources;
 mod tank;
 mod taps;
+mod water;
 
 use bevy_eddy_fluid::prelude::*;
 use tank::*;

@@ -45,14 +45,19 @@ const MARTIN_AND_MOYCE: [(f32, f32); 8] = [
 fn a_dam_breaks_as_in_the_experiment() {
     let a = 2.25 * 0.0254;
     in_both(a * vec3(9.0, 2.5, 1.0 / 6.0), a / 12.0, |tank| {
-        tank.spawn(a * vec3(-4.0, -0.25, 0.0), FluidFill::new(Cuboid::new(a, 2.0 * a, a), WATER));
+        // The thin 3D volume has smooth walls, so its floor is a collider.
+        let floor = if tank.is_flat() { -1.25 } else { -1.0 };
+        if !tank.is_flat() {
+            tank.spawn(-2.0 * a * Vec3::Y, FluidCollider::new(Cuboid::new(2.0, 2.0 * a, 2.0)));
+        }
+        tank.spawn(a * vec3(-4.0, floor + 1.0, 0.0), FluidFill::new(Cuboid::new(a, 2.0 * a, a), WATER));
         let mut now = 0.0;
         for (time, front) in MARTIN_AND_MOYCE {
             let seconds = (time - std::mem::replace(&mut now, time)) / (2.0 * GRAVITY / a).sqrt();
             tank.app.world_mut().resource_mut::<Time<Fixed>>().set_timestep_seconds(f64::from(seconds / 8.0));
             tank.run(seconds);
             let found = quantile(tank.positions().iter().map(|it| it.x), 1.0) / a + 4.5;
-            tank.expect_near(&format!("the front at {time}"), found, front, 0.15);
+            tank.expect_near(&format!("the front at {time}"), found, front, 0.08);
         }
     });
 }

@@ -61,6 +61,56 @@ fn a_probe_goes_round_colliders() {
 }
 
 #[test]
+fn a_sensor_in_its_own_collider_reads_what_that_displaces() {
+    in_both(vec3(14.0, 6.0, 1.0), 0.25, |tank| {
+        let block = |x, y| Cuboid::new(x, y, 9.0);
+        let both = |shape: FluidShape| (FluidCollider::new(shape.clone()), FluidSensor::new(shape));
+        let bake = if tank.is_flat() { DistanceField::from_mesh_2d } else { DistanceField::from_mesh };
+        let baked = bake(tank.compute(), &Cuboid::new(1.0, 1.0, 2.0).into(), 0.25).unwrap();
+        // The surface is at zero. The wader stands on a pillar, and only the diver's belly is a sensor.
+        let swimmer = tank.spawn([-6.0, -1.5, 0.0], both(Sphere::new(0.5).into()));
+        let statue = tank.spawn([-4.0, -1.5, 0.0], both(baked.into()));
+        let bird = tank.spawn([-4.0, 1.5, 0.0], both(block(1.0, 1.0).into()));
+        let wader = tank.spawn([-1.5, 0.0, 0.0], both(block(0.5, 2.0).into()));
+        tank.spawn([-1.5, -2.0, 0.0], FluidCollider::new(block(2.0, 2.0)));
+        let diver = tank.spawn([1.0, -1.5, 0.0], FluidBody::new(1e9, Vec3::ZERO));
+        tank.spawn(Vec3::ZERO, (FluidCollider::new(block(1.0, 2.0)), ChildOf(diver)));
+        let belly = tank.spawn(Vec3::ZERO, (FluidSensor::new(block(0.5, 0.5)), ChildOf(diver)));
+        // Neither another's collider counts, nor one that takes the lesser part of its sensor.
+        let stranger = tank.spawn([1.0, -1.5, 0.0], FluidSensor::new(block(0.5, 0.5)));
+        let buoy =
+            tank.spawn([4.5, -1.5, 0.0], (FluidCollider::new(block(1.0, 1.0)), FluidSensor::new(block(2.0, 2.0))));
+        tank.pour(WATER.with_density(800.0), 3.0);
+        tank.run(0.2);
+
+        let ball = std::f32::consts::PI * if tank.is_flat() { 0.25 } else { 1.0 / 6.0 };
+        let expected =
+            [(swimmer, ball), (statue, 1.0), (bird, 0.0), (wader, 0.5), (belly, 0.25), (stranger, 0.0), (buoy, 3.0)];
+        for (number, (sensor, amount)) in expected.into_iter().enumerate() {
+            let sensor = tank.get::<FluidSensor>(sensor);
+            tank.expect_near(&format!("the amount of sensor {number}"), sensor.amount(), amount, 0.12);
+            tank.expect_near(&format!("the mass of sensor {number}"), sensor.mass(), 800.0 * sensor.amount(), 1e-3);
+        }
+    });
+}
+
+#[test]
+fn a_sensor_in_a_collider_that_drifts_along_reads_the_current() {
+    in_2d(vec2(8.0, 4.0), 0.25, |tank| {
+        tank.get_mut::<Fluid>(tank.fluid).gravity = Vec3::ZERO;
+        let swimmer = tank.spawn(Vec3::ZERO, FluidCollider::new(Capsule2d::new(0.3, 0.6)));
+        let sensor = tank.spawn(Vec3::ZERO, (FluidSensor::new(Capsule2d::new(0.3, 0.6)), ChildOf(swimmer)));
+        tank.spawn(Vec3::ZERO, FluidFill::new(Circle::new(1.5), WATER).with_velocity(Vec3::X));
+        let drift = move |mut all: Query<&mut Transform>| all.get_mut(swimmer).unwrap().translation.x += 1.0 / 60.0;
+        tank.app.add_systems(FixedUpdate, drift);
+        tank.run(0.3);
+        let sensor = tank.get::<FluidSensor>(sensor);
+        tank.expect_near("the amount", sensor.amount(), Capsule2d::new(0.3, 0.6).area(), 0.06);
+        tank.expect_below("the error in the velocity", sensor.velocity().distance(Vec3::X), 0.15);
+    });
+}
+
+#[test]
 fn nothing_is_read_of_fluid_that_has_been_cleared_or_replaced() {
     in_2d(Vec2::splat(4.0), 0.5, |tank| {
         let empty = tank.state().snapshot().unwrap();

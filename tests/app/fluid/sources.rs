@@ -76,3 +76,31 @@ fn a_mirror_turns_jets_and_forces_round() {
         }
     });
 }
+
+#[test]
+fn nothing_falls_through_a_thin_drain() {
+    in_both(vec3(1.0, 12.0, 0.4), 0.1, |tank| {
+        tank.spawn([0.0, -5.0, 0.0], FluidDrain::new(Cuboid::new(9.0, 0.1, 9.0)));
+        let below = tank.spawn([0.0, -5.6, 0.0], FluidSensor::new(Cuboid::new(9.0, 0.8, 9.0)));
+        for material in [WATER, FluidMaterial::SAND] {
+            let block = FluidFill::new(Cuboid::new(0.6, 1.0, 0.4), material).with_velocity(-20.0 * Vec3::Y);
+            tank.spawn([0.0, -2.0, 0.0], block);
+            tank.run(0.3);
+            assert!(tank.state().added() > 0.0 && tank.positions().is_empty(), "{material:?} on {}", tank.name);
+            assert_eq!(tank.get::<FluidSensor>(below).amount(), 0.0);
+        }
+    });
+}
+
+#[test]
+fn a_huge_emitter_runs_in_a_sparse_volume() {
+    in_one(Fluid::new_3d(Vec3::splat(20.0), 0.1).with_budget(20_000).sparse(), |tank| {
+        for material in [WATER, FluidMaterial::SNOW] {
+            tank.get_mut::<FluidState>(tank.fluid).clear();
+            let rain = tank.spawn(Vec3::ZERO, FluidEmitter::new(Sphere::new(8.0), material, 7.5));
+            tank.run(2.0 / 60.0);
+            assert!(tank.positions().len() > 1000, "{material:?} on {}", tank.name);
+            tank.app.world_mut().despawn(rain);
+        }
+    });
+}

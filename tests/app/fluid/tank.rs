@@ -143,6 +143,12 @@ impl Tank {
         self.app.world().resource()
     }
 
+    /// All of some cases, but on a software GPU only the first, outside the soak.
+    pub fn cases<T>(&self, all: impl IntoIterator<Item = T>) -> Vec<T> {
+        let is_slow = self.compute().backend() == Backend::Gpu && soak(true, false);
+        all.into_iter().take(if is_slow { 1 } else { usize::MAX }).collect()
+    }
+
     pub fn is_flat(&self) -> bool {
         self.state().size().z == 0.0
     }
@@ -201,6 +207,7 @@ impl Tank {
 
     #[track_caller]
     pub fn expect_near(&self, what: &str, found: f32, expected: f32, share: f32) {
+        println!("on {}: {what} is {found}, for {expected}", self.name);
         assert!(
             (found - expected).abs() <= share * expected.abs(),
             "on {}: {what} is {found}, not {expected}",
@@ -210,6 +217,7 @@ impl Tank {
 
     #[track_caller]
     pub fn expect_below(&self, what: &str, found: f32, most: f32) {
+        println!("on {}: {what} is {found}, of at most {most}", self.name);
         assert!(found <= most, "on {}: {what} is {found}, above {most}", self.name);
     }
 }

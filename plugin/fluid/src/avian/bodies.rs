@@ -12,8 +12,9 @@ use crate::colliders::MOST_INVERSE_INERTIA;
 use crate::{Fluid, FluidBody, FluidSystems};
 
 /// The entity's [`FluidBody`] is a copy of avian's.
+/// It has how many times the mass and the inertia of the copy are those of the body.
 #[derive(Component)]
-struct CopiedBody;
+struct CopiedBody(Vec2);
 
 /// Marks the dynamic bodies, so that a tick need not go through the static ones of a level.
 #[derive(Component)]
@@ -71,10 +72,10 @@ fn pace(physics: &Time<Physics>, tick: &Time) -> f32 {
 fn copy_bodies(
     mut commands: Commands,
     bodies: Query<(Entity, Masses, Motion), Movable>,
-    mut copies: Query<(Entity, &mut FluidBody), With<CopiedBody>>,
+    mut copies: Query<(Entity, &mut FluidBody, &mut CopiedBody)>,
     (physics, tick, gravity): (Res<Time<Physics>>, Res<Time>, Res<Gravity>),
 ) {
-    for (entity, _) in copies.iter().filter(|&(entity, _)| !bodies.contains(entity)) {
+    for (entity, ..) in copies.iter().filter(|&(entity, ..)| !bodies.contains(entity)) {
         commands.entity(entity).try_remove::<(CopiedBody, FluidBody)>();
     }
     let pace = pace(&physics, &tick);
@@ -83,11 +84,14 @@ fn copy_bodies(
         let is_locked = [0b100_000, 0b010_000, 0b001_000].map(|axis| locked.to_bits() & axis != 0);
         let free = Vec3::select(is_locked.into(), Vec3::ZERO, lift(Vector::ONE));
         let weight = free * lift(gravity.0) * mass.value() * gravity_scale.map_or(1.0, |scale| scale.0);
-        // A speck counts as the lightest body that is allowed.
+        let inverse_mass = mass.inverse() * free.max_element() * pace.powi(2);
         let inverse_inertia = inverse_inertia(inertia, locked, rotation) * pace.powi(2);
+        // A speck counts as the lightest body that is allowed.
+        let heavier =
+            vec2(inverse_mass / LARGEST, inverse_inertia.trace() / (0.5 * MOST_INVERSE_INERTIA)).max(Vec2::ONE);
         let body = FluidBody {
-            inverse_mass: (mass.inverse() * free.max_element() * pace.powi(2)).min(LARGEST),
-            inverse_inertia: inverse_inertia / (inverse_inertia.trace() / (0.5 * MOST_INVERSE_INERTIA)).max(1.0),
+            inverse_mass: inverse_mass.min(LARGEST),
+            inverse_inertia: inverse_inertia / heavier.y,
             center_of_mass: lift(centre.0),
             velocity: lift(linear.0) * pace,
             angular_velocity: lift_angular(angular.0) * pace,
@@ -96,20 +100,20 @@ fn copy_bodies(
             weight: Some(if weight.is_finite() { weight } else { Vec3::ZERO }),
         };
         match copies.get_mut(entity) {
-            Ok((_, mut copy)) => *copy = body,
-            Err(_) => _ = commands.entity(entity).try_insert((CopiedBody, body)),
+            Ok((_, mut copy, mut mark)) => (*copy, *mark) = (body, CopiedBody(heavier)),
+            Err(_) => _ = commands.entity(entity).try_insert((CopiedBody(heavier), body)),
         }
     }
 }
 
 /// As a force, so that avian spreads it over its substeps as it does gravity.
-fn push(mut bodies: Query<(Forces, &FluidBody), With<CopiedBody>>, physics: Res<Time<Physics>>, tick: Res<Time>) {
+fn push(mut bodies: Query<(Forces, &FluidBody, &CopiedBody)>, physics: Res<Time<Physics>>, tick: Res<Time>) {
     // Only a step clears forces, so without one they would pile up.
     if pace(&physics, &tick) == 0.0 {
         return;
     }
-    for (mut forces, body) in &mut bodies {
-        let (force, torque) = lower(body.force, body.torque);
+    for (mut forces, body, CopiedBody(heavier)) in &mut bodies {
+        let (force, torque) = lower(body.force / heavier.x, body.torque / heavier.y);
         forces.apply_force(force);
         forces.apply_torque(torque);
     }

@@ -8,15 +8,15 @@ use bevy_eddy::prelude::*;
 
 use super::FluidLook;
 use crate::FluidState;
-use crate::solver::{Extent, Solver, either};
+use crate::solver::{ByMethod, Extent, Solver, either};
 
 /// What a volume's children were made for.
 #[derive(Component)]
 struct Dressed {
     look: FluidLook,
     extent: Extent,
-    /// The budget, the cells of a sparse grid, and what its surface had grown to.
-    room: (i32, Option<i32>, Room),
+    /// The budget, the cells of a sparse grid, what its surface had grown to, and which method's particles are drawn.
+    room: (i32, Option<i32>, Room, bool),
     children: Vec<Entity>,
 }
 
@@ -69,7 +69,10 @@ type Volume<'a> = (Entity, &'a FluidState, &'a FluidLook, Option<&'a Room>, Opti
 
 fn dress(world: &mut World, fluids: &mut QueryState<Volume>) -> Result {
     let stale = Vec::from_iter(fluids.iter(world).filter_map(|(entity, state, &look, grown, old)| {
-        let (extent, room) = either!(&state.solver, it => (it.extent, (it.budget, it.sparse_cells(), grown.copied().unwrap_or_default())));
+        let (extent, room) = either!(&state.solver, it => {
+            let is_mixed = look == FluidLook::Particles && matches!(it.run, ByMethod::Mixed(_));
+            (it.extent(), (it.budget(), it.sparse_cells(), grown.copied().unwrap_or_default(), is_mixed))
+        });
         // A game may despawn all of a volume's children, to be rid of its own.
         let old = old.filter(|old| old.children.iter().all(|&child| world.get_entity(child).is_ok()));
         let fits = old.is_some_and(|old| (old.look, old.extent, old.room) == (look, extent, room));
@@ -90,27 +93,37 @@ fn dress(world: &mut World, fluids: &mut QueryState<Volume>) -> Result {
     result
 }
 
+/// Draws each particle of a simulation of either dimension, in its colour.
+macro_rules! dots {
+    ($compute:expr, $simulation:expr, $radius:expr, $shape:ident) => {
+        match &$simulation.run {
+            ByMethod::Liquid(run) => {
+                let dots = Particles::of($compute, &run.store.particles, |it| &it.position);
+                dots.color_from(|it| &it.color).radius($radius).$shape()
+            }
+            ByMethod::Mixed(run) => {
+                let dots = Particles::of($compute, &run.store.particles, |it| &it.position);
+                dots.color_from(|it| &it.matter.color).radius($radius).$shape()
+            }
+        }
+    };
+}
+
 /// Spawns what draws a volume, if the app has the plugins for that.
 fn garments(world: &mut World, fluid: Entity, look: FluidLook) -> Result<Vec<Entity>> {
     let (state, compute) = (world.get::<FluidState>(fluid).ok_or("it has no state")?, world.resource::<Compute>());
     let radius = RADIUS * state.extent().cell;
     let particles = match (look, &state.solver) {
         #[cfg(feature = "2d")]
-        (FluidLook::Particles, Solver::Plane(it)) => {
-            let particles = Particles::of(compute, &it.particles, |it| &it.position);
-            particles.radius(radius).color_from(|it| &it.matter.color).discs()?
-        }
+        (FluidLook::Particles, Solver::Plane(it)) => dots!(compute, it, radius, discs)?,
         #[cfg(feature = "3d")]
-        (FluidLook::Particles, Solver::Space(it)) => {
-            let particles = Particles::of(compute, &it.particles, |it| &it.position);
-            particles.radius(radius).color_from(|it| &it.matter.color).spheres()?
-        }
+        (FluidLook::Particles, Solver::Space(it)) => dots!(compute, it, radius, spheres)?,
         #[cfg(feature = "2d")]
-        (FluidLook::Surface, Solver::Plane(it)) => return super::flat::spawn(world, it.extent),
+        (FluidLook::Surface, Solver::Plane(it)) => return super::flat::spawn(world, it.extent()),
         #[cfg(feature = "3d")]
         (FluidLook::Surface, Solver::Space(it)) => {
             let room = world.get::<Room>(fluid).copied().unwrap_or_default();
-            return super::lit::spawn(world, super::skin::Skin::new(compute, it, room)?, it.extent);
+            return super::lit::spawn(world, super::skin::Skin::new(compute, it, room)?, it.extent());
         }
         _ => return Ok(Vec::new()),
     };

@@ -12,7 +12,7 @@ use bevy_eddy::prelude::*;
 use super::dress::{Paint, is_stale};
 use super::picture::{self, Picture, Texel};
 use crate::FluidState;
-use crate::solver::{Extent, Solver};
+use crate::solver::{Extent, Method, Solver, by_method};
 
 const SHADER: Handle<Shader> = uuid_handle!("5c1f0f0e-8a57-4a3b-b7c4-2f6de1a9c803");
 /// A game may spawn its cameras a little after its scene.
@@ -67,7 +67,7 @@ fn paint(mut pictures: Query<(&mut Picture, &ChildOf)>, states: Query<Ref<FluidS
         if let Some(state) = states.get(parent.parent()).ok().filter(|state| is_stale(state, &picture))
             && let Solver::Plane(simulation) = &state.solver
         {
-            picture::paint(&mut picture, simulation);
+            by_method!(&simulation.run, run => picture::paint(&mut picture, &run.store.particles, run.method.grid(), run.store.extent));
         }
     }
 }

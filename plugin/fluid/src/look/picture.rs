@@ -7,8 +7,8 @@ use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
 
 use crate::FluidKind;
-use crate::solver::Extent;
-use crate::solver::plane::{SHARE, Simulation, on_grid};
+use crate::solver::plane::SHARE;
+use crate::solver::{Carrier, Extent, Medium};
 
 /// A cell is this many texels wide, unless that would make a picture too large.
 const FINEST: f32 = 2.0;
@@ -57,22 +57,22 @@ impl Picture {
 }
 
 #[kernel(lazy)]
-pub(super) fn paint(picture: &mut Picture, simulation: &Simulation) {
-    let (Picture { texels, spare }, Simulation { particles, extent, .. }) = (picture, simulation);
+pub(super) fn paint<P: Carrier, G: Medium>(picture: &mut Picture, particles: &List<P>, medium: &G, extent: Extent) {
+    let Picture { texels, spare } = picture;
     let (last, half) = (texels.shape() - 1, extent.half.xy());
     let in_unit = texels.shape().as_vec2() / (2.0 * half);
     texels.deactivate_all();
     for i in par(&particles) {
-        let p = &particles[i];
+        let p = &particles[i].parcel();
         // A particle with few around it counts for more, which keeps drops in sight and the surface even.
         let cover = SHARE * (in_unit * extent.cell).element_product() / p.crowd.max(0.2);
         let gloss = f32::from(matches!(p.matter.kind, FluidKind::Liquid | FluidKind::Jelly));
-        let at = ((p.position + half) * in_unit - 0.5).max(Vec2::ZERO);
+        let at = ((p.position.xy() + half) * in_unit - 0.5).max(Vec2::ZERO);
         for texel in ndrange(at.as_ivec2(), at.as_ivec2() + 2) {
             let weight = cover * (1.0 - (at - texel.as_vec2()).abs()).element_product();
             let texel = &mut texels[texel.min(last)];
             texel.color += weight * p.matter.color;
-            texel.form += weight * vec4(1.0, gloss, p.foam(*extent), 0.0);
+            texel.form += weight * vec4(1.0, gloss, p.foam(extent), 0.0);
         }
     }
     for texel in par(&texels) {
@@ -84,10 +84,9 @@ pub(super) fn paint(picture: &mut Picture, simulation: &Simulation) {
         let grain = (1.0 - soft.form.y / soft.form.x.max(1e-6)) * sharp.form.x.min(0.7);
         soft.color = soft.color.lerp(sharp.color * (soft.form.x / sharp.form.x.max(1e-6)), grain);
         // Where a collider takes some of the room, the fluid reaches to it.
-        let (at, mut room) = (on_grid((texel.as_vec2() + 0.5) / in_unit - half, *extent), 0.0);
-        for cell in ndrange(at.as_ivec2(), at.as_ivec2() + 2) {
-            room += (1.0 - (at - cell.as_vec2()).abs()).element_product() * simulation.room_at(cell);
-        }
+        let is_edge = soft.form.x > 0.0 && soft.form.x < 1.0;
+        let room =
+            if is_edge { medium.room(((texel.as_vec2() + 0.5) / in_unit - half).extend(0.0), extent) } else { 1.0 };
         texels[texel] = soft * room.max(soft.form.x).clamp(0.3, 1.0).recip();
     }
     let fading = 5.0 / texels.shape().y.min(200) as f32;

@@ -8,8 +8,8 @@ use bevy_eddy::{Error, Readback};
 
 use super::cubes::{Case, cases, offset};
 use super::dress::Room;
-use crate::solver::Extent;
-use crate::solver::space::{Particle, SHARE, Simulation, Stencil, grid_of, position_of};
+use crate::solver::space::{SHARE, Simulation, Stencil, grid_of, position_of};
+use crate::solver::{Carrier, Extent, Medium, Method, Parcel, by_method};
 
 /// The cover at the surface.
 const EDGE: f32 = 0.4;
@@ -49,13 +49,13 @@ pub(super) struct Skin {
 impl Skin {
     /// It has at least the `room` given, and enough for most surfaces of the budget.
     pub fn new(device: &Device, simulation: &Simulation, room: Room) -> Result<Self, Error> {
-        let triangles = room.triangles.max((simulation.budget / 2 + 4096).min(PAGE));
-        let room = Room { triangles, droplets: room.droplets.max(simulation.budget / 16 + 256) };
+        let triangles = room.triangles.max((simulation.budget() / 2 + 4096).min(PAGE));
+        let room = Room { triangles, droplets: room.droplets.max(simulation.budget() / 16 + 256) };
         let pages = (triangles - 1) / PAGE + 1;
         Ok(Self {
             pages: (0..pages).map(|_| List::with_capacity(device, triangles / pages)).collect::<Result<_, _>>()?,
             spray: List::with_capacity(device, room.droplets)?,
-            grid: grid_of(device, simulation.extent, simulation.sparse_cells().map(|cells| cells.saturating_mul(2)))?,
+            grid: grid_of(device, simulation.extent(), simulation.sparse_cells().map(|cells| cells.saturating_mul(2)))?,
             cases: Field::from_slice(device, 256, &cases())?,
             room,
             needed: Global::new(device, default())?,
@@ -65,10 +65,12 @@ impl Skin {
 
     pub fn wrap(&mut self, simulation: &Simulation) {
         self.needed.set(default());
-        cover(&mut self.grid, &mut self.spray, &mut self.needed, simulation);
+        by_method!(&simulation.run, run => {
+            cover(&mut self.grid, &mut self.spray, &mut self.needed, &run.store.particles, run.method.grid(), run.store.extent);
+        });
         let count = self.pages.len() as u32;
         for (page, triangles) in (0..).zip(&mut self.pages) {
-            march(triangles, &mut self.needed, &self.grid, &self.cases, simulation.extent, page, count);
+            march(triangles, &mut self.needed, &self.grid, &self.cases, simulation.extent(), page, count);
         }
         self.reads.push_back(self.needed.read_async());
     }
@@ -94,29 +96,38 @@ impl Skin {
 
 /// Spreads the particles over the grid, and lists the spray.
 #[kernel(lazy)]
-fn cover(grid: &mut Field3<Vec4>, spray: &mut List<Droplet>, needed: &mut Global<Room>, simulation: &Simulation) {
-    let Simulation { particles, extent, .. } = simulation;
+fn cover<P: Carrier, G: Medium>(
+    grid: &mut Field3<Vec4>,
+    spray: &mut List<Droplet>,
+    needed: &mut Global<Room>,
+    particles: &List<P>,
+    medium: &G,
+    extent: Extent,
+) {
     spray.clear();
     grid.deactivate_all();
     for i in par(&particles) {
-        let p = &particles[i];
-        let color = color_of(p, *extent);
+        let p = &particles[i].parcel();
+        let color = color_of(p, extent);
         // A particle with few around it counts for more, which keeps sheets whole and the surface even.
         let cover = SHARE / p.crowd.max(0.25);
-        Stencil::around(p.position, *extent)
+        Stencil::around(p.position, extent)
             .for_each(|cell, weight, _| grid[cell] += weight * cover * color.extend(1.0));
     }
     for i in par(&particles) {
-        let p = &particles[i];
+        let p = &particles[i].parcel();
         if p.crowd < SPRAY {
             let radius = (0.12 + 1.2 * p.crowd) * extent.cell;
-            spray.try_push(Droplet { position: p.position, radius, color: color_of(p, *extent) });
+            spray.try_push(Droplet { position: p.position, radius, color: color_of(p, extent) });
             needed.droplets += 1;
         }
     }
     // Where a wall takes some of the room, the fluid reaches to it.
     for cell in par(&grid) {
-        grid[cell] = grid[cell] / simulation.room_at(cell).max(grid[cell].w).clamp(0.25, 1.0);
+        if grid[cell].w > 0.0 && grid[cell].w < 1.0 {
+            let room = medium.room(position_of(cell.as_vec3(), extent), extent);
+            grid[cell] = grid[cell] / room.max(grid[cell].w).clamp(0.25, 1.0);
+        }
     }
     // A cube goes by its first corner, which a sparse grid must have if any of its corners is inside.
     for cell in par(&grid) {
@@ -129,7 +140,7 @@ fn cover(grid: &mut Field3<Vec4>, spray: &mut List<Droplet>, needed: &mut Global
 }
 
 #[func]
-fn color_of(particle: &Particle, extent: Extent) -> Vec3 {
+fn color_of(particle: &Parcel, extent: Extent) -> Vec3 {
     particle.matter.color.xyz().lerp(Vec3::ONE, 0.75 * particle.foam(extent).powi(2))
 }
 

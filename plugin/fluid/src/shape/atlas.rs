@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bevy::math::Vec3;
 use eddy_distance::Baked;
 
-use super::Sample;
 use super::bakery::Bakery;
+use super::{Region, Sample};
 
 /// Fields that are not in use stay, up to this many samples. Shapes that come and go then cause no upload.
 const SPARE_SAMPLES: usize = 1 << 19;
@@ -73,6 +74,15 @@ impl Atlas {
         self.entries.push(Entry { field, first, is_in_tick: false, is_kept });
         self.has_changed = true;
         row
+    }
+
+    /// As [`Region::contains`], on the host, for a region of this tick.
+    pub fn contains(&self, region: &Region, point: Vec3) -> bool {
+        let fetch = |index: i32| {
+            let entry = &self.entries[self.entries.partition_point(|it| it.first <= index as usize) - 1];
+            entry.field.samples[index as usize - entry.first]
+        };
+        region.is_near(point, 0.0) && region.distance_by(point, fetch).0 <= 0.0
     }
 
     /// All samples, if they have changed since the last call.

@@ -127,6 +127,11 @@ impl Region {
 
     /// The distance to its surface, which is negative inside, and the way out. Far from a baked surface it is too short.
     pub fn distance(&self, point: Vec3, samples: &Field<Sample>) -> (f32, Vec3) {
+        self.distance_by(point, |index| samples[index])
+    }
+
+    /// The same, where `fetch` reads the atlas.
+    pub(super) fn distance_by(&self, point: Vec3, fetch: impl Fn(i32) -> Sample) -> (f32, Vec3) {
         let local = self.axes.mul_transpose_vec3(point - self.centre);
         let beyond = local.abs() - self.half;
         let (outside, nearest_face) = (beyond.max(Vec3::ZERO), beyond.max_element());
@@ -140,7 +145,7 @@ impl Region {
         let mut distance = outside.length() + nearest_face.min(0.0) - self.radius;
         let mut normal = outside.normalize_or(face).copysign(local);
         if let Some(grid) = self.field {
-            let (baked, way_out) = grid.distance(local, |index| samples[index]);
+            let (baked, way_out) = grid.distance(local, fetch);
             let trusted = grid.thinnest * (TRUSTED / THINNEST);
             let baked = baked.clamp(-trusted, trusted).lerp(baked, FAR_SHARE);
             // The box is the surface only where it cuts the ground off. Far away it may merely be the better bound.

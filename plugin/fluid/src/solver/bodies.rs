@@ -57,7 +57,17 @@ impl Sub for Wrench {
     }
 }
 
+#[func]
 impl Wrench {
+    /// An impulse or a force that acts at the end of an arm.
+    pub fn through(arm: Vec3, linear: Vec3) -> Self {
+        Self { linear, angular: arm.cross(linear) }
+    }
+
+    pub fn dot(self, other: Self) -> f32 {
+        self.linear.dot(other.linear) + self.angular.dot(other.angular)
+    }
+
     /// The same velocity, as that of a point this far away.
     pub fn at(self, arm: Vec3) -> Self {
         Self { linear: self.linear + self.angular.cross(arm), ..self }
@@ -81,6 +91,8 @@ pub(crate) struct Collider {
     pub pivot: Vec3,
     pub velocity: Wrench,
     pub own: Wrench,
+    /// The row of its body, if the fluid can move that. The device fills it in.
+    pub body: Option<i32>,
 }
 
 #[derive(Element, Clone, Copy)]
@@ -126,6 +138,11 @@ impl Body {
 
 #[func]
 impl Body {
+    /// Whether the fluid can move it.
+    pub fn is_free(&self) -> bool {
+        self.inverse_mass > 0.0 || self.inverse_inertia != Mat3::ZERO
+    }
+
     pub fn answer_to(&self, impulse: Wrench) -> Wrench {
         Wrench { linear: self.inverse_mass * impulse.linear, angular: self.inverse_inertia * impulse.angular }
     }
@@ -140,6 +157,34 @@ pub(super) struct Contact {
     pub inertia: f32,
 }
 
+#[func]
+impl Contact {
+    /// Adds an impulse from some mass, which the collider stops along a line.
+    pub fn add(&mut self, arm: Vec3, impulse: Vec3, line: Vec3, mass: f32) {
+        self.impulse += Wrench::through(arm, impulse);
+        self.mass += mass;
+        self.inertia += mass * arm.cross(line.normalize_or_zero()).length_squared();
+    }
+}
+
+/// How a body takes part in a solve for the pressure.
+#[derive(Element, Clone, Copy)]
+pub(super) struct Response {
+    /// The change of its velocity with no pressure.
+    pub drift: Wrench,
+    /// The sum of the nodes' pressures, each times its area in cells, and what turns that into a velocity.
+    pub push: Wrench,
+    inverse_mass: f32,
+    inverse_inertia: Mat3,
+}
+
+#[func]
+impl Response {
+    pub fn answer(&self) -> Wrench {
+        Wrench { linear: self.inverse_mass * self.push.linear, angular: self.inverse_inertia * self.push.angular }
+    }
+}
+
 #[derive(KernelArg)]
 pub(super) struct Bodies {
     pub colliders: Field<Collider>,
@@ -148,6 +193,7 @@ pub(super) struct Bodies {
     impulses: Field<Wrench>,
     now: Field<Body>,
     earlier: Field<Body>,
+    pub responses: Field<Response>,
     /// What `colliders` is put together from, so that the host sends only those that move.
     pub still: Field<Collider>,
     moving: Field<Collider>,
@@ -164,6 +210,7 @@ impl Bodies {
             impulses: Field::zeros(device, 0)?,
             now: Field::zeros(device, 0)?,
             earlier: Field::zeros(device, 0)?,
+            responses: Field::zeros(device, 0)?,
             still: Field::zeros(device, 0)?,
             moving: Field::zeros(device, 0)?,
             bins: Bins::new(device)?,
@@ -171,7 +218,7 @@ impl Bodies {
         })
     }
 
-    pub fn set(&mut self, scene: &Scene) -> Result<(), Error> {
+    pub fn set(&mut self, scene: &Scene, substeps: Substeps) -> Result<(), Error> {
         std::mem::swap(&mut self.now, &mut self.earlier);
         upload(&mut self.now, &scene.bodies)?;
         upload(&mut self.moving, &scene.moving)?;
@@ -181,6 +228,9 @@ impl Bodies {
             self.bins.set(still, *extent)?;
             first = 0;
         }
+        if self.responses.len() != self.now.len() {
+            self.responses = Field::zeros(&device, self.now.len())?;
+        }
         let count = self.still.len() + self.moving.len();
         if count != self.colliders.len() {
             (self.contacts, self.impulses) = (Field::zeros(&device, count)?, Field::zeros(&device, count)?);
@@ -189,6 +239,9 @@ impl Bodies {
         }
         if first < count {
             assemble(&mut self.colliders, &self.still, &self.moving, first);
+        }
+        if !self.now.is_empty() {
+            begin_tick(self, substeps);
         }
         Ok(())
     }
@@ -224,50 +277,107 @@ fn collect(pushed: &mut List<(i32, Wrench)>, impulses: &mut Field<Wrench>, conta
     }
 }
 
+/// Gives each copy the velocity that its body would have if no impulse were late.
+#[kernel(lazy)]
+fn begin_tick(bodies: &mut Bodies, substeps: Substeps) {
+    for row in par(&bodies.now) {
+        let mut body = bodies.now[row];
+        if let Some(earlier) = body.earlier {
+            body.in_flight = bodies.earlier[earlier].in_flight - body.arrived;
+        }
+        body.velocity = limited(body.velocity + body.answer_to(body.in_flight + body.unpaid), substeps);
+        for collider in body.first..body.end {
+            let collider = &mut bodies.colliders[collider];
+            (collider.velocity, collider.body) =
+                (body.velocity + collider.own, if body.is_free() { Some(row) } else { None });
+        }
+        bodies.now[row] = body;
+    }
+}
+
 #[func]
 impl Bodies {
-    /// Gives each copy the velocity that its body would have if no impulse were late.
-    pub fn begin_tick(&mut self, substeps: Substeps) {
-        for row in par(&self.now) {
-            let mut body = self.now[row];
-            if let Some(earlier) = body.earlier {
-                body.in_flight = self.earlier[earlier].in_flight - body.arrived;
-            }
-            body.velocity = limited(body.velocity + body.answer_to(body.in_flight + body.unpaid), substeps);
-            for collider in body.first..body.end {
-                self.colliders[collider].velocity = body.velocity + self.colliders[collider].own;
-            }
-            self.now[row] = body;
+    /// Calls `visit` with the row of each collider that moves, and of each still one within three cells of a point, in order.
+    pub fn for_each_around(&self, point: Vec3, mut visit: impl FnMut(i32)) {
+        let ((first, end), still) = (self.bins.around(point), self.still.len());
+        for place in first..end + self.colliders.len() - still {
+            visit(if place < end { self.bins.row(place) } else { still + place - end });
         }
     }
 
+    /// A substep of the bodies, in which they take their contacts and then move.
     pub fn advance(&mut self, substeps: Substeps) {
-        let Self { colliders, contacts, impulses, now, .. } = self;
-        for row in par(&now) {
-            let mut body = now[row];
-            let (mut offered, mut mass, mut inertia) = (body.load * substeps.dt, 0.0, 0.0);
-            for collider in body.first..body.end {
-                let contact = contacts[collider];
-                (offered, mass, inertia) = (offered + contact.impulse, mass + contact.mass, inertia + contact.inertia);
-            }
-            // A body that is lighter than the nodes that it stops would fly off faster than they came. It gets their
-            // inertia, which leaves its balance of forces as it is.
-            let taken = offered * (mass * body.inverse_mass + inertia * body.inverse_inertia.trace()).max(1.0).recip();
-            body.velocity = limited(body.velocity + body.answer_to(taken), substeps);
-            body.pivot += body.velocity.linear * substeps.dt;
-            body.in_flight += taken - body.load * substeps.dt;
-            for collider in body.first..body.end {
-                let contact = std::mem::take(&mut contacts[collider]);
-                let excess = (offered - taken) * (contact.mass / mass.max(f32::MIN_POSITIVE));
-                impulses[collider] = impulses[collider] + contact.impulse - excess;
+        for row in par(&self.now) {
+            self.absorb(row, substeps.dt, substeps);
+            self.travel(row, substeps.dt);
+        }
+    }
 
-                let Collider { region, pivot, velocity, own, .. } = &mut colliders[collider];
-                *velocity = body.velocity + *own;
-                let turn = Mat3::from_quat(Quat::from_scaled_axis(velocity.angular * substeps.dt));
-                region.centre = body.pivot + own.linear * substeps.dt + turn * (region.centre - *pivot);
-                (region.axes, *pivot) = (turn * region.axes, body.pivot);
-            }
-            now[row] = body;
+    /// Sets each body's response, from its load and its contacts so far.
+    pub fn predict(&mut self, substeps: Substeps, cell_volume: f32) {
+        for row in par(&self.now) {
+            let body = self.now[row];
+            let (Contact { impulse, .. }, share) = self.offer(&body);
+            let impulse = impulse + body.load * substeps.dt;
+            let drift = limited(body.velocity + body.answer_to(impulse * share), substeps) - body.velocity;
+            let (inverse_mass, inverse_inertia) =
+                (body.inverse_mass * share * cell_volume, body.inverse_inertia * (share * cell_volume));
+            self.responses[row] = Response { drift, push: default(), inverse_mass, inverse_inertia };
+        }
+    }
+
+    /// The first half of a liquid's step, in which the bodies take their loads and the pressure.
+    pub fn accelerate(&mut self, substeps: Substeps) {
+        for row in par(&self.now) {
+            self.absorb(row, substeps.dt, substeps);
+        }
+    }
+
+    /// The second half, in which they move as the particles have seen them move, and take what those have done to them.
+    pub fn finish_step(&mut self, substeps: Substeps) {
+        for row in par(&self.now) {
+            self.travel(row, substeps.dt);
+            self.absorb(row, 0.0, substeps);
+        }
+    }
+
+    /// The sum of a body's contacts, and the share of an impulse that it takes.
+    fn offer(&self, body: &Body) -> (Contact, f32) {
+        let mut sum = Contact::default();
+        for collider in body.first..body.end {
+            let Contact { impulse, mass, inertia } = self.contacts[collider];
+            sum = Contact { impulse: sum.impulse + impulse, mass: sum.mass + mass, inertia: sum.inertia + inertia };
+        }
+        // A body that is lighter than the fluid that it stops would fly off faster than that came. It gets the fluid's
+        // inertia, which leaves its balance of forces as it is.
+        (sum, (sum.mass * body.inverse_mass + sum.inertia * body.inverse_inertia.trace()).max(1.0).recip())
+    }
+
+    fn absorb(&mut self, row: i32, time: f32, substeps: Substeps) {
+        let mut body = self.now[row];
+        let (offered, share) = self.offer(&body);
+        let taken = (offered.impulse + body.load * time) * share;
+        body.velocity = limited(body.velocity + body.answer_to(taken), substeps);
+        body.in_flight += taken - body.load * time;
+        for collider in body.first..body.end {
+            let contact = std::mem::take(&mut self.contacts[collider]);
+            // What the body does not take is in proportion to the mass. In this order a speck gets no large sum's rounding.
+            let part = contact.mass / offered.mass.max(f32::MIN_POSITIVE);
+            let own = if part == 1.0 { default() } else { contact.impulse - offered.impulse * part };
+            self.impulses[collider] = self.impulses[collider] + own + (taken - body.load * time) * part;
+            self.colliders[collider].velocity = body.velocity + self.colliders[collider].own;
+        }
+        self.now[row] = body;
+    }
+
+    fn travel(&mut self, row: i32, time: f32) {
+        let body = &mut self.now[row];
+        body.pivot += body.velocity.linear * time;
+        for collider in body.first..body.end {
+            let Collider { region, pivot, velocity, own, .. } = &mut self.colliders[collider];
+            let turn = Mat3::from_quat(Quat::from_scaled_axis(velocity.angular * time));
+            region.centre = body.pivot + own.linear * time + turn * (region.centre - *pivot);
+            (region.axes, *pivot) = (turn * region.axes, body.pivot);
         }
     }
 }

@@ -2,10 +2,14 @@
 //!
 //! Lengths, speeds and times are the world's, in the frame of the volume. What does not depend on the dimension
 //! is in three, and a flat volume is the plane of x and y.
-#![allow(clippy::duplicate_mod, reason = "`mpm` is compiled once for each dimension")]
+#![allow(clippy::duplicate_mod, reason = "`simulation` is compiled once for each dimension")]
 
 mod bins;
 mod bodies;
+mod forecast;
+mod method;
+mod nearby;
+mod needs;
 pub(crate) mod plane;
 mod scene;
 pub(crate) mod space;
@@ -13,16 +17,15 @@ pub(crate) mod space;
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 pub(crate) use bodies::{Body, Collider, Wrench};
+#[allow(unused_imports, reason = "only looks use some")]
+pub(crate) use method::{Carrier, Medium, Method, Parcel};
+pub(crate) use needs::Needs;
 pub(crate) use scene::{Force, Gauge, Outcome, Scene, Sounding, Source, Stage, Tally};
-
-use crate::material::Matter;
 
 /// Particles stand this many to a cell along each axis.
 const PER_CELL: i32 = 2;
 /// The grid has this many nodes beyond each wall.
 pub(crate) const MARGIN: i32 = 2;
-/// The share of a cell that anything may move in a substep.
-const STRIDE: f32 = 0.4;
 
 pub(crate) enum Solver {
     Plane(plane::Simulation),
@@ -39,6 +42,25 @@ macro_rules! either {
     };
 }
 pub(crate) use either;
+
+/// Something of the method that a volume runs at present.
+pub(crate) enum ByMethod<L, M> {
+    /// It holds only liquids.
+    Liquid(L),
+    /// It holds sand, snow or jelly, and perhaps liquids.
+    Mixed(M),
+}
+
+/// Runs the same code on either variant of a [`ByMethod`].
+macro_rules! by_method {
+    ($value:expr, $inner:ident => $code:expr) => {
+        match $value {
+            $crate::solver::ByMethod::Liquid($inner) => $code,
+            $crate::solver::ByMethod::Mixed($inner) => $code,
+        }
+    };
+}
+pub(crate) use by_method;
 
 /// A volume's box around its origin, whose sides are whole numbers of cells.
 #[derive(Element, Clone, Copy, Debug, PartialEq)]
@@ -78,7 +100,7 @@ impl Extent {
 #[derive(Element, Clone, Copy, Default)]
 pub(crate) struct History {
     pub ticks: u32,
-    /// The greatest among all materials that have been added.
+    /// As in [`Needs`].
     pub wave_speed: f32,
     pub viscosity: f32,
     /// The most cells that its grid has used.
@@ -93,6 +115,8 @@ pub(crate) struct Substeps {
     pub speed_of_sound: f32,
     pub top_speed: f32,
     pub gravity: Vec3,
+    /// What sets the pace of a liquid where there is less gravity.
+    pub least_gravity: f32,
     pub wall_friction: f32,
 }
 
@@ -100,20 +124,5 @@ impl Substeps {
     /// The time that they cover.
     pub fn duration(&self) -> f32 {
         self.count as f32 * self.dt
-    }
-}
-
-impl History {
-    pub fn allow_for(&mut self, matter: &Matter) {
-        (self.wave_speed, self.viscosity) =
-            (self.wave_speed.max(matter.wave_speed()), self.viscosity.max(matter.viscosity));
-    }
-
-    /// The longest substep that is stable, and the speed that nothing may exceed along any axis.
-    pub fn limits(&self, speed_of_sound: f32, extent: Extent) -> (f32, f32) {
-        // The share of a cell that sound may cross. A lone particle is unstable from 0.71 on, or in 3D from 0.58.
-        let courant = if extent.is_flat() { 0.6 } else { 0.5 };
-        let speed = self.wave_speed.max(speed_of_sound) / courant;
-        (extent.cell / (speed + 5.0 * self.viscosity / extent.cell), STRIDE * speed)
     }
 }

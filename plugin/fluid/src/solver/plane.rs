@@ -1,14 +1,17 @@
 //! The solver in two dimensions.
 
-use bevy_eddy::prelude::{Field2 as Grid, IVec2 as Cell, Mat2 as Matrix, Vec2 as Vector, Vec3, func};
+use bevy_eddy::prelude::{Field2 as Grid, IVec2 as Cell, Mat2 as Matrix, Vec2 as Vector, Vec3, func, ivec2};
 
-#[path = "mpm/mod.rs"]
-mod mpm;
-pub(crate) use mpm::*;
+#[path = "simulation/mod.rs"]
+mod simulation;
+pub(crate) use simulation::*;
 
 const AXES: usize = 2;
 /// The side of a sparse grid's blocks.
 const BLOCK: i32 = 8;
+/// The sides of a tile of a liquid's cells, and their logarithms.
+const TILE: Cell = ivec2(8, 4);
+const TILE_BITS: Cell = ivec2(3, 2);
 
 #[func]
 fn lift(vector: Vector) -> Vec3 {

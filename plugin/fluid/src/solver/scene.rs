@@ -4,8 +4,8 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 use bevy_eddy::{Error, Readback};
 
-use super::Extent;
 use super::bodies::{Bodies, Body, Collider, Wrench};
+use super::{Extent, Substeps};
 use crate::material::Matter;
 use crate::shape::{Region, Sample};
 
@@ -26,6 +26,26 @@ pub(crate) struct Force {
     pub swirl: Vec3,
     pub current: Vec3,
     pub drag: f32,
+}
+
+/// A velocity after a force has acted on it for some time.
+#[func]
+pub(super) fn pushed(
+    velocity: Vec3,
+    point: Vec3,
+    force: &Force,
+    samples: &Field<Sample>,
+    extent: Extent,
+    dt: f32,
+) -> Vec3 {
+    if !force.region.is_near(point, extent.cell) {
+        return velocity;
+    }
+    let dt = dt * (0.5 - force.region.distance(point, samples).0 / extent.cell).clamp(0.0, 1.0);
+    let arm = point - force.region.centre;
+    let around = force.swirl.cross(arm).normalize_or_zero() * force.swirl.length();
+    let velocity = velocity + (force.acceleration + force.radial * arm.normalize_or_zero() + around) * dt;
+    velocity.lerp(force.current, 1.0 - (-force.drag * dt).exp())
 }
 
 /// The particles in a sensor's region.
@@ -55,8 +75,6 @@ pub(crate) struct Tally {
     pub refused: u32,
     /// Not particles, but the last emitter that found no place for one, counted from 1.
     pub blocked: u32,
-    /// Not particles, but the cells in use of a sparse grid.
-    pub cells: i32,
 }
 
 #[derive(Default)]
@@ -114,13 +132,13 @@ impl Stage {
         })
     }
 
-    pub fn set(&mut self, scene: &Scene) -> Result<(), Error> {
+    pub fn set(&mut self, scene: &Scene, substeps: Substeps) -> Result<(), Error> {
         if let Some(samples) = &scene.samples {
             upload(&mut self.samples, samples)?;
         }
         upload(&mut self.drains, &scene.drains)?;
         upload(&mut self.forces, &scene.forces)?;
-        self.bodies.set(scene)?;
+        self.bodies.set(scene, substeps)?;
         upload(&mut self.sensors, &scene.sensors)?;
         upload(&mut self.gauges, &vec![default(); scene.sensors.len()])?;
         let soundings = scene.probes.iter().map(|&point| Sounding { point, depth: None, velocity: Vec3::ZERO });

@@ -1,14 +1,17 @@
 //! The solver in three dimensions.
 
-use bevy_eddy::prelude::{Field3 as Grid, IVec3 as Cell, Mat3 as Matrix, Vec3 as Vector, Vec3, func};
+use bevy_eddy::prelude::{Field3 as Grid, IVec3 as Cell, Mat3 as Matrix, Vec3 as Vector, Vec3, func, ivec3};
 
-#[path = "mpm/mod.rs"]
-mod mpm;
-pub(crate) use mpm::*;
+#[path = "simulation/mod.rs"]
+mod simulation;
+pub(crate) use simulation::*;
 
 const AXES: usize = 3;
 /// The side of a sparse grid's blocks.
 const BLOCK: i32 = 4;
+/// The sides of a tile of a liquid's cells, and their logarithms.
+const TILE: Cell = ivec3(4, 4, 2);
+const TILE_BITS: Cell = ivec3(2, 2, 1);
 
 #[func]
 fn lift(vector: Vector) -> Vec3 {

@@ -12,7 +12,7 @@ const SNOW_HARDENS: f32 = 10.0;
 /// The logarithm of the greatest stretch that anything remembers.
 const MOST_STRETCH: f32 = 0.9;
 /// The most that a liquid's pressure answers to.
-const MOST_SQUEEZE: f32 = 0.3;
+pub(super) const MOST_SQUEEZE: f32 = 0.3;
 /// A viscosity that stills ringing and the eddies which the grid stirs up, and the rate of shear above which it fades,
 /// so that it leaves real motion alone. These and the next are in cells, and the time that sound takes to cross one.
 const CALMING: f32 = 0.04;

@@ -1,0 +1,80 @@
+//! Sensors that lie inside their own colliders, where there is never a particle to count.
+//!
+//! Such a sensor, as on a swimmer, reads the fluid that its colliders displace. Hidden probes find the level of the fluid
+//! beside it, and what the colliders take of its shape counts as full up to there. A hidden sensor around the colliders
+//! gives the density and the velocity of that fluid.
+
+use bevy::prelude::*;
+
+use crate::shape::{Atlas, Pose, Region};
+use crate::solver::{Extent, Gauge, Outcome, Scene};
+
+/// How many points stand for the box around a sensor.
+const POINTS: u32 = 128;
+/// Steps along each axis that spread points evenly in a box.
+const SPREAD: Vec3 = vec3(0.819_172_5, 0.671_043_6, 0.549_700_5);
+/// Each probe is above this share of the points. One alone might be hemmed in by the ground, or be over the surface.
+const PROBES: [f32; 3] = [0.03, 0.2, 0.6];
+/// How far the hidden sensor reaches beyond the colliders, in cells.
+const HALO: f32 = 2.0;
+
+/// The part of a sensor that its own colliders take, in one tick's scene.
+pub(crate) struct Immersion {
+    /// The rows of the sensor, of its hidden sensor, and of its first hidden probe.
+    sensor: usize,
+    halo: usize,
+    probes: usize,
+    /// Points that are spread evenly over that part, from the lowest up, and how many particles each stands for.
+    points: Vec<Vec3>,
+    weight: f32,
+}
+
+impl Immersion {
+    /// Adds the hidden rows to a scene if `colliders` take most of the sensor in the row `sensor`. One that they only
+    /// graze, as in the hold of a ship, goes on counting particles alone.
+    pub fn new(
+        sensor: usize,
+        colliders: &[Region],
+        scene: &mut Scene,
+        extent: Extent,
+        atlas: &mut Atlas,
+    ) -> Option<Self> {
+        let region = scene.sensors[sensor];
+        let size_of =
+            |region: &Region| region.centre.distance(scene.sensors[sensor].centre) + region.bounds(extent).length();
+        let radius = colliders.iter().map(size_of).reduce(f32::max)? + HALO * extent.cell;
+
+        let [low, high] =
+            [-1.0, 1.0].map(|side| (region.centre + side * region.reach(extent)).clamp(-extent.half, extent.half));
+        let in_box = (0..POINTS).map(|number| low + (high - low) * (0.5 + SPREAD * number as f32).fract());
+        let (mut points, free): (Vec<_>, Vec<_>) = in_box
+            .filter(|&point| atlas.contains(&region, point))
+            .partition(|&point| colliders.iter().any(|it| *it == region || atlas.contains(it, point)));
+        if points.len() <= free.len() {
+            return None;
+        }
+        points.sort_by(|a, b| a.y.total_cmp(&b.y));
+        let size = if extent.is_flat() { (high - low).with_z(1.0) } else { high - low };
+        let weight = size.element_product() / (POINTS as f32 * extent.share());
+
+        let (halo, probes) = (scene.sensors.len(), scene.probes.len());
+        let centre = Pose { place: Isometry3d::from_translation(region.centre), scale: Vec3::ONE };
+        scene.sensors.push(Region::new(&Sphere::new(radius).into(), centre, extent, 0.0, atlas)?);
+        scene.probes.extend(PROBES.map(|share| points[(share * points.len() as f32) as usize]));
+        Some(Self { sensor, halo, probes, points, weight })
+    }
+
+    /// Adds the displaced fluid to the sensor's gauge, once the results of the tick have come.
+    pub fn add_to(&self, outcome: &mut Outcome) {
+        let soundings = outcome.soundings[self.probes..][..PROBES.len()].iter();
+        let level = soundings.filter_map(|it| Some(it.point.y + it.depth?)).fold(f32::MIN, f32::max);
+        let displaced = (self.weight * self.points.partition_point(|point| point.y < level) as f32).round();
+        let Gauge { count, density, flow } = outcome.gauges[self.halo];
+        if count > 0 {
+            let (gauge, share) = (&mut outcome.gauges[self.sensor], displaced / count as f32);
+            gauge.count = gauge.count.saturating_add(displaced as i32);
+            gauge.density += share * density;
+            gauge.flow += share * flow;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What the materials in a volume ask of its solver.
+
+use bevy_eddy::prelude::*;
+
+use super::Extent;
+use super::forecast::Combine;
+use crate::material::Matter;
+
+/// The share of a cell that anything may move in a substep of the material point method.
+const STRIDE: f32 = 0.4;
+/// The longest step of a liquid, over the root of a cell over gravity. The shortest waves grow in one about twice as long.
+const WAVE_STEP: f32 = 0.45;
+
+/// The greatest of each among the materials.
+#[derive(Element, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Needs {
+    pub wave_speed: f32,
+    pub viscosity: f32,
+    /// The surface tension over the density.
+    pub tension: f32,
+}
+
+impl Combine for Needs {
+    fn combine(self, other: Self) -> Self {
+        Self {
+            wave_speed: self.wave_speed.max(other.wave_speed),
+            viscosity: self.viscosity.max(other.viscosity),
+            tension: self.tension.max(other.tension),
+        }
+    }
+}
+
+impl Needs {
+    pub fn with(self, matter: &Matter) -> Self {
+        self.combine(Self { wave_speed: matter.wave_speed(), viscosity: matter.viscosity, tension: matter.tension() })
+    }
+
+    pub fn has_solids(self) -> bool {
+        self.wave_speed > 0.0
+    }
+
+    /// The longest substep that is stable, and the speed that nothing may exceed along any axis.
+    pub fn limits(self, speed_of_sound: f32, gravity: f32, extent: Extent) -> (f32, f32) {
+        // The share of a cell that sound may cross. A lone particle is unstable from 0.71 on, or in 3D from 0.58.
+        let (courant, cell) = (if extent.is_flat() { 0.6 } else { 0.5 }, extent.cell);
+        let speed = self.wave_speed.max(speed_of_sound) / courant;
+        let longest = match self.has_solids() {
+            true => cell / (speed + 5.0 * self.viscosity / cell),
+            false => (WAVE_STEP * (cell / gravity).sqrt()).min((cell.powi(3) / self.tension).sqrt()),
+        };
+        (longest, STRIDE * speed)
+    }
+}

@@ -1,0 +1,86 @@
+//! Keeping particles out of walls and colliders, however far a step takes either of them.
+
+use super::nodes::FAR;
+use super::*;
+
+/// A particle is clear of colliders if its way is this much shorter than the clearance between the nodes.
+pub(super) const MARGIN: f32 = 0.75;
+/// The least and the most that a particle is kept from a solid. They differ, so that particles do not end in one plane.
+const STANDOFF: Vec2 = vec2(0.06, 0.2);
+/// How much farther than its distance a particle goes before it looks again. No collider is thin enough to be crossed so.
+const LEAP: f32 = 0.5;
+/// How often a particle looks in one step. One that needs more stops short.
+const MOST_LOOKS: i32 = 96;
+/// The share of a solid's friction that brings a lone drop to rest.
+const GRIP: f32 = 0.03;
+
+#[func]
+pub(super) fn standoff(particle: i32) -> f32 {
+    STANDOFF.x.lerp(STANDOFF.y, ((particle as u32).wrapping_mul(0x9E37_79B1) >> 8) as f32 / (1 << 24) as f32)
+}
+
+/// What is left of a velocity against a solid.
+#[func]
+fn stopped(velocity: Vector, towards: Vector, friction: f32) -> Vector {
+    let along = velocity - towards;
+    along * (1.0 - GRIP * friction * towards.length() / along.length().max(1e-12)).max(0.0)
+}
+
+#[func]
+pub(super) fn keep_within_walls(p: &mut Particle, standoff: f32, step: Step) {
+    let limit = lower(step.extent.half) - standoff * step.extent.cell;
+    let strikes = p.position.abs().cmpgt(limit) & (p.velocity * p.position).cmpgt(Vector::ZERO);
+    p.velocity = stopped(p.velocity, Vector::select(strikes, p.velocity, Vector::ZERO), step.substeps.wall_friction);
+    p.position = p.position.min(limit).max(-limit);
+}
+
+/// Takes each particle along its way while the colliders go along theirs, and then moves the colliders.
+#[kernel(lazy)]
+pub(super) fn travel(particles: &mut List<Particle>, ways: &Field<Option<Vector>>, stage: &mut Stage, step: Step) {
+    let (extent, dt, in_step) = (step.extent, step.substeps.dt, step.substeps.dt / step.extent.cell);
+    for i in par(&particles) {
+        let Some(mut way) = ways[i] else { continue };
+        let (mut p, standoff) = (particles[i], standoff(i));
+        let limit = lower(extent.half) - standoff * extent.cell;
+        // Both are shares of the step.
+        let (mut done, mut stride, mut was_outside) = (0.0, 0.0, false);
+        for _ in 0..MOST_LOOKS {
+            let position = (p.position + way * (stride * extent.cell)).clamp(-limit, limit);
+            let (mut nearest, mut safe) = (Nearby::none(), (FAR - LEAP) / way.length().max(1e-6));
+            stage.for_each_near(lift(position), (done + stride) * dt, FAR, dt, extent, |near| {
+                let closing = (way - lower(near.velocity) * in_step).length();
+                safe = safe.min((near.distance.max(0.0) + LEAP) / closing.max(1e-6));
+                if near.distance < nearest.distance {
+                    nearest = near;
+                }
+            });
+            let (normal, surface) = (lower(nearest.normal), lower(nearest.velocity));
+            let relative = way - surface * in_step;
+            // The way out of a collider can lead into the next, as between the tiles of a floor. So none is entered.
+            if nearest.distance < 0.0 && was_outside && stride * relative.length() > 0.5 * STANDOFF.x {
+                stride *= 0.4;
+                continue;
+            }
+            (p.position, done, was_outside) = (position, done + stride, nearest.distance >= 0.0);
+            if nearest.distance < standoff {
+                p.position += normal * ((standoff - nearest.distance).min(1.0) * extent.cell);
+                way -= normal * relative.dot(normal).min(0.0);
+                let (collider, before) = (&stage.bodies.colliders[nearest.row], p.velocity);
+                let towards = normal * (before - surface).dot(normal).min(0.0);
+                p.velocity = surface + stopped(before - surface, towards, collider.friction);
+                let mass = p.density * SHARE * step.cell_volume();
+                if towards != Vector::ZERO {
+                    let (arm, contact) = (lift(position) - collider.pivot, &mut stage.bodies.contacts[nearest.row]);
+                    contact.add(arm, lift(mass * (before - p.velocity)), lift(before - p.velocity), mass);
+                }
+            }
+            if done >= 1.0 - 1e-6 {
+                break;
+            }
+            stride = safe.min(1.0 - done);
+        }
+        keep_within_walls(&mut p, standoff, step);
+        (particles[i].position, particles[i].velocity) = (p.position, p.velocity);
+    }
+    stage.bodies.finish_step(step.substeps);
+}

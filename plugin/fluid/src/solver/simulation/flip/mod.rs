@@ -1,0 +1,296 @@
+//! Incompressible liquids, by the fluid-implicit-particle method (FLIP), in the dimension of the enclosing module.
+//!
+//! Particles carry the liquid. In a step they hand their momentum to nodes at the centres of the cells. There a pressure
+//! is found that lets as much flow out of each cell as flows in, and the particles take the change of velocity back.
+//! The same solve gives a shift that moves particles from crowded cells to thin ones, so that the volume does not drift.
+//!
+//! Distances are in cells, and velocities in the world's units. A pressure on a node is multiplied by the step over the
+//! cell, so that its difference across a face, over the density, is a change of velocity.
+
+mod collisions;
+mod friction;
+mod nodes;
+mod pressure;
+mod projection;
+mod room;
+mod solids;
+mod tension;
+mod tiles;
+mod transfer;
+mod viscosity;
+
+use nodes::Node;
+use pressure::{Pressure, Row, Spans};
+use room::Fields;
+use tiles::{Counts, LEVELS, Tiles};
+
+use super::*;
+
+/// The faces of a cell. An even one is the lower along its axis, and the next is the upper.
+const SIDES: usize = 2 * AXES;
+const CORNERS: usize = 1 << AXES;
+
+#[derive(Element, Clone, Copy)]
+pub(crate) struct Particle {
+    pub position: Vector,
+    velocity: Vector,
+    /// That of the last step, from which the next solve starts.
+    pub pressure: f32,
+    crowd: f32,
+    density: f32,
+    viscosity: f32,
+    /// The surface tension over the density.
+    tension: f32,
+    pub color: Vec4,
+}
+
+#[func]
+impl Carrier for Particle {
+    fn new(parcel: Parcel) -> Self {
+        let (position, velocity, Parcel { crowd, matter, .. }) =
+            (lower(parcel.position), lower(parcel.velocity), parcel);
+        let Matter { density, viscosity, color, .. } = matter;
+        Self { position, velocity, pressure: 0.0, crowd, density, viscosity, tension: matter.tension(), color }
+    }
+
+    fn parcel(&self) -> Parcel {
+        let Self { position, velocity, crowd, density, viscosity, tension, color, .. } = *self;
+        let matter = Matter::liquid(density, viscosity, tension, color);
+        Parcel { position: lift(position), velocity: lift(velocity), crowd, matter }
+    }
+
+    fn set_position(&mut self, position: Vec3) {
+        self.position = lower(position);
+    }
+}
+
+/// What the kernels of a step have in common.
+#[derive(Element, Clone, Copy)]
+struct Step {
+    extent: Extent,
+    substeps: Substeps,
+    /// The end of the slots of level 0. On a GPU some of those are not in use, and hold zeros.
+    end: i32,
+    has_colliders: bool,
+    /// Whether the liquid can move any collider.
+    has_bodies: bool,
+    has_tension: bool,
+}
+
+#[func]
+impl Step {
+    /// The velocity that gravity adds in a step.
+    fn fall(&self) -> Vector {
+        lower(self.substeps.gravity) * self.substeps.dt
+    }
+
+    /// The share of gravity that a change of velocity undoes.
+    fn support(&self, change: Vector) -> f32 {
+        (-change.dot(self.fall()) / self.fall().length_squared().max(1e-30)).clamp(0.0, 1.0)
+    }
+
+    fn cell_volume(&self) -> f32 {
+        Vector::splat(self.extent.cell).element_product()
+    }
+
+    /// The step as a share of the time in which a ripple of the size of a cell changes.
+    fn pace(&self) -> f32 {
+        self.substeps.dt * (self.substeps.gravity.length().max(self.substeps.least_gravity) / self.extent.cell).sqrt()
+    }
+}
+
+pub(crate) struct Flip {
+    fields: Fields,
+    counts: Forecast<Counts>,
+    /// The way of each particle that may meet a collider in this step.
+    ways: Field<Option<Vector>>,
+    /// What the rest of the coming tick takes.
+    dispatches: i32,
+}
+
+impl Flip {
+    /// Numbers the nodes, and gives the slots that each level's loops run over.
+    fn index(&mut self, store: &Store<Particle>) -> Spans {
+        let extras = self.fields.extras;
+        let (rings, extent) = (if extras.tension { tension::RINGS } else { 0 }, store.extent);
+        loop {
+            tiles::index(&mut self.fields.tiles, &store.particles, extent, rings);
+            // Only a GPU cannot tell at once what it has found. It has room to spare, and runs over all of that.
+            let exact = (!self.fields.is_on_gpu()).then(|| *self.fields.tiles.counts);
+            let is_short = exact.is_some_and(|counts| !self.fields.holds(counts));
+            if !is_short || self.fields.fit(exact.unwrap_or_default(), extent, extras).is_err() {
+                let spans = self.fields.spans(exact, self.counts.now());
+                let Fields { tiles, blocks, pressure, .. } = &mut self.fields;
+                tiles::link(&mut pressure.rows, blocks, tiles, extent, spans.ends[spans.levels as usize - 1]);
+                return spans;
+            }
+        }
+    }
+
+    fn step(
+        &mut self,
+        store: &mut Store<Particle>,
+        stage: &mut Stage,
+        mut step: Step,
+        needs: Needs,
+        dispatches: Option<i32>,
+    ) {
+        let (spans, is_thick) = (self.index(store), self.fields.extras.viscosity);
+        step.end = spans.ends[0];
+        let Fields { tiles, blocks, splats, nodes, updates, pressure, solids, blurs, strands, .. } = &mut self.fields;
+        transfer::to_nodes(splats, &store.particles, tiles, blocks, step.extent);
+        nodes::begin(nodes, splats, tiles, step);
+        if !stage.forces.is_empty() {
+            nodes::apply_forces(nodes, stage, step);
+        }
+        if step.has_colliders {
+            solids::survey(solids, nodes, &pressure.rows, stage, step);
+        }
+        nodes::find_surface(nodes, &pressure.rows, step);
+        if step.has_tension {
+            tension::find_pressures(nodes, blurs, &pressure.rows, step);
+        }
+        projection::assemble(pressure, nodes, step);
+        if step.has_colliders {
+            solids::press(pressure, &mut stage.bodies, nodes, solids, step);
+        }
+        pressure.solve(&mut stage.bodies.responses, blocks, spans, step.has_bodies, dispatches);
+        projection::project(nodes, pressure, step);
+        if step.has_colliders {
+            solids::push_back(&mut stage.bodies, nodes, solids, step);
+        }
+        if is_thick {
+            viscosity::diffuse(strands, nodes, &pressure.rows, solids, &mut stage.bodies, step, needs.viscosity);
+        }
+        if step.has_colliders {
+            friction::rub(nodes, &mut stage.bodies, solids, step);
+        }
+        transfer::to_particles(&mut store.particles, &mut self.ways, updates, nodes, tiles, blocks, step);
+        if step.has_colliders {
+            collisions::travel(&mut store.particles, &self.ways, stage, step);
+        }
+    }
+}
+
+/// A tick takes at most this many dispatches on a GPU, unless it has a fill, several steps or a very thick liquid.
+const MOST_DISPATCHES: i32 = 150;
+/// What all but the solve takes of those for plain water.
+const OTHER_DISPATCHES: i32 = 28;
+
+impl Method for Flip {
+    type Particle = Particle;
+    type Grid = Fields;
+
+    fn new(device: &Device, extent: Extent, _: Option<i32>) -> Result<Self, Error> {
+        Ok(Self {
+            fields: Fields::new(device, default(), extent, default())?,
+            counts: default(),
+            ways: Field::zeros(device, 0)?,
+            dispatches: 0,
+        })
+    }
+
+    fn grid(&self) -> &Fields {
+        &self.fields
+    }
+
+    fn cells_in_use(&self) -> i32 {
+        // A tile's nodes reach about three times as many cells of a grid in blocks.
+        self.counts.now().tiles.saturating_mul(3 * 32)
+    }
+
+    fn make_room(&mut self, store: &Store<Particle>, demand: &Demand) -> Result<(), Error> {
+        let rings =
+            if tension::is_felt(demand.needs.tension, store.extent, demand.substeps) { tension::RINGS } else { 0 };
+        if demand.is_start {
+            self.counts = Forecast::starting_at(Counts::around(store.arrival(), rings));
+        }
+        let arrivals = demand.arrivals.iter().map(|&arrival| Counts::around(arrival, rings));
+        let added = arrivals.fold(default(), Counts::combine);
+        let extras = room::Extras {
+            solids: demand.has_colliders,
+            bodies: demand.has_bodies,
+            tension: rings > 0,
+            viscosity: viscosity::is_felt(demand.needs.viscosity, store.extent, demand.substeps),
+        };
+        self.dispatches = demand.dispatches;
+        let ways = if extras.solids { store.budget } else { 0 };
+        if self.ways.len() != ways {
+            self.ways = Field::zeros(self.ways.device(), ways)?;
+        }
+        self.fields.fit(self.counts.now().combine(added), store.extent, extras)?;
+        self.counts.expect(added);
+        Ok(())
+    }
+
+    fn survey(&mut self, store: &Store<Particle>) {
+        self.index(store);
+        let Fields { tiles, blocks, splats, .. } = &mut self.fields;
+        transfer::to_nodes(splats, &store.particles, tiles, blocks, store.extent);
+    }
+
+    fn advance(&mut self, store: &mut Store<Particle>, stage: &mut Stage, substeps: Substeps, needs: Needs) {
+        let room::Extras { solids, bodies, tension, viscosity } = self.fields.extras;
+        let step = Step {
+            extent: store.extent,
+            substeps,
+            end: 1,
+            has_colliders: solids,
+            has_bodies: bodies,
+            has_tension: tension,
+        };
+        let others = OTHER_DISPATCHES
+            + self.dispatches
+            + [(solids, 15), (bodies, 3), (tension, 15), (viscosity, 2 + viscosity::rounds(needs.viscosity, step))]
+                .iter()
+                .map(|&(is_there, dispatches)| if is_there { dispatches } else { 0 })
+                .sum::<i32>();
+        let dispatches = self.fields.is_on_gpu().then_some(MOST_DISPATCHES - others);
+        (0..substeps.count).for_each(|_| self.step(store, stage, step, needs, dispatches));
+        self.counts.ask(self.fields.tiles.counts.read_async());
+    }
+}
+
+#[func]
+fn last_cell(extent: Extent) -> Cell {
+    to_cell(lower(extent.cells().as_vec3())) - 1
+}
+
+/// The lowest of the nodes around a position, and how far it is towards the highest. Within half a cell of a wall
+/// there is no node beyond, so the nearest has all of the weight.
+#[func]
+fn locate(position: Vector, extent: Extent) -> (Cell, Vector) {
+    let last = last_cell(extent);
+    let at = ((position + lower(extent.half)) * extent.cell.recip() - 0.5).max(Vector::ZERO).min(to_vector(last));
+    let corner = to_cell(at).min(last - 1);
+    (corner, at - to_vector(corner))
+}
+
+/// A place that is given in cells from the first node.
+#[func]
+fn point_at(at: Vector, extent: Extent) -> Vec3 {
+    lift((at + 0.5) * extent.cell - lower(extent.half))
+}
+
+#[func]
+fn corner_offset(corner: i32) -> Cell {
+    let mut offset = Cell::ZERO;
+    for axis in 0..AXES {
+        offset[axis] = corner >> axis & 1;
+    }
+    offset
+}
+
+/// A corner's weight in linear interpolation.
+#[func]
+fn corner_weight(corner: i32, fraction: Vector) -> f32 {
+    Vector::select(corner_offset(corner).cmpeq(Cell::ONE), fraction, 1.0 - fraction).element_product()
+}
+
+/// The way out of a cell through one of its faces.
+#[func]
+fn direction(side: usize) -> Vector {
+    let mut way = Vector::ZERO;
+    way[side / 2] = if side % 2 == 0 { -1.0 } else { 1.0 };
+    way
+}

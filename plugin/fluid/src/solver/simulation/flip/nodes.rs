@@ -1,0 +1,168 @@
+//! The nodes of level 0: what the particles give them, what acts on them, and where the surface is.
+
+use super::room::Fields;
+use super::transfer::Splat;
+use super::*;
+use crate::solver::scene::pushed;
+
+#[derive(Element, Clone, Copy, Default)]
+pub(super) struct Node {
+    pub cell: Cell,
+    /// The share of the space around it that liquid takes, that times the density, and the share that colliders leave.
+    pub fill: f32,
+    pub mass: f32,
+    pub room: f32,
+    pub viscosity: f32,
+    pub tension: f32,
+    /// That of its particles, that after gravity and forces, and that after all of the step.
+    pub old: Vector,
+    pub pushed: Vector,
+    pub velocity: Vector,
+    /// The share of each face that is open to liquid.
+    pub faces: [f32; SIDES],
+    /// How far a particle here can go in this step before it may meet a collider.
+    pub clearance: f32,
+    /// The fill over the room, blurred a little. It is one half at the surface.
+    pub level: f32,
+    /// One more than its depth under the surface, from 0 to 2. Above 1 it is in the liquid, and has a pressure.
+    pub immersion: f32,
+    /// Whether the liquid is leaving a wall or a collider here, which suction must not hinder.
+    pub is_parting: bool,
+    /// At first that of its particles.
+    pub pressure: f32,
+    /// That just under the surface near it, from the surface tension.
+    pub surface_pressure: f32,
+    /// What the pressure does to its velocity, and 1 along each axis on which an open face shows that.
+    pub change: Vector,
+    pub known: Vector,
+    /// How much faster than its velocity the particles are to move, and how far they are to be shifted.
+    pub lead: Vector,
+    pub shift: Vector,
+    /// The shift, where its neighbours have lent it one.
+    pub offset: Vector,
+}
+
+/// No collider is looked for beyond this distance.
+pub(super) const FAR: f32 = 3.0;
+/// The weight of each neighbour in the level.
+const BLUR: f32 = 0.125;
+/// A body that the game has put a little aside leaves a gap, which as air would collapse with a bang. So beside a collider,
+/// under the pressure of this depth, a node is in the liquid from this level on, and the shift fills it quietly.
+const DEEP: f32 = 3.0;
+const THIN: f32 = 0.05;
+
+#[kernel(lazy)]
+pub(super) fn begin(nodes: &mut Field<Node>, splats: &Field<Splat>, tiles: &Tiles, step: Step) {
+    let (last, top_speed) = (last_cell(step.extent), Vector::splat(step.substeps.top_speed));
+    for i in par(0..step.end) {
+        let (splat, cell) = (splats[i], tiles.cells[i]);
+        let (over_fill, over_mass) = (splat.fill.max(1e-12).recip(), splat.mass.max(1e-18).recip());
+        let (old, pressure) =
+            (splat.flow * over_mass, splat.pressure * over_fill * (step.substeps.dt / step.extent.cell));
+        let pushed = (old + step.fall()).clamp(-top_speed, top_speed);
+        let (mut faces, mut is_parting) = ([1.0; SIDES], false);
+        for (side, face) in faces.iter_mut().enumerate() {
+            if cell[side / 2] == if side % 2 == 0 { 0 } else { last[side / 2] } {
+                *face = 0.0;
+                is_parting = is_parting || pressure < 0.0 && pushed.dot(direction(side)) < 0.0;
+            }
+        }
+        let node = &mut nodes[i];
+        (node.cell, node.fill, node.mass, node.room) = (cell, splat.fill, splat.mass, 1.0);
+        (node.viscosity, node.tension) = (splat.viscosity * over_fill, splat.tension * over_fill);
+        (node.old, node.pushed, node.faces, node.clearance) = (old, pushed, faces, 1e9);
+        (node.is_parting, node.pressure, node.surface_pressure) = (is_parting, pressure, 0.0);
+    }
+}
+
+#[kernel(lazy)]
+pub(super) fn apply_forces(nodes: &mut Field<Node>, stage: &Stage, step: Step) {
+    let top_speed = Vector::splat(step.substeps.top_speed);
+    for i in par(0..step.end) {
+        let (point, mut velocity) = (point_at(to_vector(nodes[i].cell), step.extent), lift(nodes[i].pushed));
+        for row in 0..stage.forces.len() {
+            velocity = pushed(velocity, point, &stage.forces[row], &stage.samples, step.extent, step.substeps.dt);
+        }
+        nodes[i].pushed = lower(velocity).clamp(-top_speed, top_speed);
+    }
+}
+
+#[kernel(lazy)]
+pub(super) fn find_surface(nodes: &mut Field<Node>, rows: &Field<Row>, step: Step) {
+    let deep = DEEP * step.substeps.gravity.length().max(step.substeps.least_gravity) * step.substeps.dt;
+    for i in par(0..step.end) {
+        let node = nodes[i];
+        let (mut fill, mut room, mut open) = (node.fill, node.room, 0.0);
+        for side in 0..SIDES {
+            let other = rows[i].links[side];
+            if node.faces[side] > 0.0 {
+                fill += BLUR * (nodes[other].fill - node.fill);
+                room += BLUR * (if other == 0 { 1.0 } else { nodes[other].room } - node.room);
+                open += node.faces[side];
+            }
+        }
+        let level = fill / room.max(0.02);
+        let is_pressed = node.clearance < 1.5 && level > THIN && node.pressure > node.density() * deep;
+        let immersion = if open == 0.0 { 0.0 } else { 1.0 + depth_at(level).max(if is_pressed { 0.5 } else { -1.0 }) };
+        (nodes[i].level, nodes[i].immersion) = (level, if node.is_parting { immersion.min(1.0) } else { immersion });
+    }
+}
+
+/// The depth, from -1 to 1, at which a flat surface gives this level. The level is 1/2 + 3/4 s - 5/16 s² at a depth of s.
+#[func]
+pub(super) fn depth_at(level: f32) -> f32 {
+    let excess = (level - 0.5).abs().min(0.4375);
+    (1.6 * (0.75 - (0.5625 - 1.25 * excess).sqrt())).copysign(level - 0.5)
+}
+
+#[func]
+impl Node {
+    pub fn is_liquid(&self) -> bool {
+        self.immersion > 1.0
+    }
+
+    pub fn density(&self) -> f32 {
+        self.mass / self.fill.max(1e-12)
+    }
+}
+
+#[func]
+impl Fields {
+    /// Calls `visit` with the slot and the weight of each node around a position.
+    fn for_each_around(&self, position: Vec3, extent: Extent, mut visit: impl FnMut(i32, f32)) {
+        let (first, fraction) = locate(lower(position), extent);
+        for corner in 0..CORNERS as i32 {
+            visit(self.tiles.slot(0, first + corner_offset(corner)), corner_weight(corner, fraction));
+        }
+    }
+}
+
+#[func]
+impl Medium for Fields {
+    fn is_taken(&self, position: Vec3, extent: Extent) -> bool {
+        let mut fill = 0.0;
+        self.for_each_around(position, extent, |slot, weight| fill += weight * self.splats[slot].fill);
+        fill >= 0.5
+    }
+
+    fn reading(&self, position: Vec3, extent: Extent) -> Reading {
+        let (mut excess, mut flow, mut mass) = (0.0, Vector::ZERO, 1e-20);
+        self.for_each_around(position, extent, |slot, weight| {
+            let node = self.nodes[slot];
+            excess += weight * depth_at(node.level) * if slot == 0 { 1.0 } else { node.room.max(0.1) };
+            (flow, mass) = (flow + weight * node.mass * node.velocity, mass + weight * node.mass);
+        });
+        Reading { excess, velocity: lift(flow / mass) }
+    }
+
+    fn room(&self, position: Vec3, extent: Extent) -> f32 {
+        let (mut room, mut weights) = (1e-6, 1e-6);
+        if self.extras.solids {
+            self.for_each_around(position, extent, |slot, weight| {
+                let weight = weight * f32::from(slot != 0);
+                (room, weights) = (room + weight * self.nodes[slot].room, weights + weight);
+            });
+        }
+        room / weights * lattice::between_walls(on_grid(lower(position), extent), extent)
+    }
+}

@@ -1,0 +1,161 @@
+//! From the particles to the nodes, and back, with linear weights.
+
+use super::*;
+
+/// How fast a particle forgets the part of its velocity that the nodes cannot show, for each unit of [`Step::pace`].
+const FORGETTING: f32 = 0.28;
+const MOST_FORGETTING: f32 = 0.25;
+/// Below this crowd a particle is above the surface. The nodes would hold it there, so it sinks at up to the given speed.
+const HOVERING: f32 = 0.5;
+const SINKING: f32 = 0.5;
+/// A surge starts at this speed, over that of a ripple, and this acceleration, over gravity.
+const SURGE_SPEED: f32 = 0.4;
+const SURGE_GAIN: f32 = 0.25;
+
+/// What the particles add to a node. All but the mass and the flow are multiplied by the fill.
+#[derive(Element, Clone, Copy)]
+pub(super) struct Splat {
+    pub fill: f32,
+    pub mass: f32,
+    pub flow: Vector,
+    pub pressure: f32,
+    pub viscosity: f32,
+    pub tension: f32,
+}
+
+/// What the particles take from a node.
+#[derive(Element, Clone, Copy, Default)]
+pub(super) struct Update {
+    /// A particle's new velocity is the gain, and this share of its old one.
+    gain: Vector,
+    kept: f32,
+    way: Vector,
+    pressure: f32,
+    crowd: f32,
+    clearance: f32,
+}
+
+#[kernel(lazy)]
+pub(super) fn to_nodes(
+    splats: &mut Field<Splat>,
+    particles: &List<Particle>,
+    tiles: &Tiles,
+    blocks: &Field<[i32; CORNERS]>,
+    extent: Extent,
+) {
+    splats.deactivate_all();
+    for i in par(&particles) {
+        let p = particles[i];
+        let (first, fraction) = locate(p.position, extent);
+        let block = blocks[tiles.slot(0, first)];
+        let share = SHARE * f32::from(is_whole(block));
+        for (corner, slot) in block.iter().enumerate() {
+            let (splat, fill) = (&mut splats[*slot], share * corner_weight(corner as i32, fraction));
+            splat.fill += fill;
+            splat.mass += fill * p.density;
+            splat.flow += fill * p.density * p.velocity;
+            splat.pressure += fill * p.pressure;
+            splat.viscosity += fill * p.viscosity;
+            splat.tension += fill * p.tension;
+        }
+    }
+}
+
+/// Whether there was room for all nodes around a particle.
+#[func]
+fn is_whole(block: [i32; CORNERS]) -> bool {
+    let mut least = i32::MAX;
+    for slot in block {
+        least = least.min(slot);
+    }
+    least > 0
+}
+
+/// The share of a particle's own velocity that a step replaces by that of the nodes. It acts as a viscosity of a sixth of that.
+#[func]
+pub(super) fn forgetting(viscosity: f32, step: Step) -> f32 {
+    (FORGETTING * step.pace() + viscosity::per_step(viscosity, step)).min(MOST_FORGETTING)
+}
+
+/// How much slower than at its end a node was on average over the step, where that is to count. Moving with the mean velocity is
+/// exact in a fall or a surge, but it would feed every wave.
+#[func]
+fn lag(node: &Node, support: f32, step: Step) -> Vector {
+    let (gained, past) =
+        (node.velocity - node.old, |value: f32, least: f32| (value / least.max(1e-12) - 1.0).clamp(0.0, 1.0));
+    let is_falling = past(0.35 - support, 0.15);
+    let is_fast = past(node.velocity.length() * step.substeps.dt / step.extent.cell, SURGE_SPEED * step.pace());
+    let is_gaining =
+        past(gained.length(), SURGE_GAIN * step.fall().length()) * f32::from(gained.dot(node.velocity) > 0.0);
+    0.5 * is_falling.max(is_fast * is_gaining) * gained
+}
+
+#[func]
+fn update_of(node: &Node, step: Step) -> Update {
+    let (top_speed, support) = (Vector::splat(step.substeps.top_speed), step.support(node.velocity - node.pushed));
+    let velocity = friction::after_walls(node, support, step).clamp(-top_speed, top_speed);
+    let travel = velocity + node.lead / (1.0 + viscosity::per_step(node.viscosity, step)) - lag(node, support, step);
+    let (kept, stride) = (1.0 - forgetting(node.viscosity, step), top_speed * (step.substeps.dt / step.extent.cell));
+    Update {
+        gain: velocity - kept * node.old,
+        kept,
+        way: travel.clamp(-top_speed, top_speed) * (step.substeps.dt / step.extent.cell)
+            + node.offset.clamp(-stride - 1.0, stride + 1.0),
+        pressure: node.pressure * (step.extent.cell / step.substeps.dt),
+        crowd: 1.0 - node.room * (1.0 - node.level),
+        clearance: node.clearance,
+    }
+}
+
+/// A particle that may meet a collider is not moved yet, and leaves its way in `ways`.
+#[kernel(lazy)]
+pub(super) fn to_particles(
+    particles: &mut List<Particle>,
+    ways: &mut Field<Option<Vector>>,
+    updates: &mut Field<Update>,
+    nodes: &Field<Node>,
+    tiles: &Tiles,
+    blocks: &Field<[i32; CORNERS]>,
+    step: Step,
+) {
+    let (extent, top_speed) = (step.extent, Vector::splat(step.substeps.top_speed));
+    let sinking = step.fall().normalize_or_zero() * (SINKING * step.pace());
+    // A twentieth of a cell of liquid above a place shows that it is in a pool, and not falling.
+    let least_pressure = (0.05 * extent.cell * step.substeps.gravity.length()).max(1e-12);
+    for i in par(0..step.end) {
+        updates[i] = update_of(&nodes[i], step);
+    }
+    for i in par(&particles) {
+        let p = &mut particles[i];
+        let (first, fraction) = locate(p.position, extent);
+        let (block, mut sum) = (blocks[tiles.slot(0, first)], Update::default());
+        for (corner, slot) in block.iter().enumerate() {
+            let (update, weight) = (updates[*slot], corner_weight(corner as i32, fraction));
+            (sum.gain, sum.kept) = (sum.gain + weight * update.gain, sum.kept + weight * update.kept);
+            (sum.way, sum.pressure) = (sum.way + weight * update.way, sum.pressure + weight * update.pressure);
+            (sum.crowd, sum.clearance) = (sum.crowd + weight * update.crowd, sum.clearance + weight * update.clearance);
+        }
+        let hovering = ((HOVERING - sum.crowd) / 0.15).clamp(0.0, 1.0)
+            * (sum.pressure / (p.density * least_pressure)).clamp(0.0, 1.0);
+        let (mut velocity, mut way) = (sum.gain + sum.kept * p.velocity, sum.way + hovering * sinking);
+        if !is_whole(block) {
+            (velocity, way) =
+                (p.velocity + step.fall(), (p.velocity + 0.5 * step.fall()) * (step.substeps.dt / extent.cell));
+            sum = Update::default();
+        }
+        // Between the last node and a wall, the speed towards that falls to zero.
+        let to_wall = (lower(extent.half) - p.position.abs()) * extent.cell.recip();
+        if sum.pressure > 0.0 {
+            way *= (2.0 * to_wall).min(Vector::ONE);
+        }
+        (p.velocity, p.pressure, p.crowd) = (velocity.clamp(-top_speed, top_speed), sum.pressure, sum.crowd);
+        let may_collide = step.has_colliders && way.length() + collisions::MARGIN > sum.clearance;
+        if step.has_colliders {
+            ways[i] = if may_collide { Some(way) } else { None };
+        }
+        if !may_collide {
+            p.position += way * extent.cell;
+            collisions::keep_within_walls(p, collisions::standoff(i), step);
+        }
+    }
+}
