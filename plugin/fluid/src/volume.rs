@@ -21,7 +21,8 @@ const MOST_STRIDE: f32 = 24.0;
 pub struct Fluid {
     /// In world space. Until the game sets it, it is avian's `Gravity` where there is one, and otherwise 9.81 down y.
     pub gravity: Vec3,
-    /// How stiff liquids are. A higher speed makes them harder to squeeze, and costs substeps in proportion.
+    /// How stiff liquids are while there is sand, snow or jelly among them, which costs substeps in proportion. Liquids
+    /// alone cannot be squeezed. It also sets the top speed of all fluid, which is two thirds of it.
     ///
     /// The default of `None` is six times the root of gravity times the height, so the fluid in a full volume
     /// loses 2% of its room. Gravity counts as at least 9.81 for that.
@@ -58,12 +59,12 @@ impl PartialEq for Plan {
 impl Fluid {
     /// A rectangle in the entity's plane of x and y. Each side is rounded to a whole number of cells, from 2 to 4,096.
     ///
-    /// A `cell` is the least that the fluid resolves, and holds 4 particles. Halving it takes 8 times as long.
+    /// A `cell` is the least that the fluid resolves, and holds 4 particles. Halving it takes 4 times as long, or 8 with solids.
     pub fn new_2d(size: Vec2, cell: f32) -> Self {
         Self::new(size.extend(0.0), true, cell)
     }
 
-    /// A box, as [`Self::new_2d`] is a rectangle. A `cell` holds 8 particles, and halving it takes 16 times as long.
+    /// A box, as [`Self::new_2d`] is a rectangle. A `cell` holds 8 particles, and halving it takes 8 times as long, or 16.
     pub fn new_3d(size: Vec3, cell: f32) -> Self {
         Self::new(size, false, cell)
     }
@@ -81,10 +82,10 @@ impl Fluid {
         Self { plan: Plan { budget: Some(particles), ..self.plan }, ..self }
     }
 
-    /// Keeps a grid only where there is fluid, so that memory and time follow the budget and not the size.
+    /// Keeps the grids for solids and for a 3D surface only where there is fluid, as that for liquids always is.
     /// It suits a volume that is mostly air.
     ///
-    /// The grid grows as the fluid scatters. If that takes three times the room within a few ticks, a kernel faults.
+    /// Those grids grow as the fluid scatters. If that takes three times the room within a few ticks, a kernel faults.
     pub fn sparse(self) -> Self {
         Self { plan: Plan { is_sparse: true, ..self.plan }, ..self }
     }

@@ -246,6 +246,10 @@ impl Bodies {
         Ok(())
     }
 
+    pub fn are_all_still(&self) -> bool {
+        self.now.is_empty()
+    }
+
     /// Takes the tick's impulses, in the order of their rows.
     pub fn read_impulses(&mut self) -> Readback<Vec<(i32, Wrench)>> {
         if !self.colliders.is_empty() {

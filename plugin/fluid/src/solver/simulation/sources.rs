@@ -47,7 +47,7 @@ pub(super) fn emit<P: Carrier>(
         let mut unit = SPREAD.wrapping_mul(UVec3::splat(first.wrapping_add(number as u32))).as_vec3() / u32::MAX as f32;
         for attempt in 1..=TRIES {
             let point = region.centre + region.axes * (region.bounds(extent) * (2.0 * unit - 1.0));
-            if extent.contains(point) && is_free(lower(point), &region, stage) {
+            if extent.contains(point) && region.contains(point, &stage.samples) && !stage.is_in_collider(point, 0.0) {
                 add(particles, &mut stage.tally, lower(point), &source);
                 break;
             } else if attempt == TRIES {
@@ -58,6 +58,7 @@ pub(super) fn emit<P: Carrier>(
     }
 }
 
+/// It goes through all colliders, since a fill's loop has no buffer left for their bins.
 #[func]
 fn is_free(position: Vector, region: &Region, stage: &Stage) -> bool {
     let mut is_free = region.contains(lift(position), &stage.samples);

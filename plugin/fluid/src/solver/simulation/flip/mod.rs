@@ -104,6 +104,8 @@ pub(crate) struct Flip {
     counts: Forecast<Counts>,
     /// The way of each particle that may meet a collider in this step.
     ways: Field<Option<Vector>>,
+    /// Whether any collider touches the liquid in this step.
+    is_wet: Global<bool>,
     /// What the rest of the coming tick takes.
     dispatches: i32,
 }
@@ -144,25 +146,32 @@ impl Flip {
             nodes::apply_forces(nodes, stage, step);
         }
         if step.has_colliders {
-            solids::survey(solids, nodes, &pressure.rows, stage, step);
+            self.is_wet.set(false);
+            solids::survey(solids, nodes, &mut self.is_wet, stage, step);
+        }
+        // Still colliders that are all dry need no further loops over the nodes. A GPU is not waited for to find that out.
+        let is_dry = |is_wet: &Global<bool>| dispatches.is_none() && stage.bodies.are_all_still() && !**is_wet;
+        let is_touching = step.has_colliders && !is_dry(&self.is_wet);
+        if is_touching {
+            solids::cut_faces(solids, nodes, &pressure.rows, stage, step);
         }
         nodes::find_surface(nodes, &pressure.rows, step);
         if step.has_tension {
             tension::find_pressures(nodes, blurs, &pressure.rows, step);
         }
         projection::assemble(pressure, nodes, step);
-        if step.has_colliders {
+        if is_touching {
             solids::press(pressure, &mut stage.bodies, nodes, solids, step);
         }
         pressure.solve(&mut stage.bodies.responses, blocks, spans, step.has_bodies, dispatches);
         projection::project(nodes, pressure, step);
-        if step.has_colliders {
+        if is_touching {
             solids::push_back(&mut stage.bodies, nodes, solids, step);
         }
         if is_thick {
             viscosity::diffuse(strands, nodes, &pressure.rows, solids, &mut stage.bodies, step, needs.viscosity);
         }
-        if step.has_colliders {
+        if is_touching {
             friction::rub(nodes, &mut stage.bodies, solids, step);
         }
         transfer::to_particles(&mut store.particles, &mut self.ways, updates, nodes, tiles, blocks, step);
@@ -186,6 +195,7 @@ impl Method for Flip {
             fields: Fields::new(device, default(), extent, default())?,
             counts: default(),
             ways: Field::zeros(device, 0)?,
+            is_wet: Global::new(device, false)?,
             dispatches: 0,
         })
     }

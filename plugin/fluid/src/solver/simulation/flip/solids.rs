@@ -55,8 +55,15 @@ impl Union {
     }
 }
 
+/// Finds the colliders around each node, and notes whether any of them cuts a face.
 #[kernel(lazy)]
-pub(super) fn survey(solids: &mut Field<Solid>, nodes: &mut Field<Node>, rows: &Field<Row>, stage: &Stage, step: Step) {
+pub(super) fn survey(
+    solids: &mut Field<Solid>,
+    nodes: &mut Field<Node>,
+    is_wet: &mut Global<bool>,
+    stage: &Stage,
+    step: Step,
+) {
     let (extent, dt) = (step.extent, step.substeps.dt);
     for i in par(0..step.end) {
         let node = nodes[i];
@@ -77,7 +84,21 @@ pub(super) fn survey(solids: &mut Field<Solid>, nodes: &mut Field<Node>, rows: &
         let is_parting = node.is_parting || nearest.distance < 1.0 && node.pressure < 0.0 && is_leaving;
         (nodes[i].room, nodes[i].clearance, nodes[i].is_parting) = (room.open, clearance, is_parting);
         (solids[i].nearest, solids[i].is_cut, solids[i].free) = (nearest, is_cut, if is_cut { free } else { -1 });
+        if is_cut && i > 0 {
+            **is_wet = true;
+        }
     }
+}
+
+#[kernel(lazy)]
+pub(super) fn cut_faces(
+    solids: &mut Field<Solid>,
+    nodes: &mut Field<Node>,
+    rows: &Field<Row>,
+    stage: &Stage,
+    step: Step,
+) {
+    let extent = step.extent;
     for i in par(0..step.end) {
         if !solids[i].is_cut {
             continue;
