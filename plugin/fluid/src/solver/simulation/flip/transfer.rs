@@ -5,6 +5,8 @@ use super::*;
 /// How fast a particle forgets the part of its velocity that the nodes cannot show, for each unit of [`Step::pace`].
 const FORGETTING: f32 = 0.28;
 const MOST_FORGETTING: f32 = 0.25;
+/// How far particles slide down the slope of a clump in a step. That reaches the clumps which are too small for the shift.
+const EASING: f32 = 0.06;
 /// Below this crowd a particle is above the surface. The nodes would hold it there, so it sinks at up to the given speed.
 const HOVERING: f32 = 0.5;
 const SINKING: f32 = 0.5;
@@ -32,6 +34,8 @@ pub(super) struct Update {
     way: Vector,
     pressure: f32,
     crowd: f32,
+    /// The crowd with no blur, where it is above 1.
+    jam: f32,
     clearance: f32,
 }
 
@@ -103,8 +107,25 @@ fn update_of(node: &Node, step: Step) -> Update {
             + node.offset.clamp(-stride - 1.0, stride + 1.0),
         pressure: node.pressure * (step.extent.cell / step.substeps.dt),
         crowd: 1.0 - node.room * (1.0 - node.level),
+        jam: (node.fill + 1.0 - node.room).clamp(1.0, 3.0),
         clearance: node.clearance,
     }
+}
+
+/// The gradient of the linear interpolation between values at the corners.
+#[func]
+fn slope_of(values: [f32; CORNERS], fraction: Vector) -> Vector {
+    let mut slope = Vector::ZERO;
+    for axis in 0..AXES {
+        let mut across = fraction;
+        across[axis] = 0.0;
+        for corner in 0..CORNERS {
+            if corner >> axis & 1 == 0 {
+                slope[axis] += corner_weight(corner as i32, across) * (values[corner | 1 << axis] - values[corner]);
+            }
+        }
+    }
+    slope
 }
 
 /// A particle that may meet a collider is not moved yet, and leaves its way in `ways`.
@@ -128,16 +149,18 @@ pub(super) fn to_particles(
     for i in par(&particles) {
         let p = &mut particles[i];
         let (first, fraction) = locate(p.position, extent);
-        let (block, mut sum) = (blocks[tiles.slot(0, first)], Update::default());
+        let (block, mut sum, mut jams) = (blocks[tiles.slot(0, first)], Update::default(), [0.0; CORNERS]);
         for (corner, slot) in block.iter().enumerate() {
             let (update, weight) = (updates[*slot], corner_weight(corner as i32, fraction));
             (sum.gain, sum.kept) = (sum.gain + weight * update.gain, sum.kept + weight * update.kept);
             (sum.way, sum.pressure) = (sum.way + weight * update.way, sum.pressure + weight * update.pressure);
             (sum.crowd, sum.clearance) = (sum.crowd + weight * update.crowd, sum.clearance + weight * update.clearance);
+            jams[corner] = update.jam;
         }
         let hovering = ((HOVERING - sum.crowd) / 0.15).clamp(0.0, 1.0)
             * (sum.pressure / (p.density * least_pressure)).clamp(0.0, 1.0);
-        let (mut velocity, mut way) = (sum.gain + sum.kept * p.velocity, sum.way + hovering * sinking);
+        let (mut velocity, mut way) =
+            (sum.gain + sum.kept * p.velocity, sum.way - EASING * slope_of(jams, fraction) + hovering * sinking);
         if !is_whole(block) {
             (velocity, way) =
                 (p.velocity + step.fall(), (p.velocity + 0.5 * step.fall()) * (step.substeps.dt / extent.cell));
