@@ -301,6 +301,6 @@ fn corner_weight(corner: i32, fraction: Vector) -> f32 {
 #[func]
 fn direction(side: usize) -> Vector {
     let mut way = Vector::ZERO;
-    way[side / 2] = if side % 2 == 0 { -1.0 } else { 1.0 };
+    way[side / 2] = if side & 1 == 0 { -1.0 } else { 1.0 };
     way
 }

@@ -62,7 +62,7 @@ pub(super) fn begin(nodes: &mut Field<Node>, splats: &Field<Splat>, tiles: &Tile
         let pushed = (old + step.fall()).clamp(-top_speed, top_speed);
         let (mut faces, mut is_parting) = ([1.0; SIDES], false);
         for (side, face) in faces.iter_mut().enumerate() {
-            if cell[side / 2] == if side % 2 == 0 { 0 } else { last[side / 2] } {
+            if cell[side / 2] == if side & 1 == 0 { 0 } else { last[side / 2] } {
                 *face = 0.0;
                 is_parting = is_parting || pressure < 0.0 && pushed.dot(direction(side)) < 0.0;
             }
