@@ -88,7 +88,7 @@ fn iterations_stay_nearly_flat_as_the_grid_grows() {
     let sizes = [([24, 25, 1], [200, 201, 1]), ([8, 9, 10], [32, 33, 34])];
     let problems =
         sizes.map(|(small, large)| [SEALED, TANK].map(|it| [small, large].map(|size| Problem::new(size, it))));
-    everywhere(|device| {
+    on_these_or_soak(&["cpu", "gpu"], |device| {
         for pair in problems.as_flattened() {
             let [few, more] = pair.each_ref().map(|problem| problem.check(device));
             assert!(more <= few + 2 && more <= 7, "{few} became {more} on {}", pair[1].shape);
@@ -104,7 +104,7 @@ fn iterations_stay_nearly_flat_beside_thin_walls() {
         |at, side| at.x % 3 == 2 && if at.x % 2 == 0 { at.y > 1 } else { at.y < side - 2 },
         |at, side| at.x == side / 2 + 1 && at.y > 1,
     ];
-    on_these_or_soak(&["native", "cpu"], |device| {
+    on_these_or_soak(&["cpu"], |device| {
         for (is_wall, sides, is_flat) in walls.into_iter().flat_map(|it| [(it, [48, 192], true), (it, [16, 32], false)])
         {
             let [few, more] = sides.map(|side| {

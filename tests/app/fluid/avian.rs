@@ -7,7 +7,7 @@ macro_rules! tests {
         #[test]
         fn $name() {
             use $avian::prelude::*;
-            for &backend in backends_at_length($is_flat) {
+            for &backend in slow_backends() {
                 let fluid = volume($is_flat, vec3(9.0, 5.0, 0.5), 0.25);
                 let tank = &mut Tank::new(backend, fluid, |app| _ = app.add_plugins(PhysicsPlugins::default()));
                 let (cuboid, width): (fn(f32, f32) -> Collider, _) = ($cuboid, tank.width());

@@ -40,7 +40,7 @@ pub fn draught(tank: &mut Tank, raft: Entity, height: f32) -> f32 {
 
 #[test]
 fn a_box_of_half_the_density_rights_itself_and_floats_half_under() {
-    in_both_at_length(vec3(9.0, 5.0, 0.5), 0.25, |tank| {
+    in_both_slowly(vec3(9.0, 5.0, 0.5), 0.25, |tank| {
         tank.pour(WATER, 2.5);
         let raft = spawn_box(
             tank,

@@ -23,7 +23,7 @@ fn beyond(tank: &Tank, wall: Entity) -> usize {
 
 #[test]
 fn thin_walls_hold_a_wave_and_a_jet() {
-    in_both(vec3(6.0, 4.0, 0.5), 0.25, |tank| {
+    in_both_slowly(vec3(6.0, 4.0, 0.5), 0.25, |tank| {
         for (number, shape) in thin_walls(tank).into_iter().enumerate() {
             tank.get_mut::<FluidState>(tank.fluid).clear();
             let place =
@@ -43,7 +43,7 @@ fn thin_walls_hold_a_wave_and_a_jet() {
 
 #[test]
 fn a_thin_wall_that_moves_sweeps_the_water_before_it() {
-    in_both(vec3(6.0, 4.0, 0.5), 0.25, |tank| {
+    in_both_at_length(vec3(6.0, 4.0, 0.5), 0.25, |tank| {
         let wall = tank.spawn([2.5, 0.0, 0.0], FluidCollider::new(Cuboid::new(0.0, 9.0, 4.0)));
         tank.spawn([-0.5, -1.5, 0.0], FluidFill::new(Cuboid::new(5.0, 1.0, 1.0), WATER));
         tank.app.add_systems(FixedUpdate, move |mut all: Query<&mut Transform>, time: Res<Time>| {

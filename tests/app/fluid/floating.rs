@@ -83,11 +83,11 @@ fn stand(mut bodies: Query<(&mut FluidBody, &mut Transform)>, ground: Res<Ground
 /// It lies on the volume's floor or on a collider, and the water comes all at once or from a tap.
 #[test]
 fn a_crate_on_the_floor_floats_when_the_room_is_flooded() {
-    in_both_at_length(vec3(2.0, 2.0, 1.2), 0.1, |tank| {
+    in_both_slowly(vec3(2.0, 2.0, 1.2), 0.1, |tank| {
         tank.app.add_systems(FixedLast, (fall, stand).chain());
         let probe = tank.spawn([0.8, -0.6, 0.0], FluidProbe::default());
         for (raised, density, is_sudden) in
-            tank.cases([(0.0, 850.0, true), (0.0, 400.0, false), (0.23, 400.0, true), (0.27, 400.0, false)])
+            [(0.0, 850.0, true), (0.0, 400.0, false), (0.23, 400.0, true), (0.27, 400.0, false)]
         {
             let (floor, mass) = (tank.floor() + raised, density * 0.36 * if tank.is_flat() { 1.0 } else { 0.6 });
             tank.get_mut::<FluidState>(tank.fluid).clear();

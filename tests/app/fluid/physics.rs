@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn water_at_rest_stays_at_rest_and_keeps_its_volume() {
-    in_both(vec3(4.5, 12.0, 2.25), 0.75, |tank| {
+    in_both_slowly(vec3(4.5, 12.0, 2.25), 0.75, |tank| {
         tank.pour(WATER, 9.0);
         let probes = [-1.5, -0.5, 0.5, 1.5].map(|x| tank.spawn([x, 0.0, 0.3 * x], FluidProbe::default()));
         for _ in 0..soak(1, 3) {
@@ -19,7 +19,7 @@ fn water_at_rest_stays_at_rest_and_keeps_its_volume() {
 
 #[test]
 fn water_has_its_volume_after_a_splash() {
-    in_2d(vec2(8.0, 8.0), 0.4, |tank| {
+    on(slow_backends(), Fluid::new_2d(vec2(8.0, 8.0), 0.4), |tank| {
         tank.spawn([-2.0, 0.0, 0.0], FluidFill::new(Cuboid::new(4.0, 8.0, 1.0), WATER));
         tank.run(5.0);
         tank.calm(5.0);

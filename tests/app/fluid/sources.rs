@@ -6,7 +6,8 @@ use super::*;
 fn mass_is_conserved_through_emitters_and_drains() {
     for (is_flat, is_sparse) in [(true, false), (true, true), (false, false), (false, true)] {
         let fluid = volume(is_flat, vec3(6.0, 4.0, 1.0), 0.25);
-        in_one(if is_sparse { fluid.sparse() } else { fluid }, |tank| {
+        let backends = if is_sparse { slow_backends() } else { backends_at_length(is_flat) };
+        on(backends, if is_sparse { fluid.sparse() } else { fluid }, |tank| {
             let mass = |tank: &Tank| tank.state().particles().iter().map(|it| f64::from(it.mass)).sum::<f64>() as f32;
             let taps =
                 [(-2.0, FluidShape::from(Sphere::new(0.4)), 1.3), (-0.5, Cuboid::new(0.5, 0.0, 0.5).into(), 0.013)];

@@ -35,9 +35,21 @@ pub fn in_both_at_length(size: Vec3, cell: f32, test: impl Fn(&mut Tank)) {
     }
 }
 
+/// As [`in_both`], for a scene that runs so long that a software GPU is left to the soak in 2D too.
+pub fn in_both_slowly(size: Vec3, cell: f32, test: impl Fn(&mut Tank)) {
+    for is_flat in [true, false] {
+        on(slow_backends(), volume(is_flat, size, cell), &test);
+    }
+}
+
+pub fn slow_backends() -> &'static [Backend] {
+    let is_asked_for = std::env::var_os("EDDY_TEST_ON").is_some();
+    if soak(is_asked_for, true) { &[Backend::Cpu, Backend::Gpu] } else { &[Backend::Cpu] }
+}
+
 /// A long run in 3D takes a software GPU a minute, so that one is left to the soak. Shorter tests run the same kernels there.
 pub fn backends_at_length(is_flat: bool) -> &'static [Backend] {
-    if is_flat || soak(false, true) { &[Backend::Cpu, Backend::Gpu] } else { &[Backend::Cpu] }
+    if is_flat { &[Backend::Cpu, Backend::Gpu] } else { slow_backends() }
 }
 
 /// For what is slow in 3D on a software GPU, and has no code of its own there.
@@ -58,8 +70,10 @@ pub fn in_one(fluid: Fluid, test: impl Fn(&mut Tank)) {
     on(&[Backend::Cpu, Backend::Gpu], fluid, test);
 }
 
+/// `EDDY_TEST_ON=cpu` or `gpu` leaves the other out, for a run by hand.
 pub fn on(backends: &[Backend], fluid: Fluid, test: impl Fn(&mut Tank)) {
-    for &backend in backends {
+    let chosen = std::env::var("EDDY_TEST_ON").unwrap_or("cpu,gpu".into());
+    for &backend in backends.iter().filter(|backend| chosen.contains(&backend.to_string())) {
         let mut tank = Tank::new(backend, fluid.clone(), |_| {});
         test(&mut tank);
         tank.expect_errors(&[]);

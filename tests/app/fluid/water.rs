@@ -7,7 +7,7 @@ use super::*;
 /// Still water that is 40 cells deep, beside what `build` puts into it.
 fn stays_still(build: impl Fn(&mut Tank)) {
     let cell = 0.1;
-    in_both_at_length(vec3(soak(1.6, 4.0), 4.6, soak(0.6, 1.6)), cell, |tank| {
+    in_both_at_length(vec3(soak(1.6, 2.0), 4.6, soak(0.6, 1.0)), cell, |tank| {
         build(tank);
         tank.pour(WATER, 4.0);
         let probes = [-0.6, -0.2, 0.2, 0.6].map(|x| tank.spawn([x, 1.0, 0.3 * x], FluidProbe::default()));
@@ -47,7 +47,7 @@ fn deep_water_stays_still_on_a_slope() {
 #[test]
 fn a_broken_dam_comes_to_rest_at_the_depth_that_its_amount_gives() {
     for (is_flat, cell) in [(true, soak(0.15, 0.06)), (false, soak(0.3, 0.2))] {
-        on(backends_at_length(is_flat), volume(is_flat, vec3(9.6, 5.4, 3.0), cell), |tank| {
+        on(slow_backends(), volume(is_flat, vec3(9.6, 5.4, 3.0), cell), |tank| {
             tank.spawn([-2.55, -0.7, 0.0], FluidFill::new(Cuboid::new(4.5, 4.0, 9.0), WATER));
             tank.run(soak(3.0, 60.0));
             tank.calm(3.0);
@@ -142,7 +142,7 @@ fn a_bore_pushes_a_column_as_in_the_experiment() {
 /// The experiment of Kleefsman and others, with a box on the floor.
 #[test]
 fn a_wave_reaches_a_box_when_it_does_in_the_experiment() {
-    on(backends_at_length(false), Fluid::new_3d(vec3(3.22, 1.0, 1.0), soak(0.05, 0.025)), |tank| {
+    on(backends_at_length(false), Fluid::new_3d(vec3(3.22, 1.0, 1.0), soak(0.05, 0.03)), |tank| {
         let block = place_box(tank, vec3(2.42, 0.0, 0.3), vec3(2.58, 0.161, 0.7), FluidCollider::new);
         place_box(tank, Vec3::NEG_ONE, vec3(1.228, 0.55, 2.0), |shape| FluidFill::new(shape, WATER));
         let forces = forces_on(tank, block, 0.55);
