@@ -50,8 +50,8 @@ fn boxes_and_balls_of_six_cells_float_as_deep_as_their_density_says() {
 /// A ball carries half of the water that it displaces along, and a disc all of it.
 #[test]
 fn a_light_ball_starts_up_with_the_water_that_it_must_move_and_goes_on() {
-    for (is_flat, size) in [(true, vec3(4.0, 4.0, 0.0)), (false, vec3(1.8, 2.4, 1.8))] {
-        on(backends_at_length(is_flat), volume(is_flat, size, 0.06), |tank| {
+    for (is_flat, size) in [(true, vec3(4.0, 4.0, 0.0)), (false, vec3(2.4, 2.64, 2.4))] {
+        on(backends_at_length(is_flat), volume(is_flat, size, 0.06).with_budget(600_000), |tank| {
             tank.app.add_systems(FixedLast, fall);
             let start = vec3(0.01, -0.4, 0.02);
             let ball = spawn_body(tank, start, Sphere::new(0.3), 500.0 * cap(tank, 0.3, 0.6));
