@@ -9,6 +9,7 @@ use crate::cpu::Cpu;
 use crate::device::Engine;
 use crate::error::Errors;
 use crate::gpu::{Candidate, SharedGpu};
+use crate::opaque::Opaque;
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -89,7 +90,7 @@ pub(crate) fn choose(
     errors: &Arc<Errors>,
 ) -> Result<(Engine, Vec<Reason>), Error> {
     let gpu = || shared.map_or_else(Candidate::find, Candidate::shared);
-    let open = |candidate: Candidate| candidate.open(errors.clone()).map(Box::new).map(Engine::Gpu);
+    let open = |candidate: Candidate| candidate.open(errors.clone()).map(Opaque::new).map(Engine::Gpu);
     let cpu = || Cpu::new(None, None).map(Engine::Cpu);
     let asker = if backend == Backend::Auto { Reason::Environment } else { Reason::Named };
     let backend = backend.or_environment()?;

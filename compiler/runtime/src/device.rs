@@ -8,6 +8,7 @@ use crate::error::Errors;
 use crate::gpu::{Frame, Gpu, SharedGpu};
 use crate::kernel::Compiled;
 use crate::meter::Meter;
+use crate::opaque::Opaque;
 use crate::output::Output;
 use crate::storage::Storage;
 use crate::streams::Streams;
@@ -38,7 +39,7 @@ impl Drop for Inner {
 }
 
 pub(crate) enum Engine {
-    Gpu(Box<Gpu>),
+    Gpu(Opaque<Gpu>),
     Cpu(Cpu),
     Foreign(Box<dyn crate::foreign::Runner>),
     Native,

@@ -66,6 +66,7 @@ mod meter;
 mod mirror;
 mod native;
 mod noise;
+mod opaque;
 mod output;
 mod patterns;
 mod placement;

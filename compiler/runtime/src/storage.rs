@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, Rw
 use crate::allocation::{copied, room};
 use crate::gpu::{Download, Gpu, GpuBuffer};
 use crate::host_memory::HostMemory;
+use crate::opaque::Opaque;
 use crate::streams::Stream;
 use crate::{Device, Error};
 
@@ -29,7 +30,7 @@ pub(crate) type Watch = Box<dyn Fn() -> Result<Option<Vec<u32>>, Error> + Send>;
 
 enum Memory {
     Host(RwLock<HostMemory>),
-    Gpu(GpuBuffer),
+    Gpu(Opaque<GpuBuffer>),
 }
 
 /// What a renderer can draw from.
@@ -43,7 +44,7 @@ pub enum Drawable<'a> {
 /// Words on their way to the host.
 pub(crate) enum Words {
     Here(Vec<u32>),
-    Coming(Download),
+    Coming(Opaque<Download>),
 }
 
 /// Words that can replace those of a storage without failing.
@@ -70,7 +71,8 @@ impl Upload {
 
 impl Words {
     fn coming(download: Download, words: usize) -> Result<Self, Error> {
-        download.refusal().map_or(Ok(Self::Coming(download)), |reason| Err(no_gpu_memory(words, &reason)))
+        let refusal = download.refusal();
+        refusal.map_or(Ok(Self::Coming(Opaque::new(download))), |reason| Err(no_gpu_memory(words, &reason)))
     }
 
     /// The words, once, if they have arrived or `wait` is set.
@@ -107,7 +109,7 @@ impl Storage {
             Some(gpu) => {
                 let buffer = gpu.allocate(words as u64);
                 device.require_present()?;
-                Memory::Gpu(buffer.map_err(|error| refuse(format!("the GPU says: {error}")))?)
+                Memory::Gpu(Opaque::new(buffer.map_err(|error| refuse(format!("the GPU says: {error}")))?))
             }
             None => {
                 Memory::Host(HostMemory::zeroed(words as usize).ok_or_else(|| refuse("memory ran out".into()))?.into())

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use crate::cpu::Cpu;
 use crate::device::Engine;
 use crate::gpu::{Candidate, Gpu};
+use crate::opaque::Opaque;
 use crate::{Backend, Device, Error};
 
 static ISOLATED: OnceLock<&str> = OnceLock::new();
@@ -34,7 +35,7 @@ impl Device {
 
     fn on_gpu(candidate: Result<Candidate, String>) -> Result<Self, Error> {
         Self::start(|errors| match candidate.and_then(|gpu| gpu.open(errors.clone())) {
-            Ok(gpu) => Ok(Engine::Gpu(Box::new(gpu))),
+            Ok(gpu) => Ok(Engine::Gpu(Opaque::new(gpu))),
             Err(reason) => Err(Error::Unavailable { backend: Backend::Gpu, reason }),
         })
     }
