@@ -79,8 +79,7 @@ impl<'a> Staging<'a> {
         let mut this = Self { volume, extent, atlas, has_atlas_moved, scene, cast, rates };
         for (entity, pose, component, checked) in seen_from(volume, &all.fills) {
             if let Some(source) = this.source(&component.shape, pose, checked, component.velocity) {
-                let (centre, reach) = (source.region.centre, source.region.reach(extent));
-                let size = (centre + reach).min(extent.half) - (centre - reach).max(-extent.half);
+                let size = source.region.size_within(extent);
                 let places = size.x * size.y * if extent.is_flat() { 1.0 } else { size.z } / extent.share();
                 if places <= MOST_PLACES {
                     this.scene.fills.push(source);

@@ -3,9 +3,8 @@
 use bevy::prelude::*;
 
 use crate::check::{self, Checked};
-use crate::solver::{Extent, Needs, Substeps};
+use crate::solver::{EARTH, Extent, Needs, Substeps};
 
-const EARTH: f32 = 9.81;
 const MOST_CELLS: f32 = 4096.0;
 /// The most cells of a volume that is not sparse. No device holds a grid of more for its solids or its surface.
 const MOST_DENSE_CELLS: f32 = (1 << 28) as f32;
@@ -117,18 +116,7 @@ impl Fluid {
         let count = needed.min(self.max_substeps as f32);
         let (dt, wall_friction) = ((duration / count).min(longest), self.wall_friction);
         let top_speed = top_speed.min(MOST_STRIDE * extent.cell / dt);
-        (
-            Substeps {
-                count: count as i32,
-                dt,
-                speed_of_sound,
-                top_speed,
-                gravity,
-                least_gravity: EARTH,
-                wall_friction,
-            },
-            needed,
-        )
+        (Substeps { count: count as i32, dt, speed_of_sound, top_speed, gravity, wall_friction }, needed)
     }
 }
 

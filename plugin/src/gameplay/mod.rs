@@ -8,7 +8,7 @@ mod pace;
 mod reads;
 
 use bevy::app::FixedMainScheduleOrder;
-use bevy::ecs::schedule::ScheduleLabel;
+use bevy::ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy::prelude::*;
 pub use clock::{SimulationClock, Substep, simulating};
 pub use entity_field::{EntityField, EntityKey, Returned};
@@ -29,6 +29,9 @@ pub(crate) fn build(app: &mut App) {
     let labels = &mut app.world_mut().resource_mut::<FixedMainScheduleOrder>().into_inner().labels;
     labels.insert(0, Tick::Begin.intern());
     labels.push(Tick::End.intern());
+    for tick in [Tick::Begin, Tick::End] {
+        app.init_schedule(tick.clone()).edit_schedule(tick, |it| _ = it.set_executor(SingleThreadedExecutor::new()));
+    }
     app.init_resource::<SimulationClock>()
         .init_resource::<messages::Post>()
         .init_schedule(Substep)

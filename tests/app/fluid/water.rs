@@ -59,10 +59,13 @@ fn a_broken_dam_comes_to_rest_at_the_depth_that_its_amount_gives() {
             tank.settle();
             let depth = tank.state().amount() / (tank.state().size().x * tank.width());
             tank.expect_near("the depth by the centre of mass", tank.depth(), depth, 0.01);
-            let height = mean(probes.iter().map(|&probe| tank.get::<FluidProbe>(probe).height().unwrap()));
-            tank.expect_near("the depth by probes", height - tank.floor(), depth, 0.01);
+            let heights = Vec::from_iter(probes.iter().map(|&probe| tank.get::<FluidProbe>(probe).height().unwrap()));
+            tank.expect_near("the depth by probes", mean(heights.iter().copied()) - tank.floor(), depth, 0.01);
             let highest = quantile(tank.positions().iter().map(|it| it.y), 1.0) - tank.floor();
             tank.expect_below("the highest particle, in cells above the surface", (highest - depth) / cell, 0.75);
+            // A second difference leaves out what remains of the long waves, and is √6 times as large as noise is.
+            let roughness = mean(heights.windows(3).map(|it| (it[0] - 2.0 * it[1] + it[2]).powi(2) / 6.0)).sqrt();
+            tank.expect_below("the roughness of the surface, in cells", roughness / cell, 0.08);
         });
     }
 }
@@ -148,7 +151,20 @@ fn a_wave_reaches_a_box_when_it_does_in_the_experiment() {
         let forces = forces_on(tank, block, 0.55);
         let peak = forces.iter().copied().fold(0.0, f32::max);
         let tick = forces.iter().position(|&force| force > 0.25 * peak).unwrap();
-        tank.expect_below("the error of its time", (tick as f32 / 60.0 - 0.405).abs(), 0.04);
+        // Each force is the mean over its tick, and so belongs to the middle of that.
+        let before_middle = (forces[tick] - 0.25 * peak) / (forces[tick] - forces[tick - 1]);
+        let time = (tick as f32 - 0.5 - before_middle) / 60.0;
+        tank.expect_below("the error of its time", (time - 0.405).abs(), 0.04);
+    });
+}
+
+#[test]
+fn a_weightless_drop_gains_no_energy_from_its_surface_tension() {
+    on(slow_backends(), Fluid::new_2d(Vec2::splat(4.0), 0.1).with_gravity(Vec3::ZERO), |tank| {
+        tank.spawn(Vec3::ZERO, FluidFill::new(Rectangle::new(2.0, 1.5), WATER.with_surface_tension(3400.0)));
+        let mut fastest = |ticks: u32| (0..ticks / 6).map(|_| (tank.run(0.1), tank.speed()).1).fold(0.0, f32::max);
+        let [first, _, last] = [90, soak(240, 1200), 90].map(&mut fastest);
+        tank.expect_below("its speed in the end", last, first);
     });
 }
 

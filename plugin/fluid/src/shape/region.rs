@@ -116,6 +116,12 @@ impl Region {
         self.axes.abs() * self.bounds(extent)
     }
 
+    /// The sides of the part of that box which is inside the volume.
+    pub fn size_within(&self, extent: Extent) -> Vec3 {
+        let reach = self.reach(extent);
+        ((self.centre + reach).min(extent.half) - (self.centre - reach).max(-extent.half)).max(Vec3::ZERO)
+    }
+
     /// False only if the point is farther away than `margin`. It is cheaper than the distance.
     pub fn is_near(&self, point: Vec3, margin: f32) -> bool {
         (self.axes.mul_transpose_vec3(point - self.centre).abs() - self.half).max_element() < self.radius + margin

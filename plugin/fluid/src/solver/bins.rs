@@ -60,17 +60,15 @@ impl Bins {
 
 #[func]
 impl Bins {
-    /// The start and the end of the places that hold the [rows](Self::row) of the colliders around a point.
-    pub fn around(&self, point: Vec3) -> (i32, i32) {
-        let bin = self.bin(point);
-        if bin.cmplt(IVec3::ZERO).any() || bin.cmpge(self.counts).any() {
-            return (0, 0);
+    /// Calls `visit` with each of the first `still` rows that is in a point's bin, and then with the rest of `all` rows.
+    pub fn for_each_around(&self, point: Vec3, still: i32, all: i32, mut visit: impl FnMut(i32)) {
+        let (bin, mut first, mut end) = (self.bin(point), 0, 0);
+        if bin.cmpge(IVec3::ZERO).all() && bin.cmplt(self.counts).all() {
+            (first, end) = (self.table[self.number(bin)], self.table[self.number(bin) + 1]);
         }
-        (self.table[self.number(bin)], self.table[self.number(bin) + 1])
-    }
-
-    pub fn row(&self, place: i32) -> i32 {
-        self.table[place]
+        for place in first..end + all - still {
+            visit(if place < end { self.table[place] } else { still + place - end });
+        }
     }
 
     fn bin(&self, point: Vec3) -> IVec3 {

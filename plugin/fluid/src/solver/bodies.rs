@@ -11,6 +11,7 @@ use bevy_eddy::prelude::*;
 use bevy_eddy::{Error, Readback};
 
 use super::bins::Bins;
+use super::fit;
 use super::scene::upload;
 use super::{Scene, Substeps};
 use crate::shape::Region;
@@ -228,9 +229,7 @@ impl Bodies {
             self.bins.set(still, *extent)?;
             first = 0;
         }
-        if self.responses.len() != self.now.len() {
-            self.responses = Field::zeros(&device, self.now.len())?;
-        }
+        fit(&mut self.responses, self.now.len())?;
         let count = self.still.len() + self.moving.len();
         if count != self.colliders.len() {
             (self.contacts, self.impulses) = (Field::zeros(&device, count)?, Field::zeros(&device, count)?);
@@ -302,11 +301,8 @@ fn begin_tick(bodies: &mut Bodies, substeps: Substeps) {
 #[func]
 impl Bodies {
     /// Calls `visit` with the row of each collider that moves, and of each still one within three cells of a point, in order.
-    pub fn for_each_around(&self, point: Vec3, mut visit: impl FnMut(i32)) {
-        let ((first, end), still) = (self.bins.around(point), self.still.len());
-        for place in first..end + self.colliders.len() - still {
-            visit(if place < end { self.bins.row(place) } else { still + place - end });
-        }
+    pub fn for_each_around(&self, point: Vec3, visit: impl FnMut(i32)) {
+        self.bins.for_each_around(point, self.still.len(), self.colliders.len(), visit);
     }
 
     /// A substep of the bodies, in which they take their contacts and then move.

@@ -24,6 +24,8 @@ pub(crate) use scene::{Force, Gauge, Outcome, Scene, Sounding, Source, Stage, Ta
 
 /// Particles stand this many to a cell along each axis.
 const PER_CELL: i32 = 2;
+/// The usual gravity. Where there is less, this still sets the pace of the fluid.
+pub(crate) const EARTH: f32 = 9.81;
 /// The grid has this many nodes beyond each wall.
 pub(crate) const MARGIN: i32 = 2;
 
@@ -61,6 +63,14 @@ macro_rules! by_method {
     };
 }
 pub(crate) use by_method;
+
+/// Makes a field of scratch values anew, unless it has the length already.
+fn fit<T: Element>(field: &mut Field<T>, len: i32) -> Result<(), bevy_eddy::Error> {
+    if field.len() != len {
+        *field = Field::zeros(field.device(), len)?;
+    }
+    Ok(())
+}
 
 /// A volume's box around its origin, whose sides are whole numbers of cells.
 #[derive(Element, Clone, Copy, Debug, PartialEq)]
@@ -115,8 +125,6 @@ pub(crate) struct Substeps {
     pub speed_of_sound: f32,
     pub top_speed: f32,
     pub gravity: Vec3,
-    /// What sets the pace of a liquid where there is less gravity.
-    pub least_gravity: f32,
     pub wall_friction: f32,
 }
 

@@ -3,9 +3,11 @@
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 
-use super::{Collider, Extent, Stage};
+use super::{Extent, Stage};
 use crate::shape::{Region, Sample};
 
+/// No collider is looked for beyond this many cells.
+pub(super) const FAR: f32 = 3.0;
 /// A gap between a collider and a wall that is narrower than this is shut, with the collider's section at the second
 /// distance from the wall. Both are in cells.
 const SEALED: f32 = 0.75;
@@ -43,13 +45,12 @@ impl Nearby {
 
 #[func]
 impl Stage {
-    /// Calls `visit` with each collider where it will be after some `time`, if it can come within `margin` cells of the
-    /// point in a `duration`. The margin is at most 3.
+    /// Calls `visit` with each collider where it will be after some `time`, if it can come within [`FAR`] of the point in a
+    /// `duration`.
     pub(super) fn for_each_near(
         &self,
         point: Vec3,
         time: f32,
-        margin: f32,
         duration: f32,
         extent: Extent,
         mut visit: impl FnMut(Nearby),
@@ -62,7 +63,7 @@ impl Stage {
         self.bodies.for_each_around(point, |row| {
             let collider = &self.bodies.colliders[row];
             let velocity = collider.velocity.at(point - collider.pivot).linear;
-            if collider.region.is_near(point, margin * extent.cell + velocity.length() * duration) {
+            if collider.region.is_near(point, FAR * extent.cell + velocity.length() * duration) {
                 if collider.body != body {
                     (other, body) = (nearest, collider.body);
                 }
@@ -76,7 +77,7 @@ impl Stage {
                 } else {
                     at
                 };
-                let (distance, normal) = distance_to(collider, at, &self.samples, extent);
+                let (distance, normal) = distance_within_walls(&collider.region, at, &self.samples, extent, !is_free);
                 let normal = extent.flatten(turned(normal, turn)).normalize_or_zero();
                 let near = Nearby {
                     row,
@@ -114,11 +115,6 @@ fn half_turn(scaled_axis: Vec3) -> Vec3 {
 #[func]
 fn turned(vector: Vec3, half_turn: Vec3) -> Vec3 {
     vector + half_turn.cross(vector + half_turn.cross(vector)) * (2.0 / (1.0 + half_turn.length_squared()))
-}
-
-#[func]
-fn distance_to(collider: &Collider, point: Vec3, samples: &Field<Sample>, extent: Extent) -> (f32, Vec3) {
-    distance_within_walls(&collider.region, point, samples, extent, collider.body.is_none())
 }
 
 /// As [`Region::distance`], but if the region `seals`, a face that lies against a wall of the volume is no way out. Fluid

@@ -21,9 +21,10 @@ use super::{AXES, BLOCK, Cell, Grid, Matrix, TILE, TILE_BITS, Vector, lift, lowe
 use crate::material::{FluidKind, Matter};
 use crate::solver::forecast::{Combine, Forecast};
 use crate::solver::method::{Arrival, Carrier, Demand, Medium, Method, Parcel, Reading, Store};
-use crate::solver::nearby::Nearby;
+use crate::solver::nearby::{FAR, Nearby};
 use crate::solver::{
-    Body, ByMethod, Extent, History, Needs, Outcome, PER_CELL, Scene, Source, Stage, Substeps, Wrench, by_method,
+    Body, ByMethod, EARTH, Extent, History, Needs, Outcome, PER_CELL, Scene, Source, Stage, Substeps, Wrench,
+    by_method, fit,
 };
 use crate::state::FluidParticle;
 
@@ -173,14 +174,10 @@ impl Simulation {
             }
             _ => {}
         }
-        let starts = if scene.drains.is_empty() { 0 } else { budget };
-        if self.starts.len() != starts {
-            self.starts = Field::zeros(self.starts.device(), starts)?;
-        }
-        let arrival = |&(source, count): &(&Source, i32)| {
-            let (centre, reach) = (source.region.centre, source.region.reach(extent));
-            let size = ((centre + reach).min(extent.half) - (centre - reach).max(-extent.half)).max(Vec3::ZERO);
-            Arrival { particles: count as f32, cells: size / extent.cell }
+        fit(&mut self.starts, if scene.drains.is_empty() { 0 } else { budget })?;
+        let arrival = |&(source, count): &(&Source, i32)| Arrival {
+            particles: count as f32,
+            cells: source.region.size_within(extent) / extent.cell,
         };
         let (has_colliders, has_bodies) = (!stage.bodies.colliders.is_empty(), scene.bodies.iter().any(Body::is_free));
         let once =
@@ -232,7 +229,7 @@ impl Simulation {
     }
 }
 
-/// Fills an empty list with the particles of another method, in their order.
+/// Fills an empty list with the particles of another method. Pushes land in any order, so a second loop restores theirs.
 #[kernel(lazy)]
 fn convert<A: Carrier, B: Carrier>(new: &mut List<A>, old: &List<B>) {
     for i in par(&old) {

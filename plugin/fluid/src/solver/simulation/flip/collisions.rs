@@ -1,6 +1,5 @@
 //! Keeping particles out of walls and colliders, however far a step takes either of them.
 
-use super::nodes::FAR;
 use super::*;
 
 /// A particle is clear of colliders if its way is this much shorter than the clearance between the nodes.
@@ -47,7 +46,7 @@ pub(super) fn travel(particles: &mut List<Particle>, ways: &Field<Option<Vector>
         for _ in 0..MOST_LOOKS {
             let position = (p.position + way * (stride * extent.cell)).clamp(-limit, limit);
             let (mut nearest, mut safe) = (Nearby::none(), (FAR - LEAP) / way.length().max(1e-6));
-            stage.for_each_near(lift(position), (done + stride) * dt, FAR, dt, extent, |near| {
+            stage.for_each_near(lift(position), (done + stride) * dt, dt, extent, |near| {
                 let closing = (way - lower(near.velocity) * in_step).length();
                 safe = safe.min((near.distance.max(0.0) + LEAP) / closing.max(1e-6));
                 if near.distance < nearest.distance {

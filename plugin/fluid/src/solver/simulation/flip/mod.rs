@@ -21,7 +21,7 @@ mod viscosity;
 
 use nodes::Node;
 use pressure::{Pressure, Row, Spans};
-use room::Fields;
+use room::{Extras, Fields};
 use tiles::{Counts, LEVELS, Tiles};
 
 use super::*;
@@ -71,10 +71,7 @@ struct Step {
     substeps: Substeps,
     /// The end of the slots of level 0. On a GPU some of those are not in use, and hold zeros.
     end: i32,
-    has_colliders: bool,
-    /// Whether the liquid can move any collider.
-    has_bodies: bool,
-    has_tension: bool,
+    has: Extras,
 }
 
 #[func]
@@ -95,7 +92,7 @@ impl Step {
 
     /// The step as a share of the time in which a ripple of the size of a cell changes.
     fn pace(&self) -> f32 {
-        self.substeps.dt * (self.substeps.gravity.length().max(self.substeps.least_gravity) / self.extent.cell).sqrt()
+        self.substeps.dt * (self.substeps.gravity.length().max(EARTH) / self.extent.cell).sqrt()
     }
 }
 
@@ -120,6 +117,7 @@ impl Flip {
             // Only a GPU cannot tell at once what it has found. It has room to spare, and runs over all of that.
             let exact = (!self.fields.is_on_gpu()).then(|| *self.fields.tiles.counts);
             let is_short = exact.is_some_and(|counts| !self.fields.holds(counts));
+            // If memory has run out, the particles with no nodes fly freely, and the next tick's `make_room` gives the error.
             if !is_short || self.fields.fit(exact.unwrap_or_default(), extent, extras).is_err() {
                 let spans = self.fields.spans(exact, self.counts.now());
                 let Fields { tiles, blocks, pressure, .. } = &mut self.fields;
@@ -137,7 +135,7 @@ impl Flip {
         needs: Needs,
         dispatches: Option<i32>,
     ) {
-        let (spans, is_thick) = (self.index(store), self.fields.extras.viscosity);
+        let spans = self.index(store);
         step.end = spans.ends[0];
         let Fields { tiles, blocks, splats, nodes, updates, pressure, solids, blurs, strands, .. } = &mut self.fields;
         transfer::to_nodes(splats, &store.particles, tiles, blocks, step.extent);
@@ -145,37 +143,37 @@ impl Flip {
         if !stage.forces.is_empty() {
             nodes::apply_forces(nodes, stage, step);
         }
-        if step.has_colliders {
+        if step.has.colliders {
             self.is_wet.set(false);
             solids::survey(solids, nodes, &mut self.is_wet, stage, step);
         }
         // Still colliders that are all dry need no further loops over the nodes. A GPU is not waited for to find that out.
         let is_dry = |is_wet: &Global<bool>| dispatches.is_none() && stage.bodies.are_all_still() && !**is_wet;
-        let is_touching = step.has_colliders && !is_dry(&self.is_wet);
+        let is_touching = step.has.colliders && !is_dry(&self.is_wet);
         if is_touching {
             solids::cut_faces(solids, nodes, &pressure.rows, stage, step);
         }
         nodes::find_surface(nodes, &pressure.rows, step);
-        if step.has_tension {
+        if step.has.tension {
             tension::find_pressures(nodes, blurs, &pressure.rows, step);
         }
         projection::assemble(pressure, nodes, step);
         if is_touching {
             solids::press(pressure, &mut stage.bodies, nodes, solids, step);
         }
-        pressure.solve(&mut stage.bodies.responses, blocks, spans, step.has_bodies, dispatches);
+        pressure.solve(&mut stage.bodies.responses, blocks, spans, step.has.bodies, dispatches);
         projection::project(nodes, pressure, step);
         if is_touching {
             solids::push_back(&mut stage.bodies, nodes, solids, step);
         }
-        if is_thick {
+        if step.has.viscosity {
             viscosity::diffuse(strands, nodes, &pressure.rows, solids, &mut stage.bodies, step, needs.viscosity);
         }
         if is_touching {
             friction::rub(nodes, &mut stage.bodies, solids, step);
         }
         transfer::to_particles(&mut store.particles, &mut self.ways, updates, nodes, tiles, blocks, step);
-        if step.has_colliders {
+        if step.has.colliders {
             collisions::travel(&mut store.particles, &self.ways, stage, step);
         }
     }
@@ -217,17 +215,14 @@ impl Method for Flip {
         }
         let arrivals = demand.arrivals.iter().map(|&arrival| Counts::around(arrival, rings));
         let added = arrivals.fold(default(), Counts::combine);
-        let extras = room::Extras {
-            solids: demand.has_colliders,
+        let extras = Extras {
+            colliders: demand.has_colliders,
             bodies: demand.has_bodies,
             tension: rings > 0,
             viscosity: viscosity::is_felt(demand.needs.viscosity, store.extent, demand.substeps),
         };
         self.dispatches = demand.dispatches;
-        let ways = if extras.solids { store.budget } else { 0 };
-        if self.ways.len() != ways {
-            self.ways = Field::zeros(self.ways.device(), ways)?;
-        }
+        fit(&mut self.ways, if extras.colliders { store.budget } else { 0 })?;
         self.fields.fit(self.counts.now().combine(added), store.extent, extras)?;
         self.counts.expect(added);
         Ok(())
@@ -240,18 +235,11 @@ impl Method for Flip {
     }
 
     fn advance(&mut self, store: &mut Store<Particle>, stage: &mut Stage, substeps: Substeps, needs: Needs) {
-        let room::Extras { solids, bodies, tension, viscosity } = self.fields.extras;
-        let step = Step {
-            extent: store.extent,
-            substeps,
-            end: 1,
-            has_colliders: solids,
-            has_bodies: bodies,
-            has_tension: tension,
-        };
+        let step = Step { extent: store.extent, substeps, end: 1, has: self.fields.extras };
+        let Extras { colliders, bodies, tension, viscosity } = step.has;
         let others = OTHER_DISPATCHES
             + self.dispatches
-            + [(solids, 15), (bodies, 3), (tension, 15), (viscosity, 2 + viscosity::rounds(needs.viscosity, step))]
+            + [(colliders, 15), (bodies, 3), (tension, 15), (viscosity, 2 + viscosity::rounds(needs.viscosity, step))]
                 .iter()
                 .map(|&(is_there, dispatches)| if is_there { dispatches } else { 0 })
                 .sum::<i32>();

@@ -42,8 +42,6 @@ pub(super) struct Node {
     pub offset: Vector,
 }
 
-/// No collider is looked for beyond this distance.
-pub(super) const FAR: f32 = 3.0;
 /// The weight of each neighbour in the level.
 const BLUR: f32 = 0.125;
 /// A body that the game has put a little aside leaves a gap, which as air would collapse with a bang. So beside a collider,
@@ -89,7 +87,7 @@ pub(super) fn apply_forces(nodes: &mut Field<Node>, stage: &Stage, step: Step) {
 
 #[kernel(lazy)]
 pub(super) fn find_surface(nodes: &mut Field<Node>, rows: &Field<Row>, step: Step) {
-    let deep = DEEP * step.substeps.gravity.length().max(step.substeps.least_gravity) * step.substeps.dt;
+    let deep = DEEP * step.substeps.gravity.length().max(EARTH) * step.substeps.dt;
     for i in par(0..step.end) {
         let node = nodes[i];
         let (mut fill, mut room, mut open) = (node.fill, node.room, 0.0);
@@ -157,7 +155,7 @@ impl Medium for Fields {
 
     fn room(&self, position: Vec3, extent: Extent) -> f32 {
         let (mut room, mut weights) = (1e-6, 1e-6);
-        if self.extras.solids {
+        if self.extras.colliders {
             self.for_each_around(position, extent, |slot, weight| {
                 let weight = weight * f32::from(slot != 0);
                 (room, weights) = (room + weight * self.nodes[slot].room, weights + weight);

@@ -16,7 +16,8 @@ const COARSEST: i32 = 8 * CORNERS as i32;
 /// The fields that only some scenes need.
 #[derive(Element, Clone, Copy, Default, PartialEq)]
 pub(super) struct Extras {
-    pub solids: bool,
+    pub colliders: bool,
+    /// Whether the liquid can move any collider.
     pub bodies: bool,
     pub tension: bool,
     pub viscosity: bool,
@@ -54,7 +55,7 @@ impl Fields {
             nodes: extra(device, true, fine)?,
             updates: Field::zeros(device, fine)?,
             pressure: Pressure::new(device, fine, all, extras.bodies)?,
-            solids: extra(device, extras.solids, fine)?,
+            solids: extra(device, extras.colliders, fine)?,
             blurs: [extra(device, extras.tension, fine)?, extra(device, extras.tension, fine)?],
             strands: [extra(device, extras.viscosity, fine)?, extra(device, extras.viscosity, fine)?],
         })

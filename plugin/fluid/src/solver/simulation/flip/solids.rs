@@ -3,7 +3,6 @@
 //! A face is open by the share of the space around it that no collider takes, as in the variational method of Batty, Bertails
 //! and Bridson. The rest of it moves with its collider and bears the pressure, which gives true buoyancy and added mass.
 
-use super::nodes::FAR;
 use super::pressure::Touch;
 use super::*;
 use crate::solver::bodies::Bodies;
@@ -19,7 +18,7 @@ const LAYER: f32 = 0.12;
 pub(super) struct Solid {
     /// The nearest collider.
     pub nearest: Nearby,
-    /// Whether any collider is near enough to cut a face. If none is, the other members mean nothing.
+    /// Whether any collider is near enough to cut a face. If none is, the members below mean nothing.
     is_cut: bool,
     /// For each face the nearest collider's row, and the share that was open before it was shut.
     rows: [i32; SIDES],
@@ -69,7 +68,7 @@ pub(super) fn survey(
         let node = nodes[i];
         let (mut nearest, mut clearance, mut room) = (Nearby::none(), FAR, Union { open: 1.0, normal: Vec3::ZERO });
         let (mut free, mut to_free, mut is_cut) = (-1, f32::MAX, false);
-        stage.for_each_near(point_at(to_vector(node.cell), extent), 0.0, FAR, dt, extent, |near| {
+        stage.for_each_near(point_at(to_vector(node.cell), extent), 0.0, dt, extent, |near| {
             clearance = clearance.min(near.distance - near.velocity.length() * dt / extent.cell);
             room.add(room_at(near.distance), near.normal);
             is_cut = is_cut || near.distance - near.recess.max(0.0) < CUTTING;
@@ -111,7 +110,7 @@ pub(super) fn cut_faces(
         while side < SIDES {
             let (mut union, mut least, mut hidden) = (Union { open: 1.0, normal: Vec3::ZERO }, f32::MAX, 0.0_f32);
             let (point, mut owner) = (point_at(centre + 0.5 * direction(side), extent), solids[i].nearest.row);
-            stage.for_each_near(point, 0.0, FAR, 0.0, extent, |near| {
+            stage.for_each_near(point, 0.0, 0.0, extent, |near| {
                 let open = |distance: f32| (0.5 + distance).clamp(0.0, 1.0);
                 union.add(open(near.distance), near.normal);
                 let unseen = open(near.distance) - open(near.distance - near.recess);
@@ -176,11 +175,11 @@ pub(super) fn press(
             bodies.contacts[solid.free].add(arm, buoyancy, buoyancy, LAYER * mass * solid.unseen.length());
         }
         pressure.add_outflow(i, outflow);
-        if step.has_bodies {
+        if step.has.bodies {
             pressure.touches[i] = Touch { body: if area == Wrench::default() { None } else { body }, area };
         }
     }
-    if step.has_bodies {
+    if step.has.bodies {
         bodies.predict(step.substeps, volume);
         for i in par(0..step.end) {
             if let Touch { body: Some(body), area } = pressure.touches[i] {

@@ -15,7 +15,7 @@ pub(super) struct Blur {
 
 /// Whether a surface tension is a twentieth of gravity on the scale of a cell, or of a hundredth of the usual gravity.
 pub(super) fn is_felt(tension: f32, extent: Extent, substeps: Substeps) -> bool {
-    tension > 0.05 * extent.cell * extent.cell * substeps.gravity.length().max(0.01 * substeps.least_gravity)
+    tension > 0.05 * extent.cell * extent.cell * substeps.gravity.length().max(0.01 * EARTH)
 }
 
 /// The slot beyond a face. A wall or a collider is a mirror, so the surface meets it at a right angle.

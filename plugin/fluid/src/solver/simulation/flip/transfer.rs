@@ -77,12 +77,13 @@ fn is_whole(block: [i32; CORNERS]) -> bool {
 
 /// The share of a particle's own velocity that a step replaces by that of the nodes. It acts as a viscosity of a sixth of that.
 #[func]
-pub(super) fn forgetting(viscosity: f32, step: Step) -> f32 {
-    (FORGETTING * step.pace() + viscosity::per_step(viscosity, step)).min(MOST_FORGETTING)
+pub(super) fn forgetting(node: &Node, step: Step) -> f32 {
+    let capillary = step.substeps.dt * (node.tension / step.extent.cell.powi(3)).sqrt();
+    (FORGETTING * step.pace().max(capillary) + viscosity::per_step(node.viscosity, step)).min(MOST_FORGETTING)
 }
 
 /// How much slower than at its end a node was on average over the step, where that is to count. Moving with the mean velocity is
-/// exact in a fall or a surge, but it would feed every wave.
+/// exact in a fall or a surge, but it would feed every wave. So in a fall only gravity counts, and not what makes a drop swing.
 #[func]
 fn lag(node: &Node, support: f32, step: Step) -> Vector {
     let (gained, past) =
@@ -91,7 +92,7 @@ fn lag(node: &Node, support: f32, step: Step) -> Vector {
     let is_fast = past(node.velocity.length() * step.substeps.dt / step.extent.cell, SURGE_SPEED * step.pace());
     let is_gaining =
         past(gained.length(), SURGE_GAIN * step.fall().length()) * f32::from(gained.dot(node.velocity) > 0.0);
-    0.5 * is_falling.max(is_fast * is_gaining) * gained
+    0.5 * (is_fast * is_gaining * gained).lerp(step.fall(), is_falling)
 }
 
 #[func]
@@ -99,7 +100,7 @@ fn update_of(node: &Node, step: Step) -> Update {
     let (top_speed, support) = (Vector::splat(step.substeps.top_speed), step.support(node.velocity - node.pushed));
     let velocity = friction::after_walls(node, support, step).clamp(-top_speed, top_speed);
     let travel = velocity + node.lead / (1.0 + viscosity::per_step(node.viscosity, step)) - lag(node, support, step);
-    let (kept, stride) = (1.0 - forgetting(node.viscosity, step), top_speed * (step.substeps.dt / step.extent.cell));
+    let (kept, stride) = (1.0 - forgetting(node, step), top_speed * (step.substeps.dt / step.extent.cell));
     Update {
         gain: velocity - kept * node.old,
         kept,
@@ -172,8 +173,8 @@ pub(super) fn to_particles(
             way *= (2.0 * to_wall).min(Vector::ONE);
         }
         (p.velocity, p.pressure, p.crowd) = (velocity.clamp(-top_speed, top_speed), sum.pressure, sum.crowd);
-        let may_collide = step.has_colliders && way.length() + collisions::MARGIN > sum.clearance;
-        if step.has_colliders {
+        let may_collide = step.has.colliders && way.length() + collisions::MARGIN > sum.clearance;
+        if step.has.colliders {
             ways[i] = if may_collide { Some(way) } else { None };
         }
         if !may_collide {

@@ -59,8 +59,7 @@ fn strand_of(node: &Node, nearest: Nearby, friction: f32, surface: Vector, step:
     let to_walls = 2.0 * walls.min(2.0) * (step.substeps.wall_friction / FULL_GRIP).min(1.0);
     let to_solid =
         f32::from(nearest.distance < 1.0) * (friction / FULL_GRIP).min(1.0) / nearest.distance.max(NEAREST_SOLID);
-    let between =
-        f32::from(nearest.distance > 0.0) * (viscosity - transfer::forgetting(node.viscosity, step) / 6.0).max(0.0);
+    let between = f32::from(nearest.distance > 0.0) * (viscosity - transfer::forgetting(node, step) / 6.0).max(0.0);
     let (grip, pull) = (mass * viscosity * to_walls.max(to_solid), mass * viscosity * to_solid * surface);
     Strand { velocity: node.velocity, braked: Vector::ZERO, mass, strength: mass * between, grip, pull }
 }
@@ -86,7 +85,7 @@ pub(super) fn diffuse(
     let (centre, mut weight) = (1.0 + spread, 1.0);
     for i in par(0..step.end) {
         let (mut nearest, mut friction, mut surface) = (Nearby::none(), 0.0, Vector::ZERO);
-        if step.has_colliders && solids[i].nearest.distance < 1.0 {
+        if step.has.colliders && solids[i].nearest.distance < 1.0 {
             nearest = solids[i].nearest;
             let (collider, point) = (&bodies.colliders[nearest.row], point_at(to_vector(nodes[i].cell), step.extent));
             (friction, surface) = (collider.friction, lower(collider.velocity.at(point - collider.pivot).linear));
@@ -118,7 +117,7 @@ pub(super) fn diffuse(
     for i in par(0..step.end) {
         let (node, strand) = (nodes[i], now[i]);
         nodes[i].velocity = strand.velocity;
-        if step.has_colliders && solids[i].nearest.distance < 1.0 {
+        if step.has.colliders && solids[i].nearest.distance < 1.0 {
             let nearest = solids[i].nearest;
             let arm = point_at(to_vector(node.cell), step.extent) - bodies.colliders[nearest.row].pivot;
             let taken = strand.braked + (strand.mass - node.mass) * (strand.velocity - node.velocity);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::solver::MARGIN;
+use crate::solver::bodies::Bodies;
 use crate::solver::nearby::distance_within_walls;
 use crate::solver::scene::pushed;
 
@@ -19,8 +20,7 @@ const LEAST_GRIP: f32 = 0.03;
 #[func]
 pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, substeps: Substeps) {
     let (last, top_speed) = (grid.shape() - 1, Vector::splat(substeps.top_speed));
-    let (colliders, contacts) = (&stage.bodies.colliders, &mut stage.bodies.contacts);
-    let still = stage.bodies.still.len();
+    let Bodies { bins, still, colliders, contacts, .. } = &mut stage.bodies;
     let cell_volume = Vector::splat(extent.cell).element_product();
     // A node on a wall has half a cell of fluid.
     let drag = 2.0 * SKIN_FRICTION * substeps.dt / extent.cell;
@@ -47,12 +47,10 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
         let mut velocity = (flow / mass + fall).clamp(-top_speed, top_speed);
 
         let (mut clearance, mut open) = (CLEAR, between_walls(to_vector(cell), extent));
-        let (first, end) = stage.bodies.bins.around(point);
-        for place in first..end + colliders.len() - still {
-            let row = if place < end { stage.bodies.bins.row(place) } else { still + place - end };
+        bins.for_each_around(point, still.len(), colliders.len(), |row| {
             let collider = &colliders[row];
             if !collider.region.is_near(point, CLEAR * extent.cell) {
-                continue;
+                return;
             }
             let (distance, normal) = distance_within_walls(&collider.region, point, &stage.samples, extent, true);
             let (distance, normal) = (distance / extent.cell, lower(normal).normalize_or_zero());
@@ -61,14 +59,14 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
                 // Fluid that has come from behind this node is on the far side of a thin wall.
                 let is_behind = grid[(cell - to_cell(normal.round())).clamp(Cell::ZERO, last)].fill > fill;
                 let arm = point - collider.pivot;
-                let relative = velocity - lower(collider.velocity.linear + collider.velocity.angular.cross(arm));
+                let relative = velocity - lower(collider.velocity.at(arm).linear);
                 if is_behind || relative.dot(normal) < 0.0 {
                     let lost = relative - slide(relative, normal, collider.friction * grip, drag);
                     contacts[row].add(arm, lift(mass * cell_volume * lost), lift(lost), mass * cell_volume);
                     velocity -= lost;
                 }
             }
-        }
+        });
 
         for axis in 0..AXES {
             let (below, above) = (cell[axis] - MARGIN, last[axis] - MARGIN - cell[axis]);
