@@ -32,6 +32,8 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 unset EDDY_BACKEND EDDY_TEST_ON
 # Every kernel is compiled anew. The tests of the cache choose folders of their own.
 export EDDY_CACHE=off
+# The tests that read the messages of Vulkan's validation layers turn those on themselves.
+export WGPU_VALIDATION=0
 export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}"
 # A miscompiled loop must fail the run, and not hang it.
 limit=(env)

@@ -13,6 +13,10 @@ struct Algorithms;
 struct Bevy;
 
 #[cfg(doctest)]
+#[doc = include_str!("effects.md")]
+struct Effects;
+
+#[cfg(doctest)]
 #[doc = include_str!("export.md")]
 struct Export;
 

@@ -1,4 +1,4 @@
-//! A dam breaks against two pillars, and carries a ball away. Lengths are in metres.
+//! A dam breaks against two pillars in a tiled bath, and carries a ball away. Lengths are in metres.
 
 mod common;
 
@@ -10,9 +10,10 @@ use bevy_eddy_fluid::prelude::*;
 use clap::Parser;
 
 const TANK: Vec3 = vec3(4.8, 2.8, 2.0);
-const DAM: Vec3 = vec3(1.4, 1.7, 2.0);
-/// The height of the slab that it stands on.
-const SLAB: f32 = 0.14;
+const DAM: Vec3 = vec3(1.7, 1.7, 2.0);
+const TILE: f32 = 0.2;
+/// The height of the walls at the back, and how thick they and the floor are.
+const WALL: Vec2 = vec2(1.8, 0.2);
 
 fn setup(
     mut commands: Commands,
@@ -23,6 +24,7 @@ fn setup(
     let budget = 9.0 * DAM.element_product() / options.cell.powi(3);
     commands.spawn((
         Fluid::new_3d(TANK, options.cell).with_budget(budget as u32),
+        if options.mesh { FluidLook::Mesh } else { FluidLook::Surface },
         Transform::from_xyz(0.0, TANK.y / 2.0, 0.0),
     ));
     let dam = Transform::from_xyz((DAM.x - TANK.x) / 2.0, DAM.y / 2.0, 0.0);
@@ -33,53 +35,92 @@ fn setup(
         let material = StandardMaterial { perceptual_roughness: roughness, ..color.into() };
         (Mesh3d(meshes.add(mesh)), MeshMaterial3d(materials.add(material)))
     };
-    let (ivory, pillar) = (Color::srgb(0.93, 0.9, 0.84), Capsule3d::new(0.17, 2.8));
+    let (ivory, pillar) = (Color::srgb(0.93, 0.9, 0.84), Capsule3d::new(0.17, 2.6));
     for (x, z) in [(0.3, 0.45), (1.0, -0.4)] {
-        let look = solid(pillar.into(), ivory, 0.5);
+        let look = solid(pillar.into(), Color::srgb(0.95, 0.72, 0.3), 0.35);
         commands.spawn((RigidBody::Static, Collider::from(pillar), look, Transform::from_xyz(x, 0.0, z)));
     }
     let (ball, place) = (Sphere::new(0.27), Transform::from_xyz(-0.3, 0.27, -0.2));
-    let look = solid(ball.into(), Color::srgb(1.0, 0.32, 0.12), 0.3);
+    let look = solid(Sphere::new(ball.radius).mesh().uv(48, 24), Color::srgb(1.0, 0.24, 0.12), 0.3);
     commands.spawn((RigidBody::Dynamic, Collider::from(ball), ColliderDensity(400.0), look, place));
     for inwards in [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::Z, Vec3::NEG_Z] {
         let wall = Transform::from_translation(-inwards * TANK.with_y(0.0) / 2.0);
         commands.spawn((RigidBody::Static, Collider::half_space(inwards), IgnoredByFluids, wall));
     }
 
-    let slab = Cuboid::from_size(TANK.with_y(SLAB) + vec3(0.4, 0.0, 0.4));
-    commands.spawn((solid(slab.into(), ivory, 0.7), Transform::from_xyz(0.0, -SLAB / 2.0, 0.0)));
-    let (dusk, ground) = (Color::srgb(0.13, 0.17, 0.26), Plane3d::new(Vec3::Y, Vec2::splat(400.0)));
-    commands.spawn((solid(ground.into(), Color::srgb(0.2, 0.25, 0.34), 1.0), Transform::from_xyz(0.0, -SLAB, 0.0)));
+    // The floor and the two far walls.
+    let corner = -TANK.with_y(0.0) / 2.0;
+    for (across, up) in [
+        (TANK.z * Vec3::Z, TANK.x * Vec3::X),
+        (TANK.x * Vec3::X, WALL.x * Vec3::Y),
+        (WALL.x * Vec3::Y, TANK.z * Vec3::Z),
+    ] {
+        let inwards = across.cross(up).normalize();
+        commands.spawn((
+            solid(tiles(across, up), Color::WHITE, 0.3),
+            Transform::from_translation(corner + 0.002 * inwards),
+        ));
+        let (low, high) = (corner - WALL.y, corner + across + up);
+        commands.spawn((
+            solid(Cuboid::from_corners(low, high).into(), ivory, 0.8),
+            Transform::from_translation(low.midpoint(high)),
+        ));
+    }
+    let (haze, ground) = (Color::srgb(0.17, 0.23, 0.34), Plane3d::new(Vec3::Y, Vec2::splat(400.0)));
+    commands.spawn((solid(ground.into(), Color::srgb(0.17, 0.22, 0.31), 1.0), Transform::from_xyz(0.0, -WALL.y, 0.0)));
     commands.spawn((
         DirectionalLight {
-            illuminance: 4200.0,
-            color: Color::srgb(1.0, 0.95, 0.87),
+            illuminance: 3600.0,
+            color: Color::srgb(1.0, 0.96, 0.9),
             shadow_maps_enabled: true,
             ..default()
         },
-        CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 12.0, ..default() }.build(),
-        Transform::from_xyz(3.0, 6.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),
+        CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 10.0, ..default() }.build(),
+        Transform::from_xyz(3.0, 5.0, 3.6).looking_at(Vec3::ZERO, Vec3::Y),
     ));
-    // One from behind, which the water reflects towards the camera.
+    // One from behind, which the ripples reflect towards the camera.
     commands.spawn((
-        DirectionalLight { illuminance: 1500.0, ..default() },
-        Transform::from_xyz(-2.5, 4.0, -5.0).looking_at(Vec3::ZERO, Vec3::Y),
+        DirectionalLight { illuminance: 900.0, ..default() },
+        Transform::from_xyz(-2.6, 3.4, -4.0).looking_at(Vec3::ZERO, Vec3::Y),
     ));
     commands.spawn((
-        (Camera3d::default(), Tonemapping::AcesFitted),
-        DistanceFog { color: dusk, falloff: FogFalloff::Linear { start: 7.0, end: 14.0 }, ..default() },
-        Transform::from_xyz(1.7, 2.7, 4.2).looking_at(vec3(0.15, 0.55, 0.0), Vec3::Y),
+        (Camera3d::default(), Tonemapping::KhronosPbrNeutral),
+        DistanceFog { color: haze, falloff: FogFalloff::Linear { start: 8.0, end: 22.0 }, ..default() },
+        Transform::from_xyz(2.1, 2.6, 3.85).looking_at(vec3(0.25, 0.5, 0.0), Vec3::Y),
     ));
-    commands.insert_resource(ClearColor(dusk));
-    commands.insert_resource(GlobalAmbientLight { color: Color::srgb(0.7, 0.82, 1.0), brightness: 700.0, ..default() });
+    commands.insert_resource(ClearColor(haze));
+    commands.insert_resource(GlobalAmbientLight {
+        color: Color::srgb(0.75, 0.85, 1.0),
+        brightness: 520.0,
+        ..default()
+    });
 }
 
-/// A dam break in 3D, with a lit surface.
+/// Tiles on the rectangle that two sides span.
+fn tiles(across: Vec3, up: Vec3) -> Mesh {
+    let counts = (vec2(across.length(), up.length()) / TILE).round().as_uvec2();
+    let tile = |number: u32| {
+        let (column, row) = (number % counts.x, number / counts.x);
+        let color = if (column + row) % 2 == 0 { Color::srgb(0.93, 0.93, 0.9) } else { Color::srgb(0.72, 0.8, 0.82) };
+        let place = (column as f32 + 0.5) * TILE * across.normalize() + (row as f32 + 0.5) * TILE * up.normalize();
+        let square = Mesh::from(Plane3d::new(across.cross(up), Vec2::splat(0.48 * TILE))).translated_by(place);
+        square.with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![color.to_linear().to_f32_array(); 4])
+    };
+    let mut all = tile(0);
+    (1..counts.element_product()).for_each(|number| all.merge(&tile(number)).expect("the tiles are alike"));
+    all
+}
+
+/// A dam break in 3D.
 #[derive(Parser, Resource)]
 struct Options {
     /// The least that the water resolves, in metres
     #[arg(long, value_name = "SIZE", default_value_t = 0.08, allow_negative_numbers = true)]
     cell: f32,
+
+    /// Draw the water as an opaque mesh
+    #[arg(long)]
+    mesh: bool,
 
     #[command(flatten)]
     flags: common::Flags,

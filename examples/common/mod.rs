@@ -46,6 +46,10 @@ pub struct Flags {
     /// Open no window, and record an animated GIF under target/
     #[arg(long)]
     headless: bool,
+
+    /// The width of what the renderer records with no window, in pixels
+    #[arg(long, value_name = "N", default_value_t = 640, value_parser = clap::value_parser!(u32).range(64..=3840))]
+    width: u32,
 }
 
 fn png_path(text: &str) -> Result<PathBuf, String> {
@@ -102,7 +106,7 @@ fn build(title: &str, mut flags: Flags, without_window: impl FnOnce(&mut App)) -
             eprintln!("There is no display or no graphics adapter, so this runs as with --headless.");
         }
         flags.frames = flags.frames.or(Some(360));
-        without_window(app.insert_resource(Recording::new(&flags)));
+        without_window(app.insert_resource(Recording::new(&flags)).insert_resource(flags.clone()));
     }
     if flags.frames.is_some() {
         app.insert_resource(TimeUpdateStrategy::ManualDuration(TICK));

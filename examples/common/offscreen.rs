@@ -11,8 +11,6 @@ use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use super::recording::Recording;
 use super::{Ending, Flags, LOADING_FRAMES, Pace, count_frame, palette};
 
-const SIZE: UVec2 = uvec2(640, 360);
-
 /// What cameras draw on, in the place of the window.
 #[derive(Resource)]
 struct Stage {
@@ -27,8 +25,13 @@ pub fn plugin(app: &mut App) {
         app.add_systems(Last, exit_at_end.after(count_frame).in_set(Ending));
         return;
     }
-    let image =
-        app.world_mut().add_asset(Image::new_target_texture(SIZE.x, SIZE.y, TextureFormat::Rgba8UnormSrgb, None));
+    let width = app.world().resource::<Flags>().width;
+    let image = app.world_mut().add_asset(Image::new_target_texture(
+        width,
+        width * 9 / 16,
+        TextureFormat::Rgba8UnormSrgb,
+        None,
+    ));
     app.insert_resource(Stage { image, coming: VecDeque::new() })
         .add_observer(redirect)
         .add_systems(Last, (shoot, record).chain().after(count_frame).in_set(Ending));

@@ -78,6 +78,17 @@ impl ColorMap {
         }
     }
 
+    /// A uniform buffer with the shades of a map, or else with zeros.
+    #[cfg(any(feature = "2d", feature = "3d"))]
+    pub(crate) fn uniform(
+        map: Option<&Self>,
+        device: &bevy::render::renderer::RenderDevice,
+    ) -> bevy::render::render_resource::Buffer {
+        let contents = bytemuck::cast_slice(map.map_or(&[Vec4::ZERO; Self::STEPS as usize + 1][..], Self::shades));
+        let (label, usage) = (Some("eddy colour map"), wgpu::BufferUsages::UNIFORM);
+        device.create_buffer_with_data(&wgpu::util::BufferInitDescriptor { label, contents, usage })
+    }
+
     pub(crate) fn shades(&self) -> &[Vec4] {
         &self.0
     }

@@ -57,8 +57,8 @@
 //! - [`EddyPlugin`] chooses a backend and provides the [`Compute`] resource.
 //! - [`kernel`], [`func`] and [`par`] say what runs where.
 //! - [`Field`], [`Field2`], [`Field3`] and [`Global`] hold the data.
-//! - [`Particles`], [`FieldImage`] and [`FieldMesh`] draw a field with no shader of your own, and
-//!   [`Compute::shader_module`] lets your own material read one.
+//! - [`Particles`], [`FieldVolume`], [`FieldImage`] and [`FieldMesh`] draw a field with no shader of your own, and
+//!   [`Compute::shader_module`] lets your own material read one. An [`Effect`] is a burst or a stream of particles.
 //! - [`Reads`], [`Outbox`] and [`EntityField`] talk to game logic, and [`SimulationClock`] has substeps and pause.
 //! - A [`Snapshot`] saves and rolls back, and outlives a [lost device](DeviceLost).
 //! - [`kernels_ready`] ends a loading screen, once every kernel is compiled.
@@ -96,23 +96,36 @@ pub use loss::DeviceLost;
 #[cfg(feature = "render")]
 pub use member::{ColorMember, PositionMember, ValueMember};
 #[cfg(any(feature = "2d", feature = "3d"))]
-pub use particles::{Particles, ParticlesBuilder};
+pub use particles::{Aging, Effect, Particles, ParticlesBuilder, ShortLived, Trail};
 pub use plugin::{EddyPlugin, EddySystems, kernels_ready};
 #[cfg(feature = "hot_reload")]
 pub use reload::{HotReload, ReloadMessage};
 #[cfg(feature = "render")]
 pub use surfaces::{FieldImage, FieldMesh, SampledImage, SampledImages};
+#[cfg(feature = "3d")]
+pub use surfaces::{FieldVolume, FieldVolumeBuilder};
+
+/// What the passes of `bevy_eddy_fluid` share with this crate's.
+#[doc(hidden)]
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub mod __passes {
+    #[cfg(feature = "3d")]
+    pub use crate::render::{CopySceneDepth, ReadsSceneDepth, SceneDepth};
+    pub use crate::render::{cleared, scratch_target};
+}
 
 /// Everything that a game needs to write and run kernels.
 pub mod prelude {
     pub use eddy_runtime::prelude::*;
 
+    #[cfg(feature = "3d")]
+    pub use crate::FieldVolume;
     #[cfg(feature = "winit")]
     pub use crate::FitToMachine;
-    #[cfg(any(feature = "2d", feature = "3d"))]
-    pub use crate::Particles;
     pub use crate::gameplay::*;
     #[cfg(feature = "render")]
     pub use crate::{ColorMap, FieldImage, FieldMesh, SampledImage, SampledImages};
     pub use crate::{Compute, DeviceLost, EddyDiagnosticsPlugin, EddyPlugin, EddySystems, kernels_ready};
+    #[cfg(any(feature = "2d", feature = "3d"))]
+    pub use crate::{Effect, Particles, ShortLived, Trail};
 }

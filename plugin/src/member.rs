@@ -48,3 +48,10 @@ pub(crate) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T)
         _ => Err(format!("the {role} must be a member of `{}`, as in `|p| &p.{role}`", type_name::<T>())),
     }
 }
+
+/// Checks a number that goes with a member, such as a factor.
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub(crate) fn not_negative(what: &str, value: f32) -> Result<f32, String> {
+    let fault = || format!("the {what} must be finite and not negative, but is {value}");
+    (value.is_finite() && value >= 0.0).then_some(value).ok_or_else(fault)
+}

@@ -63,6 +63,8 @@ pub enum EddySystems {
     Report,
     /// In `FixedUpdate`: runs the [`Substep`](crate::Substep) schedule.
     Substeps,
+    /// In `FixedUpdate`: moves the particles of each `Effect`.
+    Effects,
 }
 
 /// A schedule that runs once, before all others. By then the renderer has its device, whichever
@@ -75,6 +77,8 @@ impl Plugin for EddyPlugin {
         let plugin = self.clone();
         crate::gameplay::build(app);
         crate::loss::build(app, self.clone());
+        #[cfg(any(feature = "2d", feature = "3d"))]
+        crate::particles::effect::build(app);
         #[cfg(feature = "hot_reload")]
         crate::reload::build(app);
         app.world_mut().resource_mut::<MainScheduleOrder>().startup_labels.insert(0, StartEddy.intern());

@@ -8,13 +8,15 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use image::RgbImage;
 
 /// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
-const DRAWN: [(&str, &str); 6] = [
+const DRAWN: [(&str, &str); 8] = [
     ("galaxy", "--stars 5000"),
     ("smoke", "--rows 45"),
     ("cloth", "--knots 12"),
     ("basin", "--cell 0.15"),
     ("snow", "--cell 0.12"),
     ("fluid3d", "--cell 0.25"),
+    ("campfire", "--cells 18"),
+    ("materials", "--cell 0.25"),
 ];
 
 pub struct Run {
@@ -63,7 +65,7 @@ pub fn watch(
     }
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("EDDY_BACKEND").env("NO_COLOR", "1");
     // With no graphics card, Mesa's EGL otherwise logs an error before it turns to software.
-    command.env("LIBGL_ALWAYS_SOFTWARE", "1");
+    command.env("LIBGL_ALWAYS_SOFTWARE", "1").env("WGPU_VALIDATION", "1");
     command
         .envs(env.iter().copied())
         .env("CARGO_TARGET_DIR", &folder)
@@ -196,11 +198,12 @@ fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
 
 #[test]
 fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
-    for (example, flags) in DRAWN {
+    // The last takes a software GPU long to compile, and the tests of liquids draw the same.
+    for (example, flags) in DRAWN.into_iter().take(crate::soak(7, 8)) {
         let [gpu, cpu] = ["gpu", "cpu"].map(|backend| {
             // With no display, which only Linux can have, the flag is not needed.
             let headless = if backend == "cpu" && cfg!(target_os = "linux") { "" } else { "--headless" };
-            let args = format!("--frames 12 --screenshot shot.png {flags} {headless}");
+            let args = format!("--frames 12 --width 320 --screenshot shot.png {flags} {headless}");
             let run = run(example, backend, false, &[("EDDY_BACKEND", backend)], &args);
             run.ended(backend, 12);
             let (picture, frames) = (run.screenshot(), run.recording(example));

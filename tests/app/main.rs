@@ -5,6 +5,7 @@ mod churn;
 mod dam;
 mod diagnostics;
 mod drawing;
+mod effects;
 mod example;
 mod export_c;
 mod fit;
@@ -20,6 +21,7 @@ mod support;
 mod surfaces;
 mod systems;
 mod validation;
+mod volumes;
 
 use bevy::prelude::*;
 use bevy_eddy::prelude::*;

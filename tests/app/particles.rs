@@ -225,7 +225,7 @@ fn meshes_turn(stage: &mut Stage) {
 
 #[test]
 fn each_shape_shows_its_elements() {
-    for (backend, settings) in renderers() {
+    for (backend, settings) in main_renderers() {
         let mut stage = Stage::new(backend, settings);
         // In this much light a surface has about its own colour.
         stage.app.insert_resource(GlobalAmbientLight { brightness: 2150.0, ..default() });
@@ -311,7 +311,7 @@ fn differences(a: &Picture, b: &Picture) -> usize {
 
 #[test]
 fn solids_are_lit_and_shaded_as_meshes_are() {
-    for (backend, settings) in renderers() {
+    for (backend, settings) in main_renderers() {
         let mut stage = Stage::new(backend, settings);
         stage
             .app

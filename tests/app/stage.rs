@@ -144,6 +144,20 @@ impl Stage {
         self.spawn((Mesh2d(mesh), MeshMaterial2d::<ColorMaterial>(paint)))
     }
 
+    /// An unlit box between two corners, which is translucent if its colour is.
+    pub fn block(&mut self, low: Vec3, high: Vec3, color: LinearRgba) -> Entity {
+        let paint = self.app.world_mut().add_asset(StandardMaterial { unlit: true, ..Color::from(color).into() });
+        let place = Transform::from_translation(low.midpoint(high)).with_scale(0.5 * (high - low));
+        self.spawn((Mesh3d(self.cube.clone()), MeshMaterial3d::<StandardMaterial>(paint), place))
+    }
+
+    /// The first picture of which something holds, once Bevy has the pipelines for that.
+    #[track_caller]
+    pub fn picture_with(&mut self, what: &str, holds: impl Fn(&Picture) -> bool) -> Picture {
+        let found = (0..12).map(|_| self.picture()).find(holds);
+        found.unwrap_or_else(|| panic!("no picture has {what}, on {}\n{}", self.name.clone(), sketch(&self.picture())))
+    }
+
     /// Checks the very next frame.
     #[track_caller]
     pub fn expect(&mut self, pixels: &[(i32, i32, [u8; 3])]) {

@@ -61,6 +61,11 @@ pub fn renderers() -> impl Iterator<Item = (Backend, WgpuSettings)> {
     BACKENDS.map(|backend| (backend, default())).into_iter().chain([(Backend::Gpu, baseline)])
 }
 
+/// The CPU backend and baseline WebGPU, for what takes long to compile. The soak has all [`renderers`].
+pub fn main_renderers() -> impl Iterator<Item = (Backend, WgpuSettings)> {
+    renderers().filter(|(backend, settings)| soak(*backend == Backend::Cpu || settings.features.is_empty(), true))
+}
+
 /// A square image for cameras to draw on.
 pub struct Screen {
     image: Handle<Image>,

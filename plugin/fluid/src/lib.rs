@@ -1,4 +1,4 @@
-//! Water, goo, jelly, snow and sand for Bevy games, in 2D and 3D. They run on the GPU, or on the CPU where there is none.
+//! Water, honey, lava, jelly, snow and sand for Bevy games, in 2D and 3D. They run on the GPU, or on the CPU where there is none.
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -33,6 +33,7 @@ mod check;
 mod colliders;
 mod coupling;
 mod dosing;
+mod finish;
 mod footprint;
 mod forces;
 mod hierarchy;

@@ -8,17 +8,24 @@ use bevy::render::mesh::{RenderMesh, RenderMeshBufferInfo};
 use bevy::render::render_asset::RenderAssets;
 use bevy::render::render_phase::{PhaseItem, RenderCommand, RenderCommandResult, TrackedRenderPass};
 use bevy::render::render_resource::binding_types::{
-    storage_buffer_read_only_sized, uniform_buffer, uniform_buffer_sized,
+    sampler, storage_buffer_read_only_sized, texture_2d, uniform_buffer, uniform_buffer_sized,
 };
 use bevy::render::render_resource::*;
 use bevy::render::renderer::{RenderContext, RenderDevice, RenderQueue};
 use bevy::render::sync_world::MainEntityHashMap;
+use bevy::render::texture::{FallbackImage, GpuImage};
 use bevy::render::{Extract, GpuResourceAppExt, Render, RenderSystems};
 use bevy::shader::ShaderDefVal;
 
 use super::Particles;
+use super::sort::{self, Order};
 use crate::ColorMap;
-use crate::render::Fields;
+use crate::render::{DrawnField, Fields, shader_defs};
+
+/// The most values in a curve of radii.
+pub(super) const MOST_SIZES: usize = 16;
+/// Motion vectors span at most this many seconds, as after a pause.
+const LONGEST_MOVE: f32 = 0.1;
 
 /// What the user chose. A member is its first word, its number of words or else 0, and their kind.
 #[derive(ShaderType, Clone, Debug, Default)]
@@ -27,9 +34,26 @@ pub(super) struct Look {
     pub radius_member: UVec3,
     pub color_member: UVec3,
     pub mapped_member: UVec3,
+    /// An angle, a direction or a quaternion.
     pub turn_member: UVec3,
+    pub life_member: UVec3,
+    pub velocity_member: UVec3,
+    pub frame_member: UVec3,
+    /// The first point of a trail, and how many it has.
+    pub trail_member: UVec3,
+    pub trail_points: u32,
     pub color: Vec4,
+    /// The factors of the radius over a life, four to a vector, and how many there are.
+    pub sizes: [Vec4; MOST_SIZES / 4],
+    pub size_count: u32,
     pub range: Vec2,
+    /// The distance over which it fades into the scene: so many units, and so many of its radii.
+    pub depth_fade: Vec2,
+    /// The columns and the rows of the texture.
+    pub flipbook: UVec2,
+    pub has_texture: u32,
+    pub is_ribbon: u32,
+    pub stretch: f32,
     pub radius: f32,
     pub softness: f32,
     pub roughness: f32,
@@ -38,32 +62,52 @@ pub(super) struct Look {
 
 /// The uniform of particle.wgsl.
 #[derive(ShaderType, Default)]
-struct Settings {
+pub(super) struct Settings {
     world_from_local: Mat4,
     previous_world_from_local: Mat4,
     normal_from_local: Mat3,
     /// The largest along any axis, by which round shapes grow.
     scale: f32,
     takes_shadows: u32,
+    is_sorted: u32,
+    /// The word of the buffer that has the number of particles.
+    len_word: u32,
+    /// The elements along the field's last axis.
+    row: u32,
+    /// The time for which the particles have moved since the last frame.
+    elapsed: f32,
     look: Look,
     placement: [UVec4; 5],
 }
 
 /// The entities that some view sees in this frame. It is the one owner of their GPU objects.
 #[derive(Resource, Default)]
-pub(super) struct Draws(MainEntityHashMap<Draw>);
+pub(super) struct Draws(pub MainEntityHashMap<Draw>);
 
-struct Draw {
-    particles: Particles,
+pub(super) struct Draw {
+    pub particles: Particles,
     mesh: AssetId<Mesh>,
-    settings: UniformBuffer<Settings>,
-    /// A colour map, and its shades on the GPU.
-    shades: Option<(Option<ColorMap>, Buffer)>,
-    arguments: Buffer,
-    /// With the buffers of the field and the shades that are in it.
-    bindings: Option<([BufferId; 2], BindGroup)>,
-    /// The mesh's vertices and indices. There are none when there is nothing to draw.
+    pub settings: UniformBuffer<Settings>,
+    pub arguments: Buffer,
+    /// A translucent shape has one, which is empty unless it is sorted.
+    pub order: Option<Order>,
+    /// There is none when there is nothing to draw.
+    pub bound: Option<Bound>,
+    /// An opaque shape's vertices and indices.
     geometry: Option<(Buffer, Option<(Buffer, IndexFormat)>)>,
+    /// The field's version in the last frame, and the time since that came.
+    seen: (u64, f32),
+    has_complained: bool,
+}
+
+/// A bind group, and what is in it.
+pub(super) struct Bound {
+    pub field: Buffer,
+    pub capacity: u32,
+    pub shades: Buffer,
+    map: Option<ColorMap>,
+    others: (TextureViewId, SamplerId, BufferId),
+    bindings: BindGroup,
 }
 
 pub(super) fn add(render_app: &mut SubApp) {
@@ -73,11 +117,26 @@ pub(super) fn add(render_app: &mut SubApp) {
         .add_systems(Render, prepare.in_set(RenderSystems::PrepareResources));
 }
 
+/// The bindings of particle.wgsl.
+pub(super) fn source_entries() -> [BindGroupLayoutEntryBuilder; 3] {
+    [uniform_buffer::<Settings>(false), storage_buffer_read_only_sized(false, None), uniform_buffer_sized(false, None)]
+}
+
+/// The shader definitions of particle.wgsl.
+pub(super) fn numbers(group: usize) -> [ShaderDefVal; 2] {
+    [("PARTICLE_GROUP", group as u32), ("LAST_SHADE", ColorMap::STEPS)]
+        .map(|(name, n)| ShaderDefVal::UInt(name.into(), n))
+}
+
 fn layout() -> BindGroupLayoutDescriptor {
+    let [settings, words, shades] = source_entries();
     let entries = (
-        uniform_buffer::<Settings>(false).visibility(ShaderStages::VERTEX_FRAGMENT),
+        settings.visibility(ShaderStages::VERTEX_FRAGMENT),
+        words,
+        shades,
+        texture_2d(TextureSampleType::Float { filterable: true }).visibility(ShaderStages::FRAGMENT),
+        sampler(SamplerBindingType::Filtering).visibility(ShaderStages::FRAGMENT),
         storage_buffer_read_only_sized(false, None),
-        uniform_buffer_sized(false, None),
     );
     BindGroupLayoutDescriptor::new("eddy particles", &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX, entries))
 }
@@ -90,12 +149,8 @@ pub(super) fn specialize(
 ) {
     descriptor.label = Some("eddy particles".into());
     descriptor.layout.splice(group.., [layout()]);
-    let numbers = [("PARTICLE_GROUP", group as u32), ("LAST_SHADE", ColorMap::STEPS)];
-    let defs = Vec::from_iter(defs.into_iter().chain(numbers.map(|(name, n)| ShaderDefVal::UInt(name.into(), n))));
-    descriptor.vertex.shader_defs.extend(defs.clone());
-    if let Some(fragment) = &mut descriptor.fragment {
-        fragment.shader_defs.extend(defs);
-    }
+    let defs = Vec::from_iter(defs.into_iter().chain(numbers(group)));
+    shader_defs(descriptor).for_each(|own| own.extend(defs.iter().cloned()));
 }
 
 type Drawable = (
@@ -104,7 +159,12 @@ type Drawable = (
     AnyOf<(&'static Mesh2d, &'static Mesh3d)>,
 );
 
-fn extract(entities: Extract<Query<Drawable>>, mut draws: ResMut<Draws>, device: Res<RenderDevice>) {
+fn extract(
+    entities: Extract<Query<Drawable>>,
+    time: Extract<Res<Time>>,
+    mut draws: ResMut<Draws>,
+    device: Res<RenderDevice>,
+) {
     let mut before = std::mem::take(&mut draws.0);
     for (entity, (particles, transform, visibility), (flat, solid)) in &entities {
         let mesh = if particles.shape.is_flat() { flat.map(AssetId::from) } else { solid.map(AssetId::from) };
@@ -118,13 +178,15 @@ fn extract(entities: Extract<Query<Drawable>>, mut draws: ResMut<Draws>, device:
             normal_from_local: axes.inverse_or_zero().transpose(),
             scale: axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length()),
             takes_shadows: 1,
+            is_sorted: particles.is_sorted.into(),
             look: particles.look.clone(),
-            placement: default(),
+            ..default()
         };
         #[cfg(feature = "3d")]
         if entity.contains::<bevy::light::NotShadowReceiver>() {
             settings.takes_shadows = 0;
         }
+        draw.seen.1 += time.delta_secs();
         draws.0.insert(id, Draw { particles: particles.clone(), mesh, ..draw });
     }
 }
@@ -134,64 +196,126 @@ impl Draw {
         let arguments = device.create_buffer(&BufferDescriptor {
             label: Some("eddy particle count"),
             size: size_of::<DrawIndexedIndirectArgs>() as u64,
-            usage: BufferUsages::INDIRECT | BufferUsages::COPY_DST,
+            usage: BufferUsages::INDIRECT | BufferUsages::COPY_DST | BufferUsages::STORAGE | BufferUsages::VERTEX,
             mapped_at_creation: false,
         });
         let (particles, settings) = (particles.clone(), Settings { world_from_local, ..default() }.into());
-        Self { particles, mesh: default(), settings, shades: None, arguments, bindings: None, geometry: None }
+        let (mesh, order, bound, geometry, seen, has_complained) = default();
+        Self { particles, mesh, settings, arguments, order, bound, geometry, seen, has_complained }
+    }
+
+    /// Says what the particles are made of in this frame.
+    fn describe(&mut self, field: &DrawnField) {
+        let (settings, placement) = (self.settings.get_mut(), field.placement.words());
+        bytemuck::cast_slice_mut(&mut settings.placement)[..placement.len()].copy_from_slice(&placement);
+        settings.len_word = (field.len_offset / 4) as u32;
+        settings.row = field.placement.shape[field.placement.rank.max(1) as usize - 1].max(1);
+        if self.seen.0 != field.version {
+            settings.elapsed = std::mem::replace(&mut self.seen, (field.version, 0.0)).1.min(LONGEST_MOVE);
+        }
+    }
+
+    /// What keeps it from being drawn, if anything does.
+    fn obstacle(&self, field: &DrawnField, image: &GpuImage, device: &RenderDevice) -> Option<String> {
+        let (texture, count) = (&image.texture, field.placement.count());
+        let sample_type = texture.format().sample_type(None, Some(device.features()));
+        if texture.dimension() != TextureDimension::D2
+            || texture.depth_or_array_layers() != 1
+            || texture.sample_count() != 1
+        {
+            Some("their texture is not one 2D layer".into())
+        } else if sample_type != Some(TextureSampleType::Float { filterable: true }) {
+            Some(format!("this GPU cannot filter their texture's format, {:?}", texture.format()))
+        } else if !texture.usage().contains(TextureUsages::TEXTURE_BINDING) {
+            Some("their texture lacks the usage `TEXTURE_BINDING`".into())
+        } else {
+            let advice = "`unsorted()` has no such limit";
+            (self.particles.is_sorted && count > sort::MOST)
+                .then(|| format!("{count} are more than the {} that can be sorted; {advice}", sort::MOST))
+        }
     }
 
     /// Makes again whatever has gone stale.
-    fn bind(&mut self, field: &Buffer, device: &RenderDevice, pipelines: &PipelineCache) {
-        let map = &self.particles.map;
-        self.shades.take_if(|(uploaded, _)| uploaded != map);
-        let (_, shades) = self.shades.get_or_insert_with(|| {
-            let contents = map.as_ref().map_or(&[Vec4::ZERO; ColorMap::STEPS as usize + 1][..], ColorMap::shades);
-            let (label, contents) = (Some("eddy colour map"), bytemuck::cast_slice(contents));
-            let usage = BufferUsages::UNIFORM;
-            (map.clone(), device.create_buffer_with_data(&BufferInitDescriptor { label, contents, usage }))
-        });
-        let buffers = [field.id(), shades.id()];
-        if self.bindings.as_ref().is_none_or(|(bound, _)| *bound != buffers) {
-            let entries = (&self.settings, field.as_entire_binding(), shades.as_entire_binding());
-            let (layout, entries) = (pipelines.get_bind_group_layout(&layout()), BindGroupEntries::sequential(entries));
-            self.bindings = Some((buffers, device.create_bind_group("eddy particles", &layout, &entries)));
+    fn bind(&mut self, field: &DrawnField, image: &GpuImage, device: &RenderDevice, cache: &PipelineCache) {
+        let (capacity, map) = (field.placement.count(), &self.particles.map);
+        let wanted =
+            self.particles.shape.is_translucent().then_some(if self.particles.is_sorted { capacity } else { 0 });
+        if self.order.as_ref().map(|order| order.capacity) != wanted {
+            self.order = wanted.map(|capacity| Order::new(device, capacity));
         }
+        let order = self.order.as_ref().map_or(&field.buffer, |order| &order.lists[0]);
+        let others = (image.texture_view.id(), image.sampler.id(), order.id());
+        let old = self.bound.take().filter(|old| old.map == *map);
+        if old
+            .as_ref()
+            .is_some_and(|old| (old.field.id(), old.capacity, old.others) == (field.buffer.id(), capacity, others))
+        {
+            self.bound = old;
+            return;
+        }
+        let shades = old.map(|old| old.shades).unwrap_or_else(|| ColorMap::uniform(map.as_ref(), device));
+        let [words, colors, order] = [&field.buffer, &shades, order].map(|buffer| buffer.as_entire_binding());
+        let entries =
+            BindGroupEntries::sequential((&self.settings, words, colors, &image.texture_view, &image.sampler, order));
+        let bindings = device.create_bind_group("eddy particles", &cache.get_bind_group_layout(&layout()), &entries);
+        self.bound = Some(Bound { field: field.buffer.clone(), capacity, shades, map: map.clone(), others, bindings });
+    }
+
+    /// Chooses its geometry, and gives the arguments of its draw. There are none while its mesh is loading.
+    fn lay_out(&mut self, meshes: &RenderAssets<RenderMesh>, allocator: &MeshAllocator) -> Option<[u32; 5]> {
+        self.geometry = None;
+        if self.particles.shape.is_translucent() {
+            return Some([4 + 2 * self.particles.look.trail_points, 0, 0, 0, 0]);
+        }
+        let (mesh, vertices) = (meshes.get(self.mesh)?, allocator.mesh_vertex_slice(&self.mesh)?);
+        let (arguments, indices) = match mesh.buffer_info {
+            RenderMeshBufferInfo::Indexed { count, index_format } => {
+                let indices = allocator.mesh_index_slice(&self.mesh)?;
+                ([count, 0, indices.range.start, vertices.range.start, 0], Some((indices.buffer.clone(), index_format)))
+            }
+            RenderMeshBufferInfo::NonIndexed => ([mesh.vertex_count, 0, vertices.range.start, 0, 0], None),
+        };
+        self.geometry = Some((vertices.buffer.clone(), indices));
+        Some(arguments)
     }
 }
 
 fn prepare(
-    mut draws: ResMut<Draws>,
-    fields: Res<Fields>,
+    (mut draws, mut sorting, fields): (ResMut<Draws>, ResMut<sort::Pipelines>, Res<Fields>),
     (meshes, allocator): (Res<RenderAssets<RenderMesh>>, Res<MeshAllocator>),
-    (queue, pipelines): (Res<RenderQueue>, Res<PipelineCache>),
+    (images, white): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
+    (queue, cache): (Res<RenderQueue>, Res<PipelineCache>),
     mut context: RenderContext,
-) {
-    for draw in draws.0.values_mut() {
-        let field = fields.get(&draw.particles.elements);
-        let (Some(field), Some(mesh), Some(vertices)) =
-            (field, meshes.get(draw.mesh), allocator.mesh_vertex_slice(&draw.mesh))
+) -> Result {
+    let mut result = Ok(());
+    for (entity, draw) in &mut draws.0 {
+        let image = draw.particles.texture.as_ref().map_or(Some(&white.d2), |texture| images.get(texture));
+        let (Some(field), Some(image), Some(arguments)) =
+            (fields.get(&draw.particles.elements), image, draw.lay_out(&meshes, &allocator))
         else {
-            (draw.bindings, draw.geometry) = (None, None);
+            draw.bound = None;
             continue;
         };
-        let placement = field.placement.words();
-        bytemuck::cast_slice_mut(&mut draw.settings.get_mut().placement)[..placement.len()].copy_from_slice(&placement);
-        draw.settings.write_buffer(context.render_device(), &queue);
-        draw.bind(&field.buffer, context.render_device(), &pipelines);
-
-        // Both kinds of arguments have the number of instances second, and the GPU fills that in.
-        let (arguments, indices) = match (&mesh.buffer_info, allocator.mesh_index_slice(&draw.mesh)) {
-            (&RenderMeshBufferInfo::Indexed { count, index_format }, Some(indices)) => {
-                ([count, 0, indices.range.start, vertices.range.start, 0], Some((indices.buffer.clone(), index_format)))
+        let obstacle = draw.obstacle(field, image, context.render_device());
+        let is_known = std::mem::replace(&mut draw.has_complained, obstacle.is_some());
+        if let Some(reason) = obstacle {
+            if !is_known {
+                result = Err(format!("the particles of entity {} are not drawn, because {reason}", entity.id()).into());
             }
-            (RenderMeshBufferInfo::Indexed { .. }, None) => ([0; 5], None),
-            (RenderMeshBufferInfo::NonIndexed, _) => ([mesh.vertex_count, 0, vertices.range.start, 0, 0], None),
-        };
+            draw.bound = None;
+            continue;
+        }
+        draw.describe(field);
+        draw.settings.write_buffer(context.render_device(), &queue);
+        draw.bind(field, image, context.render_device(), &cache);
+        if draw.order.is_some() {
+            sorting.queue(&cache);
+        }
+        // Both kinds of arguments have the number of instances second, and the GPU fills that in.
         queue.write_buffer(&draw.arguments, 0, bytemuck::cast_slice(&arguments));
         context.command_encoder().copy_buffer_to_buffer(&field.buffer, field.len_offset, &draw.arguments, 4, 4);
-        draw.geometry = Some((vertices.buffer.clone(), indices));
     }
+    result
 }
 
 /// Binds an entity's particles at `GROUP`, and draws them.
@@ -209,19 +333,18 @@ impl<P: PhaseItem, const GROUP: usize> RenderCommand<P> for DrawParticles<GROUP>
         draws: SystemParamItem<'w, '_, Self::Param>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let Some(Draw { arguments, bindings: Some((_, bindings)), geometry: Some((vertices, indices)), .. }) =
-            draws.into_inner().0.get(&item.main_entity())
+        let Some(Draw { arguments, bound: Some(bound), geometry, .. }) = draws.into_inner().0.get(&item.main_entity())
         else {
             return RenderCommandResult::Skip;
         };
-        pass.set_bind_group(GROUP, bindings, &[]);
-        pass.set_vertex_buffer(0, vertices.slice(..));
-        match indices {
-            Some((indices, format)) => {
+        pass.set_bind_group(GROUP, &bound.bindings, &[]);
+        pass.set_vertex_buffer(0, geometry.as_ref().map_or(arguments, |(vertices, _)| vertices).slice(..));
+        match geometry {
+            Some((_, Some((indices, format)))) => {
                 pass.set_index_buffer(indices.slice(..), *format);
                 pass.draw_indexed_indirect(arguments, 0);
             }
-            None => pass.draw_indirect(arguments, 0),
+            _ => pass.draw_indirect(arguments, 0),
         }
         RenderCommandResult::Success
     }

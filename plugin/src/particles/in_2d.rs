@@ -1,7 +1,8 @@
 //! Particles among Bevy's 2D meshes.
 
 use bevy::asset::{load_internal_asset, uuid_handle};
-use bevy::core_pipeline::core_2d::Transparent2d;
+use bevy::core_pipeline::core_2d::{Transparent2d, main_opaque_pass_2d};
+use bevy::core_pipeline::{Core2d, Core2dSystems};
 use bevy::mesh::MeshVertexBufferLayoutRef;
 use bevy::prelude::*;
 use bevy::render::render_asset::{RenderAssets, prepare_assets};
@@ -15,7 +16,8 @@ use bevy::sprite_render::{
 };
 
 use super::draw::{self, DrawParticles};
-use super::{dress, square};
+use super::{Particles, sort, square};
+use crate::render::{as_strips, dress};
 
 const DISC: Handle<Shader> = uuid_handle!("b6a0d2c9-71e4-4f58-9c03-e85a1b7d6f42");
 /// The bind group after the view's.
@@ -29,10 +31,13 @@ pub fn add(app: &mut App) {
     }
     load_internal_asset!(app, DISC, "disc.wgsl", Shader::from_wgsl);
     app.add_plugins(Material2dPlugin::<Discs>::default());
-    let parts = (Mesh2d(square(app)), MeshMaterial2d::<Discs>(app.world_mut().add_asset(Discs {})));
-    dress(app, move |shape| shape.is_flat().then(|| parts.clone()));
+    let parts = (Mesh2d(square(app)), MeshMaterial2d::<Discs>(app.world_mut().add_asset(Discs {})), None::<()>);
+    dress(app, move |particles: &Particles| particles.shape.is_flat().then(|| parts.clone()));
     let redirect = redirect.in_set(RenderSystems::PrepareAssets).after(prepare_assets::<PreparedMaterial2d<Discs>>);
-    app.sub_app_mut(RenderApp).add_render_command::<Transparent2d, Draw>().add_systems(Render, redirect);
+    app.sub_app_mut(RenderApp).add_render_command::<Transparent2d, Draw>().add_systems(Render, redirect).add_systems(
+        Core2d,
+        sort::cull_and_sort::<Transparent2d>.before(main_opaque_pass_2d).in_set(Core2dSystems::MainPass),
+    );
 }
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
@@ -56,6 +61,7 @@ impl Material2d for Discs {
         _: &MeshVertexBufferLayoutRef,
         _: Material2dKey<Self>,
     ) -> Result<(), SpecializedMeshPipelineError> {
+        as_strips(descriptor);
         draw::specialize(descriptor, GROUP, []);
         Ok(())
     }

@@ -1,33 +1,34 @@
 //! Particles among Bevy's 3D meshes.
 
-use std::sync::Arc;
-
 use bevy::asset::{load_internal_asset, uuid_handle};
-use bevy::core_pipeline::core_3d::{AlphaMask3d, Opaque3d, Transparent3d};
+use bevy::core_pipeline::core_3d::{AlphaMask3d, Opaque3d, Transparent3d, main_opaque_pass_3d};
 use bevy::core_pipeline::prepass::{AlphaMask3dPrepass, Opaque3dPrepass};
-use bevy::ecs::system::ReadOnlySystemParam;
-use bevy::material::labels::{DrawFunctionId, DrawFunctionLabel};
+use bevy::core_pipeline::{Core3d, Core3dSystems};
+use bevy::material::labels::DrawFunctionLabel;
 use bevy::mesh::MeshVertexBufferLayoutRef;
 use bevy::pbr::*;
 use bevy::prelude::*;
-use bevy::render::erased_render_asset::{ErasedRenderAssetPlugin, ErasedRenderAssets, prepare_erased_assets};
-use bevy::render::render_phase::{AddRenderCommand, DrawFunctions, PhaseItem, RenderCommand, SetItemPipeline};
+use bevy::render::RenderApp;
+use bevy::render::render_phase::SetItemPipeline;
 use bevy::render::render_resource::{
     AsBindGroup, BlendComponent, BlendFactor, BlendOperation, BlendState, RenderPipelineDescriptor,
     SpecializedMeshPipelineError,
 };
-use bevy::render::{Render, RenderApp, RenderSystems};
 use bevy::shader::{ShaderDefVal, ShaderRef};
 
 use super::draw::{self, DrawParticles};
-use super::{Shape, dress, square};
+use super::{Particles, Shape, sort, square};
+use crate::render::{
+    ReadsSceneDepth, SceneDepth, SetSceneDepth, SetView, add_materials, as_strips, dress, register, with_plain_shadows,
+};
 
 const LIT: Handle<Shader> = uuid_handle!("5e92c7b1-0ad8-4c36-b4f5-7d13a6e0c928");
-const GLOW: Handle<Shader> = uuid_handle!("e3487f06-9b2c-45a1-86de-1fc05b94a7d3");
+const BILLBOARD: Handle<Shader> = uuid_handle!("e3487f06-9b2c-45a1-86de-1fc05b94a7d3");
 /// The bind group after the view's two.
 const GROUP: usize = 2;
 
-type Draw = (SetItemPipeline, SetMeshViewBindGroup<0>, SetMeshViewBindingArrayBindGroup<1>, DrawParticles<GROUP>);
+type Draw = (SetView, DrawParticles<GROUP>);
+type DrawTranslucent = (SetView, SetSceneDepth, DrawParticles<GROUP>);
 type DrawDepth = (SetItemPipeline, SetPrepassViewBindGroup<0>, SetPrepassViewEmptyBindGroup<1>, DrawParticles<GROUP>);
 
 pub fn add(app: &mut App) {
@@ -35,53 +36,32 @@ pub fn add(app: &mut App) {
         return;
     }
     load_internal_asset!(app, LIT, "lit.wgsl", Shader::from_wgsl);
-    load_internal_asset!(app, GLOW, "glow.wgsl", Shader::from_wgsl);
-    app.add_plugins(MaterialPlugin::<Paint>::default()).add_systems(Last, require_normals);
-    // Bevy does not finish a plugin that is added while another finishes.
-    ErasedRenderAssetPlugin::<MeshMaterial3d<Paint>>::default().finish(app);
-
-    let square = square(app);
-    let paints = [Kind::Glow, Kind::Sphere, Kind::Mesh].map(|kind| app.world_mut().add_asset::<Paint>(Paint { kind }));
-    let ids = paints.each_ref().map(Handle::id);
-    dress(app, move |shape| {
+    load_internal_asset!(app, BILLBOARD, "billboard.wgsl", Shader::from_wgsl);
+    let commands = vec![
+        (MainPassOpaqueDrawFunction.intern(), register::<Opaque3d, Draw>(app)),
+        (MainPassAlphaMaskDrawFunction.intern(), register::<AlphaMask3d, Draw>(app)),
+        (MainPassTransparentDrawFunction.intern(), register::<Transparent3d, DrawTranslucent>(app)),
+        (PrepassOpaqueDrawFunction.intern(), register::<Opaque3dPrepass, DrawDepth>(app)),
+        (PrepassAlphaMaskDrawFunction.intern(), register::<AlphaMask3dPrepass, DrawDepth>(app)),
+        (ShadowsDrawFunction.intern(), register::<Shadow, DrawDepth>(app)),
+    ];
+    let kinds = [Kind::Glow, Kind::Billboard, Kind::LitBillboard, Kind::Sphere, Kind::Mesh];
+    let (paints, square) = (add_materials(app, kinds.map(|kind| Paint { kind }), commands), square(app));
+    dress(app, move |Particles { shape, .. }: &Particles| {
         let (mesh, kind) = match shape {
             #[cfg(feature = "2d")]
             Shape::Disc => return None,
             Shape::Glow => (&square, Kind::Glow),
+            Shape::Billboard { is_lit: false } => (&square, Kind::Billboard),
+            Shape::Billboard { is_lit: true } => (&square, Kind::LitBillboard),
             Shape::Sphere => (&square, Kind::Sphere),
             Shape::Mesh(mesh) => (mesh, Kind::Mesh),
         };
-        Some((Mesh3d(mesh.clone()), MeshMaterial3d(paints[kind as usize].clone())))
+        let reader = shape.is_translucent().then_some(ReadsSceneDepth);
+        Some((Mesh3d(mesh.clone()), MeshMaterial3d(paints[kind as usize].clone()), reader))
     });
-
-    let render_app = app.sub_app_mut(RenderApp);
-    let commands = [
-        (MainPassOpaqueDrawFunction.intern(), register::<Opaque3d, Draw>(render_app)),
-        (MainPassAlphaMaskDrawFunction.intern(), register::<AlphaMask3d, Draw>(render_app)),
-        (MainPassTransparentDrawFunction.intern(), register::<Transparent3d, Draw>(render_app)),
-        (PrepassOpaqueDrawFunction.intern(), register::<Opaque3dPrepass, DrawDepth>(render_app)),
-        (PrepassAlphaMaskDrawFunction.intern(), register::<AlphaMask3dPrepass, DrawDepth>(render_app)),
-        (ShadowsDrawFunction.intern(), register::<Shadow, DrawDepth>(render_app)),
-    ];
-    // Makes Bevy queue those commands for the materials. Nothing shares the properties that it has just prepared.
-    let redirect = move |mut materials: ResMut<ErasedRenderAssets<PreparedMaterial>>| {
-        for id in ids {
-            if let Some(properties) = materials.get_mut(id).and_then(|it| Arc::get_mut(&mut it.properties)) {
-                properties.draw_functions.clear();
-                properties.draw_functions.extend(commands);
-                properties.shadows_enabled = properties.alpha_mode != AlphaMode::Add;
-            }
-        }
-    };
-    let prepared = prepare_erased_assets::<MeshMaterial3d<Paint>>;
-    render_app.add_systems(Render, redirect.in_set(RenderSystems::PrepareAssets).after(prepared));
-}
-
-fn register<P: PhaseItem, C>(render_app: &mut SubApp) -> DrawFunctionId
-where
-    C: RenderCommand<P, Param: ReadOnlySystemParam> + Send + Sync + 'static,
-{
-    render_app.add_render_command::<P, C>().world().resource::<DrawFunctions<P>>().read().id::<C>()
+    let sort = sort::cull_and_sort::<Transparent3d>.before(main_opaque_pass_3d).in_set(Core3dSystems::MainPass);
+    app.add_systems(Last, require_normals).sub_app_mut(RenderApp).add_systems(Core3d, sort);
 }
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
@@ -93,6 +73,8 @@ struct Paint {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
     Glow,
+    Billboard,
+    LitBillboard,
     Sphere,
     Mesh,
 }
@@ -114,7 +96,7 @@ impl Material for Paint {
 
     fn alpha_mode(&self) -> AlphaMode {
         match self.kind {
-            Kind::Glow => AlphaMode::Add,
+            Kind::Glow | Kind::Billboard | Kind::LitBillboard => AlphaMode::Premultiplied,
             Kind::Sphere => AlphaMode::Mask(0.5),
             Kind::Mesh => AlphaMode::Opaque,
         }
@@ -126,14 +108,27 @@ impl Material for Paint {
         mesh: &MeshVertexBufferLayoutRef,
         MaterialPipelineKey { mesh_key, bind_group_data: kind }: MaterialPipelineKey<Self>,
     ) -> Result<(), SpecializedMeshPipelineError> {
+        let translucent = match kind {
+            Kind::Glow => Some(&["GLOW"][..]),
+            Kind::Billboard => Some(&[][..]),
+            Kind::LitBillboard => Some(&["LIT"][..]),
+            Kind::Sphere | Kind::Mesh => None,
+        };
+        descriptor.vertex.shader = if translucent.is_some() { BILLBOARD } else { LIT };
+        if let Some(fragment) = &mut descriptor.fragment {
+            fragment.shader = descriptor.vertex.shader.clone();
+        }
+        if let Some(defs) = translucent {
+            as_strips(descriptor);
+            with_plain_shadows(descriptor);
+            draw::specialize(descriptor, GROUP, defs.iter().map(|&name| name.into()));
+            descriptor.layout.push(SceneDepth::layout());
+            return Ok(());
+        }
         let mut attributes =
             vec![Mesh::ATTRIBUTE_POSITION.at_shader_location(0), Mesh::ATTRIBUTE_NORMAL.at_shader_location(1)];
         attributes.extend(mesh.0.contains(Mesh::ATTRIBUTE_COLOR).then(|| Mesh::ATTRIBUTE_COLOR.at_shader_location(2)));
         descriptor.vertex.buffers = vec![mesh.0.get_layout(&attributes)?];
-        descriptor.vertex.shader = if kind == Kind::Glow { GLOW } else { LIT };
-        if let Some(fragment) = &mut descriptor.fragment {
-            fragment.shader = descriptor.vertex.shader.clone();
-        }
         if kind != Kind::Mesh {
             descriptor.primitive.cull_mode = None;
         }

@@ -61,7 +61,7 @@ fn turned(v: vec3<f32>, turn: vec4<f32>) -> vec3<f32> {
 fn vertex(in: Vertex) -> Fragment {
     let particle = read_particle(in.index);
     var out: Fragment;
-    var is_drawn = particle.is_drawn;
+    var is_drawn = particle.is_drawn && particle.radius > 0.0;
     out.color = particle.color.rgb;
 #ifdef VERTEX_COLORS
     out.color *= in.color.rgb;
@@ -90,7 +90,8 @@ fn vertex(in: Vertex) -> Fragment {
 #endif
 
 #ifdef MOTION_VECTOR_PREPASS
-    out.moved = (settings.world_from_local * local - settings.previous_world_from_local * local).xyz;
+    let earlier = local - vec4(particle.velocity * settings.elapsed, 0.0);
+    out.moved = (settings.world_from_local * local - settings.previous_world_from_local * earlier).xyz;
 #endif
     out.clip = select(NOWHERE, view.clip_from_world * vec4(world, 1.0), is_drawn);
 #ifdef UNCLIPPED_DEPTH_ORTHO_EMULATION

@@ -29,7 +29,7 @@ type Drawn<'a> = (Entity, &'a Particles, &'a InheritedVisibility, Option<&'a Ren
 /// It warns once of discs, and once of the other shapes. `frames` counts for how long each has been unseen.
 pub fn warn_of_unseen(entities: Query<Drawn>, cameras: Cameras, mut frames: Local<[u32; 2]>) {
     let kinds = [
-        (true, "discs", "`SpriteRenderPlugin`", "a `Camera2d`; `spheres()` and `glow()` are for a `Camera3d`"),
+        (true, "discs", "`SpriteRenderPlugin`", "a `Camera2d`; the other shapes are for a `Camera3d`"),
         (false, "3D particles", "`PbrPlugin`", "a `Camera3d`; `discs()` are for a `Camera2d`"),
     ];
     for ((is_flat, name, plugin, camera), frames) in kinds.into_iter().zip(&mut *frames) {

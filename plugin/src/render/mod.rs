@@ -3,6 +3,12 @@
 mod accessors;
 mod fields;
 mod handles;
+#[cfg(feature = "3d")]
+mod scene_depth;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod stand_in;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod targets;
 mod window;
 
 use bevy::asset::{AssetEventSystems, uuid_handle};
@@ -13,6 +19,14 @@ use bevy::render::{Render, RenderApp, RenderStartup, RenderSystems, erased_rende
 
 pub(crate) use fields::{DrawnField, Fields};
 pub(crate) use handles::Renderer;
+#[cfg(feature = "3d")]
+pub(crate) use scene_depth::SetSceneDepth;
+#[cfg(feature = "3d")]
+pub use scene_depth::{CopySceneDepth, ReadsSceneDepth, SceneDepth};
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub(crate) use stand_in::*;
+#[cfg(any(feature = "2d", feature = "3d"))]
+pub use targets::{cleared, scratch_target};
 
 use crate::Compute;
 
@@ -40,6 +54,10 @@ pub(crate) fn add_systems(app: &mut App) {
     let placement = Shader::from_wgsl(include_str!("placement.wgsl"), "bevy_eddy/placement.wgsl");
     app.world_mut().resource_mut::<Assets<Shader>>().insert(&PLACEMENT, placement).expect("a UUID is always valid");
     app.add_systems(PostUpdate, handles::add_modules.run_if(resource_exists::<Compute>).before(AssetEventSystems));
+    #[cfg(feature = "3d")]
+    if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
+        scene_depth::add(app);
+    }
 }
 
 /// A run condition, for either world: whether Bevy has recovered on a new device since the last call.

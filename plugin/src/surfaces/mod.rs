@@ -1,4 +1,4 @@
-//! Fields as images and meshes, and images as arguments of kernels.
+//! Fields as images, meshes and volumes, and images as arguments of kernels.
 //!
 //! Bevy owns each texture and vertex buffer, as for any asset. The main world keeps the asset's size
 //! in step with its field, and in the render world a compute pass fills it when either has changed.
@@ -10,6 +10,10 @@ mod mesh;
 mod mesh_pass;
 mod pass;
 mod sampled;
+#[cfg(feature = "3d")]
+mod volume;
+#[cfg(feature = "3d")]
+mod volume_pass;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -26,6 +30,8 @@ use eddy_runtime::Share;
 pub use image::FieldImage;
 pub use mesh::FieldMesh;
 pub use sampled::SampledImage;
+#[cfg(feature = "3d")]
+pub use volume::{FieldVolume, FieldVolumeBuilder};
 
 use crate::Compute;
 
@@ -91,6 +97,10 @@ pub(crate) fn add_systems(app: &mut App) {
     let Some(render_app) = app.get_sub_app_mut(RenderApp) else { return };
     image_pass::add(render_app);
     mesh_pass::add(render_app);
+    #[cfg(feature = "3d")]
+    if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
+        volume_pass::add(app);
+    }
     let follow = (image::follow_fields, mesh::follow_fields).run_if(resource_exists::<Compute>);
     app.add_systems(
         PostUpdate,

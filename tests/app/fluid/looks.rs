@@ -6,13 +6,13 @@ use bevy::time::TimeUpdateStrategy;
 use super::*;
 use crate::stage::*;
 
-fn stage_with_fluids(backend: Backend, settings: bevy::render::settings::WgpuSettings, is_flat: bool) -> Stage {
+pub fn stage_with_fluids(backend: Backend, settings: bevy::render::settings::WgpuSettings, is_flat: bool) -> Stage {
     Stage::on(if is_flat { offscreen_2d } else { offscreen_with }, backend, settings, |app| {
         app.add_plugins(FluidPlugin::default()).insert_resource(TimeUpdateStrategy::FixedTimesteps(0));
     })
 }
 
-fn tick(stage: &mut Stage, ticks: u32) {
+pub fn tick(stage: &mut Stage, ticks: u32) {
     stage.app.insert_resource(TimeUpdateStrategy::FixedTimesteps(ticks)).update();
     stage.app.insert_resource(TimeUpdateStrategy::FixedTimesteps(0));
 }
@@ -25,7 +25,7 @@ fn area(picture: &Picture, channel: usize) -> f32 {
 
 #[test]
 fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
-    for ((backend, settings), is_flat) in renderers().flat_map(|it| [(it.clone(), true), (it, false)]) {
+    for ((backend, settings), is_flat) in main_renderers().flat_map(|it| [(it.clone(), true), (it, false)]) {
         let is_sparse = settings.features.is_empty() || backend == Backend::Cpu && is_flat;
         let mut stage = stage_with_fluids(backend, settings, is_flat);
         stage.camera(if is_flat { Shape::Disc } else { Shape::Sphere }, None);
@@ -39,12 +39,15 @@ fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
             .with_budget(6000);
         let fluid = stage.spawn((if is_sparse { fluid.sparse() } else { fluid }, Transform::from_xyz(2.0, 0.0, 0.0)));
         let before = stage.compute().memory();
-        for (x, y, color) in [(-12.0, 12.0, LinearRgba::RED), (14.0, -12.0, LinearRgba::BLUE)] {
-            stage.spawn((FluidFill::new(Sphere::new(12.0), WATER.with_color(color)), Transform::from_xyz(x, y, 0.0)));
+        for (x, y, color) in [(-12.0, 12.0, LinearRgba::rgb(0.7, 0.0, 0.0)), (14.0, -12.0, LinearRgba::BLUE)] {
+            stage.spawn((
+                FluidFill::new(Sphere::new(12.0), WATER.with_color(color).with_scattering(5.0)),
+                Transform::from_xyz(x, y, 0.0),
+            ));
         }
         tick(&mut stage, 1);
         let name = format!("{}, {}", stage.name, if is_flat { "2D" } else { "3D" });
-        for look in [FluidLook::Surface, FluidLook::Particles] {
+        for look in [FluidLook::Mesh, FluidLook::Surface, FluidLook::Particles] {
             stage.entity(fluid).insert(look);
             let picture = stage.first_picture(-12, 12);
             let (red, blue) = (at(&picture, -12, 12), at(&picture, 14, -12));
@@ -52,9 +55,9 @@ fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
             assert_eq!([at(&picture, 14, 12), at(&picture, -12, -12)], [BLACK; 2], "on {name}");
             let radii = [0, 2].map(|channel| (area(&picture, channel) / std::f32::consts::PI).sqrt());
             assert!(radii.iter().all(|it| (11.0..14.0).contains(it)), "{radii:?} as {look:?} on {name}");
-            if look == FluidLook::Surface {
+            if look != FluidLook::Particles {
                 let [lit, shaded] = if is_flat {
-                    [21, 3].map(|y| at(&picture, -12, y))
+                    [22, 1].map(|y| at(&picture, -12, y))
                 } else {
                     [(-7, 17), (-19, 5)].map(|(x, y)| at(&picture, x, y))
                 };
@@ -104,7 +107,7 @@ fn flat_fluid_has_the_same_colour_in_every_compositing_space() {
 #[test]
 fn everything_at_once_runs_alike_under_every_renderer() {
     for is_flat in [true, false] {
-        let readings = Vec::from_iter(renderers().map(|(backend, settings)| {
+        let readings = Vec::from_iter(main_renderers().map(|(backend, settings)| {
             let mut stage = stage_with_fluids(backend, settings, is_flat);
             stage.spawn(volume(is_flat, Vec3::splat(4.0), 0.5).sparse());
             let sensor = everything(stage.app.world_mut());
@@ -142,7 +145,7 @@ fn a_surface_and_a_spray_that_outgrow_their_budget_are_all_drawn() {
             let size = vec3(60.0, 30.0, 4.0);
             let fluid = Fluid::new_3d(size, 1.0).with_gravity(Vec3::ZERO).with_speed_of_sound(1.0).with_budget(budget);
             let rain = FluidEmitter::new(Cuboid::from_size(size), WATER, 1e9);
-            stage.spawn((fluid, rain, Transform::from_xyz(0.0, y, 0.0)));
+            stage.spawn((fluid, FluidLook::Mesh, rain, Transform::from_xyz(0.0, y, 0.0)));
         }
         tick(&mut stage, 1);
         let picture = (0..5).map(|_| stage.picture()).last().unwrap();

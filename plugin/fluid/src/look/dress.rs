@@ -7,16 +7,29 @@ use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
 
 use super::FluidLook;
+use super::specks::Specks;
+use super::whitewater::{self, Whitewater};
 use crate::FluidState;
+use crate::finish::Contents;
 use crate::solver::{ByMethod, Extent, Solver, either};
 
 /// What a volume's children were made for.
-#[derive(Component)]
-struct Dressed {
+#[derive(PartialEq)]
+struct Cut {
     look: FluidLook,
     extent: Extent,
-    /// The budget, the cells of a sparse grid, what its surface had grown to, and which method's particles are drawn.
-    room: (i32, Option<i32>, Room, bool),
+    budget: i32,
+    /// The cells of a 3D surface's sparse grid, and what that surface had grown to.
+    room: (Option<i32>, Room),
+    contents: Contents,
+    /// Whether each particle is drawn, and they are those of the material point method.
+    is_mixed: bool,
+}
+
+/// On a volume.
+#[derive(Component)]
+struct Dressed {
+    cut: Cut,
     children: Vec<Entity>,
 }
 
@@ -47,6 +60,8 @@ pub(crate) fn add(app: &mut App) {
     super::flat::add(app);
     #[cfg(feature = "3d")]
     super::lit::add(app);
+    whitewater::add(app);
+    app.init_resource::<Specks>();
     let first = bevy::asset::AssetEventSystems;
     let early = Paint.before(first).before(TransformSystems::Propagate).before(VisibilitySystems::VisibilityPropagate);
     app.configure_sets(PostUpdate, early.before(VisibilitySystems::CalculateBounds))
@@ -55,7 +70,7 @@ pub(crate) fn add(app: &mut App) {
             let fluid = gone.entity;
             commands.queue(move |world: &mut World| {
                 undress(world, fluid);
-                world.get_entity_mut(fluid).into_iter().for_each(|mut fluid| _ = fluid.remove::<Room>());
+                world.get_entity_mut(fluid).into_iter().for_each(|mut fluid| _ = fluid.remove::<(Room, Whitewater)>());
             });
         });
 }
@@ -65,30 +80,44 @@ fn undress(world: &mut World, fluid: Entity) {
     dressed.into_iter().flat_map(|dressed| dressed.children).for_each(|child| _ = world.try_despawn(child));
 }
 
-type Volume<'a> = (Entity, &'a FluidState, &'a FluidLook, Option<&'a Room>, Option<&'a Dressed>);
+type Volume<'a> = (EntityRef<'a>, &'a FluidState, &'a FluidLook, Option<&'a Room>, Option<&'a Dressed>);
 
 fn dress(world: &mut World, fluids: &mut QueryState<Volume>) -> Result {
     let stale = Vec::from_iter(fluids.iter(world).filter_map(|(entity, state, &look, grown, old)| {
-        let (extent, room) = either!(&state.solver, it => {
-            let is_mixed = look == FluidLook::Particles && matches!(it.run, ByMethod::Mixed(_));
-            (it.extent(), (it.budget(), it.sparse_cells(), grown.copied().unwrap_or_default(), is_mixed))
+        let is_flat = state.extent().is_flat();
+        #[cfg(feature = "3d")]
+        let look = match look {
+            FluidLook::Surface if !is_flat && entity.contains::<super::lit::Plain>() => FluidLook::Mesh,
+            look => look,
+        };
+        let cut = either!(&state.solver, it => Cut {
+            look,
+            extent: it.extent(),
+            budget: it.budget(),
+            room: (it.surface_cells().filter(|_| !is_flat), grown.copied().unwrap_or_default()),
+            contents: it.contents,
+            is_mixed: look == FluidLook::Particles && matches!(it.run, ByMethod::Mixed(_)),
         });
         // A game may despawn all of a volume's children, to be rid of its own.
         let old = old.filter(|old| old.children.iter().all(|&child| world.get_entity(child).is_ok()));
-        let fits = old.is_some_and(|old| (old.look, old.extent, old.room) == (look, extent, room));
-        (!fits).then_some((entity, Dressed { look, extent, room, children: Vec::new() }))
+        old.is_none_or(|old| old.cut != cut).then_some((entity.id(), cut))
     }));
     let mut result = Ok(());
-    for (fluid, mut dressed) in stale {
+    for (fluid, cut) in stale {
         undress(world, fluid);
-        match garments(world, fluid, dressed.look) {
-            Ok(children) => dressed.children = children,
-            Err(error) if error.downcast_ref() == Some(&Error::Lost) => {}
-            Err(error) => result = Err(format!("the `Fluid` of entity {fluid} cannot be drawn: {error}").into()),
+        if cut.look != FluidLook::Surface || !cut.contents.has_clear {
+            world.entity_mut(fluid).remove::<Whitewater>();
+        }
+        let mut children = Vec::new();
+        match garments(world, fluid, cut.look, &mut children) {
+            Err(error) if error.downcast_ref() != Some(&Error::Lost) => {
+                result = Err(format!("the `Fluid` of entity {fluid} cannot be drawn: {error}").into());
+            }
+            _ => {}
         }
         world.entity_mut(fluid).insert_if_new(Visibility::default());
-        dressed.children.iter().for_each(|&child| _ = world.entity_mut(child).insert((Garment, ChildOf(fluid))));
-        world.entity_mut(fluid).insert(dressed);
+        children.iter().for_each(|&child| _ = world.entity_mut(child).insert((Garment, ChildOf(fluid))));
+        world.entity_mut(fluid).insert(Dressed { cut, children });
     }
     result
 }
@@ -110,7 +139,7 @@ macro_rules! dots {
 }
 
 /// Spawns what draws a volume, if the app has the plugins for that.
-fn garments(world: &mut World, fluid: Entity, look: FluidLook) -> Result<Vec<Entity>> {
+fn garments(world: &mut World, fluid: Entity, look: FluidLook, children: &mut Vec<Entity>) -> Result {
     let (state, compute) = (world.get::<FluidState>(fluid).ok_or("it has no state")?, world.resource::<Compute>());
     let radius = RADIUS * state.extent().cell;
     let particles = match (look, &state.solver) {
@@ -119,15 +148,17 @@ fn garments(world: &mut World, fluid: Entity, look: FluidLook) -> Result<Vec<Ent
         #[cfg(feature = "3d")]
         (FluidLook::Particles, Solver::Space(it)) => dots!(compute, it, radius, spheres)?,
         #[cfg(feature = "2d")]
-        (FluidLook::Surface, Solver::Plane(it)) => return super::flat::spawn(world, it.extent()),
-        #[cfg(feature = "3d")]
-        (FluidLook::Surface, Solver::Space(it)) => {
-            let room = world.get::<Room>(fluid).copied().unwrap_or_default();
-            return super::lit::spawn(world, super::skin::Skin::new(compute, it, room)?, it.extent());
+        (FluidLook::Surface | FluidLook::Mesh, Solver::Plane(_)) => {
+            return super::flat::spawn(world, fluid, look, children);
         }
-        _ => return Ok(Vec::new()),
+        #[cfg(feature = "3d")]
+        (FluidLook::Surface | FluidLook::Mesh, Solver::Space(_)) => {
+            return super::lit::spawn(world, fluid, look, children);
+        }
+        _ => return Ok(()),
     };
-    Ok(vec![world.spawn(particles).id()])
+    children.push(world.spawn(particles).id());
+    Ok(())
 }
 
 fn follow_layers(

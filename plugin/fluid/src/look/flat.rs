@@ -1,31 +1,43 @@
-//! The surface of a flat volume: a rectangle whose shader reads a [`Picture`].
+//! The surface of a flat volume: a rectangle whose shader reads what `flat_pass.rs` has added up from its particles.
 
 use bevy::asset::{load_internal_asset, uuid_handle};
 use bevy::camera::visibility::RenderLayers;
-use bevy::image::ImageSampler;
+use bevy::mesh::MeshVertexBufferLayoutRef;
 use bevy::prelude::*;
-use bevy::render::render_resource::AsBindGroup;
+use bevy::render::batching::NoAutomaticBatching;
+use bevy::render::render_resource::{AsBindGroup, RenderPipelineDescriptor, SpecializedMeshPipelineError};
 use bevy::shader::ShaderRef;
-use bevy::sprite_render::{AlphaMode2d, Material2d, Material2dPlugin, Mesh2dRenderPlugin};
+use bevy::sprite_render::{AlphaMode2d, Material2d, Material2dKey, Material2dPlugin, Mesh2dRenderPlugin};
 use bevy_eddy::prelude::*;
 
 use super::dress::{Paint, is_stale};
-use super::picture::{self, Picture, Texel};
-use crate::FluidState;
-use crate::solver::{Extent, Method, Solver, by_method};
+use super::flat_pass::{self, Pool};
+use super::passes::Counts;
+use crate::solver::plane::SHARE;
+use crate::solver::{Carrier, Extent, Medium, Method, Solver, by_method};
+use crate::{FluidLook, FluidState};
 
 const SHADER: Handle<Shader> = uuid_handle!("5c1f0f0e-8a57-4a3b-b7c4-2f6de1a9c803");
 /// A game may spawn its cameras a little after its scene.
 const FRAMES_TO_WARN: u32 = 10;
 
-#[derive(Asset, TypePath, AsBindGroup, Clone)]
-struct FlatFluid {
-    #[texture(0)]
-    #[sampler(1)]
-    color: Handle<Image>,
-    #[texture(2)]
-    form: Handle<Image>,
+/// A particle, as flat_sums.wgsl reads it.
+#[derive(Element, Clone, Copy)]
+struct Dot {
+    position: Vec2,
+    /// The area that it stands for, in cells.
+    cover: f32,
+    foam: f32,
+    color: Vec4,
+    /// The roughness and the glow.
+    shine: Vec2,
 }
+
+#[derive(Component)]
+struct Dots(List<Dot>);
+
+#[derive(Asset, TypePath, AsBindGroup, Clone)]
+struct FlatFluid {}
 
 impl Material2d for FlatFluid {
     fn fragment_shader() -> ShaderRef {
@@ -35,6 +47,15 @@ impl Material2d for FlatFluid {
     fn alpha_mode(&self) -> AlphaMode2d {
         AlphaMode2d::Blend
     }
+
+    fn specialize(
+        descriptor: &mut RenderPipelineDescriptor,
+        _: &MeshVertexBufferLayoutRef,
+        _: Material2dKey<Self>,
+    ) -> Result<(), SpecializedMeshPipelineError> {
+        descriptor.layout.push(flat_pass::shading_layout());
+        Ok(())
+    }
 }
 
 pub(super) fn add(app: &mut App) {
@@ -42,39 +63,65 @@ pub(super) fn add(app: &mut App) {
         load_internal_asset!(app, SHADER, "flat.wgsl", Shader::from_wgsl);
         app.add_plugins(Material2dPlugin::<FlatFluid>::default()).add_systems(PostUpdate, paint.in_set(Paint));
         app.add_systems(Last, warn_of_unseen);
+        flat_pass::add(app);
     }
 }
 
-pub(super) fn spawn(world: &mut World, extent: Extent) -> Result<Vec<Entity>> {
-    if !world.contains_resource::<Assets<FlatFluid>>() {
-        return Ok(Vec::new());
-    }
-    let picture = Picture::new(world.resource::<Compute>(), extent)?;
-    let mut image = |member: fn(&Texel) -> &Vec4| {
-        world.resource_scope(|world, mut images: Mut<Assets<Image>>| {
-            let image = FieldImage::of_member(world.resource(), &picture.texels, member);
-            image.sampler(ImageSampler::linear()).add_to(&mut images)
-        })
+/// Adds each entity to `children` as it is spawned.
+pub(super) fn spawn(world: &mut World, fluid: Entity, look: FluidLook, children: &mut Vec<Entity>) -> Result {
+    let Some(Solver::Plane(simulation)) = world.get::<FluidState>(fluid).map(|state| &state.solver) else {
+        return Ok(());
     };
-    let material = FlatFluid { color: image(|texel| &texel.color)?, form: image(|texel| &texel.form)? };
+    if !world.contains_resource::<Assets<FlatFluid>>() {
+        return Ok(());
+    }
+    let (compute, extent, has_clear) =
+        (world.resource::<Compute>(), simulation.extent(), simulation.contents.has_clear);
+    let (dots, counts) = (List::with_capacity(compute, simulation.budget())?, Counts::new(compute, 1)?);
+    let pool = Pool { dots: compute.shader_buffer::<()>(&dots)?, counts: counts.share(compute)?, cell: extent.cell };
     let mesh = Mesh2d(world.add_asset(Rectangle { half_size: extent.half.xy() }));
-    let material = MeshMaterial2d::<FlatFluid>(world.add_asset(material));
-    Ok(vec![world.spawn((picture, mesh, material)).id()])
+    let material = MeshMaterial2d::<FlatFluid>(world.add_asset(FlatFluid {}));
+    children.push(world.spawn((Dots(dots), counts, pool, mesh, material, NoAutomaticBatching)).id());
+    if look == FluidLook::Surface && has_clear {
+        children.push(super::whitewater::spawn(world, fluid)?);
+    }
+    Ok(())
 }
 
-fn paint(mut pictures: Query<(&mut Picture, &ChildOf)>, states: Query<Ref<FluidState>>) {
-    for (mut picture, parent) in &mut pictures {
-        if let Some(state) = states.get(parent.parent()).ok().filter(|state| is_stale(state, &picture))
+fn paint(mut pools: Query<(&mut Dots, &mut Counts, &ChildOf)>, states: Query<Ref<FluidState>>) {
+    for (mut dots, mut counts, parent) in &mut pools {
+        if let Some(state) = states.get(parent.parent()).ok().filter(|state| is_stale(state, &dots))
             && let Solver::Plane(simulation) = &state.solver
         {
-            by_method!(&simulation.run, run => picture::paint(&mut picture, &run.store.particles, run.method.grid(), run.store.extent));
+            by_method!(&simulation.run, run => list(&mut dots.0, &run.store.particles, run.method.grid(), run.store.extent));
+            counts.set(0, &dots.0, 6);
         }
+    }
+}
+
+#[kernel(lazy)]
+fn list<P: Carrier, G: Medium>(dots: &mut List<Dot>, particles: &List<P>, medium: &G, extent: Extent) {
+    dots.clear();
+    for i in par(&particles) {
+        let p = &particles[i].parcel();
+        // A particle with few around it counts for more, which keeps drops in sight and the surface even.
+        // Beside a wall it counts for more too, so that the fluid reaches to that.
+        let room = medium.room(p.position, extent).clamp(0.6, 1.0);
+        let (cover, foam) =
+            (SHARE / (p.crowd.max(0.2) * room * room), p.foam(extent) * f32::from(p.matter.is_clear(extent.cell)));
+        dots.push(Dot {
+            position: p.position.xy(),
+            cover,
+            foam,
+            color: p.matter.color,
+            shine: p.matter.finish.shine(),
+        });
     }
 }
 
 /// Warns once of a surface that has only 3D cameras on its layers.
 fn warn_of_unseen(
-    pictures: Query<(&ChildOf, &InheritedVisibility, Option<&RenderLayers>), With<Picture>>,
+    pools: Query<(&ChildOf, &InheritedVisibility, Option<&RenderLayers>), With<Dots>>,
     flat: Query<Option<&RenderLayers>, With<Camera2d>>,
     solid: Query<Option<&RenderLayers>, With<Camera3d>>,
     mut frames: Local<u32>,
@@ -82,7 +129,7 @@ fn warn_of_unseen(
     if *frames == FRAMES_TO_WARN {
         return;
     }
-    let unseen = pictures.iter().find(|(_, visibility, layers)| {
+    let unseen = pools.iter().find(|(_, visibility, layers)| {
         let faces = |camera: Option<&RenderLayers>| camera.unwrap_or_default().intersects(layers.unwrap_or_default());
         visibility.get() && solid.iter().any(faces) && !flat.iter().any(faces)
     });

@@ -1,49 +1,107 @@
-//! The surface of a 3D volume: ordinary meshes that show a [`Skin`], and spheres for its spray.
+//! The surface of a 3D volume. What is opaque is an ordinary mesh, so what is clear can be drawn over it.
 
+use bevy::asset::{load_internal_asset, uuid_handle};
+use bevy::camera::primitives::Aabb;
 use bevy::math::bounding::Aabb3d;
 use bevy::prelude::*;
+use bevy::render::erased_render_asset::ErasedRenderAssetPlugin;
+use bevy::render::render_resource::AsBindGroup;
+use bevy::shader::ShaderRef;
 use bevy_eddy::prelude::*;
 
-use super::dress::{Garment, Paint, is_stale};
-use super::skin::Skin;
-use crate::FluidState;
-use crate::solver::{Extent, Solver};
+use super::clear::{self, Liquid};
+use super::dress::{Garment, Paint, Room, is_stale};
+use super::passes::Counts;
+use super::skin::{Layer, Skin};
+use super::specks::Specks;
+use crate::solver::Solver;
+use crate::{FluidLook, FluidState};
 
-type Material = MeshMaterial3d<StandardMaterial>;
+pub(super) type Plain = MeshMaterial3d<StandardMaterial>;
 
+const SHADER: Handle<Shader> = uuid_handle!("2b7f4c91-e3a6-4d58-b0c2-6f19d8a7e534");
 const ROUGHNESS: f32 = 0.16;
 
-/// The material of a volume whose entity has none.
+/// The material of an opaque layer. It takes from the mesh the colour, and in the place of texture coordinates the roughness and the glow.
+#[derive(Asset, TypePath, AsBindGroup, Clone)]
+struct Coated {
+    /// The size of a cell, in the first component.
+    #[uniform(0)]
+    cell: Vec4,
+}
+
+impl Material for Coated {
+    fn fragment_shader() -> ShaderRef {
+        SHADER.into()
+    }
+}
+
+/// The material of a [`FluidLook::Mesh`] whose entity has none.
 #[derive(Resource)]
-struct Glossy(Material);
+struct Glossy(Plain);
 
 pub(super) fn add(app: &mut App) {
     if app.world().contains_resource::<Assets<StandardMaterial>>() {
+        load_internal_asset!(app, SHADER, "opaque.wgsl", Shader::from_wgsl);
+        app.add_plugins(MaterialPlugin::<Coated>::default());
+        // Bevy does not finish a plugin that is added while another finishes.
+        ErasedRenderAssetPlugin::<MeshMaterial3d<Coated>>::default().finish(app);
+        clear::add(app);
         let material = app.world_mut().add_asset(StandardMaterial { perceptual_roughness: ROUGHNESS, ..default() });
         app.insert_resource(Glossy(material.into())).add_systems(PostUpdate, (follow_material, wrap).in_set(Paint));
     }
 }
 
-pub(super) fn spawn(world: &mut World, skin: Skin, extent: Extent) -> Result<Vec<Entity>> {
-    let Some(material) = world.get_resource::<Glossy>().map(|it| it.0.clone()) else { return Ok(Vec::new()) };
-    let meshes = world.resource_scope(|world, mut meshes: Mut<Assets<Mesh>>| {
-        Result::<Vec<_>>::from_iter(skin.pages.iter().map(|triangles| {
-            let mesh = FieldMesh::of_triangles(world.resource(), triangles, |it| &it.position);
-            let mesh = mesh.normal_from(|it| &it.normal).color_from(|it| &it.color);
-            mesh.bounds(Aabb3d::new(Vec3::ZERO, extent.half)).add_to(&mut meshes)
-        }))
-    })?;
-    let spray = Particles::of(world.resource(), &skin.spray, |it| &it.position).radius_from(|it| &it.radius);
-    let spray = spray.color_from(|it| &it.color).roughness(ROUGHNESS).spheres()?;
-    let mut children =
-        Vec::from_iter(meshes.into_iter().map(|mesh| world.spawn((Mesh3d(mesh), material.clone())).id()));
-    children.push(world.spawn((skin, spray)).id());
-    Ok(children)
+/// Adds each entity to `children` as it is spawned.
+pub(super) fn spawn(world: &mut World, fluid: Entity, look: FluidLook, children: &mut Vec<Entity>) -> Result {
+    let Some(Solver::Space(simulation)) = world.get::<FluidState>(fluid).map(|state| &state.solver) else {
+        return Ok(());
+    };
+    let Some(glossy) = world.get_resource::<Glossy>().map(|it| it.0.clone()) else { return Ok(()) };
+    let (contents, extent, room) =
+        (simulation.contents, simulation.extent(), world.get::<Room>(fluid).copied().unwrap_or_default());
+    let layers = match look {
+        FluidLook::Mesh => [Some(Layer::All), None],
+        _ => [contents.has_clear.then_some(Layer::Clear), contents.has_opaque.then_some(Layer::Opaque)],
+    };
+    let skin = |layer| Ok((layer, Skin::new(world.resource::<Compute>(), simulation, layer, room)?));
+    let (skins, half) =
+        (Result::<Vec<_>>::from_iter(layers.into_iter().flatten().map(skin))?, extent.half + extent.cell);
+    for (layer, skin) in skins {
+        let compute = world.resource::<Compute>();
+        if layer == Layer::Clear {
+            let counts = Counts::new(compute, skin.pages.len() + 2)?;
+            let liquid = Liquid::new(compute, &skin, &counts, extent)?;
+            children.push(world.spawn((skin, counts, liquid, Aabb::from_min_max(-half, half))).id());
+            children.push(super::whitewater::spawn(world, fluid)?);
+            continue;
+        }
+        let bounds = Aabb3d::new(Vec3::ZERO, half);
+        let spray = Particles::of(compute, &skin.spray, |it| &it.position).radius_from(|it| &it.radius).bounds(bounds);
+        let spray = spray.color_from(|it| &it.coat.color).roughness(ROUGHNESS).spheres()?;
+        if let Some(dust) = &skin.dust {
+            let dust = world.resource::<Specks>().draw(compute, dust, |it| it).bounds(bounds);
+            children.push(world.spawn(dust.lit().unsorted().depth_fade(0.0).billboards()?).id());
+        }
+        let coated = MeshMaterial3d::<Coated>(world.add_asset(Coated { cell: Vec4::splat(extent.cell) }));
+        for triangles in &skin.pages {
+            let mesh = world.resource_scope(|world, mut meshes: Mut<Assets<Mesh>>| {
+                let mesh = FieldMesh::of_triangles(world.resource(), triangles, |it| &it.position).bounds(bounds);
+                let mesh = mesh.normal_from(|it| &it.normal).color_from(|it| &it.coat.color);
+                if layer == Layer::All { mesh } else { mesh.uv_from(|it| &it.coat.shine) }.add_to(&mut meshes)
+            })?;
+            let mut page = world.spawn(Mesh3d(mesh));
+            children
+                .push(if layer == Layer::All { page.insert(glossy.clone()) } else { page.insert(coated.clone()) }.id());
+        }
+        children.push(world.spawn((skin, spray)).id());
+    }
+    Ok(())
 }
 
 fn follow_material(
-    mut pages: Query<(&mut Material, &ChildOf), With<Garment>>,
-    fluids: Query<&Material, Without<Garment>>,
+    mut pages: Query<(&mut Plain, &ChildOf), With<Garment>>,
+    fluids: Query<&Plain, Without<Garment>>,
     glossy: Res<Glossy>,
 ) {
     for (mut material, parent) in &mut pages {
@@ -51,14 +109,22 @@ fn follow_material(
     }
 }
 
-fn wrap(mut commands: Commands, mut skins: Query<(&mut Skin, &ChildOf)>, fluids: Query<Ref<FluidState>>) {
-    for (mut skin, parent) in &mut skins {
+fn wrap(
+    mut commands: Commands,
+    mut skins: Query<(&mut Skin, Option<&mut Counts>, &ChildOf)>,
+    fluids: Query<Ref<FluidState>>,
+) {
+    for (mut skin, counts, parent) in &mut skins {
         let Ok(state) = fluids.get(parent.parent()) else { continue };
         if let (Solver::Space(simulation), true) = (&state.solver, is_stale(&state, &skin)) {
             skin.wrap(simulation);
+            counts.into_iter().for_each(|mut counts| clear::count(&mut counts, &skin));
         }
         if let Some(room) = skin.outgrown() {
-            commands.entity(parent.parent()).try_insert(room);
+            let grow = move |mut old: Mut<Room>| {
+                *old = Room { triangles: old.triangles.max(room.triangles), droplets: old.droplets.max(room.droplets) }
+            };
+            commands.entity(parent.parent()).entry::<Room>().and_modify(grow).or_try_insert(room);
         }
     }
 }

@@ -1,17 +1,25 @@
 //! Drawing a volume.
 
 #[cfg(feature = "3d")]
+mod clear;
+#[cfg(feature = "3d")]
 mod cubes;
 #[cfg(any(feature = "2d", feature = "3d"))]
 mod dress;
 #[cfg(feature = "2d")]
 mod flat;
+#[cfg(feature = "2d")]
+mod flat_pass;
 #[cfg(feature = "3d")]
 mod lit;
-#[cfg(feature = "2d")]
-mod picture;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod passes;
 #[cfg(feature = "3d")]
 mod skin;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod specks;
+#[cfg(any(feature = "2d", feature = "3d"))]
+mod whitewater;
 
 use bevy::prelude::*;
 #[cfg(any(feature = "2d", feature = "3d"))]
@@ -21,12 +29,14 @@ pub(crate) use dress::add;
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FluidLook {
-    /// In 2D a smooth, shaded area, which sorts among sprites by the entity's z. In 3D a lit mesh, and drops of spray.
+    /// Each material as it looks, with refraction and whitewater. In 2D it sorts among sprites by the entity's z.
     ///
-    /// The mesh has its materials' colours at its vertices. A `MeshMaterial3d<StandardMaterial>` on the entity
-    /// replaces its own, which is glossy and opaque.
+    /// A 3D volume whose entity has a `MeshMaterial3d<StandardMaterial>` is drawn as [`Self::Mesh`].
     #[default]
     Surface,
+    /// In 3D one mesh for all materials, with their colours at its vertices, and spheres for spray. It has the
+    /// `MeshMaterial3d<StandardMaterial>` of the entity, or else is glossy and opaque. In 2D it is the surface with no whitewater.
+    Mesh,
     /// Each particle, as a disc or a sphere.
     Particles,
     /// Not at all.

@@ -75,6 +75,12 @@ impl<P: Element> Store<P> {
         Ok(Self { particles: List::with_layout(device, budget, &Layout::new().blocked(16))?, extent, budget, history })
     }
 
+    /// It fails unless the snapshot has particles of this type.
+    pub fn load(device: &Device, snapshot: &Snapshot) -> Result<Self, Error> {
+        let mut store = Self::new(device, Extent { half: Vec3::ZERO, cell: 1.0 }, 1, default())?;
+        snapshot.restore(&mut store).map(|()| store)
+    }
+
     /// Its particles, as they are to a grid that has not seen them.
     pub fn arrival(&self) -> Arrival {
         let side = (self.history.cells as f32).powf(if self.extent.is_flat() { 0.5 } else { 1.0 / 3.0 });

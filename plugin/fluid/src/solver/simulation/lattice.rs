@@ -32,7 +32,7 @@ pub(super) fn room_for(cells: i32, budget: i32, extent: Extent) -> i32 {
 
 /// How much of the weight of a node at this place lies inside the volume.
 #[func]
-pub(super) fn between_walls(node: Vector, extent: Extent) -> f32 {
+pub(crate) fn between_walls(node: Vector, extent: Extent) -> f32 {
     let from_first = node - MARGIN as f32;
     let (distances, mut open) = (from_first.min(lower(extent.cells().as_vec3()) - from_first), 1.0);
     for axis in 0..AXES {

@@ -14,10 +14,11 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 use bevy_eddy::{Error, Readback};
 use flip::Flip;
-pub(crate) use lattice::{Stencil, grid_of, on_grid, position_of};
+pub(crate) use lattice::{Stencil, between_walls, grid_of, on_grid, position_of};
 use mpm::Mpm;
 
 use super::{AXES, BLOCK, Cell, Grid, Matrix, TILE, TILE_BITS, Vector, lift, lower, to_cell, to_vector};
+use crate::finish::{Contents, Finish};
 use crate::material::{FluidKind, Matter};
 use crate::solver::forecast::{Combine, Forecast};
 use crate::solver::method::{Arrival, Carrier, Demand, Medium, Method, Parcel, Reading, Store};
@@ -32,6 +33,10 @@ use crate::state::FluidParticle;
 pub(crate) const SHARE: f32 = 1.0 / PER_CELL.pow(AXES as u32) as f32;
 /// The attachment of a snapshot that has what [`History`] lacks of the [`Needs`].
 const TENSION: &str = "tension";
+/// The one that has the [`Contents`].
+const CONTENTS: &str = "contents";
+/// In a volume of more nodes, the grid of a surface is sparse.
+const MOST_DENSE_SURFACE: i32 = 1 << 19;
 
 pub(crate) struct Run<M: Method> {
     pub store: Store<M::Particle>,
@@ -42,6 +47,9 @@ pub(crate) struct Run<M: Method> {
 
 pub(crate) struct Simulation {
     pub run: ByMethod<Run<Flip>, Run<Mpm>>,
+    pub contents: Contents,
+    /// How often it has been cleared, or replaced by another fluid.
+    generation: u32,
     is_sparse: bool,
     needs: Forecast<Needs>,
     census: Global<Needs>,
@@ -64,13 +72,6 @@ impl<M: Method> Run<M> {
     fn successor<N: Method>(&self, is_sparse: bool) -> Result<Run<N>, Error> {
         let Store { extent, budget, history, .. } = self.store;
         Run::new(Store::new(self.store.particles.field().device(), extent, budget, history)?, is_sparse)
-    }
-
-    /// One with the particles of a snapshot, which fails unless those are this method's.
-    fn load(device: &Device, snapshot: &Snapshot, is_sparse: bool) -> Result<Self, Error> {
-        let mut store = Store::new(device, Extent { half: Vec3::ZERO, cell: 1.0 }, 1, default())?;
-        snapshot.restore(&mut store)?;
-        Self::new(store, is_sparse)
     }
 
     /// Takes a snapshot of the same volume into the same memory, which a rollback and what draws it both gain from.
@@ -115,7 +116,7 @@ impl Simulation {
     pub fn new(device: &Device, extent: Extent, budget: i32, is_sparse: bool) -> Result<Self, Error> {
         let run = ByMethod::Liquid(Run::new(Store::new(device, extent, budget, default())?, is_sparse)?);
         let (census, starts) = (Global::new(device, default())?, Field::zeros(device, 0)?);
-        Ok(Self { run, is_sparse, needs: default(), census, starts })
+        Ok(Self { run, contents: default(), generation: 0, is_sparse, needs: default(), census, starts })
     }
 
     pub fn extent(&self) -> Extent {
@@ -131,22 +132,39 @@ impl Simulation {
         self.needs.now()
     }
 
-    /// The cells that a lattice needs room for, if the volume is sparse.
+    /// The cells that the lattice of its surface needs room for, if that is to be sparse.
     #[allow(dead_code, reason = "only surfaces use it")]
-    pub fn sparse_cells(&self) -> Option<i32> {
-        self.is_sparse.then(|| by_method!(&self.run, run => room_for(&run.store)))
+    pub fn surface_cells(&self) -> Option<i32> {
+        let is_large = lattice::blocks_in(self.extent()) > MOST_DENSE_SURFACE / lattice::BLOCK_CELLS;
+        (self.is_sparse || is_large).then(|| by_method!(&self.run, run => room_for(&run.store)))
+    }
+
+    /// Its count of ticks, and its generation.
+    #[allow(dead_code, reason = "only whitewater uses it")]
+    pub fn progress(&self) -> (u32, u32) {
+        (by_method!(&self.run, run => run.store.history.ticks), self.generation)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
-        Ok(by_method!(&self.run, run => Snapshot::take(&run.store))?.attach(TENSION, &[self.needs().tension]))
+        Ok(by_method!(&self.run, run => Snapshot::take(&run.store))?
+            .attach(TENSION, &[self.needs().tension])
+            .attach(CONTENTS, &[self.contents]))
     }
 
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         if !by_method!(&mut self.run, run => run.roll_back(snapshot))? {
             let (device, is_sparse) = (self.starts.device(), self.is_sparse);
-            let mixed = |_| Run::load(device, snapshot, is_sparse).map(ByMethod::Mixed);
-            self.run = Run::load(device, snapshot, is_sparse).map(ByMethod::Liquid).or_else(mixed)?;
+            self.run = match Store::load(device, snapshot) {
+                Ok(store) => ByMethod::Liquid(Run::new(store, is_sparse)?),
+                Err(_) => {
+                    let store =
+                        Store::load(device, snapshot).or_else(|_| mpm::first_release::load(device, snapshot))?;
+                    ByMethod::Mixed(Run::new(store, is_sparse)?)
+                }
+            };
+            self.generation += 1;
         }
+        self.contents = snapshot.attached(CONTENTS).unwrap_or_default().pop().unwrap_or(Contents::UNKNOWN);
         let History { wave_speed, viscosity, .. } = by_method!(&self.run, run => run.store.history);
         // A save of the first release has no surface tension.
         let tension = snapshot.attached(TENSION).unwrap_or_default().pop().unwrap_or(0.0);
@@ -188,6 +206,8 @@ impl Simulation {
         let demand = Demand { arrivals, is_start, needs, substeps, has_colliders, has_bodies, dispatches };
         by_method!(&mut self.run, run => run.method.make_room(&run.store, &demand).map(|()| run.is_start = false))?;
         self.needs.expect(added);
+        self.contents =
+            sources.iter().fold(self.contents, |contents, (source, _)| contents.with(&source.matter, extent.cell));
         Ok(())
     }
 
@@ -213,7 +233,7 @@ impl Simulation {
     pub fn clear(&mut self) {
         by_method!(&mut self.run, run => sources::clear(&mut run.store.particles));
         by_method!(&mut self.run, run => run.store.history.cells = 0);
-        self.needs = default();
+        (self.needs, self.contents, self.generation) = (default(), default(), self.generation + 1);
         self.note_needs();
     }
 

@@ -42,6 +42,7 @@ pub(crate) struct Particle {
     /// The surface tension over the density.
     tension: f32,
     pub color: Vec4,
+    finish: Finish,
 }
 
 #[func]
@@ -49,13 +50,13 @@ impl Carrier for Particle {
     fn new(parcel: Parcel) -> Self {
         let (position, velocity, Parcel { crowd, matter, .. }) =
             (lower(parcel.position), lower(parcel.velocity), parcel);
-        let Matter { density, viscosity, color, .. } = matter;
-        Self { position, velocity, pressure: 0.0, crowd, density, viscosity, tension: matter.tension(), color }
+        let Matter { density, viscosity, color, finish, .. } = matter;
+        Self { position, velocity, pressure: 0.0, crowd, density, viscosity, tension: matter.tension(), color, finish }
     }
 
     fn parcel(&self) -> Parcel {
-        let Self { position, velocity, crowd, density, viscosity, tension, color, .. } = *self;
-        let matter = Matter::liquid(density, viscosity, tension, color);
+        let Self { position, velocity, crowd, density, viscosity, tension, color, finish, .. } = *self;
+        let matter = Matter::liquid(density, viscosity, tension, color, finish);
         Parcel { position: lift(position), velocity: lift(velocity), crowd, matter }
     }
 

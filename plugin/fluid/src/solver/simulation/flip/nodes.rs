@@ -161,6 +161,6 @@ impl Medium for Fields {
                 (room, weights) = (room + weight * self.nodes[slot].room, weights + weight);
             });
         }
-        room / weights * lattice::between_walls(on_grid(lower(position), extent), extent)
+        room / weights * between_walls(on_grid(lower(position), extent), extent)
     }
 }

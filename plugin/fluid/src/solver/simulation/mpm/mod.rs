@@ -3,11 +3,12 @@
 //! Particles carry the fluid. In each substep they hand their momentum and their stress to a grid, where
 //! forces and colliders act, and then take the velocity back.
 
+pub(super) mod first_release;
 mod nodes;
 mod stress;
 mod transfer;
 
-use super::lattice::{BLOCK_CELLS, between_walls, open_share, room_for};
+use super::lattice::{BLOCK_CELLS, open_share, room_for};
 use super::*;
 
 #[derive(Element, Clone, Copy)]

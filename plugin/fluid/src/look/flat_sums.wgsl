@@ -1,0 +1,84 @@
+// Adds up a flat volume's particles on the two grids of flat_pass.rs.
+
+#import bevy_eddy_fluid::flat::Settings
+
+@group(0) @binding(0) var<uniform> settings: Settings;
+// Those of each `Dot` in flat.rs.
+@group(0) @binding(1) var<storage, read> words: array<f32>;
+
+const PI = 3.14159265;
+// In cells: the radius over which a particle is spread, and the length and half the width of its shade.
+const RADIUS = 2.1;
+const SHADE = vec2(44.0, 6.0);
+
+struct Corner {
+    @builtin(position) clip: vec4<f32>,
+    @location(0) offset: vec2<f32>,
+    @location(1) @interpolate(flat) color: vec4<f32>,
+    @location(2) @interpolate(flat) form: vec4<f32>,
+}
+
+fn four_at(word: u32) -> vec4<f32> {
+    return vec4(words[word], words[word + 1u], words[word + 2u], words[word + 3u]);
+}
+
+fn offset_of(vertex: u32) -> vec2<f32> {
+    return vec2<f32>((vec2(0x32u, 0x2cu) >> vec2(vertex % 6u)) & vec2(1u)) * 2.0 - 1.0;
+}
+
+// `cells` is a way from the particle at `position`.
+fn clip_of(position: vec2<f32>, cells: vec2<f32>, grid: vec4<f32>) -> vec4<f32> {
+    let pixel = settings.pixel_from_local * vec4(position + cells * settings.local_cell, 0.0, 1.0);
+    return vec4(((pixel.xy / pixel.w / grid.z + grid.w) / grid.xy * 2.0 - 1.0) * vec2(1.0, -1.0), 0.5, 1.0);
+}
+
+// From far away very many particles fall on a texel, and 16 bits cannot add up so many. Then some stand in for the others.
+// This is how many a particle stands for, or else zero.
+fn stand_in(particle: u32, area: f32) -> f32 {
+    let count = max(area / 80.0, 1.0);
+    return select(0.0, count, f32((particle * 2654435761u) >> 8u) / 16777216.0 * count < 1.0);
+}
+
+@vertex
+fn spread(@builtin(vertex_index) vertex: u32) -> Corner {
+    let first = 10u * (vertex / 6u);
+    let dot = four_at(first);
+    let roughness = words[first + 8u];
+    // Grains are spread less, and keep their own shades. So is spray, which would otherwise be too thin to show.
+    let fineness = max(0.7 * smoothstep(0.75, 0.9, roughness), smoothstep(0.6, 1.25, dot.z));
+    let radius = max(RADIUS * (1.0 - 0.5 * fineness), 1.6 * settings.grids[0].z / settings.cell);
+    let count = stand_in(vertex / 6u, radius * radius);
+    let weight = count * dot.z * 4.0 / (PI * radius * radius);
+    let clip = clip_of(dot.xy, offset_of(vertex) * radius * sign(count), settings.grids[0]);
+    return Corner(clip, offset_of(vertex), weight * four_at(first + 4u), weight * vec4(1.0, dot.w, roughness, words[first + 9u]));
+}
+
+struct Sums {
+    @location(0) color: vec4<f32>,
+    // The cover, which is 1 in the body of the fluid. All else is multiplied by it: the foam, the roughness and the glow.
+    @location(1) form: vec4<f32>,
+}
+
+@fragment
+fn add_fluid(in: Corner) -> Sums {
+    let fall = saturate(1.0 - dot(in.offset, in.offset));
+    return Sums(in.color * (fall * fall * fall), in.form * (fall * fall * fall));
+}
+
+// Each particle shades what is below it. Under deep fluid the shades add up to 1.
+@vertex
+fn hang(@builtin(vertex_index) vertex: u32) -> Corner {
+    let dot = four_at(10u * (vertex / 6u));
+    let size = max(SHADE, vec2(4.0, 2.0) * settings.grids[1].z / settings.cell);
+    let count = stand_in(vertex / 6u, 0.25 * size.x * size.y);
+    let offset = offset_of(vertex);
+    let cells = settings.down * size.x * (0.5 + 0.5 * offset.x) + vec2(settings.down.y, -settings.down.x) * size.y * offset.y;
+    let weight = count * 0.25 * 3.0 / (size.x * size.y);
+    return Corner(clip_of(dot.xy, cells * sign(count), settings.grids[1]), offset, vec4(0.0), vec4(weight));
+}
+
+@fragment
+fn add_shade(in: Corner) -> @location(0) vec4<f32> {
+    let along = 0.5 + 0.5 * in.offset.x;
+    return in.form * (1.0 - abs(in.offset.y)) * min(along * 6.0, (1.0 - along) * 1.2) * 0.667;
+}

@@ -1,0 +1,139 @@
+//! What the render passes of flat and of clear liquid have in common.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use bevy::render::render_asset::RenderAssets;
+use bevy::render::render_resource::encase::internal::WriteInto;
+use bevy::render::render_resource::*;
+use bevy::render::renderer::{RenderContext, RenderDevice};
+use bevy::render::storage::{GpuShaderBuffer, ShaderBuffer};
+use bevy::render::texture::{CachedTexture, TextureCache};
+use bevy_eddy::__passes::scratch_target;
+use bevy_eddy::Error;
+use bevy_eddy::prelude::*;
+
+/// That of the textures in which particles or faces add up.
+pub(super) const SUMS: TextureFormat = TextureFormat::Rgba16Float;
+const ARGUMENT_BYTES: u64 = size_of::<DrawIndirectArgs>() as u64;
+
+/// The arguments of some indirect draws, so that no list's length comes to the host.
+#[derive(Component)]
+pub(super) struct Counts(Field<UVec4>);
+
+impl Counts {
+    pub fn new(device: &Device, draws: usize) -> Result<Self, Error> {
+        Field::zeros(device, draws as i32).map(Self)
+    }
+
+    pub fn share(&self, compute: &Compute) -> Result<Handle<ShaderBuffer>> {
+        compute.shader_buffer::<()>(&self.0)
+    }
+
+    /// Makes a draw have so many vertices for each element of a list.
+    pub fn set<T: Element>(&mut self, draw: usize, list: &List<T>, vertices: u32) {
+        count(&mut self.0, draw as i32, list, vertices);
+    }
+}
+
+#[kernel(lazy)]
+fn count<T: Element>(arguments: &mut Field<UVec4>, draw: i32, list: &List<T>, vertices: u32) {
+    arguments[draw] = uvec4(list.len() as u32 * vertices, 1, 0, 0);
+}
+
+/// [`Counts`] in a frame.
+pub(super) struct Arguments {
+    source: Buffer,
+    pub buffer: Buffer,
+}
+
+impl Arguments {
+    /// Brings them up to date. A field's own buffer cannot hold the arguments of a draw.
+    pub fn copy(&self, context: &mut RenderContext) {
+        context.command_encoder().copy_buffer_to_buffer(&self.source, 0, &self.buffer, 0, self.buffer.size());
+    }
+
+    pub fn offset(draw: usize) -> u64 {
+        draw as u64 * ARGUMENT_BYTES
+    }
+}
+
+/// Makes what a frame's passes need. None of it is kept, so none can go stale.
+#[derive(SystemParam)]
+pub(super) struct Supplies<'w> {
+    pub device: Res<'w, RenderDevice>,
+    pub cache: Res<'w, PipelineCache>,
+    textures: ResMut<'w, TextureCache>,
+    buffers: Res<'w, RenderAssets<GpuShaderBuffer>>,
+}
+
+impl Supplies<'_> {
+    pub fn target(&mut self, size: UVec2, format: TextureFormat) -> CachedTexture {
+        let size = Extent3d { width: size.x.max(1), height: size.y.max(1), depth_or_array_layers: 1 };
+        self.textures.get(&self.device, scratch_target("eddy fluid", size, format))
+    }
+
+    /// Textures that a shader binds as one, since a GPU may allow it only 16. The first view has all, and the others one each.
+    pub fn layers<const N: usize>(&mut self, size: UVec2) -> (TextureView, [TextureView; N]) {
+        let size = Extent3d { width: size.x.max(1), height: size.y.max(1), depth_or_array_layers: N as u32 };
+        let all = self.textures.get(&self.device, scratch_target("eddy fluid", size, SUMS));
+        let (dimension, array_layer_count) = (Some(TextureViewDimension::D2), Some(1));
+        let layer =
+            |it| TextureViewDescriptor { dimension, base_array_layer: it as u32, array_layer_count, ..default() };
+        (all.default_view, std::array::from_fn(|it| all.texture.create_view(&layer(it))))
+    }
+
+    /// The texture for [`copy_behind`].
+    pub fn behind(&mut self, drawn: &Texture) -> Result<CachedTexture> {
+        if !drawn.usage().contains(TextureUsages::COPY_SRC) {
+            return Err("a fluid cannot be drawn by a camera whose `CameraMainTextureUsages` lack `COPY_SRC`".into());
+        }
+        Ok(self.target(uvec2(drawn.width(), drawn.height()), drawn.format()))
+    }
+
+    /// There is none once the field has been dropped.
+    pub fn buffer(&self, field: &Handle<ShaderBuffer>) -> Option<&Buffer> {
+        self.buffers.get(field).map(|it| &it.buffer)
+    }
+
+    pub fn arguments(&self, counts: &Handle<ShaderBuffer>, draws: usize) -> Option<Arguments> {
+        let (label, size, usage) =
+            (Some("eddy fluid counts"), Arguments::offset(draws), BufferUsages::INDIRECT | BufferUsages::COPY_DST);
+        let buffer = self.device.create_buffer(&BufferDescriptor { label, size, usage, mapped_at_creation: false });
+        Some(Arguments { source: self.buffer(counts)?.clone(), buffer })
+    }
+
+    pub fn uniform(&self, value: &(impl ShaderType + WriteInto)) -> Buffer {
+        let mut bytes = encase::UniformBuffer::new(Vec::new());
+        bytes.write(value).expect("a vector grows");
+        let (label, contents) = (Some("eddy fluid settings"), bytes.as_ref());
+        self.device.create_buffer_with_data(&BufferInitDescriptor { label, contents, usage: BufferUsages::UNIFORM })
+    }
+
+    pub fn linear_sampler(&self) -> Sampler {
+        self.device.create_sampler(&SamplerDescriptor {
+            mag_filter: FilterMode::Linear,
+            min_filter: FilterMode::Linear,
+            ..default()
+        })
+    }
+
+    pub fn bind(&self, layout: &BindGroupLayoutDescriptor, entries: &[BindGroupEntry]) -> BindGroup {
+        self.device.create_bind_group("eddy fluid", &self.cache.get_bind_group_layout(layout), entries)
+    }
+}
+
+/// A target to which each fragment is added.
+pub(super) fn summing() -> Option<ColorTargetState> {
+    let add =
+        BlendComponent { src_factor: BlendFactor::One, dst_factor: BlendFactor::One, operation: BlendOperation::Add };
+    Some(ColorTargetState {
+        format: SUMS,
+        blend: Some(BlendState { color: add, alpha: add }),
+        write_mask: ColorWrites::ALL,
+    })
+}
+
+/// Copies what a view has drawn so far, for a liquid to refract.
+pub(super) fn copy_behind(context: &mut RenderContext, drawn: &Texture, behind: &Texture) {
+    context.command_encoder().copy_texture_to_texture(drawn.as_image_copy(), behind.as_image_copy(), behind.size());
+}
