@@ -5,12 +5,16 @@ cd "$(dirname "$0")/.."
 mkdir -p docs/gallery
 
 shoot() {
-    cargo run --example "$1" -- --headless --frames "$2" --screenshot "docs/gallery/$1.png"
+    cargo run --example "$1" -- --headless --frames "$2" --width 960 --screenshot "docs/gallery/$1.png"
 }
 
 shoot basin 150
-shoot fluid3d 57
+shoot fluid3d 72
+shoot materials 18
+shoot campfire 210
 shoot snow 258
 shoot galaxy 120
 shoot smoke 240
 shoot cloth 150
+cargo run --example fluid3d -- --headless --frames 180 --width 480
+cp "${CARGO_TARGET_DIR:-target}/fluid3d.gif" docs/gallery

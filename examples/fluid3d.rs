@@ -56,10 +56,8 @@ fn setup(
         (WALL.x * Vec3::Y, TANK.z * Vec3::Z),
     ] {
         let inwards = across.cross(up).normalize();
-        commands.spawn((
-            solid(tiles(across, up), Color::WHITE, 0.3),
-            Transform::from_translation(corner + 0.002 * inwards),
-        ));
+        let glaze = if inwards.y > 0.5 { Color::WHITE } else { Color::srgb(0.66, 0.8, 0.84) };
+        commands.spawn((solid(tiles(across, up), glaze, 0.3), Transform::from_translation(corner + 0.002 * inwards)));
         let (low, high) = (corner - WALL.y, corner + across + up);
         commands.spawn((
             solid(Cuboid::from_corners(low, high).into(), ivory, 0.8),
@@ -86,7 +84,7 @@ fn setup(
     commands.spawn((
         (Camera3d::default(), Tonemapping::KhronosPbrNeutral),
         DistanceFog { color: haze, falloff: FogFalloff::Linear { start: 8.0, end: 22.0 }, ..default() },
-        Transform::from_xyz(2.1, 2.6, 3.85).looking_at(vec3(0.25, 0.5, 0.0), Vec3::Y),
+        Transform::from_xyz(1.5, 2.55, 4.15).looking_at(vec3(0.2, 0.55, 0.0), Vec3::Y),
     ));
     commands.insert_resource(ClearColor(haze));
     commands.insert_resource(GlobalAmbientLight {

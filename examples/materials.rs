@@ -48,7 +48,7 @@ fn setup(
     commands.spawn((
         Camera3d::default(),
         Tonemapping::KhronosPbrNeutral,
-        Transform::from_xyz(0.0, 3.6, 4.2).looking_at(vec3(0.0, 0.1, 0.1), Vec3::Y),
+        Transform::from_xyz(0.0, 3.8, 3.9).looking_at(vec3(0.0, 0.1, 0.25), Vec3::Y),
     ));
     commands.insert_resource(GlobalAmbientLight { color: Color::srgb(0.8, 0.88, 1.0), brightness: 420.0, ..default() });
 }

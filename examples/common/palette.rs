@@ -21,14 +21,14 @@ pub fn reduce(picture: &image::RgbImage) -> Picture {
     }
     bins.retain(|bin| bin.count > 0);
 
-    let mut boxes = vec![(spread(&bins), bins.as_mut_slice())];
+    let mut boxes = vec![(need(&bins), bins.as_mut_slice())];
     while boxes.len() < 256 {
-        boxes.sort_by_key(|(spread, bins)| spread.max_element() as usize * bins.len());
-        let Some((widths, bins)) = boxes.pop_if(|(_, bins)| bins.len() > 1) else { break };
-        let axis = widths.max_position();
+        boxes.sort_by_key(|&(need, _)| need);
+        let Some((_, bins)) = boxes.pop_if(|(_, bins)| bins.len() > 1) else { break };
+        let axis = spread(bins).max_position();
         bins.sort_by_cached_key(|bin| bin.sum[axis] / bin.count);
         let (low, high) = bins.split_at_mut(bins.len() / 2);
-        boxes.extend([(spread(low), low), (spread(high), high)]);
+        boxes.extend([(need(low), low), (need(high), high)]);
     }
 
     let (mut index_of, mut palette) = (vec![0; 1 << 18], Vec::new());
@@ -39,6 +39,12 @@ pub fn reduce(picture: &image::RgbImage) -> Picture {
     }
     let indices = pixels.iter().map(|pixel| index_of[key(pixel)]).collect();
     Picture { size: picture.dimensions().into(), indices, palette }
+}
+
+/// How much a box gains from a split. A large area of few colours counts too, or it would flicker from picture to picture.
+fn need(bins: &[Bin]) -> usize {
+    let pixels: usize = bins.iter().map(|bin| bin.count as usize).sum();
+    spread(bins).max_element() as usize * (bins.len() + pixels / 128)
 }
 
 /// The sides of the box around the bins' colours.

@@ -80,7 +80,7 @@ fn crowd(stage: &mut Stage) -> [usize; 3] {
 
 #[test]
 fn spawning_resizing_and_despawning_leave_nothing() {
-    for (backend, settings) in renderers() {
+    for (backend, settings) in main_renderers() {
         let mut stage = Stage::in_2d(backend, settings);
         stage.app.add_systems(Update, |mut patches: Query<&mut Patch>| patches.iter_mut().for_each(lay_out));
         let camera = stage.camera(Shape::Disc, None);

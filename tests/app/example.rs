@@ -198,9 +198,9 @@ fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
 
 #[test]
 fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
-    // The last takes a software GPU long to compile, and the tests of liquids draw the same.
+    // The soak has the runs that take a software GPU longest to compile. The tests of looks draw the same things there.
     for (example, flags) in DRAWN.into_iter().take(crate::soak(7, 8)) {
-        let [gpu, cpu] = ["gpu", "cpu"].map(|backend| {
+        let picture_on = |backend| {
             // With no display, which only Linux can have, the flag is not needed.
             let headless = if backend == "cpu" && cfg!(target_os = "linux") { "" } else { "--headless" };
             let args = format!("--frames 12 --width 320 --screenshot shot.png {flags} {headless}");
@@ -213,8 +213,11 @@ fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
             let corner = std::iter::repeat(&picture.as_raw()[..3]);
             assert!(difference(&picture, corner) > 0.01, "{example} is not blank on {backend}");
             picture
-        });
-        assert!(difference(&gpu, cpu.chunks(3)) < 0.02, "{example}'s backends agree");
+        };
+        let cpu = picture_on("cpu");
+        if crate::soak(!["basin", "snow", "campfire"].contains(&example), true) {
+            assert!(difference(&picture_on("gpu"), cpu.chunks(3)) < 0.02, "{example}'s backends agree");
+        }
     }
 }
 
@@ -261,5 +264,15 @@ fn the_benchmark_and_the_fuzzer_of_foreign_code_run() {
     for backend in ["c", "arm64"] {
         let fuzzed = run("foreign", backend, false, &[], &format!("--backend {backend} --count 2"));
         assert!(fuzzed.succeeded && fuzzed.out.contains("2 kernels ran"), "{}{}", fuzzed.out, fuzzed.err);
+    }
+}
+
+#[test]
+fn the_benchmark_of_looks_times_each() {
+    if crate::soak(false, true) {
+        let run = run("look_speed", "short", false, &[], "--particles 500 --width 64");
+        assert!(run.succeeded && run.out.lines().count() == 13, "{}{}", run.out, run.err);
+    } else {
+        run("look_speed", "bad", false, &[], "--width 1").fails_with("1 is not in 64..=");
     }
 }

@@ -59,3 +59,13 @@ fn a_bad_volume_gets_a_clear_error() {
     let sparse = Field3::<f32>::with_layout(compute, [8, 8, 8], &Layout::new().pointer(2).dense(4)).unwrap();
     fails(FieldVolume::of(compute, &sparse, Vec3::ONE).smoke(|it| it, 1.0).build(), "sparse");
 }
+
+#[test]
+fn a_volume_that_nothing_can_draw_is_warned_of_once() {
+    let mut stage = Stage::in_2d(Backend::Native, default());
+    let air = Field3::<f32>::zeros(stage.compute(), [2, 2, 2]).unwrap();
+    stage.spawn(FieldVolume::of(stage.compute(), &air, Vec3::ONE).smoke(|it| it, 1.0).build().unwrap());
+    let app = on_this_thread(&mut stage.app);
+    let said = warnings(|| (0..25).for_each(|_| app.update()));
+    assert!(matches!(&said[..], [line] if line.contains("is not drawn, because it needs `PbrPlugin`")), "{said:?}");
+}

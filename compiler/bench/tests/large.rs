@@ -74,7 +74,7 @@ fn a_sort_of_2_to_the_24_is_right() {
         }
         wrong
     }
-    everywhere(|device| {
+    on_these_or_soak(&["cpu", "gpu"], |device| {
         let (mut keys, mut indices) = (Field::zeros(device, HUGE).unwrap(), Field::zeros(device, HUGE).unwrap());
         fill_with_noise(&mut keys, MASK);
         number(&mut indices);

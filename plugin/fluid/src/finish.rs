@@ -4,6 +4,7 @@ use bevy::prelude::*;
 use bevy_eddy::prelude::*;
 
 use crate::material::{FluidKind, Matter};
+use crate::solver::Extent;
 
 /// A material's absorption, scattering, glow and roughness, packed into the one word that each particle can spare.
 ///
@@ -69,9 +70,9 @@ impl Matter {
         matches!(self.kind, FluidKind::Sand | FluidKind::Snow)
     }
 
-    /// Whether light gets through a cell of it.
-    pub fn is_clear(&self, cell: f32) -> bool {
-        !self.is_grainy() && self.finish.murk().y * cell < 2.0
+    /// Whether light gets through a cell of it. A flat volume has no depth to scatter in.
+    pub fn is_clear(&self, extent: Extent) -> bool {
+        !self.is_grainy() && (extent.is_flat() || self.finish.murk().y * extent.cell < 2.0)
     }
 }
 
@@ -97,9 +98,9 @@ impl Contents {
         finish: Finish(0),
     };
 
-    pub fn with(self, matter: &Matter, cell: f32) -> Self {
+    pub fn with(self, matter: &Matter, extent: Extent) -> Self {
         let (color, finish) = (matter.color.xyz(), matter.finish);
-        match matter.is_clear(cell) {
+        match matter.is_clear(extent) {
             true if self.has_clear => {
                 Self { is_varied: self.is_varied || (color, finish) != (self.color, self.finish), ..self }
             }

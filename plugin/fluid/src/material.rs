@@ -86,8 +86,8 @@ impl FluidMaterial {
         0.25,
     );
     /// Opaque and glowing, with 2,600 kg/m³ and 0.4 m²/s.
-    pub const LAVA: Self = Self { density: 2600.0, viscosity: 0.4, glow: 5.0, ..Self::WATER }.looking(
-        Color::srgb(1.0, 0.27, 0.03),
+    pub const LAVA: Self = Self { density: 2600.0, viscosity: 0.4, glow: 4.0, ..Self::WATER }.looking(
+        Color::srgb(1.0, 0.3, 0.02),
         0.0,
         2000.0,
         0.6,

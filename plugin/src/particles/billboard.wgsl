@@ -72,12 +72,12 @@ fn fragment(in: Fragment) -> @location(0) vec4<f32> {
     if fade > 0.0 {
         cover *= saturate((scene_distance(in.clip.xy) - distance_of(in.place.xyz)) / fade);
     }
-    if cover * color.a < 1e-4 {
-        discard;
-    }
 #ifdef GLOW
     return vec4(finish(cover * color.a * color.rgb, 0.0, cover, in.place.xyz, in.clip.xy), 0.0);
 #else
+    if cover <= 0.0 {
+        discard;
+    }
 #ifdef LIT
     color = vec4(color.rgb * light(in), color.a);
 #endif

@@ -135,11 +135,16 @@ impl<T: ShortLived> Effect<T> {
     }
 
     /// Whether none is alive, and no more are born. It then costs no kernel, and its entity can be despawned.
+    /// That holds too once its device is lost.
     pub fn is_finished(&self) -> bool {
         !self.is_emitting && self.remaining <= 0.0
     }
 
     fn tick(&mut self, dt: f32) {
+        if self.particles.device().is_lost() {
+            (self.is_emitting, self.remaining) = (false, 0.0);
+            return;
+        }
         let (origin, len) = (self.origin, self.particles.len());
         let earlier = self.last_origin.replace(origin).unwrap_or(origin);
         let mut births = Births { first: self.next, count: 0, youngest: 0.0, spacing: 0.0, origin, earlier };
@@ -159,6 +164,9 @@ impl<T: ShortLived> Effect<T> {
         }
         // One more tick makes up for the rounding of their lives.
         self.remaining = if births.count > 0 { self.lifetime + dt } else { self.remaining - dt };
+        if self.is_finished() {
+            self.last_origin = None;
+        }
     }
 }
 

@@ -47,7 +47,7 @@ pub fn add(app: &mut App) {
     ];
     let kinds = [Kind::Glow, Kind::Billboard, Kind::LitBillboard, Kind::Sphere, Kind::Mesh];
     let (paints, square) = (add_materials(app, kinds.map(|kind| Paint { kind }), commands), square(app));
-    dress(app, move |Particles { shape, .. }: &Particles| {
+    dress(app, move |Particles { shape, look, .. }: &Particles| {
         let (mesh, kind) = match shape {
             #[cfg(feature = "2d")]
             Shape::Disc => return None,
@@ -57,7 +57,7 @@ pub fn add(app: &mut App) {
             Shape::Sphere => (&square, Kind::Sphere),
             Shape::Mesh(mesh) => (mesh, Kind::Mesh),
         };
-        let reader = shape.is_translucent().then_some(ReadsSceneDepth);
+        let reader = (look.depth_fade != Vec2::ZERO).then_some(ReadsSceneDepth);
         Some((Mesh3d(mesh.clone()), MeshMaterial3d(paints[kind as usize].clone()), reader))
     });
     let sort = sort::cull_and_sort::<Transparent3d>.before(main_opaque_pass_3d).in_set(Core3dSystems::MainPass);

@@ -73,16 +73,16 @@ impl Shape {
             #[cfg(feature = "2d")]
             Self::Disc => true,
             #[cfg(feature = "3d")]
-            _ => false,
+            Self::Glow | Self::Billboard { .. } | Self::Sphere | Self::Mesh(_) => false,
         }
     }
 
     fn is_translucent(&self) -> bool {
-        match self {
-            #[cfg(feature = "3d")]
-            Self::Sphere | Self::Mesh(_) => false,
-            _ => true,
+        #[cfg(feature = "3d")]
+        if matches!(self, Self::Sphere | Self::Mesh(_)) {
+            return false;
         }
+        true
     }
 }
 
@@ -98,6 +98,8 @@ pub(crate) fn add(app: &mut App) {
     #[cfg(feature = "3d")]
     in_3d::add(app);
     app.add_systems(Last, unseen::warn_of_unseen);
+    #[cfg(feature = "3d")]
+    app.add_systems(Last, unseen::warn_of_unseen_volumes);
 }
 
 /// What spheres are drawn on, and what stands in for translucent shapes.

@@ -1,4 +1,4 @@
-//! The warning of particles that no camera can draw.
+//! The warning of particles and volumes that no camera can draw.
 
 use bevy::camera::visibility::RenderLayers;
 use bevy::ecs::system::SystemParam;
@@ -44,6 +44,31 @@ pub fn warn_of_unseen(entities: Query<Drawn>, cameras: Cameras, mut frames: Loca
         *frames = if unseen.is_some() { *frames + 1 } else { 0 };
         if let Some((id, need)) = unseen.filter(|_| *frames == FRAMES_TO_WARN) {
             warn!("the {name} of entity {id} are not drawn, because they need {need}");
+        }
+    }
+}
+
+#[cfg(feature = "3d")]
+type Volumes<'w, 's> = Query<
+    'w,
+    's,
+    (Entity, &'static InheritedVisibility, Option<&'static RenderLayers>, Has<Mesh3d>),
+    With<crate::FieldVolume>,
+>;
+
+/// The same for volumes.
+#[cfg(feature = "3d")]
+pub fn warn_of_unseen_volumes(volumes: Volumes, cameras: Cameras, mut frames: Local<u32>) {
+    if *frames < FRAMES_TO_WARN {
+        let unseen = volumes
+            .iter()
+            .find(|&(_, visibility, layers, has_mesh)| visibility.get() && (!has_mesh || cameras.miss(false, layers)));
+        *frames = if unseen.is_some() { *frames + 1 } else { 0 };
+        if let Some((id, .., has_mesh)) = unseen.filter(|_| *frames == FRAMES_TO_WARN) {
+            warn!(
+                "the volume of entity {id} is not drawn, because it needs {}",
+                if has_mesh { "a `Camera3d`" } else { "`PbrPlugin`" }
+            );
         }
     }
 }

@@ -2,20 +2,25 @@
 //!
 //! Bevy's own copy needs a `DepthPrepass` on the camera, which draws the whole scene a second time.
 
+use std::collections::HashMap;
+
 use bevy::asset::{load_internal_asset, uuid_handle};
+use bevy::camera::visibility::RenderLayers;
 use bevy::core_pipeline::core_3d::{main_opaque_pass_3d, main_transparent_pass_3d};
 use bevy::core_pipeline::{Core3d, Core3dSystems, FullscreenShader};
+use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::query::ROQueryItem;
-use bevy::ecs::system::lifetimeless::Read;
+use bevy::ecs::system::lifetimeless::{Read, SRes};
 use bevy::pbr::main_transmissive_pass_3d;
 use bevy::prelude::*;
 use bevy::render::render_phase::{PhaseItem, RenderCommand, RenderCommandResult, TrackedRenderPass};
 use bevy::render::render_resource::binding_types::{texture_2d, texture_2d_multisampled};
 use bevy::render::render_resource::*;
 use bevy::render::renderer::{RenderContext, RenderDevice, ViewQuery};
+use bevy::render::sync_world::RenderEntity;
 use bevy::render::texture::TextureCache;
 use bevy::render::view::ViewDepthTexture;
-use bevy::render::{Extract, Render, RenderApp, RenderStartup, RenderSystems};
+use bevy::render::{Extract, GpuResourceAppExt, Render, RenderApp, RenderStartup, RenderSystems};
 
 use super::{cleared, scratch_target};
 
@@ -27,7 +32,7 @@ const SMOKE: Handle<Shader> = uuid_handle!("1f8c5a72-e94d-4036-8b5f-a3d6072c9e41
 const FORMAT: TextureFormat = TextureFormat::Rg32Float;
 const UNFILTERED: TextureSampleType = TextureSampleType::Float { filterable: false };
 
-/// While an entity with this is visible, each 3D view has a [`SceneDepth`].
+/// While an entity with this is visible, each 3D view on its layers has a [`SceneDepth`].
 #[derive(Component, Clone, Default)]
 pub struct ReadsSceneDepth;
 
@@ -43,8 +48,23 @@ pub struct SceneDepth {
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CopySceneDepth;
 
-#[derive(Resource, Default, PartialEq)]
-struct IsWanted(bool);
+/// The views that may see a reader.
+#[derive(Resource, Default)]
+struct Wanted(EntityHashSet);
+
+/// What a pipeline that has the bind group but does not read it gets in a view with no copy.
+#[derive(Resource)]
+pub(crate) struct NoDepth(BindGroup);
+
+impl FromWorld for NoDepth {
+    fn from_world(world: &mut World) -> Self {
+        let (device, layout) = (world.resource::<RenderDevice>(), SceneDepth::layout());
+        let texture =
+            device.create_texture(&scratch_target("eddy no depth", default(), FORMAT)).create_view(&default());
+        let layout = world.resource::<PipelineCache>().get_bind_group_layout(&layout);
+        Self(device.create_bind_group("eddy no depth", &layout, &BindGroupEntries::single(&texture)))
+    }
+}
 
 /// For a view with one sample, and for one with several.
 #[derive(Resource)]
@@ -73,10 +93,11 @@ pub(super) fn add(app: &mut App) {
     let place =
         CopySceneDepth.after(main_opaque_pass_3d).before(main_transmissive_pass_3d).before(main_transparent_pass_3d);
     app.sub_app_mut(RenderApp)
-        .init_resource::<IsWanted>()
+        .init_resource::<Wanted>()
+        .init_gpu_resource::<NoDepth>()
         .add_systems(RenderStartup, forget_pipelines)
         .add_systems(ExtractSchedule, extract)
-        .add_systems(Render, allow_reading.run_if(resource_equals(IsWanted(true))).in_set(RenderSystems::PrepareViews))
+        .add_systems(Render, allow_reading.in_set(RenderSystems::PrepareViews))
         .add_systems(Render, prepare.in_set(RenderSystems::PrepareBindGroups))
         .configure_sets(Core3d, place.in_set(Core3dSystems::MainPass))
         .add_systems(Core3d, copy.in_set(CopySceneDepth));
@@ -87,21 +108,32 @@ fn forget_pipelines(mut commands: Commands) {
     commands.remove_resource::<Pipelines>();
 }
 
-fn extract(readers: Extract<Query<&ViewVisibility, With<ReadsSceneDepth>>>, mut is_wanted: ResMut<IsWanted>) {
-    is_wanted.0 = readers.iter().any(|visibility| visibility.get());
+type Readers<'w, 's> = Query<'w, 's, (&'static ViewVisibility, Option<&'static RenderLayers>), With<ReadsSceneDepth>>;
+type Cameras<'w, 's> = Query<'w, 's, (RenderEntity, Option<&'static RenderLayers>), With<Camera3d>>;
+
+fn extract(readers: Extract<Readers>, cameras: Extract<Cameras>, mut wanted: ResMut<Wanted>) {
+    let seen = readers.iter().filter(|(visibility, _)| visibility.get());
+    let seen = seen.fold(RenderLayers::none(), |all, (_, layers)| all.union(layers.unwrap_or_default()));
+    wanted.0 = cameras
+        .iter()
+        .filter(|(_, layers)| seen.intersects(layers.unwrap_or_default()))
+        .map(|(view, _)| view)
+        .collect();
 }
 
-fn allow_reading(mut cameras: Query<&mut Camera3d>) {
-    cameras.iter_mut().for_each(|mut camera| camera.depth_texture_usages.0 |= TextureUsages::TEXTURE_BINDING.bits());
+fn allow_reading(mut cameras: Query<&mut Camera3d>, wanted: Res<Wanted>) {
+    for mut camera in cameras.iter_many_unique_mut(&wanted.0) {
+        camera.depth_texture_usages.0 |= TextureUsages::TEXTURE_BINDING.bits();
+    }
 }
 
 fn prepare(
     mut commands: Commands,
     views: Query<(Entity, &ViewDepthTexture), With<Camera3d>>,
-    (is_wanted, pipelines, fullscreen): (Res<IsWanted>, Option<Res<Pipelines>>, Res<FullscreenShader>),
+    (wanted, pipelines, fullscreen): (Res<Wanted>, Option<Res<Pipelines>>, Res<FullscreenShader>),
     (device, cache, mut textures): (Res<RenderDevice>, Res<PipelineCache>, ResMut<TextureCache>),
 ) {
-    if is_wanted.0 && pipelines.is_none() {
+    if !wanted.0.is_empty() && pipelines.is_none() {
         commands.insert_resource(Pipelines([false, true].map(|is_multisampled| {
             let shader_defs = Vec::from_iter(is_multisampled.then(|| "MULTISAMPLED".into()));
             cache.queue_render_pipeline(RenderPipelineDescriptor {
@@ -118,13 +150,16 @@ fn prepare(
             })
         })));
     }
+    // Views are drawn in turn, so those of a split screen share a texture.
+    let mut shared = HashMap::new();
     for (view, depth) in &views {
-        if !is_wanted.0 || !depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING) {
+        if !wanted.0.contains(&view) || !depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING) {
             commands.entity(view).remove::<SceneDepth>();
             continue;
         }
-        let texture =
-            textures.get(&device, scratch_target("eddy scene depth", depth.texture.size(), FORMAT)).default_view;
+        let new =
+            || textures.get(&device, scratch_target("eddy scene depth", depth.texture.size(), FORMAT)).default_view;
+        let texture = shared.entry(depth.texture.size()).or_insert_with(new).clone();
         let layout = cache.get_bind_group_layout(&SceneDepth::layout());
         let bindings = device.create_bind_group("eddy scene depth", &layout, &BindGroupEntries::single(&texture));
         commands.entity(view).insert(SceneDepth { bindings, texture });
@@ -154,7 +189,7 @@ fn copy(
 pub(crate) struct SetSceneDepth;
 
 impl<P: PhaseItem> RenderCommand<P> for SetSceneDepth {
-    type Param = ();
+    type Param = SRes<NoDepth>;
     type ViewQuery = Option<Read<SceneDepth>>;
     type ItemQuery = ();
 
@@ -162,11 +197,10 @@ impl<P: PhaseItem> RenderCommand<P> for SetSceneDepth {
         _: &P,
         depth: ROQueryItem<'w, '_, Self::ViewQuery>,
         _: Option<()>,
-        _: (),
+        none: Res<'w, NoDepth>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let Some(depth) = depth else { return RenderCommandResult::Skip };
-        pass.set_bind_group(SceneDepth::GROUP, &depth.bindings, &[]);
+        pass.set_bind_group(SceneDepth::GROUP, depth.map_or(&none.into_inner().0, |depth| &depth.bindings), &[]);
         RenderCommandResult::Success
     }
 }

@@ -44,9 +44,11 @@ fn the_basin_runs_in_flat_memory_and_goes_on_from_a_save() {
 
     let before = saved_water(&long);
     let mut on_cpu = None;
-    for (backend, api) in [("cpu", None), ("gpu", None), ("gpu", Some(("WGPU_BACKEND", "gl")))] {
+    for (backend, api) in
+        [("cpu", None), ("gpu", None), ("gpu", Some(("WGPU_BACKEND", "gl")))].into_iter().take(soak(2, 3))
+    {
         let env = Vec::from_iter(api.into_iter().chain([("EDDY_BACKEND", backend)]));
-        let args = "--frames 2 --headless --load ../basin_long/save --save save";
+        let args = "--frames 2 --headless --width 128 --load ../basin_long/save --save save";
         let short = run("basin", "loaded", false, &env, args);
         short.ended(backend, 2);
         assert!(api.is_none() || short.err.contains("on gl"), "{}", short.err);

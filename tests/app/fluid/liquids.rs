@@ -127,7 +127,7 @@ fn materials_differ_side_by_side(stage: &mut Stage, fluid: Entity) {
     stage.entity(wall).despawn();
 }
 
-fn lights_and_their_shadows_fall_on_it(stage: &mut Stage, fluid: Entity, camera: Entity) {
+fn lights_and_their_shadows_fall_on_it(stage: &mut Stage, fluid: Entity) {
     fill(stage, fluid, &[(dyed().with_scattering(0.1), Vec3::splat(-30.0), vec3(30.0, 30.0, 0.0))]);
     stage.app.insert_resource(DirectionalLightShadowMap { size: 256 });
     let light = DirectionalLight { illuminance: 3000.0, shadow_maps_enabled: true, ..default() };
@@ -137,7 +137,7 @@ fn lights_and_their_shadows_fall_on_it(stage: &mut Stage, fluid: Entity, camera:
     stage.picture_with("a shadow", |picture| at(picture, 2, 20)[1] > 100 && at(picture, 2, 0)[1] < 10);
     stage.entity(block).despawn();
 
-    // A ball reflects the light from the one place that faces it, and the sky mostly from its rim.
+    // A ball reflects the light from the one place that faces it.
     fill(stage, fluid, &[]);
     stage.spawn(FluidFill::new(Sphere::new(12.0), dyed().with_roughness(0.3)));
     tick(stage, 1);
@@ -146,6 +146,10 @@ fn lights_and_their_shadows_fall_on_it(stage: &mut Stage, fluid: Entity, camera:
         |picture: &Picture| points().max_by_key(|&(x, y)| at(picture, x, y)[0]).map(|(x, y)| ivec2(x, y)).unwrap();
     stage.picture_with("a highlight", |picture| brightest(picture).distance_squared(ivec2(-5, 0)) <= 2);
     stage.entity(sun).despawn();
+}
+
+/// It takes the ball that the last test has left.
+fn the_rim_mirrors_most_of_the_environment_map(stage: &mut Stage, camera: Entity) {
     let sky = EnvironmentMapLight::solid_color(&mut stage.app.world_mut().resource_mut(), LinearRgba::RED);
     stage.entity(camera).insert(EnvironmentMapLight { intensity: 2000.0, ..sky });
     let picture = stage.first_picture(0, 0);
@@ -177,8 +181,12 @@ fn clear_liquid_follows_the_laws_of_optics() {
         light_passes_by_beers_law(stage, fluid, camera);
         a_chequered_wall_is_displaced_as_snells_law_says(stage, fluid);
         materials_differ_side_by_side(stage, fluid);
-        lights_and_their_shadows_fall_on_it(stage, fluid, camera);
-        two_cameras_share_a_screen(stage, fluid, camera);
+        lights_and_their_shadows_fall_on_it(stage, fluid);
+        // These change only the renderer's pipelines, which take long to compile. Baseline WebGPU has the tightest limits on those.
+        if soak(backend == Backend::Gpu, true) {
+            the_rim_mirrors_most_of_the_environment_map(stage, camera);
+            two_cameras_share_a_screen(stage, fluid, camera);
+        }
     }
 }
 
@@ -259,4 +267,12 @@ fn a_splash_has_whitewater_and_that_changes_no_simulation() {
         let count = specks(stage);
         assert!(count > 10, "a splash has {count} pixels of whitewater on {}", stage.name);
     }
+}
+
+/// Mesa's software driver cannot compile Bevy's atmosphere, so there is no picture of it.
+#[test]
+fn the_pass_that_draws_bevys_sky_is_found() {
+    let mut app = App::new();
+    app.add_plugins(offscreen()).finish();
+    assert_eq!(sky::sky_passes(app.sub_app(bevy::render::RenderApp)).len(), 1);
 }

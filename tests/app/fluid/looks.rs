@@ -57,7 +57,7 @@ fn a_surface_has_the_shape_and_the_colours_of_its_fluid() {
             assert!(radii.iter().all(|it| (11.0..14.0).contains(it)), "{radii:?} as {look:?} on {name}");
             if look != FluidLook::Particles {
                 let [lit, shaded] = if is_flat {
-                    [22, 1].map(|y| at(&picture, -12, y))
+                    [23, 1].map(|y| at(&picture, -12, y))
                 } else {
                     [(-7, 17), (-19, 5)].map(|(x, y)| at(&picture, x, y))
                 };

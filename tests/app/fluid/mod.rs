@@ -22,6 +22,8 @@ mod physics;
 mod rollback;
 mod saves;
 mod sensors;
+#[path = "../../../plugin/fluid/src/look/sky.rs"]
+mod sky;
 mod sources;
 mod tank;
 mod taps;

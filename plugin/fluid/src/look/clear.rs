@@ -137,6 +137,7 @@ pub(super) fn add(app: &mut App) {
     load_internal_asset!(app, SUMMING, "clear_sums.wgsl", Shader::from_wgsl);
     load_internal_asset!(app, SHADING, "clear_shading.wgsl", Shader::from_wgsl);
     let draw = draw.after(CopySceneDepth).before(main_transmissive_pass_3d).before(main_transparent_pass_3d);
+    let draw = super::sky::sky_passes(app.sub_app(RenderApp)).into_iter().fold(draw, |draw, sky| draw.after(sky));
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Pipelines>()
         .add_systems(ExtractSchedule, extract)
@@ -217,16 +218,20 @@ fn prepare(
     mut views: Query<(Entity, &mut Seen, &ExtractedView, &ViewTarget)>,
     (keys, meshes, mut pipelines): (Res<ViewKeyCache>, Res<MeshPipeline>, ResMut<Pipelines>),
     mut supplies: Supplies,
-) -> Result {
+) {
+    // Views are drawn in turn, so those of a split screen share their textures.
+    let mut shared = HashMap::new();
     for (entity, mut seen, view, target) in &mut views {
         let Some(&key) = keys.get(&view.retained_view_entity).filter(|_| !seen.0.is_empty()) else { continue };
         let queue = |stage| supplies.cache.queue_render_pipeline(describe(&meshes, key, stage));
         let pipelines = *pipelines.0.entry(key).or_insert_with(|| STAGES.map(queue));
         let (drawn, eye) = (target.main_texture(), view.world_from_view.translation());
         let size = uvec2(drawn.width(), drawn.height());
-        let (behind, depth) = (supplies.behind(drawn)?, supplies.target(size, CORE_3D_DEPTH_FORMAT));
-        let (all_layers, layers) = supplies.layers(size);
-        let (all_materials, materials) = supplies.layers((size + COARSENESS - 1) / COARSENESS);
+        let textures = shared.entry((size, drawn.format())).or_insert_with(|| {
+            let [behind, depth] = [drawn.format(), CORE_3D_DEPTH_FORMAT].map(|format| supplies.target(size, format));
+            (behind, depth, supplies.layers(size), supplies.layers((size + COARSENESS - 1) / COARSENESS))
+        });
+        let (behind, depth, (all_layers, layers), (all_materials, materials)) = textures.clone();
         let linear = supplies.linear_sampler();
 
         let gap = |(liquid, place): &(Liquid, GlobalTransform)| {
@@ -271,7 +276,6 @@ fn prepare(
         let jobs = Vec::from_iter(seen.0.iter().filter_map(job));
         commands.entity(entity).insert(Frame { pipelines, behind, layers, depth, materials, jobs });
     }
-    Ok(())
 }
 
 type View<'a> = (

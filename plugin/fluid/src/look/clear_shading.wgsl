@@ -185,6 +185,17 @@ fn hide(in: Point) -> Output {
     return Output(vec4(0.0), saturate(scene::depth_at_distance(entry + sight)));
 }
 
+// How much farther the scene is just beside a pixel. At an outline the picture is a blend of both, and what is behind must not
+// show with the tint of what is in front.
+fn overhang(pixel: vec2<f32>) -> f32 {
+    var farthest = 0.0;
+    for (var corner = 0; corner < 4; corner++) {
+        let other = pixel + vec2(f32(corner % 2), f32(corner / 2)) - 0.5;
+        farthest = max(farthest, scene::scene_distance(max(other, view.main_pass_viewport.xy)));
+    }
+    return max(farthest - scene::distance_at_depth(scene::scene_depths_at(pixel).x) - settings.cell, 0.0);
+}
+
 // About how much of a pixel the liquid covers, from its neighbours.
 fn coverage(pixel: vec2<f32>) -> f32 {
     var sum = 2.0;
@@ -246,7 +257,7 @@ fn shade(in: Point) -> Output {
         path = (away - near) * slant;
         if is_outside {
             let straight = thickness_at(passed.pixel).seen * slant + chord;
-            path = mix(straight, select(reach, passed.length, passed.is_found), smoothstep(0.05, 0.4, cosine));
+            path = mix(straight, select(reach, min(passed.length + overhang(passed.pixel), reach), passed.is_found), smoothstep(0.05, 0.4, cosine));
             optics = optics_at(in, mix(pixel, passed.pixel, 0.5));
             let focus = f32(passed.is_found) * unrest * saturate(passed.length / (3.0 * settings.cell));
             shimmer += focus * caustics((position + bent * passed.length) / settings.cell);

@@ -21,6 +21,7 @@ struct Cut {
     budget: i32,
     /// The cells of a 3D surface's sparse grid, and what that surface had grown to.
     room: (Option<i32>, Room),
+    /// As much of them as the look depends on.
     contents: Contents,
     /// Whether each particle is drawn, and they are those of the material point method.
     is_mixed: bool,
@@ -60,6 +61,7 @@ pub(crate) fn add(app: &mut App) {
     super::flat::add(app);
     #[cfg(feature = "3d")]
     super::lit::add(app);
+    super::passes::add(app);
     whitewater::add(app);
     app.init_resource::<Specks>();
     let first = bevy::asset::AssetEventSystems;
@@ -95,7 +97,11 @@ fn dress(world: &mut World, fluids: &mut QueryState<Volume>) -> Result {
             extent: it.extent(),
             budget: it.budget(),
             room: (it.surface_cells().filter(|_| !is_flat), grown.copied().unwrap_or_default()),
-            contents: it.contents,
+            contents: match look {
+                FluidLook::Surface if is_flat => Contents { has_clear: it.contents.has_clear, ..default() },
+                FluidLook::Surface => it.contents,
+                _ => default(),
+            },
             is_mixed: look == FluidLook::Particles && matches!(it.run, ByMethod::Mixed(_)),
         });
         // A game may despawn all of a volume's children, to be rid of its own.

@@ -94,7 +94,7 @@ fn paint(mut pools: Query<(&mut Dots, &mut Counts, &ChildOf)>, states: Query<Ref
             && let Solver::Plane(simulation) = &state.solver
         {
             by_method!(&simulation.run, run => list(&mut dots.0, &run.store.particles, run.method.grid(), run.store.extent));
-            counts.set(0, &dots.0, 6);
+            counts.set(0, &dots.0, 3);
         }
     }
 }
@@ -107,8 +107,7 @@ fn list<P: Carrier, G: Medium>(dots: &mut List<Dot>, particles: &List<P>, medium
         // A particle with few around it counts for more, which keeps drops in sight and the surface even.
         // Beside a wall it counts for more too, so that the fluid reaches to that.
         let room = medium.room(p.position, extent).clamp(0.6, 1.0);
-        let (cover, foam) =
-            (SHARE / (p.crowd.max(0.2) * room * room), p.foam(extent) * f32::from(p.matter.is_clear(extent.cell)));
+        let (cover, foam) = (SHARE / (p.crowd.max(0.2) * room * room), p.foam(extent));
         dots.push(Dot {
             position: p.position.xy(),
             cover,

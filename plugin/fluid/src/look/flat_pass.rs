@@ -136,7 +136,7 @@ fn prepare(
     views: Query<(Entity, &ExtractedView, &ViewTarget)>,
     (pools, phases, mut pipelines): (Res<Pools>, Res<Phases>, ResMut<Pipelines>),
     mut supplies: Supplies,
-) -> Result {
+) {
     for (entity, view, target) in &views {
         let items = phases
             .get(&view.retained_view_entity)
@@ -169,7 +169,7 @@ fn prepare(
         });
         let (drawn, pixels) = (target.main_texture(), view.viewport.zw().as_vec2());
         let texels = |side: f32| (pixels / side).ceil() + 2.0 * BORDER;
-        let behind = supplies.behind(drawn)?;
+        let behind = supplies.target(uvec2(drawn.width(), drawn.height()), drawn.format());
         let sums = [0, 0, 1].map(|grid| supplies.target(texels(TEXELS[grid].x).as_uvec2(), SUMS));
         let (linear, half) = (supplies.linear_sampler(), 0.5 * pixels);
         let pixel_from_clip = Mat4::from_translation(half.extend(0.0)) * Mat4::from_scale(vec3(half.x, -half.y, 1.0));
@@ -202,7 +202,6 @@ fn prepare(
         let jobs = seen.into_iter().map(|(place, pool)| (place, job(pool))).collect();
         commands.entity(entity).insert(Frame { behind, sums, jobs, hidden: vec![0..0; last + 1] });
     }
-    Ok(())
 }
 
 type View<'a> = (&'a Frame, &'a ExtractedCamera, &'a ExtractedView, &'a ViewTarget, &'a ViewDepthTexture);

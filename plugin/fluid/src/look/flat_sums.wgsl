@@ -9,7 +9,7 @@
 const PI = 3.14159265;
 // In cells: the radius over which a particle is spread, and the length and half the width of its shade.
 const RADIUS = 2.1;
-const SHADE = vec2(44.0, 6.0);
+const SHADE = vec2(50.0, 7.0);
 
 struct Corner {
     @builtin(position) clip: vec4<f32>,
@@ -22,8 +22,10 @@ fn four_at(word: u32) -> vec4<f32> {
     return vec4(words[word], words[word + 1u], words[word + 2u], words[word + 3u]);
 }
 
+// The corners of the triangle around a circle of radius 1. The first lies along x.
 fn offset_of(vertex: u32) -> vec2<f32> {
-    return vec2<f32>((vec2(0x32u, 0x2cu) >> vec2(vertex % 6u)) & vec2(1u)) * 2.0 - 1.0;
+    let turn = f32(vertex % 3u) * (2.0 * PI / 3.0);
+    return 2.0 * vec2(cos(turn), sin(turn));
 }
 
 // `cells` is a way from the particle at `position`.
@@ -41,16 +43,18 @@ fn stand_in(particle: u32, area: f32) -> f32 {
 
 @vertex
 fn spread(@builtin(vertex_index) vertex: u32) -> Corner {
-    let first = 10u * (vertex / 6u);
+    let first = 10u * (vertex / 3u);
     let dot = four_at(first);
     let roughness = words[first + 8u];
     // Grains are spread less, and keep their own shades. So is spray, which would otherwise be too thin to show.
     let fineness = max(0.7 * smoothstep(0.75, 0.9, roughness), smoothstep(0.6, 1.25, dot.z));
     let radius = max(RADIUS * (1.0 - 0.5 * fineness), 1.6 * settings.grids[0].z / settings.cell);
-    let count = stand_in(vertex / 6u, radius * radius);
+    let count = stand_in(vertex / 3u, radius * radius);
     let weight = count * dot.z * 4.0 / (PI * radius * radius);
-    let clip = clip_of(dot.xy, offset_of(vertex) * radius * sign(count), settings.grids[0]);
-    return Corner(clip, offset_of(vertex), weight * four_at(first + 4u), weight * vec4(1.0, dot.w, roughness, words[first + 9u]));
+    // The rim of its circle adds next to nothing, and is cut off.
+    let offset = 0.88 * offset_of(vertex);
+    let clip = clip_of(dot.xy, offset * radius * sign(count), settings.grids[0]);
+    return Corner(clip, offset, weight * four_at(first + 4u), weight * vec4(1.0, dot.w, roughness, words[first + 9u]));
 }
 
 struct Sums {
@@ -65,20 +69,18 @@ fn add_fluid(in: Corner) -> Sums {
     return Sums(in.color * (fall * fall * fall), in.form * (fall * fall * fall));
 }
 
-// Each particle shades what is below it. Under deep fluid the shades add up to 1.
+// Each particle shades a triangle below it, which narrows downwards. Under deep fluid the shades add up to 1.
 @vertex
 fn hang(@builtin(vertex_index) vertex: u32) -> Corner {
-    let dot = four_at(10u * (vertex / 6u));
+    let dot = four_at(10u * (vertex / 3u));
     let size = max(SHADE, vec2(4.0, 2.0) * settings.grids[1].z / settings.cell);
-    let count = stand_in(vertex / 6u, 0.25 * size.x * size.y);
-    let offset = offset_of(vertex);
-    let cells = settings.down * size.x * (0.5 + 0.5 * offset.x) + vec2(settings.down.y, -settings.down.x) * size.y * offset.y;
-    let weight = count * 0.25 * 3.0 / (size.x * size.y);
-    return Corner(clip_of(dot.xy, cells * sign(count), settings.grids[1]), offset, vec4(0.0), vec4(weight));
+    let count = stand_in(vertex / 3u, 0.5 * size.x * size.y);
+    let offset = offset_of(vertex) * vec2(1.0 / 3.0, inverseSqrt(3.0)) + vec2(1.0 / 3.0, 0.0);
+    let cells = settings.down * size.x * offset.x + vec2(settings.down.y, -settings.down.x) * size.y * offset.y;
+    return Corner(clip_of(dot.xy, cells * sign(count), settings.grids[1]), offset, vec4(0.0), vec4(count / (size.x * size.y)));
 }
 
 @fragment
 fn add_shade(in: Corner) -> @location(0) vec4<f32> {
-    let along = 0.5 + 0.5 * in.offset.x;
-    return in.form * (1.0 - abs(in.offset.y)) * min(along * 6.0, (1.0 - along) * 1.2) * 0.667;
+    return in.form * min(6.0 * in.offset.x, 0.95) * max(1.0 - in.offset.x - abs(in.offset.y), 0.0);
 }

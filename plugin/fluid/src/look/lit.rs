@@ -15,7 +15,7 @@ use super::passes::Counts;
 use super::skin::{Layer, Skin};
 use super::specks::Specks;
 use crate::solver::Solver;
-use crate::{FluidLook, FluidState};
+use crate::{Fluid, FluidLook, FluidState};
 
 pub(super) type Plain = MeshMaterial3d<StandardMaterial>;
 
@@ -112,12 +112,12 @@ fn follow_material(
 fn wrap(
     mut commands: Commands,
     mut skins: Query<(&mut Skin, Option<&mut Counts>, &ChildOf)>,
-    fluids: Query<Ref<FluidState>>,
+    fluids: Query<(Ref<FluidState>, &Fluid)>,
 ) {
     for (mut skin, counts, parent) in &mut skins {
-        let Ok(state) = fluids.get(parent.parent()) else { continue };
+        let Ok((state, fluid)) = fluids.get(parent.parent()) else { continue };
         if let (Solver::Space(simulation), true) = (&state.solver, is_stale(&state, &skin)) {
-            skin.wrap(simulation);
+            skin.wrap(simulation, fluid.gravity);
             counts.into_iter().for_each(|mut counts| clear::count(&mut counts, &skin));
         }
         if let Some(room) = skin.outgrown() {

@@ -16,6 +16,8 @@ mod lit;
 mod passes;
 #[cfg(feature = "3d")]
 mod skin;
+#[cfg(feature = "3d")]
+mod sky;
 #[cfg(any(feature = "2d", feature = "3d"))]
 mod specks;
 #[cfg(any(feature = "2d", feature = "3d"))]

@@ -44,7 +44,7 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> @locatio
         let lumps = noise(0.45 * place) + 0.5 * noise(1.2 * place);
         let heat = mix(0.04, 1.0, pow(saturate(1.0 - 2.2 * abs(lumps.x)), 3.0)) * (0.4 + 0.6 * saturate(dot(pbr.N, pbr.V)));
         // The hottest places tend from the colour towards yellow and white.
-        pbr.material.emissive = vec4(glow * heat * mix(color, sqrt(color), 0.35 * heat * heat), 0.0);
+        pbr.material.emissive = vec4(glow * heat * mix(color, pow(color + 1e-6, vec3(1.0, 0.3, 0.7)), heat * heat), 0.0);
         color /= 1.0 + 2.0 * glow;
     }
     pbr.material.base_color = vec4(color, 1.0);

@@ -1,5 +1,6 @@
 //! What the render passes of flat and of clear liquid have in common.
 
+use bevy::camera::CameraMainTextureUsages;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use bevy::render::render_asset::RenderAssets;
@@ -8,6 +9,7 @@ use bevy::render::render_resource::*;
 use bevy::render::renderer::{RenderContext, RenderDevice};
 use bevy::render::storage::{GpuShaderBuffer, ShaderBuffer};
 use bevy::render::texture::{CachedTexture, TextureCache};
+use bevy::render::{Render, RenderApp, RenderSystems};
 use bevy_eddy::__passes::scratch_target;
 use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
@@ -73,6 +75,7 @@ impl Supplies<'_> {
     }
 
     /// Textures that a shader binds as one, since a GPU may allow it only 16. The first view has all, and the others one each.
+    #[cfg(feature = "3d")]
     pub fn layers<const N: usize>(&mut self, size: UVec2) -> (TextureView, [TextureView; N]) {
         let size = Extent3d { width: size.x.max(1), height: size.y.max(1), depth_or_array_layers: N as u32 };
         let all = self.textures.get(&self.device, scratch_target("eddy fluid", size, SUMS));
@@ -80,14 +83,6 @@ impl Supplies<'_> {
         let layer =
             |it| TextureViewDescriptor { dimension, base_array_layer: it as u32, array_layer_count, ..default() };
         (all.default_view, std::array::from_fn(|it| all.texture.create_view(&layer(it))))
-    }
-
-    /// The texture for [`copy_behind`].
-    pub fn behind(&mut self, drawn: &Texture) -> Result<CachedTexture> {
-        if !drawn.usage().contains(TextureUsages::COPY_SRC) {
-            return Err("a fluid cannot be drawn by a camera whose `CameraMainTextureUsages` lack `COPY_SRC`".into());
-        }
-        Ok(self.target(uvec2(drawn.width(), drawn.height()), drawn.format()))
     }
 
     /// There is none once the field has been dropped.
@@ -131,6 +126,13 @@ pub(super) fn summing() -> Option<ColorTargetState> {
         blend: Some(BlendState { color: add, alpha: add }),
         write_mask: ColorWrites::ALL,
     })
+}
+
+pub(super) fn add(app: &mut App) {
+    let allow_copies = |mut cameras: Query<&mut CameraMainTextureUsages>| {
+        cameras.iter_mut().for_each(|mut it| it.0 |= TextureUsages::COPY_SRC)
+    };
+    app.sub_app_mut(RenderApp).add_systems(Render, allow_copies.in_set(RenderSystems::CreateViews));
 }
 
 /// Copies what a view has drawn so far, for a liquid to refract.

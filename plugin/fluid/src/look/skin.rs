@@ -12,7 +12,7 @@ use super::dress::Room;
 use super::specks::Cluster;
 use crate::finish::Finish;
 use crate::solver::space::{SHARE, Simulation, Stencil, between_walls, grid_of, on_grid, position_of};
-use crate::solver::{Carrier, EARTH, Extent, MARGIN, Medium, Method, Parcel, by_method};
+use crate::solver::{Carrier, Extent, MARGIN, Medium, Method, Parcel, by_method};
 
 /// The cover at the surface.
 const EDGE: f32 = 0.4;
@@ -95,7 +95,8 @@ struct Node {
     /// The cover after one blur and after two. Normals come from the last.
     blurred: [f32; 2],
     speed: f32,
-    /// That of its particles, times the cover.
+    /// The sums of the nearest particles' weights, and of their coats times those.
+    weight: f32,
     coat: Coat,
 }
 
@@ -104,6 +105,8 @@ struct Grid {
     nodes: Field3<Node>,
     extent: Extent,
     layer: Layer,
+    /// The speed of a wave that is a few cells long.
+    ripple: f32,
     /// That of all its particles, if they have the same.
     coat: Option<Coat>,
 }
@@ -142,7 +145,13 @@ impl Skin {
             dust: (layer == Layer::Opaque && contents.has_grains)
                 .then(|| List::with_capacity(device, budget))
                 .transpose()?,
-            grid: Grid { nodes: grid_of(device, extent, simulation.surface_cells())?, extent, layer, coat },
+            grid: Grid {
+                nodes: grid_of(device, extent, simulation.surface_cells())?,
+                extent,
+                layer,
+                ripple: 1.0,
+                coat,
+            },
             cases: Field::from_slice(device, 256, &cases())?,
             room,
             needed: Global::new(device, default())?,
@@ -150,7 +159,8 @@ impl Skin {
         })
     }
 
-    pub fn wrap(&mut self, simulation: &Simulation) {
+    pub fn wrap(&mut self, simulation: &Simulation, gravity: Vec3) {
+        self.grid.ripple = self.grid.extent.ripple_speed(gravity);
         self.needed.set(default());
         by_method!(&simulation.run, run => {
             cover(&mut self.grid, &mut self.spray, &mut self.needed, &run.store.particles, run.method.grid());
@@ -186,7 +196,7 @@ impl Skin {
 #[func]
 impl Grid {
     fn takes(&self, particle: &Parcel) -> bool {
-        self.layer == Layer::All || particle.matter.is_clear(self.extent.cell) == (self.layer == Layer::Clear)
+        self.layer == Layer::All || particle.matter.is_clear(self.extent) == (self.layer == Layer::Clear)
     }
 
     fn coat_of(&self, particle: &Parcel) -> Coat {
@@ -226,10 +236,14 @@ impl Grid {
         let normal = if wall == Vec3::ZERO { smooth + edge * (0.03 - smooth.length() * 0.1).max(0.0) } else { wall };
         let coat = match self.coat {
             Some(coat) => coat,
-            None => (self.nodes[inner].coat * (1.0 - share) + self.nodes[outer].coat * share) * EDGE.recip(),
+            None => {
+                let (inner, outer) = (self.nodes[inner], self.nodes[outer]);
+                (inner.coat * (1.0 - share) + outer.coat * share)
+                    * inner.weight.lerp(outer.weight, share).max(1e-12).recip()
+            }
         };
         let speed = self.nodes[inner].speed.max(self.nodes[outer].speed) * f32::from(wall == Vec3::ZERO);
-        let unrest = speed / (speed + 0.5 * (EARTH * self.extent.cell).sqrt());
+        let unrest = speed / (speed + 0.5 * self.ripple);
         Vertex { position, normal: normal.normalize_or(edge), unrest, coat }
     }
 }
@@ -252,11 +266,15 @@ fn cover<P: Carrier, G: Medium>(
             // A particle with few around it counts for more, which keeps sheets whole and the surface even.
             // That gives small clumps more room than they have, which in a clear liquid would look like ice.
             let least_crowd = if grid.layer == Layer::Clear { 0.33 } else { 0.25 };
-            let (cover, stencil) = (SHARE / p.crowd.max(least_crowd), Stencil::around(p.position, extent));
-            stencil.for_each(|cell, weight, _| grid.nodes[cell].cover += weight * cover);
+            let cover = SHARE / p.crowd.max(least_crowd);
+            Stencil::around(p.position, extent).for_each(|cell, weight, _| grid.nodes[cell].cover += weight * cover);
             if grid.coat.is_none() {
-                let coat = grid.coat_of(p) * cover;
-                stencil.for_each(|cell, weight, _| grid.nodes[cell].coat += coat * weight);
+                let (coat, at) = (grid.coat_of(p), on_grid(p.position, extent));
+                for cell in ndrange(at.as_ivec3(), at.as_ivec3() + 2) {
+                    let weight = (1.0 - (at - cell.as_vec3()).abs()).element_product() + 1e-4;
+                    grid.nodes[cell].weight += weight;
+                    grid.nodes[cell].coat += coat * weight;
+                }
             }
         }
     }
@@ -272,11 +290,11 @@ fn cover<P: Carrier, G: Medium>(
     }
     // Where a wall takes some of the room, the fluid reaches to it.
     for cell in par(&grid.nodes) {
-        let Node { cover, coat, .. } = grid.nodes[cell];
+        let cover = grid.nodes[cell].cover;
         if cover > 0.0 && cover < 1.0 {
             let position = position_of(cell.as_vec3(), extent);
             let gain = medium.room(position, extent).max(cover).clamp(0.25, 1.0).recip();
-            (grid.nodes[cell].cover, grid.nodes[cell].coat) = (cover * gain, coat * gain);
+            grid.nodes[cell].cover = cover * gain;
             grid.nodes[cell].speed = medium.reading(position, extent).velocity.length();
         }
     }
@@ -333,15 +351,15 @@ fn march(
 fn list_inside(inside: &mut List<Ball>, grid: &Grid) {
     inside.clear();
     for cell in par(&grid.nodes) {
-        let Node { cover, coat, .. } = grid.nodes[cell];
-        if cover > EDGE {
+        let Node { cover, weight, coat, .. } = grid.nodes[cell];
+        if cover > EDGE && weight > 0.0 {
             let position = position_of(cell.as_vec3(), grid.extent);
             // Its area is in proportion to the fluid that it stands for.
             let share = cover.min(1.0) * between_walls(cell.as_vec3(), grid.extent);
             inside.try_push(Ball {
                 position,
                 radius: 1.3 * share.sqrt() * grid.extent.cell,
-                coat: coat * cover.recip(),
+                coat: coat * weight.recip(),
             });
         }
     }

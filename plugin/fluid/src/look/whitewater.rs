@@ -1,14 +1,15 @@
 //! Spray, foam and bubbles, after Ihmsen and others, "Unified spray, foam and air bubbles for particle-based fluids" (2012).
 //!
-//! They only read the simulation, and exist only while it is drawn. Distances are in cells, and speeds in that of a ripple.
+//! They only read the simulation, and exist only in an app that draws it. Distances are in cells, and speeds in that of a ripple.
 
+use bevy::math::bounding::Aabb3d;
 use bevy::prelude::*;
 use bevy_eddy::Error;
 use bevy_eddy::prelude::*;
 
 use super::dress::Paint;
 use super::specks::{Cluster, Specks};
-use crate::solver::{Carrier, EARTH, Extent, Medium, Method, Parcel, by_method, either};
+use crate::solver::{Carrier, Extent, Medium, Method, Parcel, by_method, either};
 use crate::{Fluid, FluidKind, FluidState};
 
 /// A particle at the surface sheds motes when it moves this much faster than the liquid ahead of it or below it.
@@ -23,6 +24,8 @@ const SURFACE: f32 = 0.35;
 const RISING: f32 = 0.55;
 /// After so many ticks in one frame, the motes fall behind.
 const MOST_TICKS: u32 = 4;
+/// A jump by more ticks than this is to another moment of the game, which has none of the motes.
+const LONGEST_ROLLBACK: u32 = 30;
 
 #[derive(Element, Clone, Copy)]
 struct Mote {
@@ -67,7 +70,10 @@ pub(super) fn spawn(world: &mut World, fluid: Entity) -> Result<Entity> {
         Ok(Whitewater { motes, spare, seen: either!(&state.solver, it => it.progress()) })
     };
     let whitewater = old.filter(|old| old.motes.capacity() == room).map_or_else(new, Ok)?;
-    let specks = world.resource::<Specks>().draw(compute, &whitewater.motes, |mote| &mote.cluster);
+    let specks = world
+        .resource::<Specks>()
+        .draw(compute, &whitewater.motes, |mote| &mote.cluster)
+        .bounds(Aabb3d::new(Vec3::ZERO, extent.half + extent.cell));
     let look = match extent.is_flat() {
         #[cfg(feature = "2d")]
         true => (specks.discs()?, Transform::from_xyz(0.0, 0.0, 1e-3)),
@@ -85,14 +91,13 @@ fn churn(mut volumes: Query<(&mut Whitewater, &Fluid, &FluidState, &GlobalTransf
         let (Whitewater { motes, spare, seen }, extent) = (whitewater.into_inner(), state.extent());
         let now = either!(&state.solver, it => it.progress());
         let before = std::mem::replace(seen, now);
-        if now.1 != before.1 {
+        if now.1 != before.1 || (now.0.wrapping_sub(before.0) as i32).unsigned_abs() > LONGEST_ROLLBACK {
             forget(motes);
         } else if now.0 != before.0 {
             let gravity = extent.flatten(place.rotation().inverse() * fluid.gravity);
             // A rollback goes back and on again within a frame.
             let ticks = (now.0.wrapping_sub(before.0) as i32).clamp(1, MOST_TICKS as i32);
-            let (ripple, dt) =
-                ((gravity.length().max(EARTH) * extent.cell).sqrt(), ticks as f32 * time.timestep().as_secs_f32());
+            let (ripple, dt) = (extent.ripple_speed(gravity), ticks as f32 * time.timestep().as_secs_f32());
             let weather = Weather { extent, gravity, ripple, dt };
             either!(&state.solver, it => by_method!(&it.run, run => step(motes, spare, &run.store.particles, run.method.grid(), weather)));
         }
@@ -127,7 +132,7 @@ fn step<P: Carrier, G: Medium>(
         if chance < 1.0
             && p.crowd < 0.95
             && is_thin
-            && p.matter.is_clear(extent.cell)
+            && p.matter.is_clear(extent)
             && chance < churning(&p, medium, weather)
         {
             let position = p.position + extent.flatten(random::<Vec3>() - 0.5) * (0.6 * extent.cell);

@@ -100,6 +100,12 @@ impl Extent {
 }
 
 impl Extent {
+    /// About that of a wave that is a few cells long.
+    #[allow(dead_code, reason = "only looks use it")]
+    pub fn ripple_speed(self, gravity: Vec3) -> f32 {
+        (gravity.length().max(EARTH) * self.cell).sqrt()
+    }
+
     /// The volume of a particle, or its area.
     pub fn share(self) -> f32 {
         (self.cell / PER_CELL as f32).powi(if self.is_flat() { 2 } else { 3 })

@@ -207,7 +207,7 @@ impl Simulation {
         by_method!(&mut self.run, run => run.method.make_room(&run.store, &demand).map(|()| run.is_start = false))?;
         self.needs.expect(added);
         self.contents =
-            sources.iter().fold(self.contents, |contents, (source, _)| contents.with(&source.matter, extent.cell));
+            sources.iter().fold(self.contents, |contents, (source, _)| contents.with(&source.matter, extent));
         Ok(())
     }
 

@@ -1,0 +1,28 @@
+//! Finding the pass that draws Bevy's `Atmosphere`, which a liquid must come after to refract the sky.
+
+use bevy::core_pipeline::Core3d;
+use bevy::core_pipeline::core_3d::{main_opaque_pass_3d, main_transparent_pass_3d};
+use bevy::ecs::schedule::graph::Direction::{Incoming, Outgoing};
+use bevy::ecs::schedule::{InternedSystemSet, NodeId};
+use bevy::prelude::*;
+
+/// Its system is private and in no set. It is known by being ordered between the opaque and the transparent pass, and by nothing else.
+pub(super) fn sky_passes(render_app: &SubApp) -> Vec<InternedSystemSet> {
+    let Some(graph) = render_app.get_schedule(Core3d).map(Schedule::graph) else { return Vec::new() };
+    let ends = [
+        (Incoming, main_opaque_pass_3d.into_system_set().intern()),
+        (Outgoing, main_transparent_pass_3d.into_system_set().intern()),
+    ];
+    let is_sky = |system: NodeId| {
+        let is_only = |(way, set)| {
+            graph.dependency().neighbors_directed(system, way).eq(graph.system_sets.get_key(set).map(NodeId::Set))
+        };
+        ends.into_iter().all(is_only) && graph.hierarchy().neighbors_directed(system, Incoming).count() == 1
+    };
+    graph
+        .systems
+        .iter()
+        .filter(|&(key, ..)| is_sky(key.into()))
+        .flat_map(|(_, system, _)| system.default_system_sets())
+        .collect()
+}
