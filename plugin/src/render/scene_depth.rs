@@ -29,7 +29,8 @@ const COPY: Handle<Shader> = uuid_handle!("7a3d51c8-64be-4f0a-9d27-c1b8e5f30a96"
 const LIBRARY: Handle<Shader> = uuid_handle!("d94b2e67-0f15-48c3-a7e9-5b60c3d8f124");
 /// `bevy_eddy::smoke`.
 const SMOKE: Handle<Shader> = uuid_handle!("1f8c5a72-e94d-4036-8b5f-a3d6072c9e41");
-const FORMAT: TextureFormat = TextureFormat::Rg32Float;
+/// It holds the bits of two floats, since not every GPU can draw on floats of 32 bits.
+const FORMAT: TextureFormat = TextureFormat::Rg32Uint;
 const UNFILTERED: TextureSampleType = TextureSampleType::Float { filterable: false };
 
 /// While an entity with this is visible, each 3D view on its layers has a [`SceneDepth`].
@@ -76,14 +77,17 @@ impl SceneDepth {
 
     /// That of its bind group.
     pub fn layout() -> BindGroupLayoutDescriptor {
-        layout(false)
+        layout(texture_2d(TextureSampleType::Uint))
     }
 }
 
-fn layout(is_multisampled: bool) -> BindGroupLayoutDescriptor {
-    // OpenGL cannot load from a texture that is bound as a depth texture.
-    let texture = if is_multisampled { texture_2d_multisampled(UNFILTERED) } else { texture_2d(UNFILTERED) };
+fn layout(texture: BindGroupLayoutEntryBuilder) -> BindGroupLayoutDescriptor {
     BindGroupLayoutDescriptor::new("eddy scene depth", &BindGroupLayoutEntries::single(ShaderStages::FRAGMENT, texture))
+}
+
+fn source_layout(is_multisampled: bool) -> BindGroupLayoutDescriptor {
+    // OpenGL cannot load from a texture that is bound as a depth texture.
+    layout(if is_multisampled { texture_2d_multisampled(UNFILTERED) } else { texture_2d(UNFILTERED) })
 }
 
 pub(super) fn add(app: &mut App) {
@@ -138,7 +142,7 @@ fn prepare(
             let shader_defs = Vec::from_iter(is_multisampled.then(|| "MULTISAMPLED".into()));
             cache.queue_render_pipeline(RenderPipelineDescriptor {
                 label: Some("eddy scene depth".into()),
-                layout: vec![layout(is_multisampled)],
+                layout: vec![source_layout(is_multisampled)],
                 vertex: fullscreen.to_vertex_state(),
                 fragment: Some(FragmentState {
                     shader: COPY,
@@ -174,7 +178,7 @@ fn copy(
     let (copy, depth) = view.into_inner();
     let is_multisampled = depth.texture.sample_count() > 1;
     let (layout, entries) =
-        (cache.get_bind_group_layout(&layout(is_multisampled)), BindGroupEntries::single(depth.view()));
+        (cache.get_bind_group_layout(&source_layout(is_multisampled)), BindGroupEntries::single(depth.view()));
     let source = context.render_device().create_bind_group("eddy view depth", &layout, &entries);
     let (label, color_attachments) = (Some("eddy scene depth"), &[cleared(&copy.texture)]);
     let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor { label, color_attachments, ..default() });

@@ -7,7 +7,7 @@
 #endif
 
 @fragment
-fn fragment(@builtin(position) pixel: vec4<f32>) -> @location(0) vec2<f32> {
+fn fragment(@builtin(position) pixel: vec4<f32>) -> @location(0) vec2<u32> {
     var range = textureLoad(depths, vec2<i32>(pixel.xy), 0).xx;
 #ifdef MULTISAMPLED
     for (var i = 1; i < i32(textureNumSamples(depths)); i++) {
@@ -15,5 +15,5 @@ fn fragment(@builtin(position) pixel: vec4<f32>) -> @location(0) vec2<f32> {
         range = vec2(max(range.x, depth), min(range.y, depth));
     }
 #endif
-    return range;
+    return bitcast<vec2<u32>>(range);
 }

@@ -9,7 +9,7 @@
 #import bevy_core_pipeline::tonemapping::tone_mapping
 #endif
 
-@group(3) @binding(0) var scene_depths: texture_2d<f32>;
+@group(3) @binding(0) var scene_depths: texture_2d<u32>;
 
 fn is_orthographic() -> bool {
     return view.clip_from_view[3].w == 1.0;
@@ -32,7 +32,7 @@ fn distance_of(position: vec3<f32>) -> f32 {
 
 // The depths of the nearest and the farthest sample of the opaque scene in a pixel.
 fn scene_depths_at(pixel: vec2<f32>) -> vec2<f32> {
-    return textureLoad(scene_depths, vec2<i32>(pixel), 0).xy;
+    return bitcast<vec2<f32>>(textureLoad(scene_depths, vec2<i32>(pixel), 0).xy);
 }
 
 // The distance of the farthest. The depth test deals with what covers only a part of the pixel.

@@ -78,7 +78,7 @@ pub(super) fn spawn(world: &mut World, fluid: Entity) -> Result<Entity> {
         #[cfg(feature = "2d")]
         true => (specks.discs()?, Transform::from_xyz(0.0, 0.0, 1e-3)),
         #[cfg(feature = "3d")]
-        false => (specks.lit().unsorted().depth_fade(0.0).billboards()?, default()),
+        false => (specks.lit().unsorted().depth_fade(0.0).billboards()?, Transform::IDENTITY),
         #[cfg(not(all(feature = "2d", feature = "3d")))]
         _ => unreachable!("only a volume that is drawn has whitewater"),
     };
