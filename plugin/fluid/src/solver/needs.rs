@@ -10,6 +10,8 @@ use crate::material::Matter;
 const STRIDE: f32 = 0.4;
 /// The longest step of a liquid, over the root of a cell over gravity. The shortest waves grow in one about twice as long.
 const WAVE_STEP: f32 = 0.45;
+/// The same over the time of a capillary wave of the size of a cell. Near 1 a drop starts to boil after some seconds.
+const CAPILLARY_STEP: f32 = 0.55;
 
 /// The greatest of each among the materials.
 #[derive(Element, Clone, Copy, Default, PartialEq)]
@@ -46,7 +48,7 @@ impl Needs {
         let speed = self.wave_speed.max(speed_of_sound) / courant;
         let longest = match self.has_solids() {
             true => cell / (speed + 5.0 * self.viscosity / cell),
-            false => (WAVE_STEP * (cell / gravity).sqrt()).min((cell.powi(3) / self.tension).sqrt()),
+            false => (WAVE_STEP * (cell / gravity).sqrt()).min(CAPILLARY_STEP * (cell.powi(3) / self.tension).sqrt()),
         };
         (longest, STRIDE * speed)
     }
