@@ -6,7 +6,8 @@ target=${CARGO_TARGET_DIR:-$PWD/target}
 tools=${EDDY_TOOLS:-$target/tools}
 mkdir -p "$tools"
 unset EDDY_BACKEND EDDY_TEST_ON
-export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}} EDDY_CACHE=off
+# A recent lavapipe keeps a device's memory in files in this folder, and is many times slower if they are on a disk.
+export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/dev/shm} EDDY_CACHE=off
 
 need_debian() {
     grep -qv 'ok installed' <(dpkg-query -W -f '${Status}\n' "$@" 2>&1) || return 0

@@ -20,9 +20,8 @@ under_wine() {
         --config profile.dev.package.eddy_runtime.opt-level=0 "$@"
 }
 EDDY_TEST_ON=prebuilt,gpu,baseline WGPU_BACKEND=vulkan under_wine --lib "${suites[@]}"
-# Wine puts Direct3D 12 on top of Vulkan, and Debian's lavapipe lacks what that needs. wgpu compiles with FXC there, which
-# has no 64-bit integers, and the test that is skipped asks its adapter for those.
-EDDY_TEST_ON=gpu WGPU_BACKEND=dx12 on_new_lavapipe under_wine --test backends --test fields -- --skip a_gpu_without_wide_atomics
+# Wine puts Direct3D 12 on top of Vulkan, and Debian's lavapipe lacks what that needs. wgpu compiles with FXC there.
+EDDY_TEST_ON=gpu WGPU_BACKEND=dx12 on_new_lavapipe under_wine --test backends --test fields
 unset CARGO_FEATURE_PURE
 
 need_shaders

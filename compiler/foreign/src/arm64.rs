@@ -36,9 +36,9 @@ impl fmt::Display for Emulated {
     }
 }
 
-/// Each task, followed by its merges.
+/// The functions of an object, in the order of the driver's table.
 fn entries(tasks: &[Function]) -> impl Iterator<Item = &Function> {
-    tasks.iter().flat_map(|task| [task].into_iter().chain(task.private.iter().map(|(_, merge)| merge)))
+    tasks.iter().flat_map(Function::family)
 }
 
 impl Runner for Emulated {

@@ -20,15 +20,6 @@ const C_LIBRARY: [&str; 19] = [
 /// What it may also call on macOS.
 const MACOS_ONLY: [&str; 4] = ["bzero", "__bzero", "__chkstk_darwin", "___chkstk_darwin"];
 
-/// The symbols of a function and of all that it needs. A DLL exports only those that it is given.
-fn symbols(function: &Function) -> Vec<&str> {
-    // Every field is named, so that a new one cannot be overlooked.
-    let Function { name, private, sorted, lanes: _, together: _, scratch_words: _, cost: _, schedule: _ } = function;
-    let merges = private.iter().map(|(_, merge)| merge);
-    let others = merges.chain(sorted.iter().flat_map(|sorted| [&sorted.keys, &sorted.body]));
-    others.flat_map(symbols).chain([name.as_str()]).collect()
-}
-
 pub struct Linker(PathBuf);
 
 impl Linker {
@@ -64,7 +55,8 @@ impl Linker {
                     write("imports.def", format!("LIBRARY {dll}.dll\nEXPORTS\n{}\n", functions.join("\n")))?;
                     run(&format!("{link} /def:imports.def /out:{dll}.lib"))?;
                 }
-                let symbols = Vec::from_iter(index.0.values().flat_map(symbols));
+                // A DLL exports only the symbols that it is given.
+                let symbols = Vec::from_iter(index.0.values().flat_map(Function::family).map(|it| it.name.as_str()));
                 write("exports.def", format!("EXPORTS\n{}\n", symbols.join("\n")))?;
                 // An object with floats refers to `_fltused`, but never reads it, so any symbol can stand in.
                 let options =

@@ -221,15 +221,21 @@ fn a_gpu_without_wide_atomics_still_sums_and_names_what_it_lacks() {
         }
     }
     let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default()).unwrap();
-    let descriptor = wgpu::DeviceDescriptor { required_features: wgpu::Features::SHADER_INT64, ..Default::default() };
+    let required_features = adapter.features() & wgpu::Features::SHADER_INT64;
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
     let device = Device::sharing(Backend::Gpu, Some(SharedGpu { adapter, device, queue })).unwrap();
 
-    assert_eq!(count_hits(&mut field(&device, &[Body::default(); 2]), 5), (5, -10 << 20));
-    device.sync().unwrap();
+    let hits = count_hits(&mut field(&device, &[Body::default(); 2]), 5);
+    // An adapter with no 64-bit integers at all, such as SwiftShader, must refuse the sum too.
+    match device.has_int64() {
+        true => assert_eq!((hits, device.sync()), ((5, -10 << 20), Ok(()))),
+        false => assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64"))),
+    }
     let mut peak = Global::new(&device, 7).unwrap();
     raise(&mut peak);
-    assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64_ATOMIC_ALL_OPS")));
+    let lacking = if device.has_int64() { "`SHADER_INT64_ATOMIC_ALL_OPS`" } else { "`SHADER_INT64`" };
+    assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains(lacking)));
     assert_eq!(*peak, 7);
 }
 

@@ -1,5 +1,7 @@
 //! The same kernels on every layout.
 
+use eddy_runtime::Error;
+
 use crate::*;
 
 #[derive(Element, Clone, Copy, Debug, Default, PartialEq)]
@@ -185,12 +187,14 @@ fn carry(sums: &mut Field<(u64, u32)>) {
 
 #[test]
 fn wide_numbers_stay_whole() {
-    for device in [Backend::Native, Backend::Cpu, Backend::Gpu].map(|backend| Device::new(backend).unwrap()) {
-        let mut sums = Field::with_layout(&device, 2, &Layout::new().struct_of_arrays()).unwrap();
+    everywhere(|device| {
+        let mut sums = Field::with_layout(device, 2, &Layout::new().struct_of_arrays()).unwrap();
         carry(&mut sums);
-        device.sync().unwrap();
-        assert_eq!(sums.to_vec(), [(32 * u64::from(u32::MAX), 0); 2]);
-    }
+        match device.has_int64() {
+            true => assert_eq!(sums.to_vec(), [(32 * u64::from(u32::MAX), 0); 2]),
+            false => assert!(matches!(device.sync(), Err(Error::Limit(message)) if message.contains("SHADER_INT64"))),
+        }
+    });
 }
 
 #[kernel]

@@ -73,6 +73,17 @@ pub struct Function {
     pub sorted: Option<Box<Sorted<Function>>>,
 }
 
+impl Function {
+    /// This function, and all others that a caller may need to run its task.
+    pub fn family(&self) -> Vec<&Self> {
+        // Every field is named, so that a new one cannot be overlooked.
+        let Self { private, sorted, name: _, lanes: _, together: _, scratch_words: _, cost: _, schedule: _ } = self;
+        let merges = private.iter().map(|(_, merge)| merge);
+        let others = merges.chain(sorted.iter().flat_map(|sorted| [&sorted.keys, &sorted.body]));
+        others.flat_map(Self::family).chain([self]).collect()
+    }
+}
+
 /// Runs a loop of one axis in the order of the addresses that its iterations look up in a table. Both functions take one
 /// more buffer after all the program's, the *order*, which has a word for each iteration.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
