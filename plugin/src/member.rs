@@ -46,7 +46,10 @@ pub(crate) fn locate<T: Element, M: ValueMember>(role: &str, member: impl Fn(&T)
         numbered.windows(M::WORDS).position(|words| words == found)
     };
     match [1.0_f32, 2.0].map(|base| first_word(base.to_bits())) {
-        [Some(first), Some(again)] if first == again => Ok(uvec3(first as u32, M::WORDS as u32, M::KIND)),
+        [Some(first), Some(again)] if first == again => {
+            let first = T::ty().packing().map_or(first as u32, |packing| packing.places[first].offset / 32);
+            Ok(uvec3(first, M::WORDS as u32, M::KIND))
+        }
         _ => Err(format!("the {role} must be a member of `{}`, as in `|p| &p.{role}`", type_name::<T>())),
     }
 }

@@ -58,7 +58,7 @@ fn everything() -> Everything {
 const SHADER: Handle<Shader> = uuid_handle!("b1f7a3c4-0d52-4e7b-8c19-6a2e5d40f8b3");
 /// Red and green count the elements that are right, of the line and the grid and of the volume. Blue is the value.
 const SOURCE: &str = "
-#import test::{line, grid, volume}
+#import test::{line, grid, volume, shorts}
 #import test::value::{load, Everything}
 
 fn is_right(e: Everything) -> bool {
@@ -73,7 +73,8 @@ fn is_right(e: Everything) -> bool {
 @fragment fn fragment() -> @location(0) vec4<f32> {
     var right = vec3(0, 0, 200 * i32(is_right(load())));
     for (var i = line::origin(); i < line::origin() + line::shape(); i++) {
-        right.r += i32(all(line::load(i) == vec3(i, 1, 2)));
+        let short = shorts::load(i);
+        right.r += i32(all(line::load(i) == vec3(i, 1, 2)) && short.a == -i && short.b[0] == 7u && short.b[3] == u32(i + 9));
     }
     for (var n = 0; n < grid::len(); n++) {
         let i = grid::origin() + vec2(n / grid::shape().y, n % grid::shape().y);
@@ -96,6 +97,8 @@ struct Checker {
     grid: Handle<ShaderBuffer>,
     #[storage(2, read_only)]
     volume: Handle<ShaderBuffer>,
+    #[storage(3, read_only)]
+    shorts: Handle<ShaderBuffer>,
     #[storage(5, read_only)]
     value: Handle<ShaderBuffer>,
 }
@@ -111,12 +114,14 @@ struct Numbered {
     line: Field<IVec3>,
     grid: Field2<[IVec2; 2]>,
     volume: Field3<IVec3>,
+    shorts: Field<(i16, [u8; 4])>,
 }
 
 #[kernel]
 fn number(fields: &mut Numbered) {
     for i in par(&fields.line) {
         fields.line[i] = ivec3(i, 1, 2);
+        fields.shorts[i] = (-i as i16, [7, 0, 255, (i + 9) as u8]);
     }
     for i in par(&fields.grid) {
         fields.grid[i] = [i, -i];
@@ -153,6 +158,7 @@ fn a_shader_loads_every_element_in_every_layout() {
             let compute = world.resource::<Compute>();
             let mut fields = Numbered {
                 line: Field::with_layout(compute, 9, line).unwrap(),
+                shorts: Field::with_layout(compute, 9, line).unwrap(),
                 grid: Field2::with_layout(compute, [3, 5], grid).unwrap(),
                 volume: Field3::with_layout(compute, [2, 3, 5], volume).unwrap(),
             };
@@ -161,6 +167,7 @@ fn a_shader_loads_every_element_in_every_layout() {
                 line: compute.shader_module::<Checker>("test::line", 0, &fields.line).unwrap(),
                 grid: compute.shader_module::<Checker>("test::grid", 1, &fields.grid).unwrap(),
                 volume: compute.shader_module::<Checker>("test::volume", 2, &fields.volume).unwrap(),
+                shorts: compute.shader_module::<Checker>("test::shorts", 3, &fields.shorts).unwrap(),
                 value: compute.shader_module::<Checker>("test::value", 5, &value).unwrap(),
             };
             let (mesh, material) = (world.add_asset(Rectangle::new(1.0, 4.0)), world.add_asset(checker));
@@ -181,6 +188,7 @@ fn a_shader_loads_every_element_in_every_layout() {
         expect([9 + 15, 30]);
         for fields in &mut columns {
             fields.line.resize(17).unwrap();
+            fields.shorts.resize(17).unwrap();
             fields.grid.resize([5, 3]).unwrap();
             fields.volume.resize([5, 3, 3]).unwrap();
             number(fields);

@@ -16,6 +16,8 @@ use super::*;
 #[derive(Element, Clone, Copy, Default)]
 struct Dot {
     is_odd: bool,
+    /// These are packed, which moves the members after them.
+    marks: [u8; 6],
     tint: Vec3,
     position: Vec3,
     size: f32,

@@ -11,6 +11,9 @@ impl Grid {
     /// The most iterations of one `par` loop, which leaves a GPU room to round up. The front end checks it.
     pub const MAX_ITERATIONS: u32 = u32::MAX - (1 << 18);
 
+    /// The most iterations of a loop that has `par` loops inside, each of which is a workgroup on a GPU.
+    pub const MAX_TILES: u32 = 1 << 28;
+
     /// The message of the fault for a loop that has more iterations.
     pub fn too_many() -> String {
         format!("a `par` loop can have at most {} iterations", Self::MAX_ITERATIONS)

@@ -13,6 +13,7 @@ pub mod interpret;
 pub mod ir;
 mod layout;
 mod options;
+mod packing;
 mod passes;
 mod program;
 
@@ -21,6 +22,7 @@ pub use front::Instantiation;
 pub use grid::Grid;
 pub use layout::{Layout, Members};
 pub use options::{Observer, Options};
+pub use packing::{Bits, Packing};
 pub use program::{
     Buffer, DataType, FINGERPRINT, LoadError, Location, Program, Role, Signature, Site, Structure, Task, log,
 };

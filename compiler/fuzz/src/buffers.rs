@@ -1,4 +1,4 @@
-//! The five fields that every generated kernel takes as arguments, and the members of their elements.
+//! The fields that a generated kernel can take as arguments, and the members of their elements.
 
 use eddy_runtime::Element;
 
@@ -16,6 +16,14 @@ pub struct Cell {
     slots: [i32; 3],
 }
 
+/// The element of `smalls`. It takes three words of 16 bits, two of which are shared.
+#[derive(Element, Clone, Copy)]
+pub struct Small {
+    short: i16,
+    live: bool,
+    slots: [u8; 3],
+}
+
 /// A field or a `Global`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Buffer {
@@ -24,6 +32,8 @@ pub enum Buffer {
     Cells,
     Grid,
     Total,
+    Bytes,
+    Smalls,
 }
 
 /// One member of each element of a buffer.
@@ -39,7 +49,13 @@ pub struct Column {
 }
 
 impl Buffer {
-    pub const ALL: [Self; 5] = [Self::Ints, Self::Floats, Self::Cells, Self::Grid, Self::Total];
+    pub const ALL: [Self; 7] =
+        [Self::Ints, Self::Floats, Self::Cells, Self::Grid, Self::Total, Self::Bytes, Self::Smalls];
+
+    /// Whether its words are shorter than 32 bits.
+    pub fn is_small(self) -> bool {
+        matches!(self, Self::Bytes | Self::Smalls)
+    }
 
     /// The name and the type of the kernel's parameter for this buffer.
     pub fn parameter(self) -> (&'static str, &'static str) {
@@ -49,6 +65,8 @@ impl Buffer {
             Self::Cells => ("cells", "Field<Cell>"),
             Self::Grid => ("grid", "Field2<(u32, f32)>"),
             Self::Total => ("total", "Global<(i32, u32, f32)>"),
+            Self::Bytes => ("bytes", "Field<i8>"),
+            Self::Smalls => ("smalls", "Field<Small>"),
         }
     }
 
@@ -61,12 +79,15 @@ impl Buffer {
             Self::Cells => &[I32, F32, U32, Bool, I8, U16, I32, I32, I32],
             Self::Grid => &[U32, F32],
             Self::Total => &[I32, U32, F32],
+            Self::Bytes => &[I8],
+            Self::Smalls => &[I16, Bool, U8, U8, U8],
         }
     }
 
     pub fn columns(self) -> impl Iterator<Item = Column> {
         let members: &[&str] = match self {
-            Self::Ints | Self::Floats => &[""],
+            Self::Ints | Self::Floats | Self::Bytes => &[""],
+            Self::Smalls => &[".short", ".live", ".slots"],
             Self::Cells => &[".key", ".mass", ".bits", ".live", ".tiny", ".short", ".slots"],
             Self::Grid => &[".0", ".1"],
             Self::Total => &[".0", ".1", ".2"],

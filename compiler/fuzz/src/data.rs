@@ -100,8 +100,8 @@ impl fmt::Display for Inputs {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [n, rows, cols, p, q, r] = self.parameters();
         write!(f, "n = {n}, rows = {rows}, cols = {cols}, p = {}, q = {q}, r = {:?}", p as i32, f32::from_bits(r))?;
-        let layouts =
-            [Buffer::Ints, Buffer::Floats, Buffer::Cells, Buffer::Grid].map(|buffer| (buffer, self.layout(buffer)));
+        let fields = Buffer::ALL.into_iter().filter(|&buffer| buffer != Buffer::Total);
+        let layouts = Vec::from_iter(fields.map(|buffer| (buffer, self.layout(buffer))));
         let mut chosen = layouts.iter().filter(|(_, layout)| *layout != Layout::new());
         chosen.try_for_each(|(buffer, layout)| write!(f, ", {buffer:?} in {layout:?}"))
     }

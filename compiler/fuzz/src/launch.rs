@@ -4,7 +4,7 @@ use eddy_compiler::Options;
 use eddy_runtime::__private::{Arguments, Launch};
 use eddy_runtime::{Device, Element, Error, Field, Field2, Global, KernelArg};
 
-use crate::buffers::{Buffer, Cell};
+use crate::buffers::{Buffer, Cell, Small};
 use crate::data::{Inputs, Outputs};
 use crate::source::Source;
 
@@ -40,6 +40,8 @@ fn allocate(buffer: Buffer, device: &Device, inputs: &Inputs) -> Result<Box<dyn 
         Buffer::Ints => filled!(Field<i32>, shape[0]),
         Buffer::Floats => filled!(Field<f32>, shape[0]),
         Buffer::Cells => filled!(Field<Cell>, shape[0]),
+        Buffer::Bytes => filled!(Field<i8>, shape[0]),
+        Buffer::Smalls => filled!(Field<Small>, shape[0]),
         Buffer::Grid => filled!(Field2<(u32, f32)>, [shape[0], shape[1]]),
         Buffer::Total => Box::new(Global::<(i32, u32, f32)>::new(device, decode(&words)[0])?),
     })

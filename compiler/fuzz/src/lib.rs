@@ -154,6 +154,8 @@ fn case(seed: u64, size: u32, backend: Backend) -> (Kernel, Inputs, Outputs) {
         faults: seed % 5 == 1,
         // A GPU may take a subnormal number for zero in any operation.
         subnormals: seed % 5 == 2 && backend != Backend::Gpu,
+        small_fields: seed % 11 < 5,
+        tiles: (3..7).contains(&(seed % 11)),
     };
     let mut random = Random::new(seed);
     loop {

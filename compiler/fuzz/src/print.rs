@@ -101,7 +101,9 @@ fn atomic(op: Atomic, place: &Node) -> String {
 fn inside(node: &Node) -> String {
     let line = |node: &Node, is_value: bool| match node.kind {
         _ if is_value => text(node) + "\n",
-        Kind::If | Kind::Block(_) | Kind::For(..) | Kind::While(..) | Kind::Par(_) | Kind::Grid(_) => text(node) + "\n",
+        Kind::If | Kind::Block(_) | Kind::For(..) | Kind::While(..) | Kind::Par(_) | Kind::Grid(_) | Kind::Inner(_) => {
+            text(node) + "\n"
+        }
         _ => text(node) + ";\n",
     };
     let parts = if node.kind == Kind::Block(None) { &node.parts } else { std::slice::from_ref(node) };
@@ -113,7 +115,7 @@ fn tight(node: &Node) -> String {
     let text = text(node);
     match node.kind {
         Kind::Const(_) if !text.starts_with('-') => text,
-        Kind::Var(_) | Kind::Slot(..) | Kind::Member(_) | Kind::Call(_) | Kind::Wide(..) => text,
+        Kind::Var(_) | Kind::Slot(..) | Kind::Lane(..) | Kind::Member(_) | Kind::Call(_) | Kind::Wide(..) => text,
         Kind::Binary(Binary::Min | Binary::Max) => text,
         _ => format!("({text})"),
     }
@@ -136,6 +138,7 @@ fn text(node: &Node) -> String {
         },
         Kind::Var(id) => name(id),
         Kind::Slot(id, len) => format!("{}[{} as u32 as usize % {len}]", name(id), tight(&parts[0])),
+        Kind::Lane(id, _) => format!("{}[{} as usize]", name(id), tight(&parts[0])),
         Kind::Member(column) => {
             let slot = parts.last().filter(|_| column.words > 1);
             let slot =
@@ -239,6 +242,7 @@ fn text(node: &Node) -> String {
         Kind::Par(id) => {
             format!("'l{id}: for v{id} in par({}..{}) {{\n{}}}", tight(&parts[0]), tight(&parts[1]), inside(&parts[2]))
         }
+        Kind::Inner(id) => format!("'l{id}: for v{id} in par(0..{}) {{\n{}}}", tight(&parts[0]), inside(&parts[1])),
         Kind::Grid(id) => format!(
             "'l{id}: for at in par(ndrange(ivec2({}, {}), ivec2(rows, cols))) {{\nlet (v{id}, v{}) = (at.x, at.y);\n{}}}",
             loose(&parts[0]),

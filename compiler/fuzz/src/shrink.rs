@@ -92,10 +92,14 @@ fn is_scoped(kernel: &Kernel) -> bool {
 fn sees_all(node: &Node, visible: &mut Vec<Id>) -> bool {
     let outer = visible.len();
     match node.kind {
-        Kind::Var(id) | Kind::Slot(id, _) | Kind::Break(id) | Kind::Continue(id) if !visible.contains(&id) => {
+        Kind::Var(id) | Kind::Slot(id, _) | Kind::Lane(id, _) | Kind::Break(id) | Kind::Continue(id)
+            if !visible.contains(&id) =>
+        {
             return false;
         }
-        Kind::Block(Some(id)) | Kind::For(id, _) | Kind::While(id, ..) | Kind::Par(id) => visible.push(id),
+        Kind::Block(Some(id)) | Kind::For(id, _) | Kind::While(id, ..) | Kind::Par(id) | Kind::Inner(id) => {
+            visible.push(id)
+        }
         Kind::Grid(id) => visible.extend([id, id + 1]),
         _ => {}
     }

@@ -7,7 +7,7 @@ use eddy_runtime::__private::{Item, Kernel, Link, type_link};
 use eddy_runtime::{Field, Field2, Global};
 use eddy_syntax::parse::{self, LinkTarget, Role};
 
-use crate::buffers::{Buffer, Cell};
+use crate::buffers::{Buffer, Cell, Small};
 use crate::tree;
 
 /// An item's links come from a function pointer, which can hold no data. So these functions read them from `CURRENT`.
@@ -99,6 +99,8 @@ fn links<const FUNCTION: usize>() -> Vec<Link> {
         "Field i32" => type_link::<Field<i32>>(),
         "Field f32" => type_link::<Field<f32>>(),
         "Field Cell" => type_link::<Field<Cell>>(),
+        "Field i8" => type_link::<Field<i8>>(),
+        "Field Small" => type_link::<Field<Small>>(),
         "Field2" => type_link::<Field2<(u32, f32)>>(),
         "Global" => type_link::<Global<(i32, u32, f32)>>(),
         _ => match functions.iter().find(|function| function.name == *name) {

@@ -85,6 +85,8 @@ pub enum Kind {
     Var(Id),
     /// A place in an array of this length: `[index]`, which is taken modulo the length.
     Slot(Id, u32),
+    /// The place in an array of this length that the counter of an inner loop names: `[counter]`.
+    Lane(Id, u32),
     /// A place in a buffer: an index for each axis, and one more if the member is an array.
     Member(Column),
     /// The place that a helper was given.
@@ -129,6 +131,8 @@ pub enum Kind {
     /// `[first row, first column, body]`: a `par` loop up to `rows` and `cols`. The row has this id, and the column has
     /// the next.
     Grid(Id),
+    /// `[end, body]`: a `par` loop from zero, inside another.
+    Inner(Id),
     /// `[value]` or nothing.
     Break(Id),
     Continue(Id),

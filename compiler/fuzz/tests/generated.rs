@@ -93,7 +93,7 @@ fn the_kernels_cover_the_language() {
     let all: String = (0..300).map(show).collect();
     let constructs = "while ,loop {,break ',continue ',return ,match ,.rev(),step_by,ndrange,helper0(,; 33],.slots[,\
         ] = cells[,.min(,atomic_add,atomic_max,atomic_xor,atomic_exchange,atomic_compare_exchange,new * new,**total,\
-        _i8,_u16,as i64,as u64,assert!(,from_bits(,e-45_f32,tiny.floor()";
+        _i8,_u16,as i64,as u64,assert!(,from_bits(,e-45_f32,tiny.floor(),bytes[,smalls[,; 140],par(0..140_i32)";
     for construct in constructs.split(',') {
         assert!(all.contains(construct), "no kernel has `{construct}`");
     }

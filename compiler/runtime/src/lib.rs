@@ -73,6 +73,7 @@ pub use library::algorithms::*;
 pub use library::decompose::Decompose;
 pub use library::list::List;
 pub use library::noise::Noise;
+pub use library::quantised::{FixedPoint, IBits, UBits};
 pub use library::random::{Random, random, random_normal};
 pub use library::short_list::ShortList;
 #[cfg(feature = "hot_reload")]
@@ -88,10 +89,11 @@ pub mod prelude {
     };
 
     pub use crate::{
-        Backend, CellKind, Decompose, Device, Element, Field, Field2, Field3, Fourier, Global, KernelArg, Layout, List,
-        NeighbourGrid, Noise, OuterProduct, PoissonSolver, PrefixSum, RadixSort, Reduction, ShortList, Snapshot, Trace,
-        TriangleTree, atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min,
-        atomic_or, atomic_sub, atomic_xor, check_kernels, f16, func, host, kernel, ndrange, par, random, random_normal,
+        Backend, CellKind, Decompose, Device, Element, Field, Field2, Field3, FixedPoint, Fourier, Global, IBits,
+        KernelArg, Layout, List, NeighbourGrid, Noise, OuterProduct, PoissonSolver, PrefixSum, RadixSort, Reduction,
+        ShortList, Snapshot, Trace, TriangleTree, UBits, atomic_add, atomic_and, atomic_compare_exchange,
+        atomic_exchange, atomic_max, atomic_min, atomic_or, atomic_sub, atomic_xor, check_kernels, f16, func, host,
+        kernel, ndrange, par, random, random_normal,
     };
 }
 
@@ -111,6 +113,7 @@ macro_rules! host {
 #[doc(hidden)]
 pub mod __private {
     pub use eddy_compiler::front::{Entry, Facts, Form, Item, LangItem, Link, Method, Origin, Scalar, Traits, Ty};
+    pub use eddy_compiler::{Bits, Packing};
     pub use eddy_device::Drawable;
     pub use eddy_device::gpu::{FrameGuard, SharedGpu, adapters, find_adapter};
     #[cfg(feature = "hot_reload")]

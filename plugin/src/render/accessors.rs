@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bevy::prelude::Result;
-use eddy_runtime::__private::{Form, Placement, Scalar, Ty};
+use eddy_runtime::__private::{Bits, Form, Packing, Placement, Scalar, Ty};
 use wgpu::naga::keywords::wgsl::{BUILTIN_IDENTIFIERS, RESERVED};
 use wgpu::naga::proc::Namer;
 
@@ -53,7 +53,7 @@ pub(super) fn module(path: &str, binding: u32, element: &Ty, rank: u32, is_list:
     let mut types = Types::default();
     TAKEN.iter().for_each(|name| _ = types.names.call(name));
     let (ty, value) = types.read(element, 0);
-    let (items, trailer_words) = (types.items, Placement::TRAILER_WORDS);
+    let (items, trailer_words) = (word_reader(element.packing()) + &types.items, Placement::TRAILER_WORDS);
     let len = if is_list { "min(trailer(TRAILER - 1u), trailer(3u))" } else { "trailer(3u)" };
     let (index, axes, padded) = match rank {
         0 | 1 => ("i32", "x", "vec3(index, 0, 0)"),
@@ -91,14 +91,33 @@ fn load({parameter}) -> {ty} {{
     let offsets = bitcast<vec3<u32>>({padded} - p.origin);
     var element: {ty};
     if {is_inside} {{
-        let at = first_word(p, offsets);
-        let stride = p.stride;
+        let start = vec2(first_word(p, offsets), p.stride);
+        let at = 0u;
         element = {value};
     }}
     return element;
 }}
 "
     ))
+}
+
+/// Writes the function that gives the unpacked word `at` of an element. `start` has the element's first word and its stride.
+fn word_reader(packing: Option<Packing>) -> String {
+    let body = packing.map_or("return words[start.x + at * start.y];".into(), |packing| {
+        let place =
+            |&Bits { offset, width, is_signed }| format!("vec3({offset}u, {width}u, {}u)", u32::from(is_signed));
+        let (places, bits) = (Vec::from_iter(packing.places.iter().map(place)).join(", "), 8 * packing.word_bytes());
+        format!(
+            "let place = array({places})[at];
+    let number = start.x + place.x / {bits}u * start.y;
+    let word = words[number / {0}u];
+    let offset = number % {0}u * {bits}u + place.x % {bits}u;
+    let signed_bits = extractBits(bitcast<i32>(word), offset, place.y);
+    return select(extractBits(word, offset, place.y), bitcast<u32>(signed_bits), place.z == 1u);",
+            32 / bits
+        )
+    });
+    format!("\nfn read_word(start: vec2<u32>, at: u32) -> u32 {{\n    {body}\n}}\n")
 }
 
 /// The structs of an element, and the functions that read them and its arrays.
@@ -139,7 +158,7 @@ impl Types {
                 let body = format!(
                     "var parts: {name};
     for (var i = 0u; i < {length}u; i++) {{
-        let at = first + i * {step}u * stride;
+        let at = first + i * {step}u;
         parts[i] = {value};
     }}
     return parts;"
@@ -151,7 +170,7 @@ impl Types {
                 self.function(ty, name.clone(), "at", &format!("return {};", made_of(name, values).1))
             }
         };
-        (name, format!("{function}(at + {offset}u * stride, stride)"))
+        (name, format!("{function}(start, at + {offset}u)"))
     }
 
     /// Declares a struct, and gives its name and the expressions that read its members.
@@ -171,9 +190,9 @@ impl Types {
         (name, values)
     }
 
-    fn function(&mut self, ty: &Ty, name: String, start: &str, body: &str) -> (String, String) {
+    fn function(&mut self, ty: &Ty, name: String, word: &str, body: &str) -> (String, String) {
         let function = format!("read_part_{}", self.known.len());
-        self.items += &format!("\nfn {function}({start}: u32, stride: u32) -> {name} {{\n    {body}\n}}\n");
+        self.items += &format!("\nfn {function}(start: vec2<u32>, {word}: u32) -> {name} {{\n    {body}\n}}\n");
         self.known.entry(ty.clone()).or_insert((name, function)).clone()
     }
 }
@@ -184,7 +203,7 @@ fn unreserved(name: String, also_reserved: &[&str]) -> String {
 }
 
 fn scalar(kind: Scalar, offset: usize) -> (String, String) {
-    let [word, next] = [offset, offset + 1].map(|offset| format!("words[at + {offset}u * stride]"));
+    let [word, next] = [offset, offset + 1].map(|offset| format!("read_word(start, at + {offset}u)"));
     let (ty, value) = match kind {
         Scalar::Bool => ("bool", format!("({word} != 0u)")),
         Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::Usize => ("u32", word),

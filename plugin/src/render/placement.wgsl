@@ -16,7 +16,7 @@ struct Placement {
     element_words: u32,
 }
 
-// The index of the first word of the element at these offsets from the origin.
+// The index of the first word of the element at these offsets from the origin. It counts short words if the field has those.
 fn first_word(p: Placement, offsets: vec3<u32>) -> u32 {
     let steps = (offsets >> vec3(p.tile)) * p.between + (offsets & vec3((1u << p.tile) - 1u)) * p.inside;
     let position = steps.x + steps.y + steps.z;

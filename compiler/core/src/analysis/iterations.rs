@@ -18,6 +18,8 @@ pub struct Iterations<'a> {
     /// The values that may differ between iterations.
     pub varying: Taint,
     indices: &'a [Reg],
+    /// The greatest value of each index of an inner `par` whose extent is constant.
+    inner_indices: BTreeMap<Reg, u32>,
     polynomials: &'a Polynomials<'a>,
 }
 
@@ -32,7 +34,9 @@ impl<'a> Iterations<'a> {
         let written = FxHashSet::from_iter(shared.values().flatten().filter_map(|inst| inst.op.written()));
         let varying =
             uniformity::varying(body, &body.params, |memory| !own.contains(&memory) && !written.contains(&memory));
-        Self { shared, varying, indices: &body.params, polynomials }
+        let inner = body.filter(Inst::is_inner_par).into_iter().flat_map(|it| it.blocks[0].params.iter().zip(&it.args));
+        let last = |(&index, extent): (&Reg, &Value)| Some((index, extent.constant()?.word().saturating_sub(1)));
+        Self { shared, varying, indices: &body.params, inner_indices: inner.filter_map(last).collect(), polynomials }
     }
 
     /// Whether an iteration touches a single element of `memory`, and no other iteration touches that one.
@@ -44,29 +48,51 @@ impl<'a> Iterations<'a> {
     /// Gives `None` if two iterations may reach one element through `accesses`. Otherwise it gives the greatest factor
     /// of an index, since the iterations are apart only as long as that product does not wrap around.
     pub fn stride(&self, accesses: &[&Inst]) -> Option<u32> {
-        let places: Vec<_> = accesses.iter().map(|inst| self.coordinates(inst)).collect::<Option<_>>()?;
+        let element = |access: &&Inst| {
+            let locate = self.polynomials.definitions[access.args[0].reg()?.index()]?;
+            let indices = matches!(locate.op, Op::Locate(_)).then(|| &locate.args[..locate.args.len() / 2])?;
+            Some(indices.iter().map(|&index| self.coordinate(index)).collect())
+        };
+        self.separation(&accesses.iter().map(element).collect::<Option<Vec<_>>>()?)
+    }
+
+    /// Whether no two iterations reach one word of a variable through `accesses`.
+    pub fn own_words(&self, accesses: &[&Inst]) -> bool {
+        let words = Vec::from_iter(accesses.iter().map(|inst| vec![self.coordinate(inst.args[1])]));
+        self.separation(&words).is_some_and(|stride| stride <= LONGEST_ELEMENT)
+    }
+
+    /// Does what [`Self::stride`] does, for places that are given by their coordinates.
+    fn separation(&self, places: &[Vec<Coordinate>]) -> Option<u32> {
         let along = |index: Reg, axis: usize| {
-            let terms = &places[0][axis].0;
+            let terms = &places[0][axis].terms;
             let stride = (*terms.get(&vec![index])? as i32).unsigned_abs();
             let is_simple = |regs: &Vec<Reg>| *regs == [index] || !regs.iter().any(|&reg| self.varying.has(reg));
-            let is_alike = |place: &Vec<(Polynomial, i32)>| place.len() == places[0].len() && place[axis].0 == *terms;
+            let is_alike = |place: &Vec<Coordinate>| place.len() == places[0].len() && place[axis].terms == *terms;
             (terms.keys().all(is_simple) && places.iter().all(is_alike)).then_some(())?;
-            let constants = || places.iter().map(|place| place[axis].1);
-            (constants().max()?.abs_diff(constants().min()?) < stride).then_some(stride)
+            let ends = || places.iter().flat_map(|place| place[axis].rest);
+            (ends().max()?.abs_diff(ends().min()?) < stride.into()).then_some(stride)
         };
         let least = |index| (0..places[0].len()).filter_map(|axis| along(index, axis)).min();
         self.indices.iter().try_fold(1, |most, &index| Some(least(index)?.max(most)))
     }
 
-    /// Each coordinate of the element that `access` touches, as a polynomial and its constant term.
-    fn coordinates(&self, access: &Inst) -> Option<Vec<(Polynomial, i32)>> {
-        let locate = self.polynomials.definitions[access.args[0].reg()?.index()]?;
-        let indices = matches!(locate.op, Op::Locate(_)).then(|| &locate.args[..locate.args.len() / 2])?;
-        let coordinate = |&index: &Value| {
-            let mut terms = Polynomial::clone(&self.polynomials.get(index));
-            let constant = terms.remove(&Vec::new()).unwrap_or(0);
-            (terms, constant as i32)
-        };
-        Some(indices.iter().map(coordinate).collect())
+    fn coordinate(&self, index: Value) -> Coordinate {
+        let mut terms = Polynomial::clone(&self.polynomials.get(index));
+        let mut rest = [i64::from(terms.remove(&Vec::new()).unwrap_or(0) as i32); 2];
+        for (&inner, &last) in &self.inner_indices {
+            let reach = i64::from(terms.remove(&vec![inner]).unwrap_or(0) as i32) * i64::from(last);
+            rest[usize::from(reach > 0)] = rest[usize::from(reach > 0)].saturating_add(reach);
+        }
+        Coordinate { terms, rest }
     }
+}
+
+/// A greater factor of an index into a variable is not from the size of an array's element, and might make it wrap around.
+const LONGEST_ELEMENT: u32 = 64;
+
+/// An index, as a polynomial plus a number that lies between two bounds.
+struct Coordinate {
+    terms: Polynomial,
+    rest: [i64; 2],
 }

@@ -1,7 +1,7 @@
 //! Describes the parts of a type, for code that reads or writes its words outside a kernel.
 
-use super::ty::{Kind, Scalar, Ty};
-use crate::{DataType, Structure};
+use super::ty::{Kind, LangItem, Scalar, Ty};
+use crate::{DataType, Packing, Structure};
 
 /// What a plain type is made of. Its words are those of its parts, in order.
 pub enum Form<'a> {
@@ -24,6 +24,7 @@ impl Ty {
             (Kind::Ref, _) => return self.inner().data_type(),
             (Kind::Field, _) => Structure::Field(self.inner().data_type().into(), self.length()),
             (Kind::Global, _) => Structure::Field(self.inner().data_type().into(), 0),
+            _ if self.is(LangItem::BitField) => Structure::BitField(self.words()[0], self.args[1].value() as u32),
             (Kind::Struct(_), Form::Scalar(_)) => Structure::Enum(self.variant_names()),
             (_, Form::Scalar(scalar)) => Structure::Scalar(scalar.ir()),
             (_, Form::Vector(scalar, length)) => Structure::Vector(scalar.ir(), length),
@@ -34,6 +35,16 @@ impl Ty {
             }
         };
         DataType { name: self.to_string(), structure }
+    }
+
+    /// How a field packs elements of this type, if it does.
+    pub fn packing(&self) -> Option<Packing> {
+        let is_small = |kind| match kind {
+            Kind::Scalar(scalar) => scalar == Scalar::Bool || scalar.ir().is_narrow(),
+            Kind::Struct(info) => info.traits.lang_item == Some(LangItem::BitField),
+            _ => false,
+        };
+        self.any(&is_small).then(|| Packing::of(&self.data_type()))?
     }
 
     /// The names of an enum's variants. Any other type has none.

@@ -15,6 +15,9 @@ impl Ty {
             (_, [.., element, most]) if self.is(LangItem::ShortList) => {
                 format!("list<{}; {most}>", element.signature())
             }
+            (_, [word, bits, fraction @ ..]) if self.is(LangItem::BitField) => {
+                format!("bits<{word}; {}>", list(&mut [bits].into_iter().chain(fraction).map(Self::to_string)))
+            }
             (Kind::Struct(info), _) if !info.variants.is_empty() => {
                 format!("enum {{{}}}", list(&mut info.variants.iter().map(|&(name, _)| name.into())))
             }

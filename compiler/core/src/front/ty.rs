@@ -102,6 +102,8 @@ pub enum LangItem {
     ShortList,
     /// The tree of a sparse field, whose methods lowering calls by name.
     SparseTree,
+    /// A quantised number, whose one member is an integer, and whose first generic argument is that integer's width in bits.
+    BitField,
 }
 
 /// What is known of the traits and the methods of a struct or an enum, apart from those that have `#[func]`.

@@ -359,19 +359,54 @@ impl Builder {
 
     /// Emits an atomic's operation as a plain load and store, for a word that no other iteration touches.
     pub fn modify(&mut self, op: Atomic, memory: Memory, args: &[Value]) -> Value {
-        let (element, word, value) = (args[0], args[1], args[2]);
-        let old = self.load(memory, element, word, value.ty());
-        let new = match (op.binary(), args.get(3)) {
-            (Some(op), _) => self.binary(op, old, value),
-            (None, None) => value,
+        let (element, word) = (args[0], args[1]);
+        let old = self.load(memory, element, word, args[2].ty());
+        let new = self.modified(op, old, &args[2..]);
+        self.store(memory, element, word, new);
+        old
+    }
+
+    /// The value that an atomic with these `operands` makes of `old`.
+    pub fn modified(&mut self, op: Atomic, old: Value, operands: &[Value]) -> Value {
+        match (op.binary(), operands.get(1)) {
+            (Some(op), _) => self.binary(op, old, operands[0]),
+            (None, None) => operands[0],
             (None, Some(&expected)) => {
                 let [seen, expected] = [old, expected].map(|value| self.bits_of(value));
                 let same = self.binary(Binary::Eq, seen, expected);
-                self.select(same, value, old)
+                self.select(same, operands[0], old)
             }
-        };
-        self.store(memory, element, word, new);
-        old
+        }
+    }
+
+    pub fn barrier(&mut self) {
+        self.forget_all();
+        self.push(Op::Barrier, Vec::new(), &[], Vec::new());
+    }
+
+    /// Emits a compare-exchange loop that replaces a 32-bit integer by `change` of it, and gives the old one. It writes
+    /// nothing if the word would stay as it is.
+    pub fn retry(
+        &mut self,
+        memory: Memory,
+        [element, word]: [Value; 2],
+        change: &dyn Fn(&mut Self, Value) -> Value,
+    ) -> Value {
+        let yielding = |value| Block { yields: vec![value], ..Block::default() };
+        // What was loaded or stored earlier may be out of date.
+        self.forget(memory, None);
+        let first = self.load(memory, element, word, Type::U32);
+        self.open();
+        let guess = self.param(Type::U32);
+        let wanted = change(self, guess);
+        let changes = self.binary(Binary::Ne, wanted, guess);
+        self.open();
+        let seen = self.atomic(Atomic::CompareExchange, memory, vec![element, word, wanted, guess], &[Type::U32]);
+        let attempt = self.close(seen);
+        let seen = self.branch(changes, attempt, yielding(guess))[0];
+        let missed = self.binary(Binary::Ne, seen, guess);
+        let head = self.close(vec![missed, seen]);
+        self.repeat(vec![first], head, yielding(seen))[0]
     }
 
     /// Emits an `if` with two closed blocks, and gives its results.
@@ -428,9 +463,9 @@ impl Builder {
         extents.iter().map(index).collect()
     }
 
-    pub fn close_par(&mut self, extents: Vec<Value>) {
+    pub fn close_par(&mut self, op: Op, extents: Vec<Value>) {
         let body = self.close(Vec::new());
-        self.push(Op::Par, extents, &[], vec![body]);
+        self.push(op, extents, &[], vec![body]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The intermediate representation: typed, structured SSA over scalars.
 //!
 //! A [`Function`] is a tree of [`Block`]s. There are no calls, no aggregates and no jumps: the only control flow is
-//! [`Op::If`], [`Op::Loop`] and [`Op::Par`]. Every backend can therefore print the IR as it stands, even one that runs
+//! [`Op::If`], [`Op::Loop`] and the two kinds of `par`. Every backend can therefore print the IR as it stands, even one that runs
 //! lanes under masks. [`Op`] specifies each instruction, and `verify.rs` lists the invariants.
 //!
 //! In its text form, `for i in par(n) { a[i] *= 2.0 }` is as follows, if we leave out the bounds check:
@@ -86,6 +86,8 @@ pub enum Memory {
     Local(LocalId),
     /// Device memory: a field, a `Global`, or the frame, which holds the values that outlive a task.
     Buffer(BufferId),
+    /// The words that the lanes of a team share, as one element. Only `passes/tiles.rs` makes accesses to them.
+    Tile,
 }
 
 /// A kernel, its host part or one of its tasks.
@@ -143,6 +145,11 @@ impl Inst {
     /// Whether this is a serial loop.
     pub fn is_loop(&self) -> bool {
         self.op == Op::Loop
+    }
+
+    /// Whether this is an [`Op::InnerPar`].
+    pub fn is_inner_par(&self) -> bool {
+        self.op == Op::InnerPar
     }
 
     /// The counters of a serial loop. A loop that has one is a *counted loop*, and is sure to end.

@@ -51,6 +51,10 @@ pub enum Op {
     Loop,
     /// `extents..`, and a block that takes an index for each, and runs for all of them at once.
     Par,
+    /// As [`Op::Par`], inside one. Its iterations share the variables of the enclosing iteration, which is a *tile*.
+    InnerPar,
+    /// In the code of a team only: waits for all its lanes, which then see what each has written.
+    Barrier,
     /// Stands first in the block of a `par`, and describes that loop. It ends up as
     /// [`Task::order`](crate::Task::order).
     Order(Order),
@@ -107,6 +111,16 @@ impl Op {
         match self {
             Self::Load(memory) | Self::Store(memory) | Self::Atomic(_, memory) => Some(memory),
             _ => None,
+        }
+    }
+
+    /// The same load, store or atomic on other memory. Any other operation stays as it is.
+    pub fn in_memory(self, memory: Memory) -> Self {
+        match self {
+            Self::Load(_) => Self::Load(memory),
+            Self::Store(_) => Self::Store(memory),
+            Self::Atomic(op, _) => Self::Atomic(op, memory),
+            _ => self,
         }
     }
 

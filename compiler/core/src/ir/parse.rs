@@ -99,10 +99,14 @@ fn ty(name: &str) -> Type {
 fn op(word: &str) -> Op {
     let (name, suffix) = word.split_once('.').unwrap_or((word, "0"));
     let numbers: Vec<u32> =
-        suffix.split('.').map(|part| part.trim_start_matches(['l', 'b']).parse().unwrap()).collect();
+        suffix.split('.').map(|part| part.trim_start_matches(['l', 'b', 't']).parse().unwrap()).collect();
     let (number, swap) = (numbers[0], Op::Swap(BufferId(numbers[0]), BufferId(numbers[numbers.len() - 1])));
     let (local, buffer) = (LocalId(number), BufferId(number));
-    let memory = if suffix.starts_with('l') { Memory::Local(local) } else { Memory::Buffer(buffer) };
+    let memory = match &suffix[..1] {
+        "l" => Memory::Local(local),
+        "t" => Memory::Tile,
+        _ => Memory::Buffer(buffer),
+    };
     let plain = [
         Op::Fma,
         Op::Select,
@@ -114,6 +118,8 @@ fn op(word: &str) -> Op {
         Op::If,
         Op::Loop,
         Op::Par,
+        Op::InnerPar,
+        Op::Barrier,
         Op::Hint,
         Op::Order(Order { longest: number, sums_floats: numbers.last() == Some(&1) }),
         swap,

@@ -25,6 +25,7 @@ impl Display for Memory {
         match self {
             Self::Local(local) => write!(f, "l{}", local.0),
             Self::Buffer(buffer) => write!(f, "b{}", buffer.0),
+            Self::Tile => f.write_str("t0"),
         }
     }
 }

@@ -149,12 +149,13 @@ impl<P: Hook> Rewriter<P> {
             Op::Check(site) => self.b.check(site, args[0], &args[1..]),
             Op::If => results = self.branch(inst, Self::inline),
             Op::Loop => results = self.copy_loop(inst, args),
-            Op::Par => {
+            Op::Barrier => self.b.barrier(),
+            Op::Par | Op::InnerPar => {
                 self.forget_writes(inst);
                 let indices = self.b.open_par(&args);
                 self.bind(&inst.blocks[0].params, &indices);
                 self.inline(&inst.blocks[0]);
-                self.b.close_par(args);
+                self.b.close_par(inst.op, args);
             }
             op => results = self.b.push(op, args, &types, Vec::new()),
         }

@@ -7,7 +7,7 @@
 //!   word lies inside it, unless a check that always fails came first.
 //! - Operands, results and blocks have the number and types that [`Op`] states.
 //! - No value is narrow, and only pure operations and atomics take or give a wide one.
-//! - No `par` stands inside another, and none stores to a variable declared outside it.
+//! - No `par` stands inside another, and none stores to a variable declared outside it. Only an inner `par` may do both.
 
 use super::*;
 
@@ -132,8 +132,10 @@ fn is_well_typed(inst: &Inst) -> bool {
         (Op::Loop, _, _, [(carried, exit), (none, next)]) => {
             *carried == args && *next == args && none.is_empty() && exit.split_first() == Some((&Bool, &results))
         }
-        (Op::Par, [_, ..], [], [(indices, none)]) => all(&args, U32) && *indices == args && none.is_empty(),
-        (Op::Swap(..) | Op::Order(_), [], [], []) | (Op::Hint, [Bool], [Bool], []) => true,
+        (Op::Par | Op::InnerPar, [_, ..], [], [(indices, none)]) => {
+            all(&args, U32) && *indices == args && none.is_empty()
+        }
+        (Op::Swap(..) | Op::Order(_) | Op::Barrier, [], [], []) | (Op::Hint, [Bool], [Bool], []) => true,
         (Op::Peek(_) | Op::Crowded, [], [Bool], []) => true,
         (Op::FirstLane, [from @ (Type::I32 | U32)], [to], []) => from == to,
         (Op::Launch(_), _, [], []) | (Op::Fetch(_), [], [_], []) => true,

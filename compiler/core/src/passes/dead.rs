@@ -28,7 +28,7 @@ impl Live {
     /// Whether the instruction stays, given whether anything inside it does.
     fn keeps(&self, inst: &Inst, inside: bool) -> bool {
         let acts = inst.op.written().is_some()
-            || matches!(inst.op, Op::Check(_) | Op::Launch(_) | Op::Swap(..) | Op::Order(_));
+            || matches!(inst.op, Op::Check(_) | Op::Launch(_) | Op::Swap(..) | Op::Order(_) | Op::Barrier);
         acts || inside || inst.results.iter().any(|reg| self.regs[reg.index()])
     }
 

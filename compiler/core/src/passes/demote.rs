@@ -17,6 +17,17 @@ pub fn demote(function: &Function) -> Option<Function> {
         for (_, accesses) in iterations.shared.iter().filter(|&(&memory, _)| iterations.own_one_element(memory)) {
             demoted.extend(accesses.iter().filter(|inst| is_atomic(inst)).map(|inst| inst.id));
         }
+        // The iterations of an inner loop share their tile's element. Only in the tile's variables can one have words of its own.
+        for inner in par.blocks[0].filter(Inst::is_inner_par) {
+            inner.walk(&mut |inst| _ = demoted.remove(&inst.id));
+            let within = Iterations::of(inner, &polynomials);
+            for (_, accesses) in within.shared.iter().filter(|(memory, _)| !iterations.shared.contains_key(memory)) {
+                let writes = Vec::from_iter(accesses.iter().copied().filter(|inst| inst.op.written().is_some()));
+                if !writes.is_empty() && within.own_words(&writes) {
+                    demoted.extend(writes.iter().filter(|inst| is_atomic(inst)).map(|inst| inst.id));
+                }
+            }
+        }
     }
     (!demoted.is_empty()).then(|| {
         rewrite_with(function, |r, inst| match inst.op {

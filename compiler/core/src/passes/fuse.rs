@@ -54,7 +54,7 @@ impl Hook for Fuse<'_> {
         others.iter().for_each(|par| inline(r, par));
         let then = r.b.close(Vec::new());
         r.b.branch(passes, then, Block::default());
-        r.b.close_par(extents);
+        r.b.close_par(Op::Par, extents);
     }
 }
 
@@ -128,7 +128,7 @@ impl<'a> Fuse<'a> {
 
     /// Summarises `par` in terms of the registers of the run's first loop. Gives `None` if it should not be fused.
     fn summarise(&self, run: &mut Run, par: &Inst) -> Option<Summary> {
-        let (body, mut stays_alone) = (&par.blocks[0], false);
+        let (body, mut stays_alone) = (&par.blocks[0], par.any(&Inst::is_inner_par));
         let mut summary =
             Summary { instructions: body.size(), has_loop: body.any(&Inst::is_loop), ..Summary::default() };
         let indices = run.loops[0].blocks[0].params.iter().map(|&index| Value::from(index));
@@ -154,7 +154,7 @@ impl<'a> Fuse<'a> {
                 // What is printed before a fault must not be lost.
                 Memory::Buffer(buffer) => self.buffers[buffer.index()].role != Role::Argument,
                 // Outer variables share the frame, where a run-time index would disturb every reduction.
-                Memory::Local(_) => accesses.iter().any(|inst| inst.constant_word().is_none()),
+                Memory::Local(_) | Memory::Tile => accesses.iter().any(|inst| inst.constant_word().is_none()),
             };
         }
         (!stays_alone).then_some(summary)

@@ -7,6 +7,7 @@ pub mod hoist;
 mod layout;
 mod legalise;
 mod order;
+mod pack;
 mod predicate;
 mod promote;
 #[cfg_attr(not(llvm), allow(unused, reason = "only the LLVM backend makes vector code"))]
@@ -15,6 +16,7 @@ mod spill;
 mod split;
 #[cfg(test)]
 mod tests;
+pub mod tiles;
 mod unroll;
 pub mod workgroups;
 
@@ -46,10 +48,17 @@ pub fn pipeline(
     let f = optional("unroll", &unroll::unroll, f);
     let f = if options.optimise { tidy("promote", promote::promote(&f, promote::Indices::Any)) } else { f };
     let f = options.extra_pass.into_iter().fold(f, |f, pass| verified("extra", pass(f)));
-    // These three come before `layout`, since they need `locate` to see which iteration owns an element.
+    // These four come before `layout`, since they need `locate` to see which iteration owns an element.
     let f = optional("fuse", &|f| fuse::fuse(f, &buffers), f);
     let f = optional("demote", &demote::demote, f);
     let f = order::mark(f);
+    // All passes so far have seen a word for each scalar, and so can tell apart the scalars that share a packed word.
+    let packings = signature.packings(&buffers);
+    let f = pack::pack(&f, &packings).map_or(f, |packed| observed("pack", self::verified("pack", packed), observer));
+    for (buffer, packing) in buffers.iter_mut().zip(&packings).filter_map(|(it, packing)| Some((it, packing.as_ref()?)))
+    {
+        (buffer.element_words, buffer.word_bytes) = (packing.bytes() / packing.word_bytes(), packing.word_bytes());
+    }
     let f = tidy("layout", layout::layout(&f, &buffers));
 
     let mut frame = FrameAllocator { buffer: BufferId(buffers.len() as u32), words: 0 };

@@ -21,7 +21,8 @@ pub enum Indices {
     Any,
 }
 
-/// Replaces loads and stores of variables by values. A variable that has atomics stays in memory.
+/// Replaces loads and stores of variables by values. A variable stays in memory if it has atomics, or an inner `par` stores
+/// to it from outside.
 pub fn promote(function: &Function, indices: Indices) -> Function {
     let mut promoted = vec![true; function.locals.len()];
     function.body.walk(&mut |inst| {
@@ -44,6 +45,14 @@ pub fn promote(function: &Function, indices: Indices) -> Function {
                 }
             });
         }
+    }
+    for inner in function.body.filter(Inst::is_inner_par) {
+        let own = FxHashSet::from_iter(inner.blocks[0].filter(|_| true).iter().map(|inst| inst.op));
+        inner.walk(&mut |inst| {
+            if let Op::Store(Memory::Local(local)) = inst.op {
+                promoted[local.index()] &= own.contains(&Op::Declare(local));
+            }
+        });
     }
     rewrite(function, Promote { current: vec![Vec::new(); promoted.len()], promoted })
 }

@@ -42,19 +42,14 @@ impl Hook for Spill {
             return r.copy(inst);
         };
         let (Some(&first), frame) = (r.pass.first_words.get(&local), r.pass.frame) else { return r.copy(inst) };
-        let op = match inst.op {
-            Op::Load(_) => Op::Load(frame),
-            Op::Store(_) => Op::Store(frame),
-            Op::Atomic(op, _) => Op::Atomic(op, frame),
-            _ => {
-                for (word, ty) in (first..).zip(r.b.locals()[local.index()].clone()) {
-                    r.b.store(frame, 0_u32.into(), word.into(), ty.zero());
-                }
-                return;
+        if let Op::Declare(_) = inst.op {
+            for (word, ty) in (first..).zip(r.b.locals()[local.index()].clone()) {
+                r.b.store(frame, 0_u32.into(), word.into(), ty.zero());
             }
-        };
+            return;
+        }
         let mut args = r.values(&inst.args);
         args[1] = r.b.binary(Binary::Add, args[1], first);
-        r.emit(&Inst { op, ..inst.clone() }, args);
+        r.emit(&Inst { op: inst.op.in_memory(frame), ..inst.clone() }, args);
     }
 }

@@ -47,7 +47,8 @@ pub struct Histogram {
 impl<'a> WorkgroupPlan<'a> {
     pub fn of(task: &'a Task, buffers: &[Buffer]) -> Self {
         let (body, mut plan) = (&task.function.body, Self::default());
-        if task.rank == 0 {
+        // A tile's inner loops have reductions of their own.
+        if task.rank == 0 || task.is_tiled() {
             return plan;
         }
         let varying = uniformity::varying_in(task);
@@ -58,6 +59,7 @@ impl<'a> WorkgroupPlan<'a> {
                 scattered += usize::from(!(has_one_word && plan.accumulate(inst)));
             }
             if accesses.iter().all(|inst| reductions.is_undisturbed(inst) && !inst.access_type().is_wide())
+                && buffers[buffer.index()].word_bytes == 4
                 && (1..=MAX_HISTOGRAM_ATOMICS).contains(&scattered)
                 && plan.histograms.len() < MAX_HISTOGRAMS
             {

@@ -17,7 +17,7 @@ pub use signature::{DataType, Signature, Structure};
 pub(crate) use site::{Format, Hole, Shown};
 pub use site::{Site, log};
 
-use crate::ir::{BufferId, Function, Order, Reg};
+use crate::ir::{BufferId, Function, Inst, Memory, Order, Reg};
 use crate::{Grid, Layout};
 
 /// What the front end gives to the passes: a whole kernel as one function, which takes the words of its arguments.
@@ -58,12 +58,7 @@ impl Program {
 
     /// A path such as `fluid.grid` for each buffer that is an argument.
     pub fn argument_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for path in self.signature.params.iter().flat_map(|(name, ty)| ty.field_paths(name.clone())) {
-            let tree = self.buffers[names.len()].layout.tree.map(|_| format!("{path}.tree"));
-            names.extend([path].into_iter().chain(tree));
-        }
-        names
+        self.signature.fields(&self.buffers).into_iter().map(|(path, _)| path).collect()
     }
 
     /// The parameters of the host code that hold the random key.
@@ -117,6 +112,11 @@ impl Task {
     pub(crate) fn new(rank: usize, function: Function) -> Self {
         Self { rank, grid: None, function, order: Order::FREE }
     }
+
+    /// Whether its iterations are tiles, which have `par` loops inside.
+    pub fn is_tiled(&self) -> bool {
+        self.function.body.any(&Inst::is_inner_par)
+    }
 }
 
 /// Device memory that a kernel can reach.
@@ -124,6 +124,8 @@ impl Task {
 pub struct Buffer {
     /// The size of one element in words.
     pub element_words: u32,
+    /// The size of a word, which is 4 unless the elements are [packed](crate::Packing) into short words.
+    pub word_bytes: u32,
     /// Whether any task writes the buffer.
     pub written: bool,
     /// How the elements are arranged in memory.
@@ -134,7 +136,13 @@ pub struct Buffer {
 
 impl Buffer {
     pub(crate) fn plain(element_words: u32, role: Role) -> Self {
-        Self { element_words, written: role == Role::Frame, layout: Layout::PLAIN, role }
+        Self { element_words, word_bytes: 4, written: role == Role::Frame, layout: Layout::PLAIN, role }
+    }
+
+    /// The size of the words of `memory`, if it is one of `buffers` and they are short.
+    pub(crate) fn short_words(buffers: &[Self], memory: Memory) -> Option<u32> {
+        let Memory::Buffer(buffer) = memory else { return None };
+        buffers.get(buffer.index()).map(|buffer| buffer.word_bytes).filter(|&bytes| bytes < 4)
     }
 }
 

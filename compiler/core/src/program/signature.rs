@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Type;
+use crate::{Buffer, Packing};
 
 /// What a kernel takes and returns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +31,8 @@ pub struct DataType {
 pub enum Structure {
     /// A number or a `bool`.
     Scalar(Type),
+    /// An integer of this type that has only this many bits.
+    BitField(Type, u32),
     /// The names of an enum's variants. A value is the position of its variant, as a `u32`.
     Enum(Vec<String>),
     /// A vector or a quaternion, and its length.
@@ -44,16 +47,34 @@ pub enum Structure {
     Field(Box<DataType>, usize),
 }
 
+impl Signature {
+    /// For each buffer that is an argument, its path, such as `fluid.grid`, and the type of its elements. The tree of a
+    /// sparse field has no type.
+    pub(crate) fn fields(&self, buffers: &[Buffer]) -> Vec<(String, Option<&DataType>)> {
+        let mut fields = Vec::new();
+        for (path, element) in self.params.iter().flat_map(|(name, ty)| ty.fields(name.clone())) {
+            let tree = buffers[fields.len()].layout.tree.map(|_| (format!("{path}.tree"), None));
+            fields.extend([(path, Some(element))].into_iter().chain(tree));
+        }
+        fields
+    }
+
+    /// How each buffer that is an argument is packed.
+    pub(crate) fn packings(&self, buffers: &[Buffer]) -> Vec<Option<Packing>> {
+        self.fields(buffers).into_iter().map(|(_, element)| Packing::of(element?)).collect()
+    }
+}
+
 impl DataType {
-    /// The path of each field in a value that is called `path`, such as `fluid.grid`.
-    pub(super) fn field_paths(&self, path: String) -> Vec<String> {
+    /// The path and the element of each field in a value that is called `path`.
+    fn fields(&self, path: String) -> Vec<(String, &Self)> {
         match &self.structure {
-            Structure::Field(..) => vec![path],
+            Structure::Field(element, _) => vec![(path, element)],
             Structure::Members(members) => {
-                members.iter().flat_map(|(name, ty)| ty.field_paths(format!("{path}.{name}"))).collect()
+                members.iter().flat_map(|(name, ty)| ty.fields(format!("{path}.{name}"))).collect()
             }
-            Structure::Array(element, length) => {
-                (0..*length).flat_map(|index| element.field_paths(format!("{path}.{index}"))).collect()
+            Structure::Array(element, length) if !element.fields(String::new()).is_empty() => {
+                (0..*length).flat_map(|index| element.fields(format!("{path}.{index}"))).collect()
             }
             _ => Vec::new(),
         }

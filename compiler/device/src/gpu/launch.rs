@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use eddy_compiler::Grid;
 use eddy_compiler::interpret::{self, Executor};
-use eddy_compiler::ir::BufferId;
+use eddy_compiler::ir::{BufferId, Inst};
 
 use super::bind_groups::BindGroups;
 use super::packing::{Scratch, places};
@@ -13,7 +13,7 @@ use super::pipelines::{Pipelines, Task, refused};
 use super::{Gpu, GpuBuffer, Queue, State};
 use crate::{Call, Compiled, Engine, Error, Memory};
 
-/// Queues a kernel, and gives the words of its result. It waits only where host code needs a value from the device.
+/// Queues a kernel, and gives the words of its result. It waits only for that, and where host code needs a value from the device.
 pub(super) fn queue(gpu: &Gpu, Call { kernel, words, buffers, order, .. }: Call) -> Result<Vec<u32>, Error> {
     if gpu.health.is_known_lost() {
         return Err(Error::Lost);
@@ -36,6 +36,11 @@ pub(super) fn queue(gpu: &Gpu, Call { kernel, words, buffers, order, .. }: Call)
         Err(fault @ Error::Fault(_)) if dispatcher.is_unchecked => {
             queue.faults.end_with(kernel, fault);
             Ok(Vec::new())
+        }
+        // A fault makes the result zero, even one that host code has computed by itself.
+        Ok(result) if dispatcher.is_unchecked && gpu.health.can_wait && result.iter().any(|&word| word != 0) => {
+            let can_fault = kernel.program.tasks.iter().any(|task| task.function.body.any(&Inst::is_check));
+            can_fault.then(|| dispatcher.fetch(0)).transpose().map(|_| result)
         }
         outcome => outcome,
     }

@@ -4,6 +4,7 @@
 mod expressions;
 mod places;
 mod statements;
+mod tiles;
 
 use places::{Iteration, Location, Role};
 
@@ -30,6 +31,10 @@ pub struct Extras {
     pub faults: bool,
     /// Floats that are subnormal.
     pub subnormals: bool,
+    /// Fields whose words have 8 or 16 bits.
+    pub small_fields: bool,
+    /// `par` loops inside others.
+    pub tiles: bool,
 }
 
 struct Generator<'a> {
@@ -39,6 +44,7 @@ struct Generator<'a> {
     locations: Vec<Location>,
     exits: Vec<Exit>,
     iteration: Option<Iteration>,
+    inner: Option<tiles::Inner>,
     /// How many helper functions can be called.
     helpers: usize,
     /// About how many more statements the kernel gets.
@@ -58,6 +64,7 @@ pub fn kernel(random: &mut Random, size: u32, extras: Extras) -> Kernel {
         locations,
         exits,
         iteration: None,
+        inner: None,
         helpers: 0,
         fuel: 0,
         is_pure: false,
@@ -75,6 +82,11 @@ impl Generator<'_> {
         self.ids - 1
     }
 
+    /// The buffers that the kernel may use.
+    fn buffers(&self) -> Vec<Buffer> {
+        Buffer::ALL.into_iter().filter(|buffer| self.extras.small_fields || !buffer.is_small()).collect()
+    }
+
     fn helper(&mut self) -> Node {
         let locations = [(Kind::Target, Ty::I32), (Kind::Var(B), Ty::U32), (Kind::Var(A), Ty::I32)];
         self.locations = locations.map(|(kind, ty)| Location { kind, ty, role: Role::Free }).into();
@@ -87,8 +99,8 @@ impl Generator<'_> {
     fn entry(&mut self) -> Node {
         let parameter = |(id, ty)| Location { kind: Kind::Var(id), ty, role: Role::Read };
         self.locations = PARAMETERS.into_iter().enumerate().skip(3).map(parameter).collect();
-        let first = self.random.pick(&Buffer::ALL[..4]);
-        for buffer in Buffer::ALL {
+        let first = self.random.pick(if self.extras.small_fields { &Buffer::ALL[5..] } else { &Buffer::ALL[..4] });
+        for buffer in self.buffers() {
             if buffer == first || self.random.one_in(3) {
                 let location =
                     |column: Column| Location { kind: Kind::Member(column), ty: column.ty, role: Role::Free };
@@ -182,6 +194,7 @@ impl Generator<'_> {
         let inner = self.locations.len();
         self.fuel = if self.random.one_in(40) { 3 * size } else { 1 + self.random.below(size) };
         let mut parts = Vec::from_iter((self.fuel > 1 && self.random.one_in(2)).then(|| self.declaration()));
+        parts.extend(self.extras.tiles.then(|| self.tile()).unwrap_or_default());
         while self.fuel > 0 {
             parts.push(self.statement(3));
         }

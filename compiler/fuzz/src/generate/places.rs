@@ -67,9 +67,13 @@ pub fn reductions(ty: Ty) -> &'static [Binary] {
 impl Generator<'_> {
     /// Enters a `par` loop: gives each location its role, and declares the loop's indices.
     pub(super) fn share(&mut self, id: Id, is_grid: bool) {
-        self.iteration = Some(Iteration { id, is_grid, deals: Buffer::ALL.map(|_| self.random.below(8)) });
-        // Some optimisations need all members of an element to be used alike.
-        let styles = Buffer::ALL.map(|_| self.random.below(8));
+        let mut draw = || {
+            let count = self.buffers().len();
+            std::array::from_fn(|buffer| if buffer < count { self.random.below(8) } else { 0 })
+        };
+        // Some optimisations need all members of an element to be used alike, which is what a style says.
+        let (deals, styles) = (draw(), draw());
+        self.iteration = Some(Iteration { id, is_grid, deals });
         for index in 0..self.locations.len() {
             let Location { kind, ty, role } = self.locations[index];
             let (is_field, style) = match kind {
@@ -113,11 +117,17 @@ impl Generator<'_> {
 
     /// A place in `location` that its role allows this iteration to use.
     pub(super) fn place(&mut self, location: &Location) -> Node {
+        let was_free = self.inner.as_ref().is_some_and(|inner| inner.free.contains(&location.kind));
+        if let (Kind::Slot(id, len), Role::Free, Some(inner), true) =
+            (location.kind, location.role, &self.inner, was_free)
+        {
+            return Node::new(Kind::Lane(id, len), location.ty, [Node::var(inner.id)]);
+        }
         let parts = self.pure(|g| match location.kind {
             Kind::Slot(_, 5..) if !g.random.one_in(4) => vec![g.plain_index().binary(Binary::And, Node::int(3))],
             Kind::Slot(..) => vec![g.plain_index()],
             Kind::Member(column) => {
-                let owner = g.iteration.filter(|_| location.role == Role::Free);
+                let owner = g.iteration.filter(|_| location.role == Role::Free || was_free);
                 let mut parts = match (column.buffer, owner) {
                     (Buffer::Total, _) => Vec::new(),
                     (Buffer::Grid, Some(owner)) => own_cell(owner),

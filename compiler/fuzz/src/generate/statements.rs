@@ -27,6 +27,9 @@ impl Generator<'_> {
     pub(super) fn statement(&mut self, depth: u32) -> Node {
         self.fuel = self.fuel.saturating_sub(1);
         let below = depth.saturating_sub(1);
+        if self.extras.tiles && self.iteration.is_some() && self.inner.is_none() && self.random.one_in(4) {
+            return self.inner_loop(below);
+        }
         match self.random.below(if depth == 0 || self.fuel == 0 { 12 } else { 22 }) {
             0..=2 if self.fuel > 0 => self.declaration(),
             3..=4 if self.exits.len() > 1 || self.fuel > 0 => self.jump(),
@@ -138,7 +141,8 @@ impl Generator<'_> {
 
     /// Whether `location` is the first of several members of an element, all of which have the role `Free`.
     fn can_copy(&self, location: &Location) -> bool {
-        let Kind::Member(Column { buffer: buffer @ (Buffer::Cells | Buffer::Grid), word: 0, .. }) = location.kind
+        let Kind::Member(Column { buffer: buffer @ (Buffer::Cells | Buffer::Grid | Buffer::Smalls), word: 0, .. }) =
+            location.kind
         else {
             return false;
         };

@@ -27,7 +27,8 @@ pub fn run(kernel: &Kernel, inputs: &Inputs) -> Option<Outputs> {
         words,
         addresses: vec![0; kernel.ids],
         target: 0,
-        claims: None,
+        claims: Vec::new(),
+        spare: Claims::default(),
     };
     for (id, word) in inputs.parameters().into_iter().enumerate() {
         machine.declare(id, &[word]);
@@ -67,7 +68,10 @@ struct Machine<'a> {
     addresses: Vec<usize>,
     /// The address that the current helper was given.
     target: usize,
-    claims: Option<Claims>,
+    /// One for each `par` loop that is running, the outer one first.
+    claims: Vec<Claims>,
+    /// The claims of the last loop, whose memory the next one takes over.
+    spare: Claims,
 }
 
 fn defined(word: Option<u32>) -> Flow {
@@ -85,7 +89,7 @@ impl Machine<'_> {
     }
 
     fn claim(&mut self, address: usize, kind: Use) -> Flow {
-        let is_free = self.claims.as_mut().is_none_or(|claims| claims.admits(address, kind));
+        let is_free = self.claims.iter_mut().all(|claims| claims.admits(address, kind));
         if is_free { Ok(self.words[address]) } else { Err(Stop::Refused) }
     }
 
@@ -98,8 +102,8 @@ impl Machine<'_> {
     /// Applies an atomic or an update to a word, and returns the old value.
     fn modify(&mut self, address: usize, kind: Use, op: Atomic, ty: Ty, operand: u32) -> Flow {
         let old = self.claim(address, kind)?;
-        if let (Ty::F32, Atomic::Apply(Binary::Add | Binary::Sub), Some(claims)) = (ty, op, &mut self.claims)
-            && !claims.admits_term(address, old, operand)
+        if let (Ty::F32, Atomic::Apply(Binary::Add | Binary::Sub)) = (ty, op)
+            && !self.claims.iter_mut().all(|claims| claims.admits_term(address, old, operand))
         {
             return Err(Stop::Refused);
         }
@@ -111,6 +115,9 @@ impl Machine<'_> {
         Ok(match place.kind {
             Kind::Var(id) => self.addresses[id],
             Kind::Slot(id, len) => self.addresses[id] + (self.value(&place.parts[0])? % len) as usize,
+            Kind::Lane(id, len) => {
+                self.addresses[id] + defined(Some(self.value(&place.parts[0])?).filter(|&index| index < len))? as usize
+            }
             Kind::Target => self.target,
             Kind::Member(column) => {
                 let (buffer, mut element) = (column.buffer as usize, 0);
@@ -149,16 +156,15 @@ impl Machine<'_> {
 
     fn parallel(&mut self, id: Id, body: &Node, indices: impl Iterator<Item = [i32; 2]>, rank: usize) -> Flow {
         let outer = self.words.len();
-        let mut claims = Claims::new(outer);
+        self.claims.push(std::mem::take(&mut self.spare).reset(outer));
         for (iteration, index) in (0..).zip(indices) {
-            claims.iteration = iteration;
-            self.claims = Some(claims);
+            self.claims.last_mut().expect("just pushed").iteration = iteration;
             (0..rank).for_each(|axis| self.declare(id + axis, &[index[axis] as u32]));
             self.turn(id, body)?;
             self.words.truncate(outer);
-            claims = self.claims.take().expect("`par` loops do not nest");
         }
-        if claims.has_faulted { Err(Stop::Fault(claims.written())) } else { Ok(0) }
+        self.spare = self.claims.pop().expect("pushed above");
+        if self.spare.has_faulted { Err(Stop::Fault(self.spare.written())) } else { Ok(0) }
     }
 
     /// Evaluates a loop's bounds, and refuses more than `most` iterations. Shrinking can make bounds huge, and a GPU
@@ -172,7 +178,7 @@ impl Machine<'_> {
         let parts = &*node.parts;
         match node.kind {
             Kind::Const(word) => Ok(word),
-            Kind::Var(_) | Kind::Slot(..) | Kind::Member(_) | Kind::Target => {
+            Kind::Var(_) | Kind::Slot(..) | Kind::Lane(..) | Kind::Member(_) | Kind::Target => {
                 let address = self.address(node)?;
                 self.claim(address, Use::Read)
             }
@@ -206,7 +212,7 @@ impl Machine<'_> {
             Kind::Break(label) => Err(Stop::Break(label, parts.first().map_or(Ok(0), |part| self.value(part))?)),
             Kind::Continue(label) => Err(Stop::Continue(label)),
             Kind::Return => Err(Stop::Return(self.value(&parts[0])?)),
-            Kind::Assert => match (self.value(&parts[0])?, &mut self.claims) {
+            Kind::Assert => match (self.value(&parts[0])?, self.claims.first_mut()) {
                 (0, None) => Err(Stop::Fault(Vec::new())),
                 // The loop goes on, in order to find all the words that it could write.
                 (0, Some(claims)) => {
@@ -215,7 +221,7 @@ impl Machine<'_> {
                 }
                 _ => Ok(0),
             },
-            Kind::For(..) | Kind::While(..) | Kind::Par(_) | Kind::Grid(_) => self.repeat(node),
+            Kind::For(..) | Kind::While(..) | Kind::Par(_) | Kind::Grid(_) | Kind::Inner(_) => self.repeat(node),
             _ => self.effect(node),
         }
     }
@@ -251,6 +257,12 @@ impl Machine<'_> {
                 let (start, end) = self.bounds(node, 1 << 16)?;
                 self.parallel(id, body, (start..end).map(|index| [index, 0]), 1)?;
             }
+            // Shrinking may have taken the outer loop away.
+            Kind::Inner(id) if self.claims.len() == 1 => {
+                let end = defined(Some(self.value(&node.parts[0])?).filter(|&end| end as i32 <= 1000))?;
+                self.parallel(id, body, (0..end as i32).map(|index| [index, 0]), 1)?;
+            }
+            Kind::Inner(_) => return Err(Stop::Refused),
             Kind::Grid(id) => {
                 let (top, left) = (self.value(&node.parts[0])? as i32, self.value(&node.parts[1])? as i32);
                 let (rows, cols) = (top..self.variable(ROWS), left..self.variable(COLS));

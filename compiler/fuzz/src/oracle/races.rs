@@ -37,21 +37,28 @@ struct Claim {
 }
 
 /// The uses of the words that existed when the loop started.
+#[derive(Default)]
 pub struct Claims {
     words: Vec<Option<Claim>>,
+    /// The addresses that have a claim.
+    claimed: Vec<usize>,
     pub iteration: u32,
     /// Whether an assertion has failed in some iteration.
     pub has_faulted: bool,
 }
 
 impl Claims {
-    pub fn new(words: usize) -> Self {
-        Self { words: vec![None; words], iteration: 0, has_faulted: false }
+    /// Makes these the claims of a new loop, in a time that does not depend on the number of `words`.
+    pub fn reset(mut self, words: usize) -> Self {
+        self.claimed.drain(..).for_each(|address| self.words[address] = None);
+        self.words.resize(words, None);
+        Self { has_faulted: false, ..self }
     }
 
     /// Notes a use of a word, and returns whether there is still no race.
     pub fn admits(&mut self, address: usize, kind: Use) -> bool {
         let Some(claim) = self.words.get_mut(address) else { return true };
+        self.claimed.extend(claim.is_none().then_some(address));
         let claim = claim.get_or_insert(Claim { first: self.iteration, is_shared: false, kind, magnitude: 0.0 });
         claim.is_shared |= claim.first != self.iteration;
         if claim.kind != kind {

@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::data::arguments::{Arguments, Held};
 use crate::data::drawn::Drawn;
+use crate::data::encoding::Encoding;
 use crate::data::geometry::Geometry;
 use crate::data::mirror::Mirror;
 use crate::device::readback::Readback;
@@ -69,7 +70,7 @@ enum Changes {
 
 impl<T: Element> Cells<T> {
     pub fn zeros(device: &Device, geometry: Geometry) -> Result<Self, Error> {
-        let storage = Arc::new(Storage::new(device, geometry.stored, T::WORDS, &|| geometry.describe())?);
+        let storage = Arc::new(geometry.allocate(device)?);
         let slot = Slot { storage, geometry, drawn: OnceLock::new() };
         Ok(Self { slot, mirror: OnceLock::new(), changes: Mutex::default() })
     }
@@ -80,7 +81,11 @@ impl<T: Element> Cells<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        (4 * T::WORDS) as u64 * self.geometry().stored as u64
+        self.slot.storage.bytes()
+    }
+
+    fn encoding(&self) -> &Encoding {
+        &self.geometry().encoding
     }
 
     /// Makes these cells take the place of `old`: they continue its random stream, and are drawn instead of it. They
@@ -169,7 +174,9 @@ impl<T: Element> Cells<T> {
         }
         if std::mem::replace(changes, Changes::Watched) == Changes::None {
             let (watcher, geometry) = (mirror.watch(), self.slot.geometry.clone());
-            let stored = move || watcher.changed_words()?.map(|words| geometry.arrange(words, T::WORDS)).transpose();
+            let stored = move || {
+                watcher.changed_words()?.map(|words| geometry.arrange(geometry.encoding.pack(words)?)).transpose()
+            };
             *self.slot.storage.watch() = Some(Box::new(stored));
         }
         mirror.announce_write();
@@ -195,8 +202,9 @@ impl<T: Element> Cells<T> {
         if !self.device().is_asynchronous() {
             return Readback::finished(self.to_vec());
         }
-        let len = self.len();
-        Readback::started(self.flush().and_then(|()| self.download())).try_map(move |words| decode(&words, len))
+        let (len, encoding) = (self.len(), self.encoding().clone());
+        Readback::started(self.flush().and_then(|()| self.download()))
+            .try_map(move |words| encoding.decode(&words, len))
     }
 
     /// The number of elements in the mirror.
@@ -212,7 +220,7 @@ impl<T: Element> Cells<T> {
     /// Reads all elements. It fails if memory runs out. After any other failure, which the device reports, they are
     /// zero bits.
     fn fetch(&self) -> Result<Vec<T>, Error> {
-        match self.read_words(|words| decode(words, self.len())) {
+        match self.read_words(|words| self.encoding().decode(words, self.len())) {
             Err(Error::Lost | Error::Driver(_)) => zeros(self.len()),
             fetched => fetched,
         }
@@ -228,21 +236,28 @@ impl<T: Element> Cells<T> {
 
     fn download(&self) -> Result<Readback<Vec<u32>>, Error> {
         let geometry = self.geometry().clone();
-        Ok(self.slot.storage.download()?.try_map(move |stored| geometry.row_major(stored, T::WORDS)))
+        Ok(self.slot.storage.download()?.try_map(move |stored| geometry.row_major(stored)))
     }
 
     /// Replaces every element. `values` must have one for each. After an error nothing has changed.
     pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
-        self.write_words(|words| encode_into(values, words))
+        let encoding = self.encoding().clone();
+        self.write_words(|words| encoding.encode(values, words))
     }
 
     pub fn fill(&mut self, value: T) -> Result<(), Error> {
-        let one = encode(&[value]);
-        if one.iter().all(|&word| word == 0) {
+        // Four elements are a whole number of words.
+        let (mut four, bytes) = (self.encoding().zeroed(4)?, self.len() * self.encoding().element_bytes);
+        self.encoding().encode(&[value; 4], &mut four);
+        if four.iter().all(|&word| word == 0) {
             self.clear();
             return Ok(());
         }
-        self.write_words(|words| words.chunks_exact_mut(T::WORDS).for_each(|element| element.copy_from_slice(&one)))
+        let four: &[u8] = bytemuck::cast_slice(&four);
+        self.write_words(|words| {
+            let all = &mut bytemuck::cast_slice_mut(words)[..bytes];
+            all.chunks_mut(four.len()).for_each(|some| some.copy_from_slice(&four[..some.len()]));
+        })
     }
 
     /// Sets every element to zero bits.
@@ -264,9 +279,9 @@ impl<T: Element> Cells<T> {
         if let Some(memory) = self.in_order() {
             fill(memory.write().words_mut());
         } else {
-            let mut plain = zeroed(self.len() * T::WORDS)?;
+            let mut plain = self.encoding().zeroed(self.len())?;
             fill(&mut plain);
-            storage.upload(Upload::of(self.geometry().arrange(plain, T::WORDS)?, self.device())?);
+            storage.upload(Upload::of(self.geometry().arrange(plain)?, self.device())?);
         }
         *watch = None;
         Ok(())
@@ -276,7 +291,7 @@ impl<T: Element> Cells<T> {
     pub fn flush(&self) -> Result<(), Error> {
         let mut changes = crate::lock(&self.changes);
         if *changes != Changes::None {
-            self.store(|words| encode_into(self.mirror(), words))?;
+            self.store(|words| self.encoding().encode(self.mirror(), words))?;
             *changes = Changes::None;
         }
         Ok(())
@@ -304,26 +319,6 @@ impl<T: Element> Cells<T> {
         self.geometry().pack(&mut args.words);
         args.buffers.push(Held::Writable(&mut self.slot));
     }
-}
-
-pub fn decode<T: Element>(mut words: &[u32], count: usize) -> Result<Vec<T>, Error> {
-    let mut values = room(count)?;
-    values.extend((0..count).map(|_| T::read_words(&mut words)));
-    Ok(values)
-}
-
-/// Writes the words of `values` into `words`, which must have exactly the right length.
-pub fn encode_into<T: Element>(values: &[T], mut words: &mut [u32]) {
-    for some in values.chunks(4096_usize.div_ceil(T::WORDS.max(1))).map(encode) {
-        words.split_off_mut(..some.len()).expect("there is room").copy_from_slice(&some);
-    }
-}
-
-/// The words of a few values. Unlike the functions above, it aborts if memory runs out.
-pub fn encode<T: Element>(values: &[T]) -> Vec<u32> {
-    let mut words = Vec::with_capacity(values.len() * T::WORDS);
-    values.iter().for_each(|value| value.write_words(&mut words));
-    words
 }
 
 /// A vector of elements whose bits are all zero. For numbers it uses [`zeroed`], so a sparse field's empty regions take

@@ -26,7 +26,7 @@ impl Drawn {
     }
 
     fn memory_of(Slot { storage, geometry, .. }: &Slot) -> (Arc<Storage>, Placement) {
-        (storage.clone(), Placement::new(geometry, storage.element_words))
+        (storage.clone(), Placement::new(geometry))
     }
 
     pub(crate) fn move_to(&self, slot: &Slot) {

@@ -14,10 +14,12 @@ use crate::{Error, KernelArg};
 /// glam's vectors and matrices, field-less enums, and arrays, tuples, `Option`s and structs of those.
 /// Derive it for a struct or an enum.
 ///
-/// On a device an element is 32-bit words in declaration order, with no padding: one for each
-/// scalar, and 0 or 1 for a `bool`. A shorter integer is extended to its word as `as` does, and a
-/// 64-bit number takes two words, the low one first. A `usize` takes one word, in which `u32::MAX` stands for
-/// `usize::MAX`. Putting one in a field that is neither below `u32::MAX` nor `usize::MAX` panics.
+/// On a device an element's scalars lie in declaration order. Those of 32 and 64 bits have no padding between them, and a
+/// 64-bit number has its low word first. Shorter ones are packed as in a `#[repr(C)]` struct, so that a `Field<u8>` takes a
+/// byte a cell. If that would not make the element smaller, each is extended to a word, as `as` does.
+///
+/// A `usize` takes one word, in which `u32::MAX` stands for `usize::MAX`. Putting one in a field that is neither below
+/// `u32::MAX` nor `usize::MAX` panics.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data that a field can hold",
     note = "elements are `bool`, integers of up to 64 bits, floats, glam's vectors and matrices, and arrays and tuples of those",

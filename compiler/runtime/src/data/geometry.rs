@@ -3,9 +3,10 @@
 use eddy_compiler::Members;
 use eddy_compiler::ir::HostArithmetic;
 
+use super::encoding::Encoding;
 use super::tree::Tree;
-use crate::{Element, Error, Layout};
-use eddy_device::allocation::zeroed;
+use crate::device::storage::Storage;
+use crate::{Device, Element, Error, Layout};
 
 /// A box in a field, as offsets from its origin. An axis that the field lacks has `0..1`.
 pub type Region = [std::ops::Range<usize>; 3];
@@ -24,6 +25,7 @@ pub struct Geometry {
     pub asked: Layout,
     pub layout: eddy_compiler::Layout,
     pub tree: Option<Tree>,
+    pub encoding: Encoding,
     /// The elements that the host sees: all in row-major order, or those of a tree's pool.
     pub len: u128,
     /// Those and the padding.
@@ -35,8 +37,13 @@ impl Geometry {
         if shape.iter().any(|&extent| extent < 0) {
             return Err(Error::Shape(format!("a field cannot have the negative shape {}", show(shape))));
         }
-        let splits = || T::WORDS > 1 && T::ty().scalar_sizes().all(|size| size == 1);
+        let encoding = Encoding::of::<T>();
+        let splits = || encoding.element_words() > 1 && T::ty().scalar_sizes().all(|size| size == 1);
         let mut layout = asked.constants(shape.len(), *asked != Layout::new() && splits())?;
+        // Finding a scalar in a shared word needs a constant distance between words.
+        if layout.members == Members::Arrays && encoding.packing.as_ref().is_some_and(|it| it.has_shared_words()) {
+            layout.members = Members::Blocks(4);
+        }
         let origin = asked.origin.as_deref().unwrap_or_default();
         if origin.iter().zip(shape).any(|(first, &extent)| first.checked_add(extent).is_none()) {
             let (shape, origin) = (show(shape), show(origin));
@@ -57,7 +64,12 @@ impl Geometry {
         };
         let three = |axes: &[i32]| std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(0));
         let (rank, asked) = (shape.len(), asked.clone());
-        Ok(Self { rank, shape: three(shape), origin: three(origin), asked, layout, tree, len, stored })
+        Ok(Self { rank, shape: three(shape), origin: three(origin), asked, layout, tree, encoding, len, stored })
+    }
+
+    /// Memory for the field, which holds zeros.
+    pub fn allocate(&self, device: &Device) -> Result<Storage, Error> {
+        Storage::new(device, self.stored, [self.encoding.element_bytes, self.encoding.word_bytes], &|| self.describe())
     }
 
     /// The field, for errors.
@@ -84,38 +96,50 @@ impl Geometry {
         self.layout.is_in_order()
     }
 
-    /// The stored words, given those of the host's elements.
-    pub fn arrange(&self, plain: Vec<u32>, element_words: usize) -> Result<Vec<u32>, Error> {
-        if self.is_plain() {
-            return Ok(plain);
-        }
-        let mut stored = zeroed(self.stored as usize * element_words)?;
-        self.each_word(element_words, |word, place| stored[place] = plain[word]);
-        Ok(stored)
+    /// The stored words, given those of the elements in row-major order.
+    pub fn arrange(&self, plain: Vec<u32>) -> Result<Vec<u32>, Error> {
+        self.moved(plain, self.stored, |word, place| (word, place))
     }
 
     /// The inverse of [`Self::arrange`].
-    pub fn row_major(&self, stored: Vec<u32>, element_words: usize) -> Result<Vec<u32>, Error> {
-        if self.is_plain() {
-            return Ok(stored);
-        }
-        let mut plain = zeroed(self.len as usize * element_words)?;
-        self.each_word(element_words, |word, place| plain[word] = stored[place]);
-        Ok(plain)
+    pub fn row_major(&self, stored: Vec<u32>) -> Result<Vec<u32>, Error> {
+        self.moved(stored, self.len, |word, place| (place, word))
     }
 
-    /// Visits each word of the host's elements, with its address in the stored words.
-    fn each_word(&self, element_words: usize, visit: impl FnMut(usize, usize)) {
+    /// Moves each word into new memory for `count` elements. `route` gets the word's row-major position and its address, and
+    /// gives where it comes from and where it goes.
+    fn moved(
+        &self,
+        from: Vec<u32>,
+        count: u128,
+        route: impl Fn(usize, usize) -> (usize, usize),
+    ) -> Result<Vec<u32>, Error> {
+        if self.is_plain() {
+            return Ok(from);
+        }
         let all = match self.tree.is_some() || self.len == 0 {
             true => [0..self.len as usize, 0..1, 0..1],
             false => self.shape.map(|extent| 0..extent.max(1) as usize),
         };
-        self.each_word_in(&all, element_words, visit);
+        let mut to = self.encoding.zeroed(count as usize)?;
+        macro_rules! copy {
+            ($word:ty) => {{
+                let (from, to): (&[$word], &mut [$word]) =
+                    (bytemuck::cast_slice(&from), bytemuck::cast_slice_mut(&mut to));
+                self.each_word_in(&all, |word, place| to[route(word, place).1] = from[route(word, place).0])
+            }};
+        }
+        match self.encoding.word_bytes {
+            1 => copy!(u8),
+            2 => copy!(u16),
+            _ => copy!(u32),
+        }
+        Ok(to)
     }
 
     /// Visits each word of a region's elements, counted from 0, with its address in the stored words.
-    pub fn each_word_in(&self, region: &Region, element_words: usize, mut visit: impl FnMut(usize, usize)) {
-        let [x, y, z] = &self.contributions(region);
+    pub fn each_word_in(&self, region: &Region, mut visit: impl FnMut(usize, usize)) {
+        let ([x, y, z], element_words) = (&self.contributions(region), self.encoding.element_words());
         let (stride, mut word) = (self.layout.word_stride(self.stored as u32) as usize, 0);
         let rows = x.clone().flat_map(|x| y.clone().map(move |y| x + y));
         for position in rows.flat_map(|xy| z.clone().map(move |z| xy + z)) {

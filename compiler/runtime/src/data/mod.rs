@@ -5,6 +5,7 @@ pub mod arguments;
 pub mod cells;
 pub mod drawn;
 pub mod element;
+pub mod encoding;
 pub mod geometry;
 pub mod layout;
 mod mirror;

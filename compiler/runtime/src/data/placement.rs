@@ -14,7 +14,7 @@ pub struct Placement {
     pub shape: UVec3,
     /// The first index.
     pub origin: IVec3,
-    /// The size of an element, in words.
+    /// The size of an element, in the buffer's words. Those are short if the size is no multiple of four bytes.
     pub element_words: u32,
     /// The distance from one word of an element to its next.
     pub stride: u32,
@@ -31,7 +31,7 @@ impl Placement {
     /// A buffer that is drawn ends with this many words: [`Self::words`], and then a list's length.
     pub const TRAILER_WORDS: usize = eddy_device::Drawable::TRAILER_WORDS;
 
-    pub(crate) fn new(geometry: &Geometry, element_words: usize) -> Self {
+    pub(crate) fn new(geometry: &Geometry) -> Self {
         let extent = |axis: usize| if axis < geometry.rank { geometry.shape[axis] as u32 } else { 1 };
         let (block, stride) = match geometry.layout.members {
             Members::Structs => (0, 1),
@@ -43,7 +43,7 @@ impl Placement {
             rank: geometry.rank as u32,
             shape: UVec3::from_array(std::array::from_fn(extent)),
             origin: geometry.origin.into(),
-            element_words: element_words as u32,
+            element_words: geometry.encoding.element_words() as u32,
             stride,
             tile: geometry.layout.tile.into(),
             between: steps.map(|(between, _)| between as u32).into(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use eddy_device::{Drawable, Host, Memory, Staged};
+use eddy_device::{Drawable, Host, HostMemory, Memory, Staged};
 
 use super::Device;
 use super::readback::Readback;
@@ -16,7 +16,6 @@ pub struct Storage {
     memory: Box<dyn Memory>,
     bytes: u64,
     pub(crate) device: Device,
-    pub(crate) element_words: usize,
     pub(crate) stream: Stream,
     /// For the cells of a sparse field: the scratch buffer in which a loop over that field lists its active blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
@@ -42,14 +41,14 @@ impl Upload {
 }
 
 impl Storage {
-    /// Allocates zeros. `what` describes the storage in errors.
+    /// Allocates zeros for elements and words of the given sizes. `what` describes the storage in errors.
     pub(crate) fn new(
         device: &Device,
         elements: u128,
-        element_words: usize,
+        [element_bytes, word_bytes]: [usize; 2],
         what: &dyn Fn() -> String,
     ) -> Result<Self, Error> {
-        let words = elements.saturating_mul(element_words as u128).min(u128::MAX / 4);
+        let words = (elements.saturating_mul(element_bytes as u128).min(u128::MAX - 3)).div_ceil(4);
         let (backend, limit) = (device.backend(), device.0.properties.max_words);
         let refuse = |reason: String| Error::Limit(format!("{} needs {} bytes, but {reason}", what(), 4 * words));
         if words > limit.into() {
@@ -58,11 +57,16 @@ impl Storage {
         if elements > i32::MAX as u128 {
             return Err(Error::Limit(format!("{} has {elements} elements, but the limit is {}", what(), i32::MAX)));
         }
+        // An address counts short words, if the buffer has those.
+        if 4 * words > u128::from(HostMemory::MAX_WORDS) * word_bytes as u128 {
+            let limit = HostMemory::MAX_WORDS * word_bytes as u64;
+            return Err(refuse(format!("the limit for elements of {element_bytes} bytes is {limit}")));
+        }
         let memory = device.0.engine.clone().allocate(words as usize);
         device.require_present()?;
         let (memory, bytes, (stream, listing, watch)) = (memory.map_err(refuse)?, 4 * words as u64, Default::default());
         device.0.meter.bytes.fetch_add(bytes, Relaxed);
-        Ok(Self { memory, bytes, device: device.clone(), element_words, stream, listing, watch })
+        Ok(Self { memory, bytes, device: device.clone(), stream, listing, watch })
     }
 
     pub(crate) fn memory(&self) -> &dyn Memory {

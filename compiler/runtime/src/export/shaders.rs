@@ -131,7 +131,8 @@ fn buffers(program: &Program, example: &Example) -> Vec<Value> {
         let role = format!("{:?}", buffer.role).to_lowercase();
         // A binding cannot be empty. It needs one item, which can be a vector of four words.
         let words = if words == 0 { 4 } else { words };
-        json!({ "name": names.next().unwrap_or(role.clone()), "role": role, "words": words, "element_words": buffer.element_words })
+        let (name, element_bytes) = (names.next().unwrap_or(role.clone()), buffer.element_words * buffer.word_bytes);
+        json!({ "name": name, "role": role, "words": words, "element_words": element_bytes.div_ceil(4), "element_bytes": element_bytes })
     };
     program.buffers.iter().enumerate().map(buffer).collect()
 }

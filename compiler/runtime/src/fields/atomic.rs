@@ -84,7 +84,7 @@ atomics! {
 ///
 /// It returns the old value, which equals `expected` if it stored.
 pub fn atomic_compare_exchange<T: Element>(place: &mut T, expected: T, new: T) -> T {
-    let [old, expected, new] = [*place, expected, new].map(|value| crate::data::cells::encode(&[value]));
+    let [old, expected, new] = [*place, expected, new].map(|value| crate::data::encoding::encode(&[value]));
     let mut words = Vec::new();
     for size in T::ty().scalar_sizes() {
         let scalar = words.len()..words.len() + size;

@@ -304,12 +304,14 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
             None => {
                 // Each row is copied at once, from where its first element lies.
                 let mut rows = std::array::from_fn(|axis| shape[axis].min(self.shape()[axis]));
-                let row = rows[RANK - 1] as usize * T::WORDS;
+                let size = self.cells.geometry().encoding.element_bytes;
+                let row = rows[RANK - 1] as usize * size;
                 rows[RANK - 1] = row.min(1) as i32;
-                let start = |at, shape| row_major(at, shape) * T::WORDS;
+                let start = |at, shape| row_major(at, shape) * size;
                 self.cells.flush()?;
                 self.cells.read_words(|from| {
                     new.cells.write_words(|to| {
+                        let (from, to): (&[u8], &mut [u8]) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
                         for at in all_offsets(rows) {
                             to[start(at, shape)..][..row].copy_from_slice(&from[start(at, self.shape())..][..row]);
                         }

@@ -22,6 +22,8 @@ use eddy_device::allocation::or_panic;
 /// `&=`, `|=`, `^=`, `x = x.min(v)` and `x = x.max(v)` are atomic, component by component, on a
 /// field, a `Global` or an outer variable. Outside kernels the loop runs in order.
 ///
+/// A `par` loop can have others inside it. Its iterations are then *tiles*, whose inner loops share their arrays.
+///
 /// # Panics
 /// If it has close to 2³² iterations or more. In a kernel that is a fault, on every backend.
 #[track_caller]

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use glam::{IVec2, IVec3};
 
-use crate::data::cells::{Cells, decode, zeros};
+use crate::data::cells::{Cells, zeros};
 use crate::data::geometry::{Geometry, Region, show};
 use crate::fields::contents::Contents;
 use crate::{Element, Error, Field, Field2, Field3, Readback, kernel, par};
-use eddy_device::allocation::{collect, push, room, zeroed};
+use eddy_device::allocation::{collect, push, room};
 
 impl<T: Element, const RANK: usize> Contents<T, RANK> {
     /// The box from `min` up to `max`, as offsets from the origin. It fails if the box is reversed or not inside the
@@ -55,29 +55,36 @@ impl<T: Element> Cells<T> {
             elements.extend(starts.flat_map(|start| &mirror[start..][z.clone()]).copied());
             return Ok(Readback::ready(elements));
         }
-        let pieces = pieces(self.geometry(), &region, T::WORDS)?;
-        let adjacent = pieces.chunk_by(|(a, _), (b, _)| a.end == b.start);
-        let runs = collect(adjacent.map(|run| run[0].0.start..run[run.len() - 1].0.end))?;
-        let stored = self.flushed()?.download_runs(runs)?;
+        let (pieces, encoding) = (pieces(self.geometry(), &region)?, self.geometry().encoding.clone());
+        // A download is of whole 32-bit words, in which several pieces may meet.
+        let words = |bytes: &Range<usize>| bytes.start / 4..bytes.end.div_ceil(4);
+        let is_joined = move |(a, _): &Piece, (b, _): &Piece| words(a).end >= words(b).start;
+        let span = move |run: &[Piece]| words(&(run[0].0.start..run[run.len() - 1].0.end));
+        let stored = self.flushed()?.download_runs(collect(pieces.chunk_by(is_joined).map(span))?)?;
         Ok(stored.try_map(move |stored| {
-            let (mut plain, mut taken) = (zeroed(count * T::WORDS)?, 0);
-            for (places, first) in pieces {
-                plain[first..][..places.len()].copy_from_slice(&stored[taken..][..places.len()]);
-                taken += places.len();
+            let (mut plain, mut rest) = (encoding.zeroed(count)?, stored.as_slice());
+            for run in pieces.chunk_by(is_joined) {
+                let from: &[u8] = bytemuck::cast_slice(rest.split_off(..span(run).len()).expect("it was asked for"));
+                for (places, first) in run {
+                    let to: &mut [u8] = &mut bytemuck::cast_slice_mut(&mut plain)[*first..][..places.len()];
+                    to.copy_from_slice(&from[places.start - 4 * span(run).start..][..places.len()]);
+                }
             }
             drop(stored);
-            decode(&plain, count)
+            encoding.decode(&plain, count)
         }))
     }
 }
 
-/// The ranges of stored words that a region covers, sorted by address. Each comes with the position of its first word
-/// in the row-major result.
-fn pieces(geometry: &Geometry, region: &Region, element_words: usize) -> Result<Vec<(Range<usize>, usize)>, Error> {
-    let (mut pieces, mut outcome) = (Vec::<(Range<usize>, usize)>::new(), Ok(()));
-    geometry.each_word_in(region, element_words, |word, place| match pieces.last_mut() {
-        Some((places, _)) if places.end == place => places.end += 1,
-        _ if outcome.is_ok() => outcome = push(&mut pieces, (place..place + 1, word)),
+/// A range of stored bytes, and the position of its first byte in the row-major result.
+type Piece = (Range<usize>, usize);
+
+/// The pieces that a region covers, sorted by address.
+fn pieces(geometry: &Geometry, region: &Region) -> Result<Vec<Piece>, Error> {
+    let (mut pieces, mut outcome, size) = (Vec::<Piece>::new(), Ok(()), geometry.encoding.word_bytes);
+    geometry.each_word_in(region, |word, place| match pieces.last_mut() {
+        Some((places, _)) if places.end == size * place => places.end += size,
+        _ if outcome.is_ok() => outcome = push(&mut pieces, (size * place..size * (place + 1), size * word)),
         _ => {}
     });
     outcome?;
@@ -127,9 +134,8 @@ mod tests {
     fn only_the_words_of_a_region_are_copied() {
         let places = |layout: Layout| {
             let geometry = Geometry::new::<IVec2>(&[4, 8], &layout).unwrap();
-            Vec::from_iter(
-                pieces(&geometry, &[1..3, 4..6, 0..1], 2).unwrap().into_iter().flat_map(|(places, _)| places),
-            )
+            let bytes = pieces(&geometry, &[1..3, 4..6, 0..1]).unwrap().into_iter().flat_map(|(places, _)| places);
+            Vec::from_iter(bytes.step_by(4).map(|byte| byte / 4))
         };
         assert_eq!(places(Layout::new()), [24, 25, 26, 27, 40, 41, 42, 43]);
         assert_eq!(places(Layout::new().struct_of_arrays()), [12, 13, 20, 21, 60, 61, 68, 69]);

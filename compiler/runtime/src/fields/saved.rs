@@ -5,7 +5,7 @@ use glam::UVec3;
 use rustc_hash::FxHashSet;
 
 use super::contents::Contents;
-use crate::data::cells::encode_into;
+use crate::data::encoding::encode_into;
 use crate::data::geometry::Geometry;
 use crate::data::snapshot::buffer::{Buffer, Fill};
 use crate::data::snapshot::member::{Data, Elements, Kind, Member};

@@ -60,14 +60,20 @@ pub struct Iterations<I> {
     indices: I,
     next: [u32; 2],
     next_number: fn(&I) -> Option<u32>,
-    serial_draws: u32,
+    /// The counters of the code around the loop.
+    outer: Counters,
 }
 
 impl<I> Iterations<I> {
+    /// An inner loop counts as a draw of its tile, and has a key of that tile's own.
     pub(crate) fn new(indices: I, next_number: fn(&I) -> Option<u32>) -> Self {
         update(|counters| {
-            counters.runs = counters.runs.wrapping_add(1);
-            Self { indices, next: [counters.runs, 0], next_number, serial_draws: counters.draws }
+            let [run, number] = counters.iteration;
+            let count = if run == 0 { &mut counters.runs } else { &mut counters.draws };
+            *count = count.wrapping_add(1);
+            let (next, outer) = ([*count, 0], *counters);
+            counters.key = [outer.key[0] ^ number, outer.key[1] ^ run];
+            Self { indices, next, next_number, outer }
         })
     }
 }
@@ -86,7 +92,9 @@ impl<I: Iterator> Iterator for Iterations<I> {
 
 impl<I> Drop for Iterations<I> {
     fn drop(&mut self) {
-        update(|counters| (counters.iteration, counters.draws) = ([0; 2], self.serial_draws));
-        super::native::end_loop();
+        self.outer.install();
+        if !in_loop() {
+            super::native::end_loop();
+        }
     }
 }

@@ -17,6 +17,7 @@ use eddy_device::{Call, Compiled, Effort, PerBuffer};
 use smallvec::SmallVec;
 
 use crate::data::arguments::{Arguments, Held};
+use crate::data::geometry::Geometry;
 use crate::device::storage::Storage;
 use crate::device::streams::Draw;
 use crate::{Device, Error};
@@ -61,7 +62,7 @@ fn run(
         return Ok(Launch::Native(Native::new(kernel, device, draw.key())));
     }
     let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
-        Role::Log => Storage::new(device, log::WORDS as u128, 1, &|| "a kernel's output".into()).map(Arc::new),
+        Role::Log => Storage::new(device, log::WORDS as u128, [4, 4], &|| "a kernel's output".into()).map(Arc::new),
         _ => listing(device, args),
     };
     let roles = &kernel.program.buffers[args.buffers.len()..kernel.program.frame().index()];
@@ -89,7 +90,7 @@ fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
     if let Some(listing) = &*kept {
         return Ok(listing.clone());
     }
-    let listing = Storage::new(device, words.into(), 1, &|| "the list of a sparse field's blocks".into())?;
+    let listing = Storage::new(device, words.into(), [4, 4], &|| "the list of a sparse field's blocks".into())?;
     Ok(kept.insert(Arc::new(listing)).clone())
 }
 
@@ -115,8 +116,9 @@ fn count(kernel: &Compiled, args: &Arguments) -> Draw {
 /// Whether the arguments are what the program was compiled for, which generated code relies on.
 fn accepts(kernel: &Compiled, args: &Arguments) -> bool {
     let fits = |(buffer, held): (&eddy_compiler::Buffer, &Held)| {
-        buffer.element_words as usize == held.storage().element_words
-            && buffer.layout == held.slot().geometry.layout
+        let Geometry { encoding, layout, .. } = &held.slot().geometry;
+        (buffer.element_words * buffer.word_bytes) as usize == encoding.element_bytes
+            && (buffer.word_bytes as usize, buffer.layout) == (encoding.word_bytes, *layout)
             && (held.is_writable() || !buffer.written)
     };
     args.words.len() == kernel.program.host.body.params.len()

@@ -5,6 +5,7 @@ pub mod algorithms;
 pub mod decompose;
 pub mod list;
 pub mod noise;
+pub mod quantised;
 pub mod random;
 mod sampling;
 pub mod short_list;

@@ -201,7 +201,7 @@ pub trait HasDefault {
 
 impl<T: Element + Default> HasDefault for PhantomData<T> {
     fn default_words(&self) -> Option<fn() -> Vec<u32>> {
-        Some(|| crate::data::cells::encode(&[T::default()]))
+        Some(|| crate::data::encoding::encode(&[T::default()]))
     }
 }
 

@@ -200,3 +200,18 @@ fn a_list_is_whole_after_a_fault_in_or_after_retain() {
         assert_eq!(list.to_vec(), [1, 3, 5, 1, 1, 1, 1, 1][..list.len().max(3) as usize]);
     });
 }
+
+#[kernel]
+fn mark_and_count(cells: &mut Field<i32>) -> i32 {
+    cells[cells[0]] = 1;
+    cells.len()
+}
+
+#[test]
+fn a_result_that_needs_nothing_from_the_device_is_zero_after_a_fault_too() {
+    everywhere(|device| {
+        assert_eq!(mark_and_count(&mut field(device, &[1, 0])), 2);
+        assert_eq!(mark_and_count(&mut field(device, &[2, 0])), 0);
+        assert_eq!(super::narrow::fault_message(device), "index 2 is out of range for a field of shape 2");
+    });
+}

@@ -9,7 +9,9 @@ fn text(cells: &mut Field<f32>) {
 fn nested(cells: &mut Field<f32>) {
     for i in par(0..2) {
         for j in par(0..2) {
-            cells[i + j] = 0.0;
+            for k in par(0..2) {
+                cells[i + j + k] = 0.0;
+            }
         }
     }
 }

@@ -63,7 +63,7 @@ fn an_error_has_its_line_and_keeps_the_last_good_kernel() {
         ("atomic_and(&mut out[i], x);", "does not fit"),
         ("let many = [(); 4_000_000_000];", "not a type"),
         ("const NONE: i32 = 1 / (1 - 1); out[NONE] = x;", "divide by zero"),
-        ("for j in par(0..2) {}", "`par` inside `par`"),
+        ("for j in par(0..2) { for k in par(0..2) {} }", "nest only two deep"),
         (
             "let y = if x > 1.0 { let mut y = x; y += input[0]; &mut y } else { &mut out[0] }; *y += x; out[i] = *y;",
             "`y` does not live long enough",

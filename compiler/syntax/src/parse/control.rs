@@ -179,8 +179,8 @@ impl Parser {
             syn::Expr::Call(call) if is_par(&call.func) && call.args.len() == 1 => (&call.args[0], true),
             source => (source, false),
         };
-        if parallel && self.targets.iter().any(|target| target.kind == TargetKind::Par) {
-            let message = "`par` inside `par`; make the inner loop serial, or use one `par(ndrange(min, max))`";
+        if parallel && self.targets.iter().filter(|target| target.kind == TargetKind::Par).count() > 1 {
+            let message = "`par` loops nest only two deep; make one serial, or join two in a `par(ndrange(min, max))`";
             return Err(Error::new_spanned(&l.expr, message));
         }
         let sequence = self.sequence(source)?;

@@ -49,7 +49,7 @@ impl Addresses {
         let polynomials = Polynomials::of(function);
         let (mut all, mut families, mut rows) = (Self::default(), FxHashMap::default(), FxHashMap::default());
         function.body.walk(&mut |inst| {
-            let Some(Memory::Buffer(_)) = inst.op.memory() else { return };
+            let Some(Memory::Buffer(_) | Memory::Tile) = inst.op.memory() else { return };
             let operands = [inst.args[0], inst.args[1]];
             let mut sum = add(&polynomials.get(operands[0]), &polynomials.get(operands[1]), 1);
             let constant = sum.remove(&Vec::new()).unwrap_or(0);
@@ -71,7 +71,7 @@ impl Addresses {
         all
     }
 
-    /// The address of `inst`, which must access a buffer.
+    /// The address of `inst`, which must not access a variable.
     pub fn get(&self, inst: &Inst) -> &Address {
         &self.by_operands[&[inst.args[0], inst.args[1]]]
     }

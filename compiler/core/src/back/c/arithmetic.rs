@@ -8,12 +8,13 @@ pub fn c_type(ty: Type) -> &'static str {
     match ty {
         Type::Bool => "int",
         Type::I32 => "int32_t",
-        Type::U32 => "uint32_t",
+        // A short word is loaded into a whole one.
+        Type::U8 | Type::U16 | Type::U32 => "uint32_t",
         Type::F32 => "float",
         Type::I64 => "int64_t",
         Type::U64 => "uint64_t",
         Type::F64 => "double",
-        Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::F16 => unreachable!("the IR has no narrow value"),
+        Type::I8 | Type::I16 | Type::F16 => unreachable!("the IR has no narrow value"),
     }
 }
 

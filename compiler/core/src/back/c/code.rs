@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::arithmetic::{binary, bits, c_type, expression, from_bits, suffix, value};
 use super::names::comment;
-use crate::Site;
 use crate::ir::*;
+use crate::{Buffer, Program};
 
 /// C99 guarantees only 127 levels of nested blocks. Branches and loops that are deeper than this use `goto`.
 const DEEPEST: usize = 50;
@@ -20,7 +20,7 @@ pub struct Code<'a> {
     uses: Vec<u32>,
     /// The name of the pointer to each buffer.
     buffers: &'a [String],
-    sites: &'a [Site],
+    program: &'a Program,
     /// The statement that leaves the function after a failed check.
     leave: &'static str,
     /// The buffers in which another thread may touch the same words.
@@ -33,10 +33,10 @@ pub struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    pub fn new(function: &'a Function, buffers: &'a [String], sites: &'a [Site], leave: &'static str) -> Self {
+    pub fn new(function: &'a Function, buffers: &'a [String], program: &'a Program, leave: &'static str) -> Self {
         let (text, shared, sums) = Default::default();
         let uses = function.use_counts();
-        Self { text, depth: 1, function, uses, buffers, sites, leave, shared, sums, host: None, labels: 0 }
+        Self { text, depth: 1, function, uses, buffers, program, leave, shared, sums, host: None, labels: 0 }
     }
 
     pub fn line(&mut self, line: impl AsRef<str>) {
@@ -95,18 +95,18 @@ impl<'a> Code<'a> {
         match *op {
             Op::Declare(local) => self.line(format!("memset(local{0}, 0, sizeof local{0});", local.0)),
             Op::Load(memory) => {
-                let (place, ty) = (self.place(inst), results[0].ty);
+                let (place, ty) = (self.place(inst), self.word_type(inst));
                 let loaded = match ty {
-                    _ if self.is_shared(memory) => from_bits(&format!("eddy_peek32({place})"), ty),
+                    _ if self.is_shared(memory) => from_bits(&format!("eddy_peek{}({place})", ty.bits()), ty),
                     Type::Bool => from_bits(&format!("eddy_load_u32({place})"), ty),
                     _ => format!("eddy_load_{}({place})", suffix(ty)),
                 };
                 self.define(results[0], &loaded);
             }
             Op::Store(memory) => {
-                let (place, ty) = (self.place(inst), args[2].ty());
+                let (place, ty) = (self.place(inst), self.word_type(inst));
                 self.line(match ty {
-                    _ if self.is_shared(memory) => format!("eddy_poke32({place}, {});", word(args[2])),
+                    _ if self.is_shared(memory) => format!("eddy_poke{}({place}, {});", ty.bits(), word(args[2])),
                     Type::Bool => format!("eddy_store_u32({place}, {});", word(args[2])),
                     _ => format!("eddy_store_{}({place}, {});", suffix(ty), value(args[2])),
                 });
@@ -124,16 +124,32 @@ impl<'a> Code<'a> {
             }
             Op::Check(site) => {
                 let values = String::from_iter(args[1..].iter().map(|&arg| format!(", {}", word(arg))));
-                let location = &self.sites[site as usize].location;
+                let location = &self.program.sites[site as usize].location;
                 let source = comment(&format!("{}: {:.70}", location.line, location.text.trim()));
                 self.line(format!("EDDY_CHECK({}, {}, {site}{values}); /* {source} */", value(args[0]), self.leave));
             }
             Op::If => self.branch(value(args[0]), results, &blocks[0], &blocks[1]),
+            Op::InnerPar => {
+                for (Reg { id, .. }, &extent) in blocks[0].params.iter().zip(args) {
+                    self.open(format!("for (uint32_t v{id} = 0; v{id} != {}; v{id}++) {{", value(extent)));
+                }
+                self.block(&blocks[0]);
+                args.iter().for_each(|_| self.close());
+            }
             Op::Loop => self.repeat(args, results, &blocks[0], &blocks[1]),
             Op::Launch(_) | Op::Swap(..) | Op::Fetch(_) | Op::Peek(_) => {
                 self.host.expect("it is host code")(self, inst)
             }
             op => self.define(results[0], &expression(op, args, results[0].ty)),
+        }
+    }
+
+    /// The type that an access has in memory.
+    fn word_type(&self, inst: &Inst) -> Type {
+        match inst.op.memory().and_then(|memory| Buffer::short_words(&self.program.buffers, memory)) {
+            Some(1) => Type::U8,
+            Some(_) => Type::U16,
+            None => inst.access_type(),
         }
     }
 
@@ -150,6 +166,7 @@ impl<'a> Code<'a> {
                 format!("local{}, 0", local.0)
             }
             (Memory::Local(local), _) => format!("local{}, {word}", local.0),
+            (Memory::Tile, _) => unreachable!("one thread runs a whole tile, in its own variables"),
             (Memory::Buffer(buffer), Some(0)) => format!("{}, {element}", self.buffers[buffer.index()]),
             (Memory::Buffer(buffer), _) => format!("{}, (size_t){element} + {word}", self.buffers[buffer.index()]),
         }
@@ -157,7 +174,7 @@ impl<'a> Code<'a> {
 
     fn atomic(&self, inst: &Inst, operands: &str) -> String {
         let Op::Atomic(op, _) = inst.op else { unreachable!("it is an atomic") };
-        format!("eddy_{}_{}({}, {operands})", op.name(), suffix(inst.access_type()), self.place(inst))
+        format!("eddy_{}_{}({}, {operands})", op.name(), suffix(self.word_type(inst)), self.place(inst))
     }
 
     /// Assigns all registers at once, since the values that a loop carries may exchange places.

@@ -9,7 +9,7 @@ use super::types::{Part, Slot, Types};
 use super::{Kernel, messages};
 use crate::analysis::Reductions;
 use crate::ir::*;
-use crate::{Program, Role, Task};
+use crate::{Packing, Program, Role, Task};
 
 /// The prototype of a kernel's public function. It takes a context, then the parameters, and last a pointer to the
 /// result.
@@ -87,14 +87,17 @@ pub fn definition(prefix: &str, kernel: &Kernel, interface: &Interface, counting
     for function in launched.iter().map(|&task| &program.tasks[task].function).chain([&host]) {
         function.body.walk(&mut |inst| sites.extend(if let Op::Check(site) = inst.op { Some(site) } else { None }));
     }
-    let (writer, describe) = (Writer { prefix, program, interface }, format!("{}__describe", interface.function));
+    let packings = program.signature.packings(&program.buffers);
+    let shares_words = packings.iter().map(|it| it.as_ref().is_some_and(Packing::has_shared_words)).collect();
+    let (writer, describe) =
+        (Writer { prefix, program, interface, shares_words }, format!("{}__describe", interface.function));
     let mut text = String::from_iter(launched.iter().map(|&task| writer.task(task)));
     if !sites.is_empty() {
         text += &messages::describer(&describe, prefix, &program.sites, &sites);
     }
 
     let host_only = |code: &mut Code, inst: &Inst| writer.host_only(code, inst);
-    let mut code = Code::new(&host, &interface.buffers, &program.sites, "goto end");
+    let mut code = Code::new(&host, &interface.buffers, program, "goto end");
     code.host = Some(&host_only);
     writer.prologue(&mut code, &host, counting);
     code.declare_variables();
@@ -122,6 +125,8 @@ struct Writer<'a> {
     prefix: &'a str,
     program: &'a Program,
     interface: &'a Interface,
+    /// For each argument's buffer, whether several scalars share a word.
+    shares_words: Vec<bool>,
 }
 
 fn can_fault(task: &Task) -> bool {
@@ -231,13 +236,15 @@ impl Writer<'_> {
                 varying.extend(&inst.results);
             }
         });
-        let mut code = Code::new(function, &self.interface.buffers, &self.program.sites, "return");
+        let mut code = Code::new(function, &self.interface.buffers, self.program, "return");
         for (buffer, accesses) in buffer_accesses(&function.body).into_iter().filter(|_| *rank > 0) {
             // Several iterations may store the same value in the same place. `order` allows that, but to C it is a data
             // race.
             let stores_alike = |inst: &&Inst| matches!(inst.op, Op::Store(_)) && !follows(inst.args[2], &varying);
             let is_written = accesses.iter().any(|inst| inst.op.written().is_some());
-            if order.longest == 0 && is_written || accesses.iter().any(stores_alike) {
+            // `order` is about scalars, and one iteration may write a packed word while another reads the rest of it.
+            let may_race = order.longest == 0 || self.shares_words.get(buffer.index()) == Some(&true);
+            if may_race && is_written || accesses.iter().any(stores_alike) {
                 code.shared.insert(buffer);
             }
             let reductions = Reductions::of(&accesses);

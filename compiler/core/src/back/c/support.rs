@@ -7,6 +7,9 @@ use super::arithmetic::{NUMBERS, binary, bits, c_type, from_bits, suffix};
 use crate::ir::{Atomic, Type};
 use crate::log;
 
+/// The types of short words.
+const SHORT: [Type; 2] = [Type::U8, Type::U16];
+
 /// Each helper's name and definition. A helper uses only helpers that come before it.
 static HELPERS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let templates = include_str!("support.c.in").replace('\r', "");
@@ -18,7 +21,7 @@ static HELPERS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
         match head.split_once(": ") {
             None => helpers.push((head.into(), text.into())),
             Some((name, types)) => {
-                let types = NUMBERS.into_iter().filter(|&ty| types.contains(&suffix(ty)));
+                let types = NUMBERS.into_iter().chain(SHORT).filter(|&ty| types.contains(&suffix(ty)));
                 helpers.extend(types.map(|ty| (instance(name, ty), instance(text, ty))));
             }
         }
@@ -26,6 +29,7 @@ static HELPERS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     use Atomic::*;
     let ops = [Add, Min, Max, And, Or, Xor, Exchange, CompareExchange];
     helpers.extend(ops.into_iter().flat_map(|op| NUMBERS.map(|ty| atomic(op, ty))));
+    helpers.extend([And, Or, Xor, CompareExchange].into_iter().flat_map(|op| SHORT.map(|ty| atomic(op, ty))));
     helpers
 });
 

@@ -1,12 +1,13 @@
-//! Declares the C types of a kernel's arguments from its signature. Plain data is 32-bit words with no padding, as it
-//! is on every device.
+//! Declares the C types of a kernel's arguments from its signature. Plain data is 32-bit words with no padding, and the
+//! elements of a field are packed as on every device.
 
 use std::collections::HashMap;
 
 use super::arithmetic::c_type;
 use super::names::Names;
 use crate::ir::Type;
-use crate::{Buffer, DataType, Layout, Members, Structure};
+use crate::packing::{self, Contents};
+use crate::{Buffer, DataType, Layout, Members, Packing, Structure};
 
 /// What a part of an argument gives to a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,14 +91,72 @@ impl Types {
     /// declares it.
     pub fn named(&mut self, ty: &DataType, buffers: Buffers) -> Option<CType> {
         let shape = self.c_type_of(ty, buffers)?;
-        if shape.extents.is_empty() { Some(shape) } else { self.structure(ty, vec![("at".into(), shape)]) }
+        self.wrapped(ty, shape, None)
+    }
+
+    fn wrapped(&mut self, ty: &DataType, shape: CType, bytes: Option<u32>) -> Option<CType> {
+        if shape.extents.is_empty() { Some(shape) } else { self.structure(ty, vec![("at".into(), shape)], bytes) }
+    }
+
+    /// The C type of a `part` of a packed element that has no bit field.
+    fn packed(&mut self, ty: &DataType, part: &packing::Part) -> Option<CType> {
+        let plain = |name: String, extents: String| CType { name, extents, parts: Vec::new() };
+        let is_unpacked = |part: &packing::Part| part.size == 32 * part.words;
+        if !part.any(&|part| !is_unpacked(part)) {
+            return self.c_type_of(ty, &mut [].iter());
+        }
+        let members = match (&ty.structure, &part.contents) {
+            (Structure::Array(ty, length), Contents::Array { element, .. }) => {
+                let CType { name, extents, .. } = self.packed(ty, element).filter(|_| *length > 0)?;
+                return Some(plain(name, format!("[{length}]{extents}")));
+            }
+            (&Structure::Vector(scalar, length), Contents::Array { element, .. }) => {
+                let ty = DataType { name: String::new(), structure: Structure::Scalar(scalar) };
+                ["x", "y", "z", "w"][..length]
+                    .iter()
+                    .filter_map(|&axis| Some((axis.into(), self.packed(&ty, element)?)))
+                    .collect()
+            }
+            (Structure::Members(types), Contents::Members(parts)) => {
+                // A 64-bit number is two words in C, so the compiler would not align it by itself.
+                let padding = |bits: u32| {
+                    let bytes = plain("uint8_t".into(), format!("[{}]", bits / 8));
+                    (part.alignment == 64 && bits > 0).then(|| ("padding".into(), bytes))
+                };
+                let (mut members, mut end) = (Vec::new(), 0);
+                for ((name, ty), (offset, part)) in types.iter().zip(parts) {
+                    members.extend(padding(offset - std::mem::replace(&mut end, offset + part.size)));
+                    members.extend(self.packed(ty, part).map(|shape| (name.clone(), shape)));
+                }
+                members.into_iter().chain(padding(part.size - end)).collect()
+            }
+            (_, Contents::Number(ty)) => {
+                return Some(plain(
+                    format!("{}int{}_t", if ty.is_signed() { "" } else { "u" }, part.size),
+                    String::new(),
+                ));
+            }
+            _ => unreachable!("a part has the structure of its type"),
+        };
+        self.structure(ty, members, Some(part.size / 8))
+    }
+
+    /// The C type of a field's elements. C does not say where bit fields lie, so an element that has one is only bytes.
+    fn element(&mut self, ty: &DataType) -> Option<CType> {
+        let Some(packing) = Packing::of(ty) else { return self.named(ty, &mut [].iter()) };
+        let has_bit_field = |part: &packing::Part| part.alignment == 1 && part.size > 0;
+        let shape = match packing.element.any(&has_bit_field) {
+            true => CType { name: "uint8_t".into(), extents: format!("[{}]", packing.bytes()), parts: Vec::new() },
+            false => self.packed(ty, &packing.element)?,
+        };
+        self.wrapped(ty, shape, Some(packing.bytes()))
     }
 
     fn c_type_of(&mut self, ty: &DataType, buffers: Buffers) -> Option<CType> {
         let members = match ty.structure {
             Structure::Field(ref element, rank) => return Some(self.field(ty, element, rank, buffers)),
             Structure::Enum(ref variants) => return Some(self.enumeration(&ty.name, variants)),
-            Structure::Scalar(scalar) => return Some(self.scalar(scalar)),
+            Structure::Scalar(scalar) | Structure::BitField(scalar, _) => return Some(self.scalar(scalar)),
             Structure::Vector(scalar, length) => {
                 ["x", "y", "z", "w"][..length].iter().map(|&axis| (axis.into(), self.scalar(scalar))).collect()
             }
@@ -119,12 +178,12 @@ impl Types {
                 members.iter().filter_map(|(name, ty)| Some((name.clone(), self.c_type_of(ty, buffers)?))).collect()
             }
         };
-        self.structure(ty, members)
+        self.structure(ty, members, None)
     }
 
     fn scalar(&mut self, ty: Type) -> CType {
         let name = match ty {
-            _ if ty.is_wide() => self.define(&format!("{ty:?}"), "    uint32_t low, high;\n".into(), Some(2)),
+            _ if ty.is_wide() => self.define(&format!("{ty:?}"), "    uint32_t low, high;\n".into(), Some(8)),
             _ if ty.is_signed() => "int32_t".into(),
             Type::F32 => c_type(ty).into(),
             _ => "uint32_t".into(),
@@ -142,7 +201,8 @@ impl Types {
         self.scalar(Type::U32)
     }
 
-    fn structure(&mut self, ty: &DataType, members: Vec<(String, CType)>) -> Option<CType> {
+    /// `bytes` is the size of a struct that is packed.
+    fn structure(&mut self, ty: &DataType, members: Vec<(String, CType)>, bytes: Option<u32>) -> Option<CType> {
         members.first()?;
         let (mut names, mut body, mut parts) = (Names::new(), String::new(), Vec::new());
         for (name, shape) in &members {
@@ -153,13 +213,13 @@ impl Types {
         let shape = CType::new(String::new(), String::new(), parts);
         let words = if let [Part { slot: Slot::Words(count), .. }] = *shape.parts { Some(count) } else { None };
         let name = ty.name.replace('(', "Tuple ").replace('[', "Array ");
-        Some(CType { name: self.define(&name, body, words), ..shape })
+        Some(CType { name: self.define(&name, body, bytes.or(words.map(|words| 4 * words))), ..shape })
     }
 
     /// Defines the struct of a field, whose members are the words that its [`Layout`] needs.
     fn field(&mut self, ty: &DataType, element: &DataType, rank: usize, buffers: Buffers) -> CType {
         let layout = buffers.next().expect("each field has a buffer").layout;
-        let element = self.named(element, &mut [].iter()).map_or("void".into(), |shape| shape.name);
+        let element = self.element(element).map_or("void".into(), |shape| shape.name);
         let mut body = match layout.is_in_order() && layout.tree.is_none() {
             true => format!("    {element} *data;\n"),
             false => format!("    uint32_t *data; /* {} */\n", describe(&layout)),
@@ -188,11 +248,11 @@ impl Types {
         CType::new(self.define(&ty.name, body + "    uint64_t launches;\n", None), String::new(), parts)
     }
 
-    fn define(&mut self, name: &str, body: String, words: Option<u32>) -> String {
+    fn define(&mut self, name: &str, body: String, bytes: Option<u32>) -> String {
         let define = |(name, body): &(String, String)| {
             let name = self.names.fresh(&format!("{}_{name}", self.prefix));
             self.definitions += &format!("\ntypedef struct {name} {{\n{body}}} {name};\n");
-            self.checks.extend(words.map(|words| format!("\n    && sizeof({name}) == {}", 4 * words)));
+            self.checks.extend(bytes.map(|bytes| format!("\n    && sizeof({name}) == {bytes}")));
             name
         };
         self.known.entry((name.into(), body)).or_insert_with_key(define).clone()

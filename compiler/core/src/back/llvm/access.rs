@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use inkwell::values::InstructionOpcode::{Add, And, Mul, SExt, ZExt};
 
-use super::emit::{Ptr, Val};
+use super::emit::{Ptr, Ty, Val};
 use super::lanes::Vectoriser;
 use crate::analysis::polynomial::{self, Polynomial};
 use crate::analysis::simd::addresses::Address;
@@ -20,6 +20,8 @@ pub struct Words<'c> {
     /// The address that `offsets` count from.
     pub first: Ptr<'c>,
     pub offsets: LaneOffsets<'c>,
+    /// The type of a word.
+    pub ty: Ty<'c>,
 }
 
 /// How far each lane's address is from [`Words::first`]. An idle lane can load safely too, at any distance within
@@ -68,48 +70,50 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
     pub fn locate<'i>(&mut self, memory: Memory, step: &[&'i Inst]) -> (Words<'c>, Vec<(i32, &'i Inst)>) {
         let distance = |inst: &Inst| match memory {
             Memory::Local(_) => Some(0),
-            Memory::Buffer(_) => self.body.addresses.get(inst).after(self.body.addresses.get(step[0])),
+            _ => self.body.addresses.get(inst).after(self.body.addresses.get(step[0])),
         };
         let mut insts = Vec::from_iter(step.iter().map(|&inst| (distance(inst).expect("they are one row"), inst)));
         insts.sort_by_key(|&(distance, _)| distance);
         (self.words(memory, step[0]), insts)
     }
 
-    fn words(&mut self, memory: Memory, inst: &Inst) -> Words<'c> {
+    pub fn words(&mut self, memory: Memory, inst: &Inst) -> Words<'c> {
         let (e, base, (element, word)) = (self.e, self.bases[&memory], (inst.args[0], inst.args[1]));
-        let lanes = e.int(self.lanes as u32);
+        let (lanes, ty) = (e.int(self.lanes as u32), self.stored_type(memory));
         // Some lane is in range, so the idle ones are within the padding.
         let room = (PADDING - REACH as usize - 8) / self.lanes;
         let is_full = self.is_full;
         let is_safe = |stride: i32| is_full || (stride.unsigned_abs() as usize) < room;
         match (memory, self.shapes.get(element), self.shapes.get(word)) {
             (Memory::Local(_), _, Shape::Affine(0)) => {
-                Words { first: e.word(base, e.op(Mul, self.held(word), lanes)), offsets: LaneOffsets::Strided(1) }
+                Words { first: e.word(base, e.op(Mul, self.held(word), lanes)), offsets: LaneOffsets::Strided(1), ty }
             }
             (Memory::Local(local), ..) => {
                 // An idle lane gets the spare word after the variable, so a store needs no mask.
                 let spare = e.int_like(self.body.task.function.locals[local.index()].len() as u32, self.mask);
                 let rows = e.op(Mul, self.blend(self.mask, self.vector(word), spare), e.splat(lanes, self.lanes));
                 let offsets = self.in_scalars(e.op(Add, rows, self.ramp(e.int(0), 1)));
-                Words { first: base, offsets: LaneOffsets::Scattered(offsets) }
+                Words { first: base, offsets: LaneOffsets::Scattered(offsets), ty }
             }
             (_, Shape::Affine(a), Shape::Affine(b)) if is_safe(a.wrapping_add(b)) => {
-                let first = self.along_row(base, self.body.addresses.get(inst));
-                let first = first.unwrap_or_else(|| e.word(base, e.op(Add, self.held(element), self.held(word))));
-                Words { first, offsets: LaneOffsets::Strided(a.wrapping_add(b)) }
+                let first = self.along_row((base, ty), self.body.addresses.get(inst));
+                let first = first.unwrap_or_else(|| e.offset(ty, base, e.op(Add, self.held(element), self.held(word))));
+                Words { first, offsets: LaneOffsets::Strided(a.wrapping_add(b)), ty }
             }
             _ => match self.shapes.pieces.address(inst) {
-                Some(lanes) if let Some(stride) = pieces::stride(lanes).filter(|&stride| is_safe(stride)) => {
-                    Words { first: e.word(base, self.lane_value(lanes[0])), offsets: LaneOffsets::Strided(stride) }
-                }
-                Some(lanes) if matches!(inst.op, Op::Load(_)) => self.in_pieces(base, lanes),
-                _ => self.scattered(base, inst),
+                Some(lanes) if let Some(stride) = pieces::stride(lanes).filter(|&stride| is_safe(stride)) => Words {
+                    first: e.offset(ty, base, self.lane_value(lanes[0])),
+                    offsets: LaneOffsets::Strided(stride),
+                    ty,
+                },
+                Some(lanes) if matches!(inst.op, Op::Load(_)) => self.in_pieces((base, ty), lanes),
+                _ => self.scattered((base, ty), inst),
             },
         }
     }
 
     /// Computes an address for each piece. A piece with no active lane points to the start of the buffer.
-    fn in_pieces(&mut self, base: Ptr<'c>, lanes: &[Lane]) -> Words<'c> {
+    fn in_pieces(&mut self, (base, ty): (Ptr<'c>, Ty<'c>), lanes: &[Lane]) -> Words<'c> {
         let (e, mut starts) = (self.e, vec![(base, 0); lanes.len()]);
         for piece in pieces::group(lanes) {
             let mut start = self.lane_value(piece.first);
@@ -120,12 +124,12 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 start =
                     e.select(e.compare(inkwell::IntPredicate::EQ, own, own.get_type().const_zero()), e.int(0), start);
             }
-            let start = e.word(base, start);
+            let start = e.offset(ty, base, start);
             for lane in (0..lanes.len()).filter(|lane| piece.lanes >> lane & 1 == 1) {
                 starts[lane] = (start, lanes[lane].offset.wrapping_sub(piece.first.offset) as i32);
             }
         }
-        Words { first: base, offsets: LaneOffsets::Pieces(starts) }
+        Words { first: base, offsets: LaneOffsets::Pieces(starts), ty }
     }
 
     fn lane_value(&mut self, lane: Lane) -> Val<'c> {
@@ -150,15 +154,15 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
 
     /// In the interior, forms an address as a pointer for the row plus a multiple of the index. That costs nothing in
     /// the loop over the row.
-    fn along_row(&self, base: Ptr<'c>, address: &Address) -> Option<Ptr<'c>> {
+    fn along_row(&self, (base, ty): (Ptr<'c>, Ty<'c>), address: &Address) -> Option<Ptr<'c>> {
         let (e, stride) = (self.e, self.body.stride(address.family)?);
-        let row = e.word(base, e.op(Add, self.evaluate(&address.uniform), e.int(address.constant)));
-        Some(e.word(row, e.op(Mul, self.column?, e.long(stride.into()))))
+        let row = e.offset(ty, base, e.op(Add, self.evaluate(&address.uniform), e.int(address.constant)));
+        Some(e.offset(ty, row, e.op(Mul, self.column?, e.long(stride.into()))))
     }
 
     /// Reuses the offsets of the family's anchor. Both accesses are in range, so the difference of their addresses does
     /// not wrap.
-    fn scattered(&mut self, base: Ptr<'c>, inst: &Inst) -> Words<'c> {
+    fn scattered(&mut self, (base, ty): (Ptr<'c>, Ty<'c>), inst: &Inst) -> Words<'c> {
         let (e, address) = (self.e, self.body.addresses.get(inst));
         let Anchor(anchor, offsets) = self.anchors.get(&address.family).cloned().unwrap_or_else(|| {
             let family = &self.body.addresses.families[address.family];
@@ -167,7 +171,7 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         self.anchors.insert(address.family, Anchor(anchor, offsets.clone()));
         let uniform = self.evaluate(&polynomial::add(&address.uniform, &anchor.uniform, u32::MAX));
         let distance = e.op(Add, uniform, e.int(address.constant.wrapping_sub(anchor.constant)));
-        Words { first: e.word(base, distance), offsets: LaneOffsets::Scattered(offsets) }
+        Words { first: e.offset(ty, base, distance), offsets: LaneOffsets::Scattered(offsets), ty }
     }
 
     /// Splits a vector of offsets into scalars. Idle lanes get the offset zero, or if they `follow`, that of an active
@@ -204,9 +208,11 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         let offset = match &words.offsets {
             LaneOffsets::Strided(stride) => e.long(i64::from(*stride) * lane as i64),
             LaneOffsets::Scattered(offsets) => offsets.scalars[lane],
-            LaneOffsets::Pieces(lanes) => return e.word(lanes[lane].0, e.long((lanes[lane].1 + distance).into())),
+            LaneOffsets::Pieces(lanes) => {
+                return e.offset(words.ty, lanes[lane].0, e.long((lanes[lane].1 + distance).into()));
+            }
         };
-        e.word(e.word(words.first, offset), e.long(distance.into()))
+        e.offset(words.ty, e.offset(words.ty, words.first, offset), e.long(distance.into()))
     }
 
     /// The address of a lane that is chosen at run time.
@@ -217,6 +223,6 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
             LaneOffsets::Scattered(offsets) => e.extract(offsets.vector, lane),
             LaneOffsets::Pieces(_) => unreachable!("only loads have pieces"),
         };
-        e.word(words.first, offset)
+        e.offset(words.ty, words.first, offset)
     }
 }

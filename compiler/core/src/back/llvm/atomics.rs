@@ -3,7 +3,7 @@
 use inkwell::values::{BasicValue, InstructionOpcode};
 use inkwell::{AtomicOrdering::Monotonic, AtomicRMWBinOp as Rmw, IntPredicate};
 
-use super::emit::{Ptr, Val, built};
+use super::emit::{Ptr, Ty, Val, built};
 use super::lanes::Vectoriser;
 use crate::analysis::simd::shapes::UNIFORM;
 use crate::back::abi::helpers;
@@ -36,14 +36,15 @@ fn identity(op: Binary, ty: Type) -> Const {
 impl<'c> Vectoriser<'_, 'c> {
     pub fn atomic(&mut self, op: Atomic, memory: Memory, inst: &Inst) -> Vec<Val<'c>> {
         let (e, base, ty) = (self.e, self.bases[&memory], inst.access_type());
-        let operands: Vec<Val> = inst.args[2..].iter().map(|&arg| self.vector(arg)).collect();
+        let (word, operands) =
+            (self.stored_type(memory), Vec::from_iter(inst.args[2..].iter().map(|&arg| self.vector(arg))));
         if let Some((binary, _)) = inst.reduction().filter(|_| self.body.plan.accumulates(inst)) {
             let nothing = e.splat(self.constant(identity(binary, ty)), self.lanes);
             let (partial, address) = (e.variable(nothing), e.variable(e.ptr().const_zero()));
             let added = self.blend(self.mask, operands[0], nothing);
             e.store(partial, self.binary(binary, e.load(nothing.get_type(), partial), added, ty));
             let offset = e.op(InstructionOpcode::Add, self.held(inst.args[0]), self.held(inst.args[1]));
-            e.store(address, e.word(base, offset).into());
+            e.store(address, e.offset(word, base, offset).into());
             self.accumulators.push(Accumulator { op, ty, memory, partial, address });
             return Vec::new();
         }
@@ -55,7 +56,7 @@ impl<'c> Vectoriser<'_, 'c> {
         let offsets = self.offsets(inst);
         self.each_lane(&self.zeros(&inst.results), |lane, results| {
             let operands: Vec<Val> = operands.iter().map(|&operand| e.extract(operand, lane)).collect();
-            let old = self.apply(op, ty, e.word(base, e.extract(offsets, lane)), &operands);
+            let old = self.apply(op, ty, (e.offset(word, base, e.extract(offsets, lane)), word), &operands);
             results.iter().map(|&result| e.insert(result, old, lane)).collect()
         })
     }
@@ -68,7 +69,7 @@ impl<'c> Vectoriser<'_, 'c> {
             let earlier = (0..lanes).map(|lane| lane.checked_sub(1 << step).unwrap_or(lanes));
             e.op(Add, sums, e.shuffle(sums, sums.get_type().const_zero(), earlier))
         });
-        let old = self.apply(Atomic::Add, Type::U32, address, &[e.extract(sums, e.int(lanes as u32 - 1))]);
+        let old = self.apply(Atomic::Add, Type::U32, (address, e.i32()), &[e.extract(sums, e.int(lanes as u32 - 1))]);
         e.op(Add, e.splat(old, lanes), e.op(Sub, sums, own))
     }
 
@@ -90,7 +91,7 @@ impl<'c> Vectoriser<'_, 'c> {
                     let total = lanes.reduce(|a, b| self.binary(binary, a, b, ty)).expect("there are lanes");
                     match slot {
                         Some(slot) => self.leave_sum(slot as u32, memory, address, total),
-                        None => _ = self.apply(op, ty, address, &[total]),
+                        None => _ = self.apply(op, ty, (address, self.stored_type(memory)), &[total]),
                     }
                 }
                 Vec::new()
@@ -107,13 +108,15 @@ impl<'c> Vectoriser<'_, 'c> {
         e.store(e.word(self.scratch, e.int(slot + 1)), total);
     }
 
-    /// Emits one scalar atomic, and gives the old value.
-    fn apply(&self, op: Atomic, ty: Type, address: Ptr<'c>, operands: &[Val<'c>]) -> Val<'c> {
+    /// Emits one scalar atomic on a word of the type `word`, and gives the old value.
+    fn apply(&self, op: Atomic, ty: Type, (address, word): (Ptr<'c>, Ty<'c>), operands: &[Val<'c>]) -> Val<'c> {
         if ty.is_wide() {
             return self.apply_wide(op, ty, address, operands);
         }
         let e = self.e;
-        let bits = |value| e.bitcast(value, e.i32());
+        let is_short = word != e.i32();
+        let bits =
+            |value| e.cast(if is_short { InstructionOpcode::Trunc } else { InstructionOpcode::BitCast }, value, word);
         let modify =
             |op| built(e.builder.build_atomicrmw(op, address, bits(operands[0]).into_int_value(), Monotonic)).into();
         let old = match (op, ty) {
@@ -135,7 +138,7 @@ impl<'c> Vectoriser<'_, 'c> {
                 })
             }
         };
-        self.decode(e.freeze(old), ty)
+        self.decode(e.freeze(if is_short { e.cast(InstructionOpcode::ZExt, old, e.i32()) } else { old }), ty)
     }
 
     /// Does what [`Self::apply`] does, for a 64-bit value.

@@ -8,6 +8,7 @@ use super::lanes::Vectoriser;
 use crate::analysis::simd::shapes::UNIFORM;
 use crate::ir::{Binary, Block, Inst, Memory, Op, Value};
 use crate::passes::simd::groups;
+use crate::passes::simd::privatise::is_sum;
 
 /// The most anchors that an inner block inherits, which keeps the time linear.
 const MOST_ANCHORS: usize = 64;
@@ -15,7 +16,7 @@ const MOST_ANCHORS: usize = 64;
 impl<'a, 'c> Vectoriser<'a, 'c> {
     pub fn block(&mut self, block: &'a Block) {
         use Op::*;
-        let (steps, mut failing) = (groups::steps(block, self.body), None);
+        let (steps, mut failing) = (groups::steps(block, self.body, self.buffers), None);
         for (position, step) in steps.iter().enumerate() {
             let inst = step[0];
             let has_effect = |inst: &Inst| matches!(inst.op.written(), Some(Memory::Buffer(_)));
@@ -23,6 +24,11 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 self.retreat = None;
             }
             let results = match inst.op {
+                Load(memory) if self.is_short(memory) => vec![self.load_short(memory, inst)],
+                Store(memory) if self.is_short(memory) => self.store_short(memory, inst),
+                // The lanes of a team run in step, and no other thread has the tile's memory.
+                Barrier => continue,
+                Atomic(_, Memory::Tile) if is_sum(inst) => self.write(Memory::Tile, step),
                 Load(memory) => {
                     self.load(memory, step);
                     continue;
@@ -40,7 +46,7 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 FirstLane => vec![self.e.extract(self.vector(inst.args[0]), self.first_lane(self.mask))],
                 If => self.branch(inst),
                 Loop => self.repeat(inst),
-                Locate(_) | Par | Order(_) | Launch(_) | Fetch(_) | Swap(..) | Hint | Peek(_) => {
+                Locate(_) | Par | InnerPar | Order(_) | Launch(_) | Fetch(_) | Swap(..) | Hint | Peek(_) => {
                     unreachable!("`{}` is not in tasks", inst.op)
                 }
                 Unary(_) | Binary(_) | Fma | Select | Convert | Bitcast | Join | Low | High => {

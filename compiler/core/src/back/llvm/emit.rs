@@ -201,12 +201,17 @@ impl<'a, 'c> Emitter<'a, 'c> {
 
     pub fn load(&self, ty: Ty<'c>, pointer: Ptr<'c>) -> Val<'c> {
         let loaded = built(self.builder.build_load(ty, pointer, ""));
-        loaded.as_instruction_value().and_then(|load| load.set_alignment(4).ok()).expect("a load has an alignment");
+        loaded
+            .as_instruction_value()
+            .and_then(|load| load.set_alignment(alignment(ty)).ok())
+            .expect("a load has an alignment");
         loaded
     }
 
     pub fn store(&self, pointer: Ptr<'c>, value: Val<'c>) {
-        built(self.builder.build_store(pointer, value)).set_alignment(4).expect("a store has an alignment");
+        built(self.builder.build_store(pointer, value))
+            .set_alignment(alignment(value.get_type()))
+            .expect("a store has one");
     }
 
     /// Stores the lanes whose `i1` is set, and touches no others.
@@ -327,6 +332,15 @@ pub struct Join<'c> {
 impl<'c> Join<'c> {
     pub fn values(&self) -> Vec<Val<'c>> {
         self.phis.iter().map(|phi| phi.as_basic_value()).collect()
+    }
+}
+
+/// The alignment of a value in memory, which is that of a word.
+fn alignment(ty: Ty) -> u32 {
+    match ty {
+        Ty::VectorType(vector) => alignment(vector.get_element_type()),
+        Ty::IntType(integer) => (integer.get_bit_width() / 8).clamp(1, 4),
+        _ => 4,
     }
 }
 

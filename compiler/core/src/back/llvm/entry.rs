@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use super::emit::{Emitter, Val, built};
 use super::lanes::Vectoriser;
 use super::{Target, checks, rows};
+use crate::Buffer;
 use crate::analysis::uniformity;
-use crate::back::abi::Function;
+use crate::back::abi::{Function, PADDING};
 use crate::ir::Memory;
 use crate::passes::simd::bodies::{Bodies, Body, Stepping};
 use crate::passes::simd::cost;
@@ -21,7 +22,12 @@ use crate::passes::simd::deterministic::Sum;
 const REFILLS: u32 = 4;
 
 /// Adds an [`Entry`](crate::back::abi::Entry) to `module`, and gives the sums that it leaves to its caller.
-pub fn function(module: &Module, name: String, bodies: &Bodies, target: &Target) -> (Function, Vec<Sum>) {
+pub fn function(
+    module: &Module,
+    name: String,
+    (bodies, buffers): (&Bodies, &[Buffer]),
+    target: &Target,
+) -> (Function, Vec<Sum>) {
     let context = module.get_context();
     let (pointer, long) = (context.ptr_type(inkwell::AddressSpace::default()).into(), context.i64_type().into());
     let signature = context.i32_type().fn_type(&[pointer, pointer, long, long, pointer, pointer], false);
@@ -40,10 +46,15 @@ pub fn function(module: &Module, name: String, bodies: &Bodies, target: &Target)
 
     let (e, task) = (&Emitter::new(module, function), &bodies.general.task);
     let word = |index| e.load(e.i32(), e.word(params[1].into_pointer_value(), e.int(index as u32)));
-    let words: Vec<Val> = (0..task.function.body.params.len() - usize::from(refills)).map(word).collect();
+    let tile_words = if let Stepping::Tiled(words) = bodies.stepping { Some(words as usize) } else { None };
+    let given = task.function.body.params.len() - usize::from(refills || tile_words.is_some());
+    let mut words: Vec<Val> = (0..given).map(word).collect();
+    if tile_words.is_some() {
+        words.insert(task.rank - 1, e.int(bodies.general.shapes.lanes as u32));
+    }
     let mut scratch_words = 0;
     let mut start = |body| {
-        let (vectoriser, scratch) = vectoriser(e, body, target, &params, &words);
+        let (vectoriser, scratch) = vectoriser(e, (body, buffers, tile_words), target, &params, &words);
         scratch_words = scratch_words.max(scratch);
         vectoriser
     };
@@ -61,7 +72,8 @@ pub fn function(module: &Module, name: String, bodies: &Bodies, target: &Target)
     general.apply_accumulators(&mut sums, &mut scratch_words);
     interior.iter().for_each(|interior| interior.body.apply_accumulators(&mut sums, &mut scratch_words));
     e.finish(0);
-    let lanes = general.lanes as u32;
+    // To the caller, a tile is a vector of one iteration.
+    let lanes = if tile_words.is_some() { 1 } else { general.lanes as u32 };
     let together = interior.map_or(if refills { REFILLS } else { 1 }, |interior| interior.body.lanes as u32 / lanes);
     let cost = cost(&task.function.body);
     (Function { name, lanes, together, scratch_words, cost, private: Vec::new(), schedule: None, sorted: None }, sums)
@@ -84,7 +96,7 @@ fn call_for_each_vector<'c>(e: &Emitter<'_, 'c>, caller: FunctionValue<'c>, call
 /// needs.
 fn vectoriser<'a, 'c>(
     e: &'a Emitter<'a, 'c>,
-    body: &'a Body,
+    (body, buffers, tile_words): (&'a Body, &'a [Buffer], Option<usize>),
     target: &Target,
     params: &[Val<'c>],
     words: &[Val<'c>],
@@ -99,6 +111,11 @@ fn vectoriser<'a, 'c>(
             Memory::Buffer(buffer) => {
                 marks.extend(body.plan.is_private(inst).then(|| (memory, binding(2 * buffer.0 + 1))));
                 binding(2 * buffer.0)
+            }
+            Memory::Tile => {
+                let base = e.word(scratch, e.int((scratch_words.next_multiple_of(2) + PADDING) as u32));
+                scratch_words += tile_words.expect("only a team has such memory") + 2 * PADDING + 1;
+                base
             }
             Memory::Local(local) => {
                 let base = e.word(scratch, e.int(scratch_words as u32));
@@ -115,6 +132,7 @@ fn vectoriser<'a, 'c>(
         is_deterministic: target.is_deterministic,
         flushes_early: target.is_arm64(),
         body,
+        buffers,
         shapes: &body.shapes,
         definitions: function.definitions(),
         uses: function.use_counts(),

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::access::Anchor;
 use super::atomics::Accumulator;
 use super::emit::{Emitter, Ptr, Ty, Val, built, lanes_of};
+use crate::Buffer;
 use crate::analysis::Taint;
 use crate::analysis::simd::shapes::{Shape, Shapes};
 use crate::ir::{Const, Inst, Memory, Reg, Type, Value};
@@ -26,6 +27,7 @@ pub struct Vectoriser<'a, 'c> {
     /// Whether the processor flushes a result before it rounds it.
     pub flushes_early: bool,
     pub body: &'a Body,
+    pub buffers: &'a [Buffer],
     pub shapes: &'a Shapes,
     pub definitions: Vec<Option<&'a Inst>>,
     pub uses: Vec<u32>,

@@ -15,6 +15,7 @@ mod entry;
 mod lanes;
 mod loads;
 mod rows;
+mod short;
 mod shuffles;
 mod stores;
 
@@ -131,13 +132,16 @@ pub fn object(
     let Target { is_deterministic, has_fma, .. } = *target;
     let (register, has_fma) = (target.register(), has_fma && !is_deterministic);
     let vector_machine = Machine { register, has_fma, is_deterministic, optimise: options.optimise };
-    let emit = |name: String, bodies: &_| entry::function(&module, name, bodies, target);
+    let emit = |name: String, bodies: &_| entry::function(&module, name, (bodies, &program.buffers), target);
     let tasks = program.tasks.iter().enumerate().map(|(index, task)| {
         let plan = simd::plan(task, &program.buffers, vector_machine);
         observer.inspect(|observe| observe("plan", &plan));
         let (function, sums) = emit(format!("{prefix}_{index}"), &plan.bodies);
         let schedule = is_deterministic.then(|| schedule(task.order, &plan.bodies, &program.buffers, sums));
-        let merge = |(id, bodies): &(BufferId, _)| (*id, emit(format!("{prefix}_{index}_merge{}", id.0), bodies).0);
+        // A merge has buffers of its own, whose words are never short.
+        let merge = |(id, bodies): &(BufferId, _)| {
+            (*id, entry::function(&module, format!("{prefix}_{index}_merge{}", id.0), (bodies, &[]), target).0)
+        };
         let private = Vec::from_iter(plan.merges.iter().map(merge));
         let sorted = plan.sorted.map(|SortedPlan { keys, body, table, lengths }| {
             let body = Function { private: private.clone(), ..emit(format!("{prefix}_{index}_sorted"), &body).0 };

@@ -58,6 +58,9 @@ pub fn run<'a, 'c>(
         };
         if stepping == Stepping::Refilled {
             general.stretch(indices, first, last, length);
+        } else if let Stepping::Tiled(_) = stepping {
+            (general.mask, general.is_full) = (e.splat(e.int(u32::MAX), general.lanes), true);
+            general.run_at(indices, e.long(0));
         } else {
             e.repeat(&[first], |vector| e.compare(SLT, vector[0], last), step);
         }

@@ -1,4 +1,4 @@
-//! Emits stores, and the atomics on private copies, which are done as a load and a store.
+//! Emits stores, and the sums into private copies and a tile's memory, which are done as a load and a store.
 
 use inkwell::values::InstructionOpcode::{And, LShr, PtrToInt, Sub};
 

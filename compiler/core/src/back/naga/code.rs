@@ -118,8 +118,12 @@ impl Code {
 
     /// Adds an expression, which is evaluated at this point of the block.
     pub fn expr(&mut self, expression: Expression) -> Expr {
-        let is_result =
-            matches!(expression, Expression::AtomicResult { .. } | Expression::SubgroupOperationResult { .. });
+        let is_result = matches!(
+            expression,
+            Expression::AtomicResult { .. }
+                | Expression::SubgroupOperationResult { .. }
+                | Expression::WorkGroupUniformLoadResult { .. }
+        );
         let is_evaluated = !expression.needs_pre_emit() && !is_result;
         let (levels, is_access) = (
             self.levels(&expression),

@@ -2,6 +2,7 @@
 
 use naga::{BinaryOperator, Statement};
 
+use super::teams::has_barrier;
 use super::{Code, Expr, Writer};
 use crate::ir::{Block, Inst, Memory, Op, Reg, Type, Value, is_cheap};
 use crate::passes::workgroups::GROUP_SIZE;
@@ -28,9 +29,12 @@ impl Writer<'_> {
             Store(memory @ Memory::Buffer(_)) | Atomic(_, memory) => self.write(inst, memory),
             Load(memory) | Store(memory) => self.access(inst, memory),
             Check(site) => self.check(site, inst.args[0], &inst.args[1..]),
+            Barrier => self.meet(),
             If => self.branch(inst),
+            Loop if self.team.is_some() && has_barrier(inst) => self.repeat_together(inst),
             Loop => self.repeat(inst),
-            Locate(_) | Par | Order(_) | Launch(_) | Fetch(_) | Swap(..) | Hint | Peek(_) | Crowded | FirstLane => {
+            Locate(_) | Par | InnerPar | Order(_) | Launch(_) | Fetch(_) | Swap(..) | Hint | Peek(_) | Crowded
+            | FirstLane => {
                 unreachable!("`{}` is not in tasks", inst.op)
             }
             Unary(_) | Binary(_) | Fma | Select | Convert | Bitcast | Join | Low | High => {
@@ -73,23 +77,25 @@ impl Writer<'_> {
     }
 
     /// Makes a variable for each register. naga has no block results, so values leave a block through variables.
-    fn variables(&mut self, regs: &[Reg]) -> Vec<Expr> {
+    pub(super) fn variables(&mut self, regs: &[Reg]) -> Vec<Expr> {
         regs.iter().map(|reg| self.code.scalar_variable(reg.ty)).collect()
     }
 
-    fn assign(&mut self, variables: &[Expr], values: &[Value]) {
+    pub(super) fn assign(&mut self, variables: &[Expr], values: &[Value]) {
         for (&variable, value) in variables.iter().zip(self.values(values)) {
             self.code.store(variable, value);
         }
     }
 
-    fn receive(&mut self, regs: &[Reg], variables: &[Expr]) {
+    pub(super) fn receive(&mut self, regs: &[Reg], variables: &[Expr]) {
         let loaded: Vec<Expr> = variables.iter().map(|&variable| self.code.load(variable)).collect();
         self.define(regs, loaded);
     }
 
     fn branch(&mut self, inst: &Inst) {
-        let (condition, results) = (self.value(inst.args[0]), self.variables(&inst.results));
+        let condition =
+            if self.team.is_some() && has_barrier(inst) { self.common(inst.args[0]) } else { self.value(inst.args[0]) };
+        let results = self.variables(&inst.results);
         let [accept, reject] = [&inst.blocks[0], &inst.blocks[1]].map(|block| {
             self.code.open();
             self.block(block);
@@ -236,7 +242,7 @@ impl Code {
     ///
     /// naga can add such a bound too, but its count starts from a constant. Microsoft's FXC then tries to unroll the loop,
     /// which takes twenty times as long as compiling the shader.
-    fn start_bound(&mut self) -> [Expr; 2] {
+    pub(super) fn start_bound(&mut self) -> [Expr; 2] {
         [(); 2].map(|()| {
             let (variable, zero) = (self.scalar_variable(Type::U32), self.hidden_zero());
             self.store(variable, zero);
@@ -245,7 +251,7 @@ impl Code {
     }
 
     /// Counts a round, and gives whether a loop that `goes_on` is still within its bound, if it has one.
-    fn within(&mut self, bound: Option<[Expr; 2]>, goes_on: Expr) -> Expr {
+    pub(super) fn within(&mut self, bound: Option<[Expr; 2]>, goes_on: Expr) -> Expr {
         let Some(variables) = bound else { return goes_on };
         let [low, high] = variables.map(|variable| self.load(variable));
         let (low, carried) =

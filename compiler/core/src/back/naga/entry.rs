@@ -5,7 +5,7 @@ use naga::{
 };
 
 use super::shape::{self, ShapeArithmetic};
-use super::{Binding, Code, Expr, Writer, follows_fault, indirect, launch};
+use super::{Binding, Code, Expr, Spread, Writer, follows_fault, indirect, launch};
 use crate::ir::{Arithmetic, Binary, Memory, Op, Type};
 use crate::passes::workgroups::WorkgroupPlan;
 use crate::{Program, Task};
@@ -32,7 +32,7 @@ impl Code {
         (0..count).map(|index| self.load_part(global, &[index])).collect()
     }
 
-    fn all_below(&mut self, indices: &[Expr], limits: &[Expr]) -> Expr {
+    pub(super) fn all_below(&mut self, indices: &[Expr], limits: &[Expr]) -> Expr {
         let tests =
             Vec::from_iter(indices.iter().zip(limits).map(|(&index, &limit)| self.binary(B::Less, index, limit)));
         tests[1..].iter().fold(tests[0], |all, &holds| self.binary(B::And, all, holds))
@@ -42,14 +42,14 @@ impl Code {
 impl Writer<'_> {
     /// Emits the entry point. `index` is the task's place in the program.
     pub(super) fn entry(&mut self, mut words: Vec<Expr>, program: &Program, index: usize) {
-        let (task, body) = (self.task, &self.task.function.body);
+        let (task, body) = (&program.tasks[index], &self.task.function.body);
         if task.grid.is_some() {
             let ty = self.code.array(QUAD, Some(indirect::WORDS / 4));
             let global = self.bind(Binding::Size, "size", ty);
             let size = self.code.uniform_words(global, indirect::SHAPE..indirect::SHAPE + 1 + task.rank);
             words[launch::SHAPE..launch::VALUES + task.rank].copy_from_slice(&size);
         }
-        for (&param, &word) in body.params.iter().zip(&words[launch::VALUES..]).skip(task.rank) {
+        for (&param, &word) in body.params[self.task.rank..].iter().zip(&words[launch::VALUES + task.rank..]) {
             let value = self.code.decode(word, Type::U32, param.ty);
             self.define(&[param], [value]);
         }
@@ -58,6 +58,7 @@ impl Writer<'_> {
             (task.grid.is_none() && follows_fault(program, index, self.options)).then(|| self.launch_is_fault_free());
         match task.rank {
             0 => self.serial(runs, program, program.tasks.get(index + 1).filter(|next| next.grid.is_some())),
+            rank if self.team.is_some() => self.tile(runs, words[launch::SHAPE], &words[launch::VALUES..][..rank]),
             rank => self.rounds(runs, words[launch::SHAPE], &words[launch::VALUES..][..rank]),
         }
         self.publish();
@@ -90,13 +91,19 @@ impl Writer<'_> {
         }
     }
 
-    /// Emits a `par` loop, which has no iterations unless `runs` holds.
-    fn rounds(&mut self, runs: Option<Expr>, shape: Expr, extents: &[Expr]) {
-        let (body, code) = (&self.task.function.body, &mut self.code);
+    /// The invocation's iterations, and its number in its workgroup. All the invocations of a team have the same iteration.
+    pub(super) fn share(&mut self, shape: Expr, rank: usize) -> (shape::Share<Expr>, Expr) {
+        let code = &mut self.code;
         let (group, lane) = (code.builtin(BuiltIn::WorkGroupId), code.builtin(BuiltIn::LocalInvocationIndex));
         let group = [0, 1, 2].map(|axis| code.member(group, axis));
-        let share = shape::share(code, extents.len(), shape, group, lane);
+        let place = if self.team.is_some() { code.word(0) } else { lane };
         self.lane = Some(lane);
+        (shape::share(code, (rank, self.spread), shape, group, place), lane)
+    }
+
+    /// Emits a `par` loop, which has no iterations unless `runs` holds.
+    fn rounds(&mut self, runs: Option<Expr>, shape: Expr, extents: &[Expr]) {
+        let (body, (share, lane)) = (&self.task.function.body, self.share(shape, extents.len()));
         self.start_reductions(lane, share.round_bits);
         let in_range = self.code.all_below(&share.first, extents);
         let starts = runs.map_or(in_range, |runs| self.code.binary(B::And, in_range, runs));
@@ -143,7 +150,7 @@ impl Writer<'_> {
             (code.fold(Binary::Min, &extents), self.report.is_fault_free(code), code.word(0));
         let least = code.select(is_fault_free, least, zero);
         let raised = Vec::from_iter(extents.iter().map(|&extent| code.with(Binary::Max, extent, 1)));
-        let (shape, groups) = shape::plan(code, &raised, WorkgroupPlan::of(next, &program.buffers).round_bits);
+        let (shape, groups) = shape::plan(code, &raised, Spread::new(next, &WorkgroupPlan::of(next, &program.buffers)));
         let groups = groups.map(|count| code.pick((least, Binary::Eq, zero), zero, count));
         for (index, word) in (0..).zip(groups.into_iter().chain([shape]).chain(extents)) {
             let index = code.word(index);

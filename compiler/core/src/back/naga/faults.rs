@@ -4,9 +4,9 @@
 use naga::{AtomicFunction, BinaryOperator as B, GlobalVariable, Handle, Scalar, Statement, TypeInner};
 
 use super::shape::ShapeArithmetic;
-use super::{Binding, Code, Expr, Options, Writer, fault};
-use crate::Program;
+use super::{Binding, Code, Expr, Options, Writer, fault, short};
 use crate::ir::{Arithmetic, Binary, Inst, Op, Type};
+use crate::{Buffer, Program, Task};
 
 /// Whether a task can be dispatched after one that has faulted in the same launch. The host does not wait to find
 /// that out, so such a task looks at the launch's record first.
@@ -22,12 +22,15 @@ pub fn follows_fault(program: &Program, task: usize, options: Options) -> bool {
             });
         }
     });
-    let can_fault = |inst: &Inst| match inst.op {
+    let can_fault = |task: &Task, inst: &Inst| match inst.op {
         Op::Check(_) => true,
-        Op::Loop | Op::Atomic(..) => options.cuts_loops,
+        Op::Loop | Op::InnerPar | Op::Atomic(..) => options.cuts_loops,
+        Op::Store(memory) if Buffer::short_words(&program.buffers, memory).is_some() => {
+            options.cuts_loops && short::stores_may_race(task)
+        }
         _ => false,
     };
-    program.tasks[..earlier].iter().any(|task| task.function.body.any(&can_fault))
+    program.tasks[..earlier].iter().any(|task| task.function.body.any(&|inst| can_fault(task, inst)))
 }
 
 /// The variables that hold an invocation's fault. A check only fills these in, so that the code that publishes a fault
@@ -37,13 +40,30 @@ pub struct Report {
     is_fault_free: Expr,
     /// The variables for the site and the values, as many as any check has. If there are none, nothing can fault.
     words: Vec<Expr>,
+    /// In a team, the variable that says whether the invocation has stopped for the fault of another.
+    is_bystander: Option<Expr>,
+    /// Whether a check has been emitted since the last [`Self::stop_if`].
+    pub has_news: bool,
 }
 
 impl Report {
     pub fn declare(code: &mut Code, ticket: Expr) -> Self {
         let (is_fault_free, yes) = (code.scalar_variable(Type::Bool), code.constant(true));
         code.store(is_fault_free, yes);
-        Self { ticket, is_fault_free, words: Vec::new() }
+        Self { ticket, is_fault_free, words: Vec::new(), is_bystander: None, has_news: false }
+    }
+
+    /// Makes the invocation act as after a fault if `has_failed`, and leaves publishing to the one that has that fault.
+    pub fn stop_if(&mut self, code: &mut Code, has_failed: Expr) {
+        let variable = *self.is_bystander.get_or_insert_with(|| code.scalar_variable(Type::Bool));
+        let is_fault_free = self.is_fault_free(code);
+        let (stops, yes, no) =
+            (code.binary(B::And, is_fault_free, has_failed), code.constant(true), code.constant(false));
+        code.open();
+        code.store(variable, yes);
+        code.store(self.is_fault_free, no);
+        code.close_if(stops);
+        self.has_news = false;
     }
 
     /// Whether the invocation has had no fault so far.
@@ -57,6 +77,7 @@ impl Report {
     /// [`Options::checks_bounds`] says. A `return` would be simpler, but a barrier needs every invocation. Mesa also
     /// nests all that follows each `return`, and its software adapter goes wrong about 80 levels deep.
     pub fn require(&mut self, code: &mut Code, holds: Expr, site: u32, values: &[Expr]) {
+        self.has_news = true;
         while self.words.len() <= values.len() {
             self.words.push(code.scalar_variable(Type::U32));
         }
@@ -125,7 +146,9 @@ impl Writer<'_> {
         let (records, first) = self.record();
         let (code, ticket) = (&mut self.code, self.report.ticket);
         let (is_fault_free, round) = (self.report.is_fault_free(code), code.scalar_variable(Type::U32));
-        let has_fault = code.not(is_fault_free);
+        let is_bystander = self.report.is_bystander.map(|variable| code.load(variable));
+        let is_silent = is_bystander.map_or(is_fault_free, |it| code.binary(B::InclusiveOr, is_fault_free, it));
+        let has_fault = code.not(is_silent);
         code.open();
         let values = (fault::VALUES..).zip(&self.report.words[1..]);
         let words = Vec::from_iter(values.chain([(fault::SITE, &self.report.words[0])]));

@@ -48,5 +48,5 @@ pub fn fault_mover() -> Shader {
         code.store(from, zero);
     }
     let (module, bindings) = (code.finish(1), vec![Binding::Faults]);
-    Shader { module, bindings, immediate_words: None, spread: Spread { round_bits: 0 } }
+    Shader { module, bindings, immediate_words: None, spread: Spread { group_bits: 0, round_bits: 0 } }
 }

@@ -3,7 +3,7 @@
 use naga::{AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, TypeInner};
 
 use super::code::scalar;
-use super::{Binding, Code, Expr, Writer, vectors, wide};
+use super::{Binding, Code, Expr, Options, Writer, vectors, wide};
 use crate::ir::{Arithmetic, Atomic, Binary, BufferId, Inst, LocalId, Memory, Op, Type, buffer_accesses};
 use crate::{Buffer, Program};
 
@@ -17,6 +17,8 @@ pub struct Storage {
     pub lanes: u32,
     /// The buffer's first word in the binding, if that is a pack.
     pub start: Option<Expr>,
+    /// A second binding of the buffer, as floats, for the sums into an element that has other types too.
+    pub floats: Option<Handle<GlobalVariable>>,
 }
 
 /// How a task uses one buffer.
@@ -31,14 +33,28 @@ pub struct Use {
 }
 
 /// The buffers that a task uses, and the most storage bindings that its shader needs beside them.
-pub fn uses(program: &Program, index: usize) -> (Vec<Use>, usize) {
+pub fn uses(program: &Program, index: usize, options: Options) -> (Vec<Use>, usize) {
     let of = |(buffer, accesses): (_, Vec<&Inst>)| Use {
         buffer,
         is_written: writes(&accesses),
         can_be_packed: !wide::needs_pairs(&accesses),
     };
     let sizes_next = program.tasks.get(index + 1).is_some_and(|next| next.grid.is_some());
-    (buffer_accesses(&program.tasks[index].function.body).into_iter().map(of).collect(), 1 + usize::from(sizes_next))
+    let accesses = buffer_accesses(&program.tasks[index].function.body);
+    let doubled = accesses.values().filter(|accesses| has_floats_apart(accesses, options)).count();
+    (accesses.into_iter().map(of).collect(), 1 + usize::from(sizes_next) + doubled)
+}
+
+/// Whether a buffer is bound a second time, so that its float sums need no compare-exchange loops although it has integers too.
+/// A driver may take two bindings for separate memory, so nothing else may touch the words of those sums.
+fn has_floats_apart(accesses: &[&Inst], options: Options) -> bool {
+    let (floats, others): (Vec<&Inst>, Vec<&Inst>) = accesses.iter().partition(|inst| inst.access_type() == Type::F32);
+    let is_sum = |inst: &&Inst| matches!(inst.op, Op::Atomic(Atomic::Add, _)) && inst.results.is_empty();
+    options.float_atomics
+        && !floats.is_empty()
+        && !others.is_empty()
+        && floats.iter().all(is_sum)
+        && !wide::needs_pairs(accesses)
 }
 
 fn writes(accesses: &[&Inst]) -> bool {
@@ -51,21 +67,29 @@ fn is_native(op: Atomic, ty: Type) -> bool {
 }
 
 impl Writer<'_> {
+    /// Whether the shader needs an atomic for `inst`.
+    fn is_atomic(&self, inst: &Inst) -> bool {
+        let is_short = |memory| Buffer::short_words(self.buffers, memory).is_some();
+        matches!(inst.op, Op::Atomic(..)) || inst.op.written().is_some_and(is_short)
+    }
+
     /// Binds each pack as plain words. `starts` has the first word of each buffer in the packs.
     pub(super) fn declare_packs(&mut self, packs: &[Vec<BufferId>], starts: &[Expr]) {
         let (accesses, mut starts) = (buffer_accesses(&self.task.function.body), starts.iter().copied());
         for (index, pack) in packs.iter().enumerate() {
             let all = Vec::from_iter(pack.iter().filter_map(|buffer| accesses.get(buffer)).flatten().copied());
-            let (word, has_atomics) = (Type::U32, all.iter().any(|inst| matches!(inst.op, Op::Atomic(..))));
+            let (word, has_atomics) = (Type::U32, all.iter().any(|inst| self.is_atomic(inst)));
             let item = if has_atomics { TypeInner::Atomic(scalar(word)) } else { TypeInner::Scalar(scalar(word)) };
             let ty = self.code.array(item, None);
             let global = self.bind(Binding::Pack(index, writes(&all)), &format!("pack{index}"), ty);
-            self.storage.extend(pack.iter().map(|&id| (id, Storage { global, word, lanes: 1, start: starts.next() })));
+            self.storage.extend(
+                pack.iter().map(|&id| (id, Storage { global, word, lanes: 1, start: starts.next(), floats: None })),
+            );
         }
     }
 
     /// Binds each buffer that is in no pack.
-    pub(super) fn declare_buffers(&mut self, buffers: &[Buffer]) {
+    pub(super) fn declare_buffers(&mut self) {
         let body = &self.task.function.body;
         for (buffer, accesses) in buffer_accesses(body) {
             if self.storage.contains_key(&buffer) {
@@ -84,24 +108,31 @@ impl Writer<'_> {
             } else {
                 Type::U32
             };
-            let lanes = vectors::lanes(buffer, &buffers[buffer.index()], &accesses, body);
-            let item =
-                if atomics.is_empty() { vectors::item(scalar(word), lanes) } else { TypeInner::Atomic(scalar(word)) };
+            let lanes = vectors::lanes(buffer, &self.buffers[buffer.index()], &accesses, body);
+            let is_atomic = accesses.iter().any(|inst| self.is_atomic(inst));
+            let item = if is_atomic { TypeInner::Atomic(scalar(word)) } else { vectors::item(scalar(word), lanes) };
             let ty = self.code.array(item, None);
             let global = self.bind(Binding::Buffer(buffer, writes(&accesses)), &format!("buffer{}", buffer.0), ty);
-            self.storage.insert(buffer, Storage { global, word, lanes, start: None });
+            let floats = has_floats_apart(&accesses, self.options).then(|| {
+                let ty = self.code.array(TypeInner::Atomic(scalar(Type::F32)), None);
+                self.bind(Binding::Buffer(buffer, true), &format!("floats{}", buffer.0), ty)
+            });
+            self.storage.insert(buffer, Storage { global, word, lanes, start: None, floats });
         }
     }
 
-    /// The number of the word that `inst` touches in its binding.
-    pub(super) fn address(&mut self, inst: &Inst) -> Expr {
+    /// The number of the word that `inst` touches in its buffer.
+    pub(super) fn offset(&mut self, inst: &Inst) -> Expr {
         let (element, word) = (self.value(inst.args[0]), self.value(inst.args[1]));
-        let start = match inst.op.memory() {
-            Some(Memory::Buffer(buffer)) => self.storage[&buffer].start,
-            _ => None,
+        if inst.constant_word() == Some(0) { element } else { self.code.binary(BinaryOperator::Add, element, word) }
+    }
+
+    /// The number of that word in its binding.
+    pub(super) fn address(&mut self, inst: &Inst) -> Expr {
+        let (offset, Some(Memory::Buffer(buffer))) = (self.offset(inst), inst.op.memory()) else {
+            unreachable!("only a buffer has a binding")
         };
-        let terms = (inst.constant_word() != Some(0)).then_some(word).into_iter().chain(start);
-        terms.fold(element, |sum, term| self.code.binary(BinaryOperator::Add, sum, term))
+        self.storage[&buffer].start.map_or(offset, |start| self.code.binary(BinaryOperator::Add, offset, start))
     }
 
     pub(super) fn declare(&mut self, local: LocalId) {
@@ -130,26 +161,34 @@ impl Writer<'_> {
 
     /// A pointer to the word that `inst` touches, and that word's type.
     fn pointer(&mut self, inst: &Inst, memory: Memory) -> (Expr, Type) {
-        match memory {
-            Memory::Buffer(buffer) => {
+        let (base, words) = match (memory, &self.team) {
+            (Memory::Buffer(buffer), _) => {
                 let (storage, index) = (self.storage[&buffer], self.address(inst));
-                (self.item_pointer(inst, storage, index), storage.word)
-            }
-            Memory::Local(local) => {
-                // A constant can be out of range behind a check that always fails, and naga would refuse it.
-                let last = self.task.function.locals[local.index()].len().saturating_sub(1) as u32;
-                let word = self.value(inst.args[1]);
-                let index = match inst.constant_word() {
-                    Some(word) => self.code.constant(word.min(last)),
-                    None if self.clamps() => self.code.with(Binary::Min, word, last),
-                    None => word,
+                return match storage.floats.filter(|_| inst.access_type() == Type::F32) {
+                    Some(floats) => (self.code.element(floats, index), Type::F32),
+                    None => (self.item_pointer(inst, storage, index), storage.word),
                 };
-                (self.code.expr(Expression::Access { base: self.locals[&local], index }), Type::U32)
             }
-        }
+            (Memory::Local(local), _) => (self.locals[&local], self.task.function.locals[local.index()].len() as u32),
+            (Memory::Tile, team) => {
+                let team = team.as_ref().expect("only a team has such memory");
+                (self.code.expr(Expression::GlobalVariable(team.memory)), team.words)
+            }
+        };
+        // A constant can be out of range behind a check that always fails, and naga would refuse it.
+        let (last, word) = (words.saturating_sub(1), self.value(inst.args[1]));
+        let index = match inst.constant_word() {
+            Some(word) => self.code.constant(word.min(last)),
+            None if self.clamps() => self.code.with(Binary::Min, word, last),
+            None => word,
+        };
+        (self.code.expr(Expression::Access { base, index }), Type::U32)
     }
 
     pub(super) fn access(&mut self, inst: &Inst, memory: Memory) {
+        if let (Memory::Buffer(buffer), Some(bytes)) = (memory, Buffer::short_words(self.buffers, memory)) {
+            return self.short_access(inst, buffer, bytes);
+        }
         if let Memory::Buffer(buffer) = memory
             && (self.storage[&buffer].word.is_wide() || inst.access_type().is_wide())
         {

@@ -14,6 +14,8 @@ pub mod languages;
 mod memory;
 mod reductions;
 mod shape;
+mod short;
+mod teams;
 mod vectors;
 mod wide;
 
@@ -24,13 +26,13 @@ use naga::{AddressSpace, Expression, GlobalVariable, Handle, Module, StorageAcce
 use crate::analysis::trips;
 use crate::ir::{BufferId, HostArithmetic, Inst, LocalId, MAX_FAULT_WORDS, Reg, Type, Value};
 use crate::passes::hoist::hoist;
+use crate::passes::tiles;
 use crate::passes::workgroups::{GROUP_SIZE, WorkgroupPlan};
-use crate::{Program, Task};
+use crate::{Buffer, Program, Task};
 use code::Code;
 pub use faults::follows_fault;
 pub use housekeeping::{counter, fault_mover};
 pub use memory::{Use, uses};
-pub use wide::supports;
 
 /// The positions of the words that each dispatch gets.
 pub mod launch {
@@ -131,14 +133,22 @@ pub enum Binding {
 /// How a shader's iterations are spread over workgroups and invocations.
 #[derive(Clone, Copy, Debug)]
 pub struct Spread {
+    /// The base-2 logarithms of the iterations that a workgroup runs at once, and of the most that an invocation runs.
+    group_bits: u32,
     round_bits: u32,
 }
 
 impl Spread {
+    const TILES: Self = Self { group_bits: 0, round_bits: 0 };
+
+    fn new(task: &Task, plan: &WorkgroupPlan) -> Self {
+        if task.is_tiled() { Self::TILES } else { Self { group_bits: GROUP_SIZE.ilog2(), round_bits: plan.round_bits } }
+    }
+
     /// Gives the word that describes the dispatch's shape, and the number of workgroups along each axis. No extent may
     /// be zero.
     pub fn of(self, extents: &[u32]) -> (u32, [u32; 3]) {
-        if extents.is_empty() { (0, [1; 3]) } else { shape::plan(&mut HostArithmetic, extents, self.round_bits) }
+        if extents.is_empty() { (0, [1; 3]) } else { shape::plan(&mut HostArithmetic, extents, self) }
     }
 }
 
@@ -147,19 +157,28 @@ const HOISTING_DEPTH: usize = 20;
 /// A driver that cuts loops off allows this many iterations in all, beside those of the backend's own reductions.
 const SAFE_ROUNDS: u64 = 60_000;
 
+/// Whether an adapter can run `program`, and if not, why and what to do.
+pub fn supports(program: &Program, options: Options) -> Result<(), String> {
+    wide::supports(program, options)?;
+    program.tasks.iter().try_for_each(teams::supports)
+}
+
 /// Translates one task of a program that the adapter [`supports`].
 ///
 /// Each of the `packs` lists buffers that share one binding, in which the caller lays them out one after another. The
 /// launch's words then end with the first word of each of those buffers, pack by pack.
 pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<BufferId>]) -> Shader {
-    let (task, mut code) = (&program.tasks[index], Code::default());
+    let (whole, mut code) = (&program.tasks[index], Code::default());
+    let tiled = tiles::spread(whole, GROUP_SIZE, false);
+    let task = tiled.as_ref().map_or(whole, |tiled| &tiled.task);
     // Not every driver moves invariant code out of loops by itself.
     let hoisted = if task.rank > 0 && task.function.body.depth() <= HOISTING_DEPTH { hoist(task) } else { None };
     let task = hoisted.as_ref().unwrap_or(task);
-    let (mut plan, body) = (WorkgroupPlan::of(task, &program.buffers), &task.function.body);
+    let mut plan = WorkgroupPlan::of(if tiled.is_some() { whole } else { task }, &program.buffers);
+    let (spread, body) = (Spread::new(whole, &plan), &task.function.body);
     // A histogram has a bin for each word of a whole binding.
     plan.histograms.retain(|histogram| !packs.iter().any(|pack| pack.contains(&histogram.buffer)));
-    let first_start = launch::VALUES + body.params.len();
+    let first_start = launch::VALUES + whole.function.body.params.len();
     let count = first_start + packs.iter().map(Vec::len).sum::<usize>();
     let immediate_words = (count <= options.immediate_words).then_some(count);
     let words = code.launch_words(count, immediate_words.is_some());
@@ -167,8 +186,12 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
     let may_be_cut = options.cuts_loops && trips::total(body) > SAFE_ROUNDS;
     let mut writer = Writer {
         report: faults::Report::declare(&mut code, words[launch::TICKET]),
+        team: tiled.as_ref().map(|tiled| teams::Team::declare(&mut code, task, tiled.words)),
         code,
         task,
+        buffers: &program.buffers,
+        spread,
+        stores_may_race: short::stores_may_race(whole),
         plan: &plan,
         options,
         may_be_cut,
@@ -187,11 +210,11 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
         partial_results: Default::default(),
     };
     writer.declare_packs(packs, &words[first_start..]);
-    writer.declare_buffers(&program.buffers);
+    writer.declare_buffers();
     writer.entry(words, program, index);
     let Writer { code, bindings, .. } = writer;
     let module = code.finish(if task.rank == 0 { 1 } else { GROUP_SIZE });
-    Shader { module, bindings, immediate_words, spread: Spread { round_bits: plan.round_bits } }
+    Shader { module, bindings, immediate_words, spread }
 }
 
 type Expr = Handle<Expression>;
@@ -200,6 +223,11 @@ type Expr = Handle<Expression>;
 struct Writer<'a> {
     code: Code,
     task: &'a Task,
+    buffers: &'a [Buffer],
+    spread: Spread,
+    /// What the invocations share, if a workgroup runs one tile.
+    team: Option<teams::Team>,
+    stores_may_race: bool,
     plan: &'a WorkgroupPlan<'a>,
     options: Options,
     report: faults::Report,

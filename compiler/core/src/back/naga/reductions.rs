@@ -247,7 +247,7 @@ impl Partials {
 }
 
 impl Code {
-    fn barrier(&mut self) {
+    pub(super) fn barrier(&mut self) {
         self.statement(Statement::ControlBarrier(Barrier::WORK_GROUP));
     }
 

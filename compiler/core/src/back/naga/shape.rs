@@ -1,7 +1,7 @@
 //! How a loop's iterations are dealt to workgroups and invocations, with no division.
 //!
-//! A workgroup takes a *tile* of iterations whose sides are powers of two, such as 4 × 32. An invocation may run
-//! several iterations, one in each *round*, and in later rounds the workgroup takes the next tiles along the longest
+//! A workgroup takes a *box* of iterations whose sides are powers of two, such as 4 × 32. An invocation may run
+//! several iterations, one in each *round*, and in later rounds the workgroup takes the next boxes along the longest
 //! axis. Workgroups are numbered by their coordinates as bit fields, so that a loop which is too long for one axis of a
 //! dispatch can be cut into rows at any bit.
 //!
@@ -9,13 +9,11 @@
 
 use naga::MathFunction;
 
-use super::{Code, Expr};
+use super::{Code, Expr, Spread};
 use crate::ir::Binary::{self, *};
 use crate::ir::{Arithmetic, HostArithmetic, Type};
-use crate::passes::workgroups::GROUP_SIZE;
 
-const GROUP_BITS: u32 = GROUP_SIZE.ilog2();
-/// The base-2 logarithm of a tile's greatest width, if another axis can fill the tile. That is one subgroup on most
+/// The base-2 logarithm of a box's greatest width, if another axis can fill the box. That is one subgroup on most
 /// GPUs.
 const WIDTH_BITS: u32 = 5;
 /// The base-2 logarithm of the workgroups that fill a large GPU. A dispatch has rounds only if that many are left.
@@ -81,45 +79,49 @@ mod field {
     pub const ROW: Field = (0, 5);
     /// The workgroups along the last axis and the one before it.
     pub const GROUPS: [Field; 2] = [(5, 5), (10, 5)];
-    /// The tile's side along those two axes. The first axis has the rest of the workgroup.
+    /// The box's side along those two axes. The first axis has the rest of the workgroup.
     pub const SIDES: [Field; 2] = [(15, 3), (18, 3)];
     pub const LONGEST: Field = (21, 2);
     pub const ROUNDS: Field = (23, 3);
 }
 
 /// The word that describes a dispatch, and its workgroups along `x`, `y` and `z`, for up to three
-/// extents of which none is zero. An invocation has at most `1 << round_bits` rounds.
-pub fn plan<W: ShapeArithmetic>(w: &mut W, extents: &[W::Word], round_bits: u32) -> (W::Word, [W::Word; 3]) {
+/// extents of which none is zero.
+pub fn plan<W: ShapeArithmetic>(w: &mut W, extents: &[W::Word], spread: Spread) -> (W::Word, [W::Word; 3]) {
     let (rank, zero, one) = (extents.len(), w.word(0), w.word(1));
-    let (mut sides, mut tiles, mut left) = ([zero; 3], [one; 3], w.word(GROUP_BITS));
+    let Spread { group_bits, round_bits } = spread;
+    let (mut sides, mut boxes, mut left) = ([zero; 3], [one; 3], w.word(group_bits));
     let (mut longest, mut length) = (zero, zero);
     for axis in (0..rank).rev() {
         let room = match axis {
             0 => left,
-            _ if axis + 1 == rank => w.word(WIDTH_BITS),
-            _ => w.pieces(left, one),
+            _ if axis + 1 == rank => w.word(WIDTH_BITS.min(group_bits)),
+            _ => {
+                let half = w.with(Shr, left, 1);
+                w.apply(Sub, left, half)
+            }
         };
         let side = snug(w, extents[axis]);
         sides[axis] = w.apply(Min, side, room);
         left = w.apply(Sub, left, sides[axis]);
-        let (number, tiles) = (w.word(axis as u32), w.pieces(extents[axis], sides[axis]));
-        (longest, length) = (w.pick((length, Lt, tiles), number, longest), w.apply(Max, length, tiles));
+        let (number, boxes) = (w.word(axis as u32), w.pieces(extents[axis], sides[axis]));
+        (longest, length) = (w.pick((length, Lt, boxes), number, longest), w.apply(Max, length, boxes));
     }
     for axis in 0..rank {
         let more = w.along(longest, axis, left);
         sides[axis] = w.apply(Add, sides[axis], more);
-        tiles[axis] = w.pieces(extents[axis], sides[axis]);
+        boxes[axis] = w.pieces(extents[axis], sides[axis]);
     }
 
-    let (mut groups, mut rounds) = (tiles, zero);
+    let (mut groups, mut rounds) = (boxes, zero);
     if round_bits > 0 {
-        let [all, most] = [Mul, Max].map(|op| w.fold(op, &tiles[..rank])).map(|tiles| w.log2(tiles));
+        let [all, most] = [Mul, Max].map(|op| w.fold(op, &boxes[..rank])).map(|boxes| w.log2(boxes));
         let spare = w.beyond(all, BUSY_BITS);
         let possible = w.apply(Min, spare, most);
         rounds = w.with(Min, possible, round_bits);
         for axis in 0..rank {
             let bits = w.along(longest, axis, rounds);
-            groups[axis] = w.pieces(tiles[axis], bits);
+            groups[axis] = w.pieces(boxes[axis], bits);
         }
     }
 
@@ -144,7 +146,7 @@ pub fn plan<W: ShapeArithmetic>(w: &mut W, extents: &[W::Word], round_bits: u32)
     (word, [0, 1, 2].map(|axis| w.pick(fits, groups[axis], rows[axis])))
 }
 
-/// The base-2 logarithm of the longest side of a tile that pads `extent` by no more than about a quarter.
+/// The base-2 logarithm of the longest side of a box that pads `extent` by no more than about a quarter.
 fn snug<W: ShapeArithmetic>(w: &mut W, extent: W::Word) -> W::Word {
     let extent = w.with(Min, extent, 1 << 16);
     let (below, above) = (w.with(Sub, extent, 1), w.with(Add, extent, 1));
@@ -165,7 +167,7 @@ pub struct Share<T> {
 /// Finds the iterations that [`plan`] has given to the invocation `lane` of a workgroup.
 pub fn share<W: ShapeArithmetic>(
     w: &mut W,
-    rank: usize,
+    (rank, spread): (usize, Spread),
     word: W::Word,
     group: [W::Word; 3],
     lane: W::Word,
@@ -176,7 +178,7 @@ pub fn share<W: ShapeArithmetic>(
     };
     let (row, longest, round_bits) = (get(w, field::ROW), get(w, field::LONGEST), get(w, field::ROUNDS));
     let rows = w.apply(Shl, group[1], row);
-    let (mut number, mut lane, mut left) = (w.apply(Add, rows, group[0]), lane, w.word(GROUP_BITS));
+    let (mut number, mut lane, mut left) = (w.apply(Add, rows, group[0]), lane, w.word(spread.group_bits));
     let mut share = Share { first: vec![lane; rank], steps: vec![lane; rank], round_bits };
     for axis in (0..rank).rev() {
         let (mut place, mut inside, mut side) = (number, lane, left);
@@ -236,12 +238,20 @@ impl ShapeArithmetic for Code {
 mod tests {
     use super::*;
     use crate::Grid;
+    use crate::passes::workgroups::GROUP_SIZE;
+
+    const GROUP_BITS: u32 = GROUP_SIZE.ilog2();
+
+    fn with_rounds(round_bits: u32) -> Spread {
+        Spread { group_bits: GROUP_BITS, round_bits }
+    }
 
     /// The iterations of the workgroup at `group`, each as its row-major number.
-    fn iterations(extents: &[u32], word: u32, group: [u32; 3]) -> Vec<u64> {
+    fn iterations(extents: &[u32], spread: Spread, word: u32, group: [u32; 3]) -> Vec<u64> {
         let mut numbers = Vec::new();
-        for lane in 0..GROUP_SIZE {
-            let Share { first, steps, round_bits } = share(&mut HostArithmetic, extents.len(), word, group, lane);
+        for lane in 0..1 << spread.group_bits {
+            let Share { first, steps, round_bits } =
+                share(&mut HostArithmetic, (extents.len(), spread), word, group, lane);
             numbers.extend((0..1 << round_bits).filter_map(|round| {
                 (0..extents.len()).try_fold(0, |number, axis| {
                     let (index, extent) = (first[axis] + round * steps[axis], extents[axis]);
@@ -268,11 +278,14 @@ mod tests {
             &[67, 65, 70],
             &[90_000, 1, 4],
         ];
-        for (extents, round_bits) in shapes.into_iter().flat_map(|extents| [(extents, 0), (extents, 6)]) {
-            let (word, [x, y, z]) = plan(&mut HostArithmetic, extents, round_bits);
+        let spreads = [with_rounds(0), with_rounds(6), Spread::TILES];
+        for (extents, spread) in shapes.into_iter().flat_map(|extents| spreads.map(|spread| (extents, spread))) {
+            let (word, [x, y, z]) = plan(&mut HostArithmetic, extents, spread);
             let mut counts = vec![0_u8; extents.iter().product::<u32>() as usize];
             let groups = (0..x * y * z).map(|n| [n % x, n / x % y, n / x / y]);
-            groups.flat_map(|group| iterations(extents, word, group)).for_each(|number| counts[number as usize] += 1);
+            groups
+                .flat_map(|group| iterations(extents, spread, word, group))
+                .for_each(|number| counts[number as usize] += 1);
             assert!(counts.iter().all(|&count| count == 1), "{extents:?}");
         }
     }
@@ -285,16 +298,26 @@ mod tests {
             let room = u64::from(Grid::MAX_ITERATIONS) / others.iter().copied().map(u64::from).product::<u64>();
             for (axis, round_bits) in (0..=others.len()).flat_map(|axis| [(axis, 0), (axis, 6)]).filter(|_| room > 0) {
                 let extents = [&others[..axis], &[room as u32], &others[axis..]].concat();
-                let (word, groups) = plan(&mut HostArithmetic, &extents, round_bits);
+                let (word, groups) = plan(&mut HostArithmetic, &extents, with_rounds(round_bits));
                 assert!(groups.iter().all(|&count| count <= AXIS_LIMIT), "{extents:?}: {groups:?}");
                 let invocations = groups.into_iter().map(u64::from).product::<u64>() << GROUP_BITS;
                 let total = extents.iter().copied().map(u64::from).product::<u64>();
                 assert!((total..5 * total).contains(&(invocations << round_bits)), "{extents:?}: {groups:?}");
-                let last = iterations(&extents, word, groups.map(|count| count - 1));
+                let last = iterations(&extents, with_rounds(round_bits), word, groups.map(|count| count - 1));
                 assert!(!last.contains(&0), "{extents:?} wraps around");
             }
         }
-        assert_eq!(plan(&mut HostArithmetic, &[1_000_000, 3], 0).1, [1, 31_250, 1]);
-        assert_eq!(plan(&mut HostArithmetic, &[1024, 1024], 0).1, [32, 256, 1]);
+        assert_eq!(plan(&mut HostArithmetic, &[1_000_000, 3], with_rounds(0)).1, [1, 31_250, 1]);
+        assert_eq!(plan(&mut HostArithmetic, &[1024, 1024], with_rounds(0)).1, [32, 256, 1]);
+    }
+
+    #[test]
+    fn the_most_tiles_fit_a_dispatch() {
+        for others in [&[][..], &[3], &[65_537], &[3, 3], &[513, 257]] {
+            let extents = [&[Grid::MAX_TILES / others.iter().product::<u32>()], others].concat();
+            let groups = plan(&mut HostArithmetic, &extents, Spread::TILES).1;
+            assert!(groups.iter().all(|&count| count <= AXIS_LIMIT), "{extents:?}: {groups:?}");
+            assert!(groups.into_iter().product::<u32>() >= extents.iter().product(), "{extents:?}: {groups:?}");
+        }
     }
 }

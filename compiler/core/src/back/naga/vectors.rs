@@ -31,7 +31,8 @@ pub fn lanes(id: BufferId, buffer: &Buffer, accesses: &[&Inst], body: &Block) ->
     let is_plain = |inst: &&Inst| {
         !matches!(inst.op, Op::Atomic(..)) && inst.constant_word().is_some_and(|word| word < buffer.element_words)
     };
-    if buffer.role != Role::Argument || buffer.layout.members != Members::Structs || !accesses.iter().all(is_plain) {
+    let has_whole_elements = buffer.role == Role::Argument && buffer.layout.members == Members::Structs;
+    if !has_whole_elements || buffer.word_bytes < 4 || !accesses.iter().all(is_plain) {
         return 1;
     }
     let suits =

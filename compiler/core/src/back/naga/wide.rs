@@ -11,7 +11,7 @@ use crate::Program;
 use crate::analysis::polynomial::Polynomials;
 use crate::ir::{Atomic, Inst, Op, Type, buffer_accesses};
 
-/// Whether an adapter can run `program`, and if not, why and what to do.
+/// Whether an adapter has what the 64-bit numbers of `program` need.
 pub fn supports(program: &Program, options: Options) -> Result<(), String> {
     let lacks =
         |what, feature| Err(format!("{what}, and the device lacks `{feature}`; use 32 bits or the CPU backend"));

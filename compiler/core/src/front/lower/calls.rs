@@ -58,7 +58,8 @@ impl Lowerer<'_> {
             Body::Intrinsic(name) => return self.intrinsic(name, &instance, args),
             Body::Expr { value, exit } => (*value, *exit),
         };
-        let frame = CallFrame::new(&instance, vec![None; ast.variables.len()], false);
+        let borrowed = args.iter().flatten().filter_map(Leaf::variable).collect();
+        let frame = CallFrame { borrowed, ..CallFrame::new(&instance, vec![None; ast.variables.len()], false) };
         self.inline(frame, ast.params.iter().zip(&instance.params).zip(args), value, exit, &instance.result)
     }
 

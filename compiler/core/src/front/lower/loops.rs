@@ -4,7 +4,6 @@
 use eddy_syntax::{Header, PatId, Sequence};
 
 use super::*;
-use crate::Grid;
 use crate::front::LangItem;
 use crate::ir::Arithmetic;
 
@@ -113,7 +112,7 @@ impl Lowerer<'_> {
     /// Lowers a `par` loop. The innermost axis is the one along which the field's elements are adjacent in memory,
     /// since SIMD lanes and the invocations of a workgroup follow it.
     fn parallel(&mut self, pat: PatId, counted: &Counted, body: &dyn Fn(&mut Self) -> Flow) -> Flow {
-        self.refuse_nested_par()?;
+        self.check_nesting()?;
         let dense = |s: &mut Self, layout: Layout| {
             let (run, axes) = (s.start_run(), layout.ordered(&[0, 1, 2][..counted.counts.len()]));
             s.par_loop(&layout.ordered(&counted.counts), &|s, ordered| {
@@ -128,6 +127,9 @@ impl Lowerer<'_> {
         if layouts.iter().all(|layout| layout.tree.is_none()) {
             return dense(self, layouts[0]);
         }
+        if self.par.is_some() {
+            return self.fail("a `par` loop over a sparse field cannot be inside another; make one of them serial");
+        }
         let iteration = |s: &mut Self, indices: &[Value]| {
             s.par.as_mut().expect("this is its body").indices = indices.to_vec();
             s.pat(pat, Place::value(leaves(indices.iter().copied())), &counted.item_ty, false)?;
@@ -140,9 +142,10 @@ impl Lowerer<'_> {
         self.with_buffer(field, &|s, buffer| over(s, buffer).map(|()| Vec::new())).map(drop)
     }
 
-    /// Faults if a loop has too many iterations. A GPU numbers them in 32 bits, and every backend has the same limit.
-    pub(super) fn require_few_enough(&mut self, counts: &[Value]) {
-        let (mut room, mut empty) = (Value::from(Grid::MAX_ITERATIONS), Value::from(false));
+    /// Faults with `message` if a loop has more iterations than `most`. A GPU numbers them in 32 bits, and every backend has
+    /// the same limit.
+    pub(super) fn require_at_most(&mut self, counts: &[Value], most: u32, message: String) {
+        let (mut room, mut empty) = (Value::from(most), Value::from(false));
         for &count in counts {
             let (divisor, is_zero) =
                 (self.b.binary(Binary::Max, count, 1_u32), self.b.binary(Binary::Eq, count, 0_u32));
@@ -150,7 +153,7 @@ impl Lowerer<'_> {
         }
         let has_room = self.b.binary(Binary::Ne, room, 0_u32);
         let fits = self.b.binary(Binary::Or, has_room, empty);
-        self.require(fits, &[Grid::too_many()], &[]);
+        self.require(fits, &[message], &[]);
     }
 
     fn bind_item(&mut self, pat: PatId, counted: &Counted, counts: &[Value]) -> Flow {

@@ -25,6 +25,7 @@ mod random;
 mod sharing;
 mod sizes;
 mod sparse;
+mod tiles;
 mod user_types;
 
 use std::rc::Rc;
@@ -149,11 +150,13 @@ struct CallFrame {
     variables: Vec<Option<Place>>,
     labels: FxHashMap<LabelId, control::Label>,
     is_closure: bool,
+    /// The variables that the function's arguments refer to.
+    borrowed: Vec<LocalId>,
 }
 
 impl CallFrame {
     fn new(instance: &Rc<Instance>, variables: Vec<Option<Place>>, is_closure: bool) -> Self {
-        Self { instance: instance.clone(), variables, labels: FxHashMap::default(), is_closure }
+        Self { instance: instance.clone(), variables, labels: FxHashMap::default(), is_closure, borrowed: Vec::new() }
     }
 }
 

@@ -6,7 +6,7 @@
 use super::*;
 
 /// The runtime has the random number generator itself, and keeps the same state for the native backend.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Counters {
     /// The last two words of the kernel's arguments.
     key: [Value; 2],
@@ -33,9 +33,15 @@ impl Lowerer<'_> {
         after
     }
 
-    /// Counts the start of a `par` loop, and returns the number of this run.
-    pub(super) fn start_run(&mut self) -> Value {
-        self.count_one(self.counters().runs)
+    /// Counts the start of a `par` loop, and gives the counters for its iterations, apart from their numbers. An inner loop
+    /// counts as a draw of its tile, and has a key of that tile's own.
+    pub(super) fn start_run(&mut self) -> Counters {
+        let Counters { key, runs, iteration, draws } = self.counters();
+        if self.par.is_none() {
+            return Counters { key, runs, iteration: [self.count_one(runs); 2], draws };
+        }
+        let key = [0, 1].map(|word| self.b.binary(Binary::Xor, key[word], iteration[1 - word]));
+        Counters { key, runs, iteration: [self.count_one(draws); 2], draws }
     }
 
     /// Runs `lower`, whose `par` loops are not the user's and so are not counted.
@@ -45,8 +51,8 @@ impl Lowerer<'_> {
     }
 
     /// Runs `lower` with the counters of one iteration of a `par` loop.
-    pub(super) fn in_iteration(&mut self, run: Value, number: Value, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let inner = Counters { iteration: [run, number], draws: self.b.local(vec![Type::U32]), ..self.counters() };
+    pub(super) fn in_iteration(&mut self, run: Counters, number: Value, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let inner = Counters { iteration: [run.iteration[0], number], draws: self.b.local(vec![Type::U32]), ..run };
         self.with_counters(inner, lower)
     }
 
@@ -63,7 +69,7 @@ impl Lowerer<'_> {
         leaves(key.into_iter().chain(iteration).chain([self.count_one(draws)]))
     }
 
-    fn counters(&self) -> Counters {
-        self.random.clone().expect("made with the arguments")
+    pub(super) fn counters(&self) -> Counters {
+        self.random.expect("made with the arguments")
     }
 }

@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::*;
+use crate::Grid;
 use crate::ir::Atomic;
 
 /// The state of the `par` loop that is being lowered.
 pub struct Par {
     /// The variables below this number were declared outside the loop.
-    outer_locals: usize,
+    pub outer_locals: usize,
+    /// For an inner loop, the loop around it.
+    pub outer: Option<Box<Par>>,
+    /// The function that the loop is written in.
+    pub definition: Arc<Definition>,
     accesses: Vec<(Access, LocalId, Range<u32>, Location)>,
     /// The sparse fields in which the loop marks cells for deactivation.
     pub marks: BTreeSet<BufferId>,
@@ -20,6 +25,13 @@ pub struct Par {
     pub stores: FxHashMap<(Memory, Value, Value), Location>,
 }
 
+impl Par {
+    /// Whether this is an inner loop, and `local` is a variable of its tile.
+    pub fn is_of_tile(&self, local: LocalId) -> bool {
+        self.outer.as_ref().is_some_and(|outer| (outer.outer_locals..self.outer_locals).contains(&local.index()))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
@@ -28,20 +40,18 @@ pub enum Access {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn refuse_nested_par(&self) -> Flow {
-        let message = "`par` inside `par`: this function is called from a `par` loop; make one of them serial";
-        if self.par.is_some() { self.fail(message) } else { Ok(()) }
-    }
-
     /// Lowers a `par` loop that counts from zero along each axis.
     pub(super) fn par_loop(&mut self, counts: &[Value], iteration: &dyn Fn(&mut Self, &[Value]) -> Flow) -> Flow {
-        self.require_few_enough(counts);
+        self.require_at_most(counts, Grid::MAX_ITERATIONS, Grid::too_many());
+        let (outer, definition) = (self.par.take().map(Box::new), self.instance().definition.clone());
         let outer_locals = self.b.locals().len();
         self.b.forget_all();
         let indices = self.b.open_par(counts);
         let differs = |&(_, count): &(&Value, &Value)| count.constant().is_none_or(|count| count.bits > 1);
         self.par = Some(Par {
             outer_locals,
+            outer,
+            definition,
             indices: indices.iter().zip(counts).filter(differs).map(|(&index, _)| index).collect(),
             stores: FxHashMap::default(),
             accesses: Vec::new(),
@@ -50,6 +60,10 @@ impl Lowerer<'_> {
         });
         self.contained(|s| iteration(s, &indices))?;
         let (mut body, par) = (self.b.close(Vec::new()), self.par.take().expect("set above"));
+        if par.outer.is_some() {
+            return self.finish_inner_loop(counts, body, par);
+        }
+        self.require_tiles_fit(counts, &body)?;
         self.resolve_races(&mut body, &par)?;
         let marks = par.marks;
         marks.iter().try_for_each(|&buffer| self.unmark(buffer))?;
@@ -60,24 +74,36 @@ impl Lowerer<'_> {
     /// Whether other iterations can reach `address`.
     pub(super) fn is_shared(&self, address: &Address) -> bool {
         self.par.as_ref().is_some_and(|par| match address.memory {
-            Memory::Buffer(_) => true,
+            Memory::Buffer(_) | Memory::Tile => true,
             Memory::Local(local) => local.index() < par.outer_locals,
         })
     }
 
     /// Records a store or an atomic, for [`races`] to examine. The tree of a sparse field synchronises its own words.
     pub(super) fn note_store(&mut self, address: &Address, word: Value) {
-        let (Memory::Buffer(buffer), Some(par)) = (address.memory, &mut self.par) else { return };
-        let is_tree = self.fields.iter().any(|field| field.tree.as_ref().is_some_and(|tree| tree.words == buffer));
-        if self.buffers[buffer.index()].role == Role::Argument && !is_tree {
-            par.stores.entry((address.memory, address.element, word)).or_insert_with(|| self.at.clone());
-        }
+        let Some(par) = &mut self.par else { return };
+        let is_tree = |buffer| self.fields.iter().any(|it| it.tree.as_ref().is_some_and(|tree| tree.words == buffer));
+        let memory = match address.memory {
+            Memory::Buffer(id) if self.buffers[id.index()].role == Role::Argument && !is_tree(id) => address.memory,
+            Memory::Local(local) if par.is_of_tile(local) && address.slack > 0 => tiles::as_buffer(local),
+            _ => return,
+        };
+        par.stores.entry((memory, address.element, word)).or_insert_with(|| self.at.clone());
     }
 
     /// Records an access to `count` words, and refuses a race on an outer variable.
     pub(super) fn note_access(&mut self, address: &Address, count: usize, access: Access) -> Flow {
         let (true, Memory::Local(local), Some(par)) = (self.is_shared(address), address.memory, &mut self.par) else {
             return Ok(());
+        };
+        // An inner loop shares the elements of its tile's arrays as it shares those of a field.
+        let is_of_tile = par.is_of_tile(local);
+        if is_of_tile && address.slack > 0 {
+            return Ok(());
+        }
+        let par = match par {
+            Par { outer: Some(outer), .. } if !is_of_tile => outer,
+            par => par,
         };
         if access == Access::Write {
             return self.fail(

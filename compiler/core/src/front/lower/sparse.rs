@@ -144,7 +144,7 @@ impl<'a> Lowerer<'a> {
         buffer: BufferId,
         tree: &Tree,
         marked: bool,
-        run: Value,
+        run: random::Counters,
         visit: Visit<'_, 'a>,
     ) -> Flow<Value> {
         let listing = borrowed(self.helper_buffer(Role::Listing));
@@ -203,7 +203,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn sweep(&mut self, buffer: BufferId, marked: bool) -> Flow {
         let tree = self.tree_of(buffer);
         let zero = |s: &mut Self, element, _: &[Value]| s.zero(buffer, element, &tree.element);
-        let listed = self.over_cells(buffer, &tree, marked, 0_u32.into(), &zero)?;
+        let listed = self.over_cells(buffer, &tree, marked, self.counters(), &zero)?;
         let args = [
             borrowed(tree.words),
             borrowed(self.helper_buffer(Role::Listing)),

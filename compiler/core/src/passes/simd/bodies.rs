@@ -55,6 +55,8 @@ pub enum Stepping {
     /// It is a function that is called for each vector. In a loop, a compiler would hoist the constants of a long body,
     /// and take quadratic time to find registers for them.
     Called,
+    /// All its lanes work on one tile, which has this many words of memory. The task's last axis numbers the lanes.
+    Tiled(u32),
 }
 
 /// The parts of an [`Interior`], analysed.
@@ -114,17 +116,25 @@ impl Bodies {
     }
 }
 
+/// Plans a task that has been spread over a team of `lanes`.
+pub fn team(task: &Task, plan: &Privatisation, machine: Machine, (lanes, words): (usize, u32)) -> Bodies {
+    let task = Task { function: elementary::expand(&task.function, machine.has_fma), ..*task };
+    let task = if machine.optimise { improved(task, lanes) } else { task };
+    Bodies { stepping: Stepping::Tiled(words), ..Bodies::plain(task, lanes, plan) }
+}
+
+fn improved(task: Task, lanes: usize) -> Task {
+    let task = hoist(&task).unwrap_or(task);
+    speculate(&task, lanes).unwrap_or(task)
+}
+
 /// Plans one of a kernel's tasks.
 pub fn bodies(task: &Task, plan: &Privatisation, machine: Machine) -> Bodies {
     let Machine { register, has_fma, optimise, is_deterministic } = machine;
     let task = Task { function: elementary::expand(&task.function, has_fma), ..*task };
     let len = task.function.body.size();
     let special = (optimise && task.rank > 0 && len <= LARGE).then(|| interior(&task));
-    let improved = |task: Task| {
-        let task = hoist(&task).unwrap_or(task);
-        speculate(&task, register).unwrap_or(task)
-    };
-    let task = if optimise { improved(task) } else { task };
+    let task = if optimise { improved(task, register) } else { task };
     // Flattening changes the order in which lanes meet, and so the results of races and the rounding of sums.
     if optimise && len <= LARGE && (task.order == Order::FREE || !is_deterministic) && !searches(&task, register) {
         // Each round of a walk waits for a load, so two registers' worth of lanes run side by side.
@@ -149,7 +159,7 @@ pub fn bodies(task: &Task, plan: &Privatisation, machine: Machine) -> Bodies {
         let stepping = if is_called { Stepping::Called } else { Stepping::Looped };
         return Bodies { stepping, ..Bodies::only(Body::new(task, narrow, plan)) };
     };
-    let special = improved(special);
+    let special = improved(special, register);
     let shapes = Shapes::of(&special, least);
     let checks = |task: &Task| task.function.body.filter(Inst::is_check).len();
     if len <= SMALL && !task.function.body.any(&Inst::is_loop)

@@ -3,6 +3,7 @@
 //! For example, the loads of `p[k].x`, `p[k].y` and `p[k].z` become one step, even with arithmetic between them.
 
 use super::bodies::Body;
+use crate::Buffer;
 use crate::ir::*;
 
 /// The words of a step lie less than this from those of its first instruction.
@@ -15,7 +16,11 @@ const MOST_PASSED: usize = 128;
 /// Orders the instructions of `block` into steps. A step of several instructions has loads, stores or private atomics
 /// that are a constant distance apart, in program order. Loads move up to the first of their step, even past their own
 /// checks, and writes move down to the last.
-pub fn steps<'a>(block: &'a Block, Body { plan, addresses, shapes, .. }: &Body) -> Vec<Vec<&'a Inst>> {
+pub fn steps<'a>(
+    block: &'a Block,
+    Body { plan, addresses, shapes, .. }: &Body,
+    buffers: &[Buffer],
+) -> Vec<Vec<&'a Inst>> {
     let distance = |a: &Inst, b: &Inst| addresses.get(a).after(addresses.get(b));
     // Two elements are either the same or disjoint, so accesses to different members never touch the same word.
     let may_meet = |a: &Inst, b: &Inst| match distance(a, b) {
@@ -26,10 +31,13 @@ pub fn steps<'a>(block: &'a Block, Body { plan, addresses, shapes, .. }: &Body) 
     let mut open: Vec<Group> = Vec::new();
     for (position, inst) in block.insts.iter().enumerate() {
         steps[position].push(inst);
-        if !inst.blocks.is_empty() {
+        if !inst.blocks.is_empty() || inst.op == Op::Barrier {
             open.clear();
         }
-        let Some(memory @ Memory::Buffer(_)) = inst.op.memory() else { continue };
+        let Some(memory @ (Memory::Buffer(_) | Memory::Tile)) = inst.op.memory() else { continue };
+        if Buffer::short_words(buffers, memory).is_some() {
+            continue;
+        }
         if matches!(inst.op, Op::Atomic(..)) && !plan.is_private(inst) {
             open.retain(|group| group.first.op.memory() != Some(memory));
             continue;

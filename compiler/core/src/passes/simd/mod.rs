@@ -8,7 +8,7 @@ mod flatten;
 pub mod groups;
 pub mod interior;
 mod locality;
-mod privatise;
+pub mod privatise;
 mod speculate;
 pub mod subnormals;
 mod unique;
@@ -16,6 +16,7 @@ mod unique;
 use std::fmt;
 
 use crate::ir::{Block, BufferId, Memory, Op};
+use crate::passes::tiles;
 use crate::{Buffer, Task};
 use bodies::{Bodies, Stepping};
 use locality::{Locality, locality};
@@ -51,15 +52,21 @@ pub struct SortedPlan {
 }
 
 pub fn plan(task: &Task, buffers: &[Buffer], machine: Machine) -> VectorPlan {
-    let task = with_exact_floats(task, machine.is_deterministic);
-    let plan = if machine.optimise { privatise::plan(&task) } else { Default::default() };
+    // A vector of 16 lanes would be half idle in many inner loops.
+    let lanes = machine.register.min(8);
+    let tiled = tiles::spread(task, lanes as u32, true);
+    let task = with_exact_floats(tiled.as_ref().map_or(task, |tiled| &tiled.task), machine.is_deterministic);
+    let plan = if machine.optimise { privatise::plan(&task, buffers) } else { Default::default() };
     let merge = |&buffer: &BufferId| {
         let (merge, plan) = plan.merge(buffer, buffers);
         let merge = if machine.is_deterministic { with_exact_floats(&merge, true) } else { merge };
         // A merge mostly finds zeros, so it tests as many words at once as it can.
         (buffer, Bodies::plain(merge, MOST_LANES, &plan))
     };
-    let bodies = bodies::bodies(&task, &plan, machine);
+    let bodies = match tiled {
+        Some(tiled) => bodies::team(&task, &plan, machine, (lanes, tiled.words)),
+        None => bodies::bodies(&task, &plan, machine),
+    };
     // The choice between the two orders depends on timing, so they must give the same bits in each iteration.
     let can_sort = machine.optimise
         && !machine.is_deterministic

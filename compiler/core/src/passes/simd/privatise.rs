@@ -58,16 +58,20 @@ impl Privatisation {
     }
 }
 
-pub fn plan(task: &Task) -> Privatisation {
+/// Whether this is a reduction of one word to which zero adds nothing.
+pub fn is_sum(inst: &Inst) -> bool {
+    matches!(inst.reduction(), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide())
+}
+
+pub fn plan(task: &Task, buffers: &[Buffer]) -> Privatisation {
     let accesses = buffer_accesses(&task.function.body);
     let uses = accesses.iter().map(|(&buffer, insts)| (buffer, Reductions::of(insts))).collect();
     let mut plan = Privatisation { uses, ..Privatisation::default() }.for_task(task);
-    // A copy starts as zeros, so zero must be the operation's identity. It is merged word by word.
-    let starts_at_zero =
-        |inst: &Inst| matches!(inst.reduction(), Some((Binary::Add | Binary::Or | Binary::Xor, ty)) if !ty.is_wide());
+    // A copy starts as zeros, so zero must be the operation's identity. It is merged in words of 32 bits.
     for (buffer, insts) in accesses {
-        if insts.iter().all(|inst| plan.is_undisturbed(buffer, inst) && starts_at_zero(inst))
+        if insts.iter().all(|inst| plan.is_undisturbed(buffer, inst) && is_sum(inst))
             && !insts.iter().all(|inst| plan.accumulates(inst))
+            && buffers[buffer.index()].word_bytes == 4
         {
             plan.private.push(buffer);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::member::{Data, Elements, Kind, Member, Type};
 use super::{Snapshot, SnapshotError};
-use crate::data::cells::{decode, encode};
+use crate::data::encoding::{decode, encode};
 use crate::{Element, Error};
 
 /// The first character of an attachment's path. No member of a value has a name that starts with it.

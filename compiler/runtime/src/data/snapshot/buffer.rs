@@ -34,7 +34,7 @@ impl Buffer {
         let source = match storage.host() {
             Some(memory) => Source::Host(copied(memory.read().words())?.into()),
             None => {
-                let copy = Storage::new(&storage.device, geometry.stored, T::WORDS, &|| geometry.describe())?;
+                let copy = geometry.allocate(&storage.device)?;
                 copy.memory().copy_from(storage.memory());
                 Source::Device(copy.into())
             }

@@ -117,7 +117,8 @@ impl Member {
             Data::Copied { buffers, normalise } => (buffers, normalise),
         };
         let (geometry, size) = (&buffers[0].geometry, self.ty.words);
-        let mut plain = geometry.row_major(copied(&buffers[0].words()?)?, size)?;
+        let mut plain =
+            geometry.encoding.unpack(geometry.row_major(copied(&buffers[0].words()?)?)?, geometry.len as usize)?;
         let index = buffers.get(1).map(Buffer::words).transpose()?;
         let mut elements = match (&geometry.tree, index) {
             (Some(tree), Some(words)) => {

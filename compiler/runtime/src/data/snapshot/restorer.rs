@@ -188,7 +188,8 @@ impl SavedList<'_> {
 /// Prepares an upload to `cells`, from the words of their elements in row-major order.
 pub fn stored<T: Element>(mut plain: Vec<u32>, cells: &Cells<T>) -> Result<Upload, Error> {
     normalise::<T>(&mut plain);
-    Upload::of(cells.geometry().arrange(plain, T::WORDS)?, cells.device())
+    let geometry = cells.geometry();
+    Upload::of(geometry.arrange(geometry.encoding.pack(plain)?)?, cells.device())
 }
 
 /// Prepares an upload of a member's elements to dense cells of the same shape.

@@ -7,7 +7,7 @@
 use std::mem::swap;
 
 use super::{Fourier, NeighbourGrid, PoissonSolver, Position, PrefixSum, RadixSort, Reduction};
-use crate::data::cells::{decode, encode_into};
+use crate::data::encoding::{decode, encode_into};
 use crate::data::snapshot::{Custom, Restorer, Saver};
 use crate::{Element, Error};
 use eddy_device::allocation::{collect, zeroed};

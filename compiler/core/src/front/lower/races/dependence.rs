@@ -8,7 +8,7 @@ pub struct Dependence {
     regs: FxHashMap<Reg, u64>,
     /// For each variable, the sources of everything that is ever stored in it.
     locals: FxHashMap<LocalId, u64>,
-    /// The sources that a serial loop adds to every value that it controls.
+    /// The sources that a serial or an inner loop adds to every value that it controls.
     of_loops: u64,
     has_grown: bool,
 }
@@ -38,7 +38,7 @@ impl Dependence {
                 (_, Some(Memory::Local(local))) => {
                     self.has_grown |= add(self.locals.entry(local).or_default(), bits | control);
                 }
-                (Op::Loop, _) => bits |= self.of_loops,
+                (Op::Loop | Op::InnerPar, _) => bits |= self.of_loops,
                 _ => {}
             }
             for reg in inst.results.iter().chain(inst.blocks.iter().flat_map(|block| &block.params)) {

@@ -123,7 +123,8 @@ impl Lowerer<'_> {
         let is_rival = |inst: &Inst| {
             inst.op.written() == Some(memory) && !target.touches(inst) && target.analysis.may_alias(inst, &range[0])
         };
-        let is_possible = target.may_retry && size <= RETRY_LIMIT && !target.analysis.is_sparse(&range[0]);
+        let can_be_copied = size <= RETRY_LIMIT && !range.iter().any(|inst| inst.any(&Inst::is_inner_par));
+        let is_possible = target.may_retry && can_be_copied && !target.analysis.is_sparse(&range[0]);
         (is_possible && !range.iter().any(|inst| inst.any(&is_rival))).then_some(())?;
 
         self.b.open();

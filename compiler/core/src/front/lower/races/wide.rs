@@ -11,7 +11,7 @@ impl Lowerer<'_> {
             let Some((op, operand)) = wide_sum(block, end, place, analysis) else { continue };
             let (memory @ Memory::Buffer(buffer), low) = (place.cell.memory, &block.insts[end - 2]) else { continue };
             // A GPU has no atomic on an `f64` at an odd word.
-            let is_aligned = self.buffers[buffer.index()].element_words.is_multiple_of(2)
+            let is_aligned = self.buffers.get(buffer.index()).is_some_and(|it| it.element_words.is_multiple_of(2))
                 && low.constant_word().is_some_and(|word| word.is_multiple_of(2));
             if operand.ty().is_integer() || is_aligned {
                 self.b.forget_all();
