@@ -65,9 +65,11 @@ need_shaders() {
     shaders=$target/shaders
     [[ $(cat "$shaders/source" 2>/dev/null) != "$(source_hash)" ]] || return 0
     rm -rf "$shaders"
-    EDDY_RECORD=$shaders/programs EDDY_TEST_ON=gpu GALLIVM_PERF=nopt tests -q --test backends --test fields
-    EDDY_RECORD=$shaders/programs WGPU_VALIDATION=0 tests -q --test app -- fluid::
-    program --example shaders "$shaders/programs" "$shaders"
+    EDDY_RECORD=$shaders/suite EDDY_TEST_ON=gpu GALLIVM_PERF=nopt tests -q --test backends --test fields
+    EDDY_RECORD=$shaders/fluids WGPU_VALIDATION=0 tests -q --test app -- fluid::
+    for programs in suite fluids; do
+        program --example shaders "$shaders/$programs" "$shaders"
+    done
     source_hash >"$shaders/source"
 }
 

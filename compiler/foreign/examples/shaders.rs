@@ -1,7 +1,7 @@
-//! Writes the shaders of recorded kernels, for other compilers to check: `shaders RECORDING OUT`.
+//! Writes the shaders of recorded kernels, for other compilers to check: `shaders RECORDING OUT [EXTENSION]`.
 //!
 //! The WGSL is what a browser gets. HLSL and MSL come in two forms: `.baseline.` for a GPU with no optional features, which
-//! is all that FXC serves, and `.full.` with those of a recent one. A shader that several kernels share is written once.
+//! is all that FXC serves, and `.full.` with those of a recent one. SPIR-V is for AMD's RDNA 2. A shader that several kernels share is written once.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -17,24 +17,26 @@ type Translate = fn(&wgpu::naga::Module) -> languages::Translation;
 const DIRECT3D: Options =
     Options { int64: true, float64: true, int64_atomics: true, subgroups: true, ..BROWSER_OPTIONS };
 const METAL: Options = Options { int64: true, float_atomics: true, subgroups: true, ..BROWSER_OPTIONS };
-const FORMS: [(&str, Options, Translate); 5] = [
+const RADEON: Options = Options { int64: true, subgroups: true, ..BROWSER_OPTIONS };
+const FORMS: [(&str, Options, Translate); 6] = [
     ("wgsl", BROWSER_OPTIONS, |module| Ok((languages::wgsl(module)?.into(), String::new()))),
     ("baseline.hlsl", BROWSER_OPTIONS, languages::hlsl),
     ("full.hlsl", DIRECT3D, languages::hlsl),
     ("baseline.metal", BROWSER_OPTIONS, languages::msl),
     ("full.metal", METAL, languages::msl),
+    ("spv", RADEON, languages::spir_v),
 ];
 
 fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
-    let [recording, out] = &Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from))[..] else {
-        return Err("usage: shaders RECORDING OUT".into());
+    let [recording, out, only @ ..] = &Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from))[..] else {
+        return Err("usage: shaders RECORDING OUT [EXTENSION]".into());
     };
     let (files, written) = (Recorder::files_in(recording)?, std::sync::Mutex::new(std::collections::HashSet::new()));
     std::fs::create_dir_all(out)?;
     let write = |index: usize| -> Result<(), Box<dyn Error + Send + Sync>> {
         let (kernel, path) = &files[index];
         let program = Program::from_bytes(&std::fs::read(path)?)?;
-        for (extension, options, translate) in FORMS {
+        for (extension, options, translate) in FORMS.into_iter().filter(|form| only.iter().all(|it| it == form.0)) {
             // The GPU backend refuses 64-bit numbers on a device that lacks them.
             for task in (0..program.tasks.len()).filter(|_| naga::supports(&program, options).is_ok()) {
                 let mut module = naga::shader(&program, task, options, &[]).module;
