@@ -13,7 +13,6 @@ pub mod interpret;
 pub mod ir;
 mod layout;
 mod options;
-mod packing;
 mod passes;
 mod program;
 
@@ -22,9 +21,9 @@ pub use front::Instantiation;
 pub use grid::Grid;
 pub use layout::{Layout, Members};
 pub use options::{Observer, Options};
-pub use packing::{Bits, Packing};
 pub use program::{
-    Buffer, DataType, FINGERPRINT, LoadError, Location, Program, Role, Signature, Site, Structure, Task, log,
+    Bits, Buffer, DataType, FINGERPRINT, LoadError, Location, Packing, Program, Role, Signature, Site, Structure, Task,
+    log,
 };
 
 include!(concat!(env!("OUT_DIR"), "/methods.rs"));

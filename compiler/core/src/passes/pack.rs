@@ -13,7 +13,7 @@ use crate::analysis::Iterations;
 use crate::analysis::polynomial::Polynomials;
 use crate::ir::Binary::*;
 use crate::ir::*;
-use crate::packing::{Bits, Contents, Part};
+use crate::program::packing::{Bits, Contents, Part};
 
 /// `packings` has an entry for each of the first buffers. Gives `None` if no buffer is packed.
 pub fn pack(function: &Function, packings: &[Option<Packing>]) -> Option<Function> {

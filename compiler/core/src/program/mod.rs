@@ -5,6 +5,7 @@
 
 mod bytes;
 mod location;
+pub(crate) mod packing;
 mod signature;
 mod site;
 
@@ -12,6 +13,7 @@ use std::fmt;
 
 pub use bytes::{FINGERPRINT, LoadError};
 pub use location::Location;
+pub use packing::{Bits, Packing};
 use serde::{Deserialize, Serialize};
 pub use signature::{DataType, Signature, Structure};
 pub(crate) use site::{Format, Hole, Shown};

@@ -194,7 +194,9 @@ impl Generator<'_> {
         let inner = self.locations.len();
         self.fuel = if self.random.one_in(40) { 3 * size } else { 1 + self.random.below(size) };
         let mut parts = Vec::from_iter((self.fuel > 1 && self.random.one_in(2)).then(|| self.declaration()));
-        parts.extend(self.extras.tiles.then(|| self.tile()).unwrap_or_default());
+        if self.extras.tiles {
+            parts.extend(self.tile());
+        }
         while self.fuel > 0 {
             parts.push(self.statement(3));
         }

@@ -34,8 +34,8 @@ impl Generator<'_> {
     pub(super) fn inner_loop(&mut self, depth: u32) -> Node {
         let (id, locations) = (self.id(), self.locations.clone());
         let (mut free, mut most) = (Vec::new(), 140);
-        for index in 0..locations.len() {
-            let Location { kind, ty, role: Role::Free } = locations[index] else { continue };
+        for (index, location) in locations.iter().enumerate() {
+            let Location { kind, ty, role: Role::Free } = *location else { continue };
             free.push(kind);
             self.locations[index].role = match (kind, self.random.below(8)) {
                 (Kind::Slot(_, len), 0..=3) => {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::arithmetic::c_type;
 use super::names::Names;
 use crate::ir::Type;
-use crate::packing::{self, Contents};
+use crate::program::packing::{self, Contents};
 use crate::{Buffer, DataType, Layout, Members, Packing, Structure};
 
 /// What a part of an argument gives to a launch.

@@ -1,7 +1,7 @@
 //! Parallel algorithms, written as ordinary kernels.
 //!
-//! Kernels have no workgroup memory, so each algorithm works in levels: an iteration runs a short serial loop over one
-//! block of elements, and the next level has one number for each block.
+//! Each algorithm works in levels: an iteration runs a short serial loop over one block of elements, and the next level
+//! has one number for each block.
 //!
 //! A public method calls a kernel. From host code that is a launch, and in another kernel it is inlined. The kernels
 //! are all generic, so none is compiled before it is used. Their serial loops are all counted and swap no fields, so
