@@ -16,7 +16,8 @@ type Translate = fn(&wgpu::naga::Module) -> languages::Translation;
 
 const DIRECT3D: Options =
     Options { int64: true, float64: true, int64_atomics: true, subgroups: true, ..BROWSER_OPTIONS };
-const METAL: Options = Options { int64: true, float_atomics: true, subgroups: true, ..BROWSER_OPTIONS };
+const METAL: Options =
+    Options { int64: true, float_atomics: true, storage_bindings: 28, subgroups: true, ..BROWSER_OPTIONS };
 const RADEON: Options = Options { int64: true, subgroups: true, ..BROWSER_OPTIONS };
 const FORMS: [(&str, Options, Translate); 6] = [
     ("wgsl", BROWSER_OPTIONS, |module| Ok((languages::wgsl(module)?.into(), String::new()))),

@@ -28,6 +28,7 @@ pub const BROWSER_OPTIONS: Options = Options {
     int64_atomics: false,
     subgroups: false,
     immediate_words: 0,
+    storage_bindings: 8,
     cuts_loops: false,
     loses_loop_values: false,
     checks_bounds: true,

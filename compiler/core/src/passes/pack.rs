@@ -124,7 +124,14 @@ impl<'a> Place<'a> {
             Some(place) => [place.offset, place.width].map(Value::from),
             None => find(b, &packing.element, word, ty, false),
         };
-        let (word, shift) = (b.binary(Shr, offset, bits.ilog2()), b.binary(And, offset, bits - 1));
+        let word = if ty.is_wide() {
+            // A 64-bit atomic on a GPU needs a word that is known to be even, which a product shows.
+            let pair = b.binary(Shr, offset, 6_u32);
+            b.binary(Mul, pair, 2_u32)
+        } else {
+            b.binary(Shr, offset, bits.ilog2())
+        };
+        let shift = b.binary(And, offset, bits - 1);
         Self { memory, packing, element, word, shift, width }
     }
 

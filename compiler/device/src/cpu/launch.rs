@@ -223,7 +223,10 @@ impl Runner<'_> {
     }
 
     fn sort(&mut self, sorted: &Sorted<Task>, len: u32, values: &[u32]) -> Option<HostMemory> {
-        let length = |buffer: &BufferId| self.buffers[buffer.index()].len() as u32;
+        let length = |buffer: &BufferId| {
+            let word_bytes = self.kernel.program.buffers[buffer.index()].word_bytes;
+            (self.buffers[buffer.index()].len() as u32).saturating_mul(4 / word_bytes)
+        };
         let values = Vec::from_iter(values.iter().copied().chain(sorted.lengths.iter().map(length)));
         let (table, mut keys) = (length(&sorted.table), HostMemory::zeroed(len as usize)?);
         self.run_freely(&sorted.keys, &[len], &values, Some(&mut keys));

@@ -108,6 +108,10 @@ impl Gpu {
                 true => (device.limits().max_immediate_size as usize / 4).min(MOST_IMMEDIATES),
                 false => 0,
             },
+            // Metal has one table for all of a shader's buffers, and wgpu gives its whole size as the limit. The launch's words,
+            // the size of an indirect dispatch and the lengths of the buffers take three of its places.
+            storage_bindings: (device.limits().max_storage_buffers_per_shader_stage as usize)
+                .saturating_sub(if info.backend == wgpu::Backend::Metal { 3 } else { 0 }),
             // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
             cuts_loops: info.name.contains("llvmpipe"),
             loses_loop_values: info.name.contains("llvmpipe") || info.name.contains("SwiftShader"),

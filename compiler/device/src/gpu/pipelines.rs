@@ -101,11 +101,7 @@ pub fn refused(kernel: &str, error: String) -> Error {
 
 impl Task {
     fn new(gpu: &Gpu, kernel: &Compiled, index: usize) -> Result<Self, Error> {
-        let (uses, others) = naga::uses(&kernel.program, index, gpu.options);
-        // Metal has one table for all of a shader's buffers, and wgpu gives its whole size as the limit. The launch's words,
-        // the size of an indirect dispatch and the lengths of the buffers take three of its places.
-        let others = others + if gpu.info.backend == wgpu::Backend::Metal { 3 } else { 0 };
-        let bindings = (gpu.limits.max_storage_buffers_per_shader_stage as usize).saturating_sub(others);
+        let (uses, bindings) = naga::uses(&kernel.program, index, gpu.options);
         let whole = (uses.len() <= bindings).then(|| Pipeline::new(gpu, kernel, index, Vec::new())).transpose()?;
         Ok(Self { pipelines: Vec::from_iter(whole), uses, bindings })
     }

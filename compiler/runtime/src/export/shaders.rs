@@ -45,6 +45,7 @@ pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Tran
         int64_atomics: !matches!(language, ShaderLanguage::Glsl | ShaderLanguage::Msl),
         subgroups: false,
         immediate_words: 0,
+        storage_bindings: usize::MAX,
         cuts_loops: false,
         loses_loop_values: false,
         // naga adds no checks to GLSL, and Direct3D has none for a buffer that is bound as a root descriptor.

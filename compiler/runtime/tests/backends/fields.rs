@@ -1,5 +1,6 @@
 //! Fields from the host's side.
 
+use eddy_runtime::__private::{SharedGpu, find_adapter};
 use eddy_runtime::Error;
 
 use super::*;
@@ -168,6 +169,33 @@ fn a_loop_can_use_more_buffers_than_a_gpu_binds() {
             assert!(device.sync().unwrap_err().to_string().contains("is out of range"));
         }
     });
+}
+
+#[test]
+fn float_sums_beside_counters_work_with_few_bindings() {
+    #[kernel]
+    #[allow(clippy::needless_range_loop, reason = "a kernel cannot iterate over fields")]
+    fn tally(tables: &mut [Field<(f32, u32)>; 7]) {
+        for i in par(0..4000) {
+            for k in 0..7 {
+                tables[k][i * 7 % 2000].0 += 0.5;
+                tables[k][i * 7 % 2000].1 += 3;
+            }
+        }
+    }
+    let check = |device: &Device| {
+        let mut tables = std::array::from_fn(|_| Field::zeros(device, 2000).unwrap());
+        tally(&mut tables);
+        device.sync().unwrap();
+        assert!(tables.iter().all(|table| table.to_vec() == [(1.0, 6); 2000]));
+    };
+    everywhere(check);
+    // The default limits allow eight storage buffers.
+    let adapter = find_adapter(wgpu::Backends::from_env().unwrap_or_default()).unwrap();
+    let required_features = adapter.features() & wgpu::Features::SHADER_FLOAT32_ATOMIC;
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    check(&Device::sharing(Backend::Gpu, Some(SharedGpu { adapter, device, queue })).unwrap());
 }
 
 #[test]

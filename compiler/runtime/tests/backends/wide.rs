@@ -213,6 +213,21 @@ fn atomics_at_odd_words() {
 }
 
 #[test]
+fn atomics_in_an_array_of_a_packed_element() {
+    #[kernel]
+    fn raise(peaks: &mut Field<([u64; 4], [u8; 4])>) {
+        for i in par(0..1000) {
+            atomic_max(&mut peaks[0].0[i as usize % 4], (i as u64) << 40);
+        }
+    }
+    with_int64(|device| {
+        let mut peaks = field(device, &[([0, 0, u64::MAX, 0], [1, 2, 3, 4])]);
+        raise(&mut peaks);
+        peaks.to_vec()
+    });
+}
+
+#[test]
 fn a_gpu_without_wide_atomics_still_sums_and_names_what_it_lacks() {
     #[kernel]
     fn raise(peak: &mut Global<u64>) {

@@ -131,6 +131,33 @@ fn a_program_gets_what_rust_does_under_every_toolchain() {
         .unwrap();
 }
 
+#[test]
+fn an_element_of_bytes_is_aligned_for_atomics_on_its_words() {
+    #[derive(Element, Clone, Copy)]
+    struct Flags(UBits<20>, UBits<12>);
+    #[kernel]
+    fn paint(pixels: &mut Field<(u8, u8, u8, u8)>, pairs: &mut Field<[u8; 2]>, flags: &mut Field<Flags>) {
+        (pixels[0].1, pairs[0][1], flags[0].1) = (1, 2, UBits::new(flags[0].0.get()));
+    }
+    let (device, folder) = (Device::new(Backend::Native).unwrap(), empty_folder("paint"));
+    let mut fields =
+        (Field::zeros(&device, 1).unwrap(), Field::zeros(&device, 1).unwrap(), Field::zeros(&device, 1).unwrap());
+    Export::of(|| paint(&mut fields.0, &mut fields.1, &mut fields.2)).unwrap().write_c(&folder, "art").unwrap();
+    let main = r#"
+        #include <stdio.h>
+        #include "art.h"
+        #define ALIGNMENT(field) (int)__alignof__(*((field *)0)->data)
+        int main(void)
+        {
+            printf("%d %d %d", ALIGNMENT(art_Field_u8_u8_u8_u8), ALIGNMENT(art_Field_u8_2), ALIGNMENT(art_Field_Flags));
+            return 0;
+        }
+    "#;
+    let header = std::fs::read(folder.join("art.h")).unwrap();
+    let program = Toolchain::GCC.build(&[("art.h", &header), ("main.c", main.as_bytes())]);
+    assert_eq!(run(&mut Toolchain::GCC.runner(&program.unwrap_or_else(|error| panic!("{error}")))).unwrap(), "4 2 4");
+}
+
 #[kernel]
 fn scatter(out: &mut Field<u32>) {
     out[0] = random();

@@ -98,23 +98,23 @@ impl Types {
         if shape.extents.is_empty() { Some(shape) } else { self.structure(ty, vec![("at".into(), shape)], bytes) }
     }
 
-    /// The C type of a `part` of a packed element that has no bit field.
-    fn packed(&mut self, ty: &DataType, part: &packing::Part) -> Option<CType> {
+    /// The C type of a `part` of a packed element that has no bit field. `attribute` goes before its first member.
+    fn packed(&mut self, ty: &DataType, part: &packing::Part, attribute: &str) -> Option<CType> {
         let plain = |name: String, extents: String| CType { name, extents, parts: Vec::new() };
         let is_unpacked = |part: &packing::Part| part.size == 32 * part.words;
         if !part.any(&|part| !is_unpacked(part)) {
             return self.c_type_of(ty, &mut [].iter());
         }
-        let members = match (&ty.structure, &part.contents) {
+        let mut members: Vec<(String, CType)> = match (&ty.structure, &part.contents) {
             (Structure::Array(ty, length), Contents::Array { element, .. }) => {
-                let CType { name, extents, .. } = self.packed(ty, element).filter(|_| *length > 0)?;
-                return Some(plain(name, format!("[{length}]{extents}")));
+                let CType { name, extents, .. } = self.packed(ty, element, "").filter(|_| *length > 0)?;
+                return Some(plain(format!("{attribute}{name}"), format!("[{length}]{extents}")));
             }
             (&Structure::Vector(scalar, length), Contents::Array { element, .. }) => {
                 let ty = DataType { name: String::new(), structure: Structure::Scalar(scalar) };
                 ["x", "y", "z", "w"][..length]
                     .iter()
-                    .filter_map(|&axis| Some((axis.into(), self.packed(&ty, element)?)))
+                    .filter_map(|&axis| Some((axis.into(), self.packed(&ty, element, "")?)))
                     .collect()
             }
             (Structure::Members(types), Contents::Members(parts)) => {
@@ -126,7 +126,7 @@ impl Types {
                 let (mut members, mut end) = (Vec::new(), 0);
                 for ((name, ty), (offset, part)) in types.iter().zip(parts) {
                     members.extend(padding(offset - std::mem::replace(&mut end, offset + part.size)));
-                    members.extend(self.packed(ty, part).map(|shape| (name.clone(), shape)));
+                    members.extend(self.packed(ty, part, "").map(|shape| (name.clone(), shape)));
                 }
                 members.into_iter().chain(padding(part.size - end)).collect()
             }
@@ -138,6 +138,7 @@ impl Types {
             }
             _ => unreachable!("a part has the structure of its type"),
         };
+        members.first_mut()?.1.name.insert_str(0, attribute);
         self.structure(ty, members, Some(part.size / 8))
     }
 
@@ -145,9 +146,15 @@ impl Types {
     fn element(&mut self, ty: &DataType) -> Option<CType> {
         let Some(packing) = Packing::of(ty) else { return self.named(ty, &mut [].iter()) };
         let has_bit_field = |part: &packing::Part| part.alignment == 1 && part.size > 0;
-        let shape = match packing.element.any(&has_bit_field) {
-            true => CType { name: "uint8_t".into(), extents: format!("[{}]", packing.bytes()), parts: Vec::new() },
-            false => self.packed(ty, &packing.element)?,
+        let (is_bytes, word_bytes) = (packing.element.any(&has_bit_field), packing.word_bytes());
+        // The compiler's built-in atomics work on whole words, which can need more alignment than the members do.
+        let attribute = match word_bytes > if is_bytes { 1 } else { packing.element.alignment / 8 } {
+            true => format!("#ifdef __GNUC__\n    __attribute__((aligned({word_bytes})))\n    #endif\n    "),
+            false => String::new(),
+        };
+        let shape = match is_bytes {
+            true => CType { name: attribute + "uint8_t", extents: format!("[{}]", packing.bytes()), parts: Vec::new() },
+            false => self.packed(ty, &packing.element, &attribute)?,
         };
         self.wrapped(ty, shape, Some(packing.bytes()))
     }

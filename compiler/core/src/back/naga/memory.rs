@@ -32,7 +32,10 @@ pub struct Use {
     pub can_be_packed: bool,
 }
 
-/// The buffers that a task uses, and the most storage bindings that its shader needs beside them.
+/// The most storage bindings that a shader needs beside those of its buffers: for faults, and for the size of the next dispatch.
+const OTHER_BINDINGS: usize = 2;
+
+/// The buffers that a task uses, and how many storage bindings its shader has for them.
 pub fn uses(program: &Program, index: usize, options: Options) -> (Vec<Use>, usize) {
     let of = |(buffer, accesses): (_, Vec<&Inst>)| Use {
         buffer,
@@ -41,11 +44,11 @@ pub fn uses(program: &Program, index: usize, options: Options) -> (Vec<Use>, usi
     };
     let sizes_next = program.tasks.get(index + 1).is_some_and(|next| next.grid.is_some());
     let accesses = buffer_accesses(&program.tasks[index].function.body);
-    let doubled = accesses.values().filter(|accesses| has_floats_apart(accesses, options)).count();
-    (accesses.into_iter().map(of).collect(), 1 + usize::from(sizes_next) + doubled)
+    let others = OTHER_BINDINGS - usize::from(!sizes_next);
+    (accesses.into_iter().map(of).collect(), options.storage_bindings.saturating_sub(others))
 }
 
-/// Whether a buffer is bound a second time, so that its float sums need no compare-exchange loops although it has integers too.
+/// Whether a buffer can be bound a second time, so that its float sums need no compare-exchange loops although it has integers too.
 /// A driver may take two bindings for separate memory, so nothing else may touch the words of those sums.
 fn has_floats_apart(accesses: &[&Inst], options: Options) -> bool {
     let (floats, others): (Vec<&Inst>, Vec<&Inst>) = accesses.iter().partition(|inst| inst.access_type() == Type::F32);
@@ -91,7 +94,9 @@ impl Writer<'_> {
     /// Binds each buffer that is in no pack.
     pub(super) fn declare_buffers(&mut self) {
         let body = &self.task.function.body;
-        for (buffer, accesses) in buffer_accesses(body) {
+        let buffers = buffer_accesses(body);
+        let mut spare_bindings = self.options.storage_bindings.saturating_sub(OTHER_BINDINGS + buffers.len());
+        for (buffer, accesses) in buffers {
             if self.storage.contains_key(&buffer) {
                 continue;
             }
@@ -113,7 +118,8 @@ impl Writer<'_> {
             let item = if is_atomic { TypeInner::Atomic(scalar(word)) } else { vectors::item(scalar(word), lanes) };
             let ty = self.code.array(item, None);
             let global = self.bind(Binding::Buffer(buffer, writes(&accesses)), &format!("buffer{}", buffer.0), ty);
-            let floats = has_floats_apart(&accesses, self.options).then(|| {
+            let floats = (spare_bindings > 0 && has_floats_apart(&accesses, self.options)).then(|| {
+                spare_bindings -= 1;
                 let ty = self.code.array(TypeInner::Atomic(scalar(Type::F32)), None);
                 self.bind(Binding::Buffer(buffer, true), &format!("floats{}", buffer.0), ty)
             });

@@ -94,6 +94,8 @@ pub struct Options {
     pub subgroups: bool,
     /// How many words a dispatch can have as immediates.
     pub immediate_words: usize,
+    /// How many storage buffers a shader can bind.
+    pub storage_bindings: usize,
     /// Whether the adapter is Mesa's software one, which silently ends long loops.
     pub cuts_loops: bool,
     /// Whether the adapter can lose what a loop has computed for an invocation that leaves it before the others.
