@@ -138,6 +138,25 @@ fn a_minimum_that_activates_is_atomic() {
     });
 }
 
+#[test]
+fn an_update_is_atomic_at_an_index_that_is_read_twice_from_a_sparse_field() {
+    #[kernel]
+    fn lower(least: &mut Field<i32>, owners: &Field<i32>) {
+        for i in par(0..4096) {
+            least[owners[7]] = least[owners[7]].min(-i);
+            least[owners[i % 2] + 1] = least[owners[i % 2] + 1].max(i);
+        }
+    }
+    everywhere(|device| {
+        let mut owners = Field::with_layout(device, 64, &Layout::new().hashed().bitmasked(8)).unwrap();
+        (owners[7], owners[1]) = (3, 1);
+        let mut least = Field::zeros(device, 4).unwrap();
+        lower(&mut least, &owners);
+        device.sync().unwrap();
+        assert_eq!(least.to_vec(), [0, 4094, 4095, -4095]);
+    });
+}
+
 #[kernel]
 fn mark_and_fail(cells: &mut Field<i32>, divisor: i32) {
     for i in par(0..1) {

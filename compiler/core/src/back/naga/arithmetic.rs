@@ -30,6 +30,12 @@ impl Writer<'_> {
             (Op::Binary(op), &[a, b]) => self.code.operation(op, a, b, from),
             (Op::Fma, _) => self.code.math(MathFunction::Fma, &args),
             (Op::Select, &[condition, a, b]) => self.code.select(condition, a, b),
+            // Mesa joins two conversions into one, and so would skip the rounding in `f64::from(x as f32)`.
+            (Op::Convert, &[x]) if (from, to) == (Type::F32, Type::F64) => {
+                let bits = self.code.float_bits(x, from);
+                let rounded = self.code.decode(bits, from.raw(), from);
+                self.code.convert(rounded, to)
+            }
             (Op::Convert | Op::Low, &[x]) => self.code.convert(x, to),
             (Op::High, &[x]) => self.code.high(x),
             (Op::Join, &[low, high]) => self.code.join(low, high),

@@ -89,9 +89,12 @@ impl<'a> LoopAnalysis<'a> {
             } else if inst.op.is_pure() || matches!(inst.op, Op::Load(memory) if !written.contains(&memory)) {
                 let number = |&arg: &Value| arg.reg().and_then(|reg| numbers.get(&reg)).copied().unwrap_or(arg);
                 let args = Vec::from_iter(inst.args.iter().map(number));
-                numbers.insert(result, *first.entry((inst.op, result.ty, args.clone())).or_insert(Value::from(result)));
+                // Each read of a sparse field searches anew, so only the index shows that two find the same element.
+                let index = sparse_indices.get(&result.into());
+                let key = index.map_or_else(|| args.clone(), |index| Vec::from_iter(index.iter().map(number)));
+                numbers.insert(result, *first.entry((inst.op, result.ty, key)).or_insert(Value::from(result)));
                 definitions.insert(result, (inst.op, args));
-                sparse.extend(sparse_indices.get(&result.into()).map(|index| (Value::from(result), index.clone())));
+                sparse.extend(index.map(|index| (Value::from(result), index.clone())));
             } else if matches!(inst.op, Op::Atomic(..) | Op::Load(Memory::Buffer(_))) {
                 sources.insert(result, axes | WITHIN);
             }
