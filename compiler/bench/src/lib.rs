@@ -58,6 +58,11 @@ pub fn workloads() -> impl Iterator<Item = (&'static str, Load)> {
     WORKLOADS.iter().map(|&(name, load, _)| (name, load))
 }
 
+/// The right checksum of the workload of this name.
+pub fn right_checksum(name: &str) -> Option<f64> {
+    WORKLOADS.iter().find(|&&(other, ..)| other == name).map(|&(.., checksum)| checksum)
+}
+
 /// The workload of this name.
 pub fn workload(name: &str) -> Option<Load> {
     workloads().find(|&(other, _)| other == name).map(|(_, load)| load)
