@@ -32,10 +32,11 @@ def run(command: list[str], **env: str) -> Row | None:
 
 def measure(name: str, args: argparse.Namespace) -> list[float | None]:
     """One round, with a figure for each of the columns. The peer is the fastest of the peers' configurations."""
-    script = [sys.executable, "-B", str(HERE / "taichi_workloads.py"), name]
+    steps = ["--steps", str(args.steps)]
+    script = [sys.executable, "-B", str(HERE / "taichi_workloads.py"), *steps, name]
     options = [[], ["--threads", "1"]] if args.backend == "cpu" else [["--arch", arch] for arch in args.gpu_arch]
     peers = [row for peer in args.peers for extra in options if (row := run(script + extra, PEER=peer))]
-    eddy = run([args.eddy, "--backend", args.backend, name]) or sys.exit(f"Eddy failed on {name}")
+    eddy = run([args.eddy, "--backend", args.backend, *steps, name]) or sys.exit(f"Eddy failed on {name}")
     tuned = run([args.tuned, name]) if args.backend == "cpu" and name not in WITHOUT_C else None
     for row in peers + ([tuned] if tuned else []):
         if not abs(row["checksum"] / eddy["checksum"] - 1) <= (REDUCE_TOLERANCE if name == "reduce" else TOLERANCE):
@@ -59,6 +60,7 @@ def main() -> None:
     parser.add_argument("--gpu-arch", nargs="+", default=["vulkan"], choices=["vulkan", "cuda"])
     parser.add_argument("--peers", nargs="+", default=["taichi", "quadrants"], choices=["taichi", "quadrants"])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=30, help="the steps that Eddy and the peers time in a round")
     args = parser.parse_args()
     usage = subprocess.run([args.eddy, "--help"], capture_output=True, text=True, check=True).stdout
 

@@ -57,12 +57,12 @@ def timed(step: Callable[[], None]) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-def measure(workload: Workload) -> dict[str, float]:
+def measure(workload: Workload, steps: int) -> dict[str, float]:
     first_ms = timed(workload.step)
     for _ in range(workload.check_steps - 1):
         workload.step()
     check = checksum(workload.output())
-    samples = [timed(workload.step) for _ in range(30)]
+    samples = [timed(workload.step) for _ in range(steps)]
     return {
         "ms_per_step": round(statistics.median(samples), 4),
         "first_step_ms": round(first_ms, 1),
@@ -75,6 +75,7 @@ def main(workloads: dict[str, Callable[[], Workload]]) -> None:
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(workloads)}")
     parser.add_argument("--arch", default="cpu", choices=["cpu", "vulkan", "cuda"])
     parser.add_argument("--threads", type=int, help="CPU threads (default: all cores)")
+    parser.add_argument("--steps", type=int, default=30, help="the steps that are timed")
     args = parser.parse_args()
     threads = {"cpu_max_num_threads": args.threads} if args.threads else {}
     for name in args.names or workloads:
@@ -82,4 +83,4 @@ def main(workloads: dict[str, Callable[[], Workload]]) -> None:
             continue  # Taichi has no pointer nodes on Vulkan.
         ti.init(arch=getattr(ti, args.arch), enable_fallback=False, offline_cache=False, **threads)
         row = {"workload": name, "peer": PEER, "backend": args.arch}
-        print(json.dumps(row | measure(workloads[name]())), flush=True)
+        print(json.dumps(row | measure(workloads[name](), args.steps)), flush=True)

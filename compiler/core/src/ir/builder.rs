@@ -50,6 +50,8 @@ struct Scope {
     id: u32,
     block: Block,
     facts: Vec<Fact>,
+    /// Each register whose range the block has narrowed, with the range that it had before.
+    narrowed: Vec<(Reg, ranges::Range)>,
 }
 
 /// A function under construction.
@@ -58,6 +60,7 @@ pub struct Builder {
     /// For each register, the pure instruction that defines it, with its part of `operands`.
     definitions: Vec<Option<(Op, Range<u32>)>>,
     operands: Vec<Value>,
+    pub(super) ranges: Vec<ranges::Range>,
     /// Maps the hash of a pure instruction to the result and the scope of the last such instruction. Most instructions
     /// come through this table, so its entries own no memory, and are not removed when their scope closes.
     computed: FxHashMap<u64, (Reg, u32)>,
@@ -74,14 +77,15 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(locals: Vec<Vec<Type>>) -> Self {
-        let (definitions, operands, computed, facts, writes) = Default::default();
+        let (definitions, operands, ranges, computed, facts, writes) = Default::default();
         let (scopes, is_open) = (vec![Scope::default()], vec![true]);
-        Self { locals, definitions, operands, computed, scopes, is_open, facts, writes, forgotten: 0, clock: 0 }
+        Self { locals, definitions, operands, ranges, computed, scopes, is_open, facts, writes, forgotten: 0, clock: 0 }
     }
 
     /// Makes room for this many more registers.
     pub(super) fn reserve(&mut self, regs: usize) {
         self.definitions.reserve(regs);
+        self.ranges.reserve(regs);
         self.operands.reserve(2 * regs);
         self.computed.reserve(regs);
     }
@@ -107,6 +111,7 @@ impl Builder {
 
     fn reg(&mut self, ty: Type) -> Reg {
         self.definitions.push(None);
+        self.ranges.push(ranges::ANY);
         Reg { id: self.definitions.len() as u32 - 1, ty }
     }
 
@@ -133,12 +138,19 @@ impl Builder {
 
     /// Ends the current block.
     pub fn close(&mut self, yields: Vec<Value>) -> Block {
-        let Scope { id, block, facts } = self.scopes.pop().expect("a block is open");
+        let Scope { id, block, facts, narrowed } = self.scopes.pop().expect("a block is open");
         self.is_open[id as usize] = false;
         for fact in &facts {
             self.facts.remove(fact);
         }
+        narrowed.into_iter().rev().for_each(|(reg, range)| self.ranges[reg.index()] = range);
         Block { yields, ..block }
+    }
+
+    /// Gives a register another range for the rest of the current block.
+    pub(super) fn set_range(&mut self, reg: Reg, range: ranges::Range) {
+        let before = std::mem::replace(&mut self.ranges[reg.index()], range);
+        self.scope().narrowed.push((reg, before));
     }
 
     fn learn(&mut self, fact: Fact, value: Value) {
@@ -152,6 +164,7 @@ impl Builder {
     pub fn assume(&mut self, condition: Value, holds: bool) {
         let Some(reg) = condition.reg().filter(|_| self.known(condition) == condition) else { return };
         self.learn(Fact::Condition(reg), holds.into());
+        self.narrow_by(condition, holds);
         if let (true, Some((Op::Binary(Binary::And), &[a, b]))) = (holds, self.definition(condition)) {
             self.assume(a, true);
             self.assume(b, true);
@@ -207,6 +220,7 @@ impl Builder {
             return reg.into();
         }
         let (reg, start) = (self.reg(ty), self.operands.len() as u32);
+        self.ranges[reg.index()] = self.range_of(op, ty, &args);
         self.operands.extend_from_slice(&args);
         self.definitions[reg.index()] = Some((op, start..self.operands.len() as u32));
         let Scope { id, ref mut block, .. } = *self.scope();
@@ -384,29 +398,47 @@ impl Builder {
         self.push(Op::Barrier, Vec::new(), &[], Vec::new());
     }
 
-    /// Emits a compare-exchange loop that replaces a 32-bit integer by `change` of it, and gives the old one. It writes
-    /// nothing if the word would stay as it is.
+    /// Emits an atomic on one scalar, and gives the old value. An atomic on a `bool` works on its word.
+    pub fn fetching(&mut self, op: Atomic, memory: Memory, mut args: Vec<Value>) -> Value {
+        let ty = args[2].ty();
+        if ty != Type::Bool {
+            return self.atomic(op, memory, args, &[ty])[0];
+        }
+        args[2..].iter_mut().for_each(|arg| *arg = self.cast(*arg, Type::U32));
+        let word = self.atomic(op, memory, args, &[Type::U32])[0];
+        self.binary(Binary::Ne, word, 0_u32)
+    }
+
+    /// Emits a compare-exchange loop that replaces a word by `change` of it, and gives the old value. It writes nothing
+    /// if the word would stay as it is.
     pub fn retry(
         &mut self,
         memory: Memory,
         [element, word]: [Value; 2],
+        ty: Type,
         change: &dyn Fn(&mut Self, Value) -> Value,
     ) -> Value {
         let yielding = |value| Block { yields: vec![value], ..Block::default() };
         // What was loaded or stored earlier may be out of date.
         self.forget(memory, None);
-        let first = self.load(memory, element, word, Type::U32);
+        let first = self.load(memory, element, word, ty);
         self.open();
-        let guess = self.param(Type::U32);
+        let guess = self.param(ty);
         let wanted = change(self, guess);
-        let changes = self.binary(Binary::Ne, wanted, guess);
+        let changes = self.differ(wanted, guess);
         self.open();
-        let seen = self.atomic(Atomic::CompareExchange, memory, vec![element, word, wanted, guess], &[Type::U32]);
-        let attempt = self.close(seen);
+        let seen = self.fetching(Atomic::CompareExchange, memory, vec![element, word, wanted, guess]);
+        let attempt = self.close(vec![seen]);
         let seen = self.branch(changes, attempt, yielding(guess))[0];
-        let missed = self.binary(Binary::Ne, seen, guess);
+        let missed = self.differ(seen, guess);
         let head = self.close(vec![missed, seen]);
         self.repeat(vec![first], head, yielding(seen))[0]
+    }
+
+    /// Whether two words differ in any bit.
+    fn differ(&mut self, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|value| if value.ty().is_float() { self.bitcast(value, Type::U32) } else { value });
+        self.binary(Binary::Ne, a, b)
     }
 
     /// Emits an `if` with two closed blocks, and gives its results.

@@ -82,6 +82,9 @@ fn exact(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
             _ => None,
         };
     }
+    if let Some(holds) = op.is_comparison().then(|| b.decide(op, x, y)).flatten() {
+        return Some(holds.into());
+    }
     if let (Sub, Some((Op::Binary(Add), &[first, second]))) = (op, b.definition(x))
         && (first == y || second == y)
     {

@@ -26,6 +26,7 @@ mod op;
 mod parse;
 pub(crate) mod portable;
 mod print;
+mod ranges;
 mod rewrite;
 pub(crate) mod transcendental;
 mod value;
@@ -255,6 +256,13 @@ impl Block {
         let mut found = Vec::new();
         self.walk(&mut |inst| found.extend(test(inst).then_some(inst)));
         found
+    }
+
+    /// The memory that the instructions at any depth change.
+    pub fn written(&self) -> FxHashSet<Memory> {
+        let mut written = FxHashSet::default();
+        self.walk(&mut |inst| written.extend(inst.op.written()));
+        written
     }
 
     /// The number of instructions at any depth.

@@ -48,7 +48,13 @@ impl Builder {
             }
             _ => self.pure(op, carrier(ty), &args),
         };
-        if ty.is_narrow() { self.wrap(result, ty) } else { result }
+        match op {
+            _ if !ty.is_narrow() => result,
+            Op::Binary(Binary::Min | Binary::Max | Binary::And | Binary::Or | Binary::Xor) => {
+                self.primitive(Op::Bitcast, ty, &[result])
+            }
+            _ => self.wrap(result, ty),
+        }
     }
 
     /// Truncates `word` to a value of type `ty`.

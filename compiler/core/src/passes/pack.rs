@@ -206,7 +206,7 @@ impl<'a> Place<'a> {
     /// Replaces the word by `change` of it, and gives the old word.
     fn update(&self, b: &mut Builder, is_contended: bool, change: &dyn Fn(&mut Builder, Value) -> Value) -> Value {
         if is_contended {
-            return b.retry(self.memory, [self.element, self.word], change);
+            return b.retry(self.memory, [self.element, self.word], Type::U32, change);
         }
         let old = self.load(b);
         let new = change(b, old);

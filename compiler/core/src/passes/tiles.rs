@@ -28,7 +28,7 @@ const SHORT: u32 = 16;
 const MOST_ACCUMULATORS: usize = 32;
 
 /// A task whose last axis is the lanes of a team.
-pub struct Spread {
+pub struct TeamTask {
     pub task: Task,
     /// The size of [`Memory::Tile`].
     pub words: u32,
@@ -36,7 +36,7 @@ pub struct Spread {
 
 /// Gives `None` if the task has no inner loop. `lanes` is a power of two. With `is_vector`, a box is dealt out row by row, so
 /// that adjacent lanes have adjacent indices. Otherwise no lane idles at the end of a row.
-pub fn spread(task: &Task, lanes: u32, is_vector: bool) -> Option<Spread> {
+pub fn spread(task: &Task, lanes: u32, is_vector: bool) -> Option<TeamTask> {
     let function = &task.function;
     task.is_tiled().then_some(())?;
     let (mut variables, mut scratch) = (BTreeMap::new(), 0);
@@ -48,7 +48,7 @@ pub fn spread(task: &Task, lanes: u32, is_vector: bool) -> Option<Spread> {
             first
         });
     }
-    let written = FxHashSet::from_iter(function.body.filter(|_| true).iter().filter_map(|inst| inst.op.written()));
+    let written = function.body.written();
     let (uses, accumulators, lane) = (function.use_counts(), FxHashMap::default(), 0_u32.into());
     let (words, has_read) = (scratch, false);
     let team = Team { lanes, is_vector, lane, variables, scratch, words, written, uses, accumulators, has_read };
@@ -60,7 +60,7 @@ pub fn spread(task: &Task, lanes: u32, is_vector: bool) -> Option<Spread> {
     r.phases(&function.body);
     let promoted = super::promote::promote(&r.b.finish(Vec::new()), super::promote::Indices::Constant);
     let function = super::tidy("tiles", promoted);
-    Some(Spread { task: Task { rank: task.rank + 1, function, ..*task }, words: r.pass.words })
+    Some(TeamTask { task: Task { rank: task.rank + 1, function, ..*task }, words: r.pass.words })
 }
 
 /// The variables of the tile's own code that may outlive a phase.

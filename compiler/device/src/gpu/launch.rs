@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use eddy_compiler::Grid;
 use eddy_compiler::interpret::{self, Executor};
-use eddy_compiler::ir::{BufferId, Inst};
+use eddy_compiler::ir::BufferId;
 
 use super::bind_groups::BindGroups;
 use super::packing::{Scratch, places};
@@ -26,7 +26,7 @@ pub(super) fn queue(gpu: &Gpu, Call { kernel, words, buffers, order, .. }: Call)
         state = gpu.state();
     }
     let State { queue, kernels, groups, packs } = &mut *state;
-    let Pipelines { tasks, frame } = kernels.get_mut(&kernel.number).expect("it is prepared");
+    let Pipelines { tasks, frame, can_fault } = kernels.get_mut(&kernel.number).expect("it is prepared");
     queue.begin_launch();
     let (peeks, fetched, is_unchecked) = Default::default();
     let mut dispatcher =
@@ -39,7 +39,6 @@ pub(super) fn queue(gpu: &Gpu, Call { kernel, words, buffers, order, .. }: Call)
         }
         // A fault makes the result zero, even one that host code has computed by itself.
         Ok(result) if dispatcher.is_unchecked && gpu.health.can_wait && result.iter().any(|&word| word != 0) => {
-            let can_fault = kernel.program.tasks.iter().any(|task| task.function.body.any(&Inst::is_check));
             can_fault.then(|| dispatcher.fetch(0)).transpose().map(|_| result)
         }
         outcome => outcome,

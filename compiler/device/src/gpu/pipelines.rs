@@ -21,6 +21,8 @@ const MESA_NESTING_LIMIT: usize = 64;
 pub struct Pipelines {
     pub tasks: Vec<Task>,
     pub frame: GpuBuffer,
+    /// Whether any task has a check.
+    pub can_fault: bool,
 }
 
 /// The pipelines of one task. It has one, unless its buffers are too many to bind. Then it has one for each way in which
@@ -91,7 +93,8 @@ impl Pipelines {
         on_large_stack(kernel.name, || naga::supports(&kernel.program, gpu.options).map_err(unfit))?;
         let tasks = in_parallel(kernel.name, kernel.program.tasks.len(), |task| Task::new(gpu, kernel, task))?;
         let frame = GpuBuffer::new(gpu, kernel.program.frame_words().into());
-        Ok(Self { tasks, frame: frame.map_err(|error| refused(kernel.name, error))? })
+        let can_fault = kernel.program.tasks.iter().any(|task| task.function.body.any(&|inst| inst.is_check()));
+        Ok(Self { tasks, frame: frame.map_err(|error| refused(kernel.name, error))?, can_fault })
     }
 }
 

@@ -25,6 +25,7 @@ mod races;
 mod randomness;
 mod references;
 mod serial;
+mod short_lanes;
 mod sizes;
 mod solvers;
 mod stopping;

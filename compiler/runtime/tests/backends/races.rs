@@ -229,3 +229,22 @@ fn flags_and_updates_that_one_iteration_makes_stay_legal() {
         assert_eq!(out.to_vec(), [9, 3, 5]);
     });
 }
+
+/// The lookup in a hashed field hides from the compiler that both sides of the assignment are one place.
+#[test]
+fn a_minimum_of_bytes_is_atomic_beside_a_sparse_lookup() {
+    #[kernel]
+    fn lower(least: &mut Field<(i8, u8)>, bytes: &mut Field<i8>) {
+        for i in par(0..40) {
+            bytes[i] = (i * 37 % 41 - 30) as i8;
+        }
+        for i in par(0..40) {
+            least[0].0 = least[0].0.min(bytes[i]);
+            least[0].1 = least[0].1.max(bytes[i] as u8);
+        }
+    }
+    everywhere(|device| {
+        let mut bytes = Field::with_layout(device, 64, &Layout::new().hashed().bitmasked(8)).unwrap();
+        assert_eq!(output(device, 1, |least| lower(least, &mut bytes)), [(-30, 255)]);
+    });
+}

@@ -249,3 +249,99 @@ fn lanes_that_share_a_counter_get_ranges_that_tile() {
         assert_eq!(ranges.iter().try_fold(0, |end, &(start, len)| (start == end).then_some(end + len)), Some(*next));
     });
 }
+
+/// Nearly all of this loop's accesses are scattered, so the CPU backend runs it as scalar code.
+#[test]
+fn a_loop_of_scattered_accesses_counts_and_faults() {
+    #[kernel]
+    fn count(
+        keys: &Field<u8>,
+        links: &Field<i32>,
+        marks: &mut Field<[u8; 40]>,
+        totals: &mut Field<i32>,
+        len: i32,
+    ) -> i32 {
+        let mut sum = 0;
+        for block in par(&marks) {
+            let mut counts = [0_u8; 40];
+            for i in block * len..(block + 1) * len {
+                let key = links[links[links[i32::from(keys[i])]]];
+                counts[key as usize] += 1;
+                marks[block][key as usize] = counts[key as usize];
+            }
+            totals[i32::from(counts[3])] += 1;
+            sum += i32::from(counts[5]);
+        }
+        sum
+    }
+    as_native(|device| {
+        let keys = field(device, &Vec::from_iter((0..11 * 50).map(|k| (k * k % 37) as u8)));
+        let links = field(device, &Vec::from_iter((0..40).map(|k| k * 7 % 40)));
+        let mut marks = Field::zeros(device, 11).unwrap();
+        let mut totals = Field::zeros(device, 51).unwrap();
+        let sum = count(&keys, &links, &mut marks, &mut totals, 50);
+        let found = vec![(sum, marks.to_vec(), totals.to_vec())];
+        let message = fault(device, || _ = count(&field(device, &[40; 550]), &links, &mut marks, &mut totals, 50));
+        assert!(message.contains("index 40"), "{message}");
+        found
+    });
+}
+
+#[test]
+fn a_lookup_for_a_row_comes_after_its_check_and_sees_its_own_row() {
+    #[kernel]
+    fn shift(rows: &Field<i32>, starts: &Field<i32>, from: &Field<i32>, to: &mut Field2<i32>) {
+        for cell in par(&to) {
+            let start = starts[rows[cell.x]];
+            to[cell] = from[start + cell.y] + from[start + (cell.y & 63)];
+        }
+    }
+    everywhere(|device| {
+        let (starts, from) = (field(device, &[30, 0, 31]), field(device, &Vec::from_iter(0..70)));
+        let mut to = Field2::zeros(device, [2, 40]).unwrap();
+        shift(&field(device, &[1, 0]), &starts, &from, &mut to);
+        assert_eq!(to.to_vec(), Vec::from_iter((0..40).chain(30..70).map(|k| 2 * k)));
+        for (row, index) in [(1 << 29, "index 536870912"), (2, "index 70")] {
+            let message = fault(device, || shift(&field(device, &[1, row]), &starts, &from, &mut to));
+            assert!(message.contains(index), "{message}");
+        }
+    });
+}
+
+#[test]
+fn a_chain_of_minima_ignores_each_nan() {
+    let values = [f32::NAN, -3.0, 2.0, f32::INFINITY];
+    let inputs = Vec::from_iter(pairs(&values).into_iter().flat_map(|(x, y)| values.map(|z| vec3(x, y, z))));
+    let (native, cpu) = (named("native"), [named("cpu"), named("cpu4"), named("cpu16")]);
+    let run = |device: &Device| {
+        mapped!(device, inputs, |v, Vec3| -> [f32; 3] {
+            // Unlike a loaded number, a product is never subnormal, and so takes the processor's own `min` and `max`.
+            let (v, mut least) = (v * 2.0, 9.0_f32);
+            for _ in 0..v.z.is_nan() as i32 + 1 {
+                least = v.x.min(v.y).min(least);
+            }
+            [v.x.max(v.y).max(v.z).max(0.5), least, v.y.min(v.z).max(-1.0)]
+        })
+    };
+    // A GPU may take it for granted that no number is NaN.
+    cpu.iter().for_each(|device| assert_eq!(run(device), run(&native), "on {device:?}"));
+}
+
+/// The loop's check is a value that host code has computed.
+#[test]
+fn a_lookup_waits_for_a_check_whose_condition_comes_from_outside() {
+    #[kernel]
+    fn shift(starts: &Field<i32>, from: &Field<i32>, to: &mut Field<i32>, k: i32) -> bool {
+        let is_known = (k as u32) < starts.len() as u32;
+        for i in par(&to) {
+            to[i] = from[starts[k] + i];
+        }
+        is_known
+    }
+    everywhere(|device| {
+        let (zeros, mut to) = (field(device, &[0; 70]), field(device, &[1; 70]));
+        assert!(shift(&zeros, &zeros, &mut to, 69));
+        let message = fault(device, || _ = shift(&zeros, &zeros, &mut to, 1 << 29));
+        assert!(message.contains("index 536870912"), "{message}");
+    });
+}

@@ -358,3 +358,32 @@ fn random_numbers_go_on_after_growing() {
         assert_eq!((kept.len(), &kept), (2, &grown));
     });
 }
+
+/// The CPU backend checks a whole block at once, which must not hide a fault or invent one.
+#[test]
+fn a_stencil_faults_only_in_a_cell_at_the_edge() {
+    #[kernel]
+    fn differences(cells: &Field2<i32>, step: i32) -> i32 {
+        let mut sum = 0;
+        for cell in par(cells) {
+            sum += (cells[cell + IVec2::Y] - cells[cell - IVec2::X] + step) * (cell.y + 1);
+        }
+        sum
+    }
+    everywhere(|device| {
+        let run = |width, at: IVec2| {
+            let mut cells = Field2::with_layout(device, [64, width], &Layout::new().pointer(8).dense(8)).unwrap();
+            cells[at] = 100;
+            differences(&cells, 1)
+        };
+        let block = 8 * (17..25).sum::<i32>();
+        assert_eq!(run(25, ivec2(8, 20)), block + 100 * 20 - 100 * 21);
+        for (width, at, index) in
+            [(24, ivec2(8, 20), ", 24]"), (21, ivec2(8, 20), ", 21]"), (25, ivec2(3, 20), "index [-1, ")]
+        {
+            run(width, at);
+            let message = fault(device);
+            assert!(message.contains(index), "{message}");
+        }
+    });
+}

@@ -91,3 +91,45 @@ fn search() {
     }
     Forms::of("search", |device| search(&zeros(device), &zeros(device), &mut zeros(device))).check(&["plan"]);
 }
+
+/// A loop that does little but gather, and so becomes scalar code.
+#[test]
+fn follow() {
+    #[kernel]
+    fn follow(links: &Field<i32>, sums: &mut Field<i32>, len: i32) {
+        for i in par(&sums) {
+            for k in i * len..(i + 1) * len {
+                sums[i] ^= links[links[links[k]]];
+            }
+        }
+    }
+    Forms::of("follow", |device| follow(&zeros(device), &mut zeros(device), 1)).check(&["plan"]);
+}
+
+/// Each of this loop's loads waits for the one before, so it keeps many lanes.
+#[test]
+fn chase() {
+    #[kernel]
+    fn chase(links: &Field<i32>, ends: &mut Field<i32>, len: i32) {
+        for i in par(&ends) {
+            let mut end = i;
+            for _ in 0..len {
+                end = links[end];
+            }
+            ends[i] = end;
+        }
+    }
+    Forms::of("chase", |device| chase(&zeros(device), &mut zeros(device), 1)).check(&["plan"]);
+}
+
+/// A stencil on bytes. Its interior has four registers' worth of lanes, and its last vector overlaps the one before.
+#[test]
+fn erode() {
+    #[kernel]
+    fn erode(from: &Field<u8>, to: &mut Field<u8>) {
+        for i in par(&to) {
+            to[i] = from[i].min(from[(i - 1).max(0)]);
+        }
+    }
+    Forms::of("erode", |device| erode(&zeros(device), &mut zeros(device))).check(&["plan"]);
+}

@@ -229,3 +229,20 @@ fn the_callers_mode_is_put_back_and_changes_no_result() {
         assert_eq!(found, [[1.0 / 3.0, 1.0 / 3.0, 2.0 / 3.0, std::f32::consts::LN_2].map(f32::to_bits)]);
     }
 }
+
+/// LLVM knows that these numbers are not negative, and so sees through the code that keeps their comparisons exact.
+#[test]
+fn a_choice_between_the_operands_of_a_comparison_keeps_a_subnormal_one() {
+    #[kernel]
+    fn choose(words: &Field<u32>, out: &mut Field<[u32; 4]>) {
+        for i in par(words) {
+            let (x, one) = (f32::from_bits(words[i] & 255), (words[i] | 1) as f32);
+            let chosen =
+                [x.max(-1e-45), x.min(one), if x < one { x } else { one }, if one < -4e-45 { one } else { -4e-45 }];
+            out[i] = chosen.map(|float| float.to_bits());
+        }
+    }
+    for device in cpus() {
+        assert_eq!(mapped(&device, &[77; 21], choose), [[77, 77, 77, 1 << 31 | 3]; 21], "on {device:?}");
+    }
+}

@@ -3,3 +3,4 @@
 pub mod addresses;
 pub mod pieces;
 pub mod shapes;
+pub mod widths;

@@ -82,6 +82,8 @@ impl LowBits {
 /// The shapes of a task's values, for some number of lanes.
 pub struct Shapes {
     pub lanes: usize,
+    /// What the first lane's index is a multiple of.
+    pub alignment: usize,
     pub pieces: Pieces,
     shapes: Vec<Shape>,
     /// The known bits of each register. None are known of a loop's carried values, so this needs no fixed point.
@@ -91,12 +93,20 @@ pub struct Shapes {
 impl Shapes {
     /// Analyses a task. Lanes run along its last axis, and the first lane's index is a multiple of their number.
     pub fn of(task: &Task, lanes: usize) -> Self {
+        Self::aligned(task, lanes, lanes)
+    }
+
+    /// As [`Self::of`], for a first index that is only a multiple of `alignment`. With one lane every value is uniform.
+    pub fn aligned(task: &Task, lanes: usize, alignment: usize) -> Self {
         let regs = task.function.regs as usize;
         let (shapes, low_bits) = (vec![UNIFORM; regs], vec![LowBits::default(); regs]);
-        let mut shapes = Self { lanes, pieces: Pieces::default(), shapes, low_bits };
+        let mut shapes = Self { lanes, alignment, pieces: Pieces::default(), shapes, low_bits };
+        if lanes == 1 {
+            return shapes;
+        }
         if let Some(last) = task.function.body.params[..task.rank].last() {
             shapes.shapes[last.index()] = Shape::Affine(1);
-            shapes.low_bits[last.index()] = LowBits::new(lanes.ilog2(), 0);
+            shapes.low_bits[last.index()] = LowBits::new(alignment.ilog2(), 0);
         }
         shapes.block(&task.function.body);
         shapes.pieces = Pieces::of(&task.function, &shapes);
@@ -105,6 +115,11 @@ impl Shapes {
 
     pub fn get(&self, value: impl Into<Value>) -> Shape {
         value.into().reg().map_or(UNIFORM, |reg| self.shapes[reg.index()])
+    }
+
+    /// The first lane's value, if that is an integer which is known at compile time, as `i & 7` is with eight lanes.
+    pub fn first_lane(&self, value: Value) -> Option<u32> {
+        Some(self.low_bits(value)).filter(|known| known.count == 32).map(|known| known.bits)
     }
 
     /// Whether this is a load from a buffer at an address that follows no rule from lane to lane.

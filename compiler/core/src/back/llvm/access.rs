@@ -38,8 +38,13 @@ pub enum LaneOffsets<'c> {
 /// An offset for each lane.
 pub struct Offsets<'c> {
     vector: Val<'c>,
+    slot: Ptr<'c>,
+    /// The offsets as scalars, if there are registers for them all. Otherwise each access loads its own from `slot`.
     scalars: Vec<Val<'c>>,
 }
+
+/// The most offsets that are kept in registers.
+const MOST_KEPT: usize = 8;
 
 /// The first access of a family under the current mask. The family's other accesses reuse its offsets.
 #[derive(Clone)]
@@ -86,7 +91,8 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         let is_safe = |stride: i32| is_full || (stride.unsigned_abs() as usize) < room;
         match (memory, self.shapes.get(element), self.shapes.get(word)) {
             (Memory::Local(_), _, Shape::Affine(0)) => {
-                Words { first: e.word(base, e.op(Mul, self.held(word), lanes)), offsets: LaneOffsets::Strided(1), ty }
+                let offsets = LaneOffsets::Strided((self.lanes > 1).into());
+                Words { first: e.word(base, e.op(Mul, self.held(word), lanes)), offsets, ty }
             }
             (Memory::Local(local), ..) => {
                 // An idle lane gets the spare word after the variable, so a store needs no mask.
@@ -187,11 +193,13 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
     }
 
     fn in_scalars(&self, vector: Val<'c>) -> Rc<Offsets<'c>> {
+        let (slot, kept) = (self.e.on_stack(vector), if self.lanes <= MOST_KEPT { self.lanes } else { 0 });
+        Rc::new(Offsets { vector, slot, scalars: (0..kept).map(|lane| self.offset_in(slot, lane)).collect() })
+    }
+
+    fn offset_in(&self, slot: Ptr<'c>, lane: usize) -> Val<'c> {
         let e = self.e;
-        Rc::new(Offsets {
-            vector,
-            scalars: e.through_memory(vector).into_iter().map(|lane| e.cast(ZExt, lane, e.i64())).collect(),
-        })
+        e.cast(ZExt, e.load(e.i32(), e.word(slot, e.int(lane as u32))), e.i64())
     }
 
     fn evaluate(&self, sum: &Polynomial) -> Val<'c> {
@@ -207,7 +215,9 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
         let e = self.e;
         let offset = match &words.offsets {
             LaneOffsets::Strided(stride) => e.long(i64::from(*stride) * lane as i64),
-            LaneOffsets::Scattered(offsets) => offsets.scalars[lane],
+            LaneOffsets::Scattered(offsets) => {
+                offsets.scalars.get(lane).copied().unwrap_or_else(|| self.offset_in(offsets.slot, lane))
+            }
             LaneOffsets::Pieces(lanes) => {
                 return e.offset(words.ty, lanes[lane].0, e.long((lanes[lane].1 + distance).into()));
             }

@@ -26,7 +26,7 @@ impl<'c> Vectoriser<'_, 'c> {
     pub fn arithmetic(&self, inst: &Inst) -> Val<'c> {
         let varies = self.shapes.get(inst.results[0]) == Shape::Varying;
         let operand = |value: Value| if varies { self.vector(value) } else { self.held(value) };
-        if let Some(fused) = self.fused(inst, operand) {
+        if let Some(fused) = self.fused(inst, operand).or_else(|| self.extreme(inst, operand)) {
             return fused;
         }
         let args: Vec<Val> = inst.args.iter().map(|&arg| operand(arg)).collect();
@@ -48,6 +48,13 @@ impl<'c> Vectoriser<'_, 'c> {
             // `passes/simd/subnormals.rs` has replaced the cases that the processor's instructions would get wrong.
             (Op::Binary(op @ (Binary::Min | Binary::Max)), _) if to.is_float() && !self.is_deterministic => {
                 e.intrinsic(if op == Binary::Min { "llvm.minnum" } else { "llvm.maxnum" }, args)
+            }
+            // LLVM would turn a select between the operands of a comparison into a `min` or a `max`, which flushes them.
+            (Op::Binary(op @ (Binary::Lt | Binary::Le)), &[a, b]) if self.suspects.has_any(&inst.args) => {
+                let [a, b] = [(a, inst.args[0]), (b, inst.args[1])].map(|(operand, value)| {
+                    if self.suspects.has(value) { e.intrinsic("llvm.arithmetic.fence", &[operand]) } else { operand }
+                });
+                self.binary(op, a, b, from)
             }
             (Op::Unary(op), &[x]) => self.unary(op, x, from),
             (Op::Binary(op), &[a, b]) => self.binary(op, a, b, from),

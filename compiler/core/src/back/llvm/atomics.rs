@@ -41,7 +41,7 @@ impl<'c> Vectoriser<'_, 'c> {
         if let Some((binary, _)) = inst.reduction().filter(|_| self.body.plan.accumulates(inst)) {
             let nothing = e.splat(self.constant(identity(binary, ty)), self.lanes);
             let (partial, address) = (e.variable(nothing), e.variable(e.ptr().const_zero()));
-            let added = self.blend(self.mask, operands[0], nothing);
+            let added = if self.is_full { operands[0] } else { self.blend(self.mask, operands[0], nothing) };
             e.store(partial, self.binary(binary, e.load(nothing.get_type(), partial), added, ty));
             let offset = e.op(InstructionOpcode::Add, self.held(inst.args[0]), self.held(inst.args[1]));
             e.store(address, e.offset(word, base, offset).into());

@@ -60,9 +60,9 @@ impl<'c> Vectoriser<'_, 'c> {
         e.enter(fault);
         let mut vectors = 0;
         for (index, &value) in inst.args[1..].iter().enumerate() {
-            let is_scalar = self.shapes.get(value) == UNIFORM && value.ty() != Type::Bool;
+            let is_scalar = self.shapes.get(value) == UNIFORM && (value.ty() != Type::Bool || self.lanes == 1);
             let slot = e.word(self.scratch, e.int((SLOT * (1 + index)) as u32));
-            e.store(slot, if is_scalar { self.held(value) } else { self.encode(value) });
+            e.store(slot, if is_scalar && value.ty() != Type::Bool { self.held(value) } else { self.encode(value) });
             vectors |= u32::from(!is_scalar) << index;
         }
         let lanes = if vectors == 0 { e.int(0) } else { self.packed(failing) };

@@ -15,8 +15,12 @@ const MOST_ANCHORS: usize = 64;
 
 impl<'a, 'c> Vectoriser<'a, 'c> {
     pub fn block(&mut self, block: &'a Block) {
+        self.insts(&block.insts);
+    }
+
+    pub fn insts(&mut self, insts: &'a [Inst]) {
         use Op::*;
-        let (steps, mut failing) = (groups::steps(block, self.body, self.buffers), None);
+        let (steps, mut failing) = (groups::steps(insts, self.body, self.buffers), None);
         for (position, step) in steps.iter().enumerate() {
             let inst = step[0];
             let has_effect = |inst: &Inst| matches!(inst.op.written(), Some(Memory::Buffer(_)));
@@ -49,6 +53,8 @@ impl<'a, 'c> Vectoriser<'a, 'c> {
                 Locate(_) | Par | InnerPar | Order(_) | Launch(_) | Fetch(_) | Swap(..) | Hint | Peek(_) => {
                     unreachable!("`{}` is not in tasks", inst.op)
                 }
+                _ if let Some(bits) = self.widths.get(inst.results[0]) => vec![self.short_arithmetic(inst, bits)],
+                _ if let Some(word) = self.shapes.first_lane(inst.results[0].into()) => vec![self.e.int(word)],
                 Unary(_) | Binary(_) | Fma | Select | Convert | Bitcast | Join | Low | High => {
                     vec![self.arithmetic(inst)]
                 }

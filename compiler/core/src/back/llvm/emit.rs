@@ -105,11 +105,13 @@ impl<'a, 'c> Emitter<'a, 'c> {
     }
 
     pub fn extract(&self, vector: Val<'c>, lane: Val<'c>) -> Val<'c> {
-        built(self.builder.build_extract_element(vector.into_vector_value(), lane.into_int_value(), ""))
+        let Val::VectorValue(vector) = vector else { return vector };
+        built(self.builder.build_extract_element(vector, lane.into_int_value(), ""))
     }
 
     pub fn insert(&self, vector: Val<'c>, scalar: Val<'c>, lane: Val<'c>) -> Val<'c> {
-        built(self.builder.build_insert_element(vector.into_vector_value(), scalar, lane.into_int_value(), "")).into()
+        let Val::VectorValue(vector) = vector else { return scalar };
+        built(self.builder.build_insert_element(vector, scalar, lane.into_int_value(), "")).into()
     }
 
     pub fn op(&self, opcode: InstructionOpcode, a: Val<'c>, b: Val<'c>) -> Val<'c> {
@@ -240,11 +242,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
         built
     }
 
-    /// The lanes of a vector of words, read back from the stack. That is cheaper than extracting each.
-    pub fn through_memory(&self, vector: Val<'c>) -> Vec<Val<'c>> {
+    /// Stores a vector of words on the stack, from where it is cheaper to load each lane than to extract it.
+    pub fn on_stack(&self, vector: Val<'c>) -> Ptr<'c> {
         let slot = self.at_start(|| built(self.builder.build_alloca(vector.get_type(), "")));
         built(self.builder.build_store(slot, vector)).set_volatile(true).expect("a store can be volatile");
-        (0..lanes_of(vector) as u32).map(|lane| self.load(self.i32(), self.word(slot, self.int(lane)))).collect()
+        slot
     }
 
     pub fn block(&self) -> BasicBlock<'c> {

@@ -5,18 +5,19 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use inkwell::values::InstructionOpcode::{Add, And};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emit::{Emitter, Val, built};
 use super::lanes::Vectoriser;
-use super::{Target, checks, rows};
+use super::{Target, checks, extremes, rows};
 use crate::Buffer;
+use crate::analysis::simd::widths::Widths;
 use crate::analysis::uniformity;
 use crate::back::abi::{Function, PADDING};
 use crate::ir::Memory;
 use crate::passes::simd::bodies::{Bodies, Body, Stepping};
-use crate::passes::simd::cost;
 use crate::passes::simd::deterministic::Sum;
+use crate::passes::simd::{cost, subnormals};
 
 /// The fewest vectors that a body which refills its lanes should get at once.
 const REFILLS: u32 = 4;
@@ -52,9 +53,9 @@ pub fn function(
     if tile_words.is_some() {
         words.insert(task.rank - 1, e.int(bodies.general.shapes.lanes as u32));
     }
-    let mut scratch_words = 0;
+    let (written, mut scratch_words) = (task.function.body.written(), 0);
     let mut start = |body| {
-        let (vectoriser, scratch) = vectoriser(e, (body, buffers, tile_words), target, &params, &words);
+        let (vectoriser, scratch) = vectoriser(e, (body, buffers, tile_words), &written, target, &params, &words);
         scratch_words = scratch_words.max(scratch);
         vectoriser
     };
@@ -62,7 +63,7 @@ pub fn function(
     let mut interior = bodies.interior.as_ref().map(|middle| rows::Interior {
         body: start(&middle.body),
         probe: start(&middle.probe),
-        limits: &middle.limits,
+        plan: middle,
     });
     match task.rank {
         0 => general.block(&task.function.body),
@@ -92,11 +93,12 @@ fn call_for_each_vector<'c>(e: &Emitter<'_, 'c>, caller: FunctionValue<'c>, call
     built(e.builder.build_return(Some(&last[1])));
 }
 
-/// Makes the vectoriser for one body, with only its first lane active. Also gives the words of scratch memory that it
+/// Makes the vectoriser for one body, with all its lanes active. Also gives the words of scratch memory that it
 /// needs.
 fn vectoriser<'a, 'c>(
     e: &'a Emitter<'a, 'c>,
     (body, buffers, tile_words): (&'a Body, &'a [Buffer], Option<usize>),
+    written: &'a FxHashSet<Memory>,
     target: &Target,
     params: &[Val<'c>],
     words: &[Val<'c>],
@@ -138,9 +140,14 @@ fn vectoriser<'a, 'c>(
         uses: function.use_counts(),
         varying: uniformity::varying_in(&body.task),
         retreat: None,
+        suspects: subnormals::suspects(&function.body),
+        nans: (!target.is_deterministic && !target.is_arm64()).then(|| extremes::nans(&function.body)),
+        written,
+        widths: Widths::of(function, &body.shapes, buffers),
         values: vec![None; function.regs as usize],
-        mask: e.ints((0..lanes).map(|lane| if lane == 0 { u32::MAX } else { 0 })),
-        is_full: false,
+        short_values: FxHashMap::default(),
+        mask: e.splat(e.int(u32::MAX), lanes),
+        is_full: true,
         entrants: None,
         column: None,
         scalars: vec![None; body.shapes.pieces.scalars.len()],

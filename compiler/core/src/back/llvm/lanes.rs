@@ -2,11 +2,12 @@
 //!
 //! An affine value is the scalar of its first lane. A varying `bool` is an `i32` of all ones or
 //! all zeros in each lane, and a uniform one is an `i1`. Code never runs with no lane active.
+//! Scalar code is the case of one lane, in which every value is uniform.
 
 use inkwell::IntPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::InstructionOpcode as Opcode;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::Anchor;
 use super::atomics::Accumulator;
@@ -14,6 +15,7 @@ use super::emit::{Emitter, Ptr, Ty, Val, built, lanes_of};
 use crate::Buffer;
 use crate::analysis::Taint;
 use crate::analysis::simd::shapes::{Shape, Shapes};
+use crate::analysis::simd::widths::Widths;
 use crate::ir::{Const, Inst, Memory, Reg, Type, Value};
 use crate::passes::simd::bodies::Body;
 
@@ -33,7 +35,16 @@ pub struct Vectoriser<'a, 'c> {
     pub uses: Vec<u32>,
     /// The values that do not follow from the launch's arguments alone.
     pub varying: Taint,
+    /// The floats that may be subnormal.
+    pub suspects: Taint,
+    /// The floats that may be NaN, if that decides how a `min` or a `max` is done.
+    pub nans: Option<Taint>,
+    pub widths: Widths,
+    /// The memory that the task writes, in any of its bodies.
+    pub written: &'a FxHashSet<Memory>,
     pub values: Vec<Option<Val<'c>>>,
+    /// Each value that has a width of its own, in lanes of that width.
+    pub short_values: FxHashMap<Reg, Val<'c>>,
     /// The active lanes.
     pub mask: Val<'c>,
     /// Whether all lanes are known to be active.
@@ -172,6 +183,10 @@ impl<'c> Vectoriser<'_, 'c> {
 
     /// Tests whether no lane of `mask` is set.
     pub fn none(&self, mut mask: Val<'c>) -> Val<'c> {
+        // LLVM would not fold the test of a constant mask.
+        if mask.into_vector_value().is_const() {
+            return self.e.context.bool_type().const_int((mask == mask.get_type().const_zero()).into(), false).into();
+        }
         while let half = lanes_of(mask) / 2
             && half >= self.register
         {
@@ -211,6 +226,9 @@ impl<'c> Vectoriser<'_, 'c> {
         initial: &[Val<'c>],
         body: impl FnOnce(Val<'c>, &[Val<'c>]) -> Vec<Val<'c>>,
     ) -> Vec<Val<'c>> {
+        if self.lanes == 1 {
+            return body(self.e.int(0), initial);
+        }
         let (e, packed) = (self.e, self.packed(self.mask));
         let remain = |carried: &[Val<'c>]| e.compare(IntPredicate::NE, carried[0], packed.get_type().const_zero());
         let step = |carried: &[Val<'c>]| {

@@ -17,7 +17,8 @@ impl<'c> Vectoriser<'_, 'c> {
         if let Some(lanes) = self.shapes.pieces.looked_up(step[0]) {
             for (index, lane) in lanes.iter().enumerate() {
                 if self.shapes.pieces.scalars[lane.scalar] == Scalar::Loaded(step[0].results[0], index) {
-                    self.scalars[lane.scalar] = Some(e.freeze(e.load(e.i32(), self.address(&words, index, 0))));
+                    self.scalars[lane.scalar] =
+                        Some(self.definite(memory, e.load(e.i32(), self.address(&words, index, 0))));
                 }
             }
         }
@@ -36,7 +37,7 @@ impl<'c> Vectoriser<'_, 'c> {
                 _ => self.gather(&words, first, near[near.len() - 1].0 - first + 1),
             };
             for &(at, inst) in near {
-                let word = e.freeze(loaded[(at - first) as usize]);
+                let word = self.definite(memory, loaded[(at - first) as usize]);
                 // A load's address can be the same in all lanes although the shapes do not show that.
                 let word = match (self.shapes.get(inst.results[0]) == UNIFORM, word.is_vector_value()) {
                     (false, false) => e.splat(word, self.lanes),
@@ -45,6 +46,16 @@ impl<'c> Vectoriser<'_, 'c> {
                 };
                 self.define(&inst.results, &[self.decode(word, inst.access_type())]);
             }
+        }
+    }
+
+    /// Freezes what was loaded from memory that another thread may be writing. Any other load is left to be folded into
+    /// the instruction that uses it.
+    pub fn definite(&self, memory: Memory, loaded: Val<'c>) -> Val<'c> {
+        if matches!(memory, Memory::Buffer(_)) && self.written.contains(&memory) {
+            self.e.freeze(loaded)
+        } else {
+            loaded
         }
     }
 

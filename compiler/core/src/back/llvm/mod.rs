@@ -12,6 +12,7 @@ mod control;
 mod deterministic;
 mod emit;
 mod entry;
+mod extremes;
 mod lanes;
 mod loads;
 mod rows;

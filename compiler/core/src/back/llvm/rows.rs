@@ -6,13 +6,12 @@ use inkwell::values::InstructionOpcode::{AShr, Add, And, Mul, SExt, Sub, Trunc, 
 
 use super::emit::Val;
 use super::lanes::Vectoriser;
-use crate::passes::simd::bodies::Stepping;
-use crate::passes::simd::interior::Limit;
+use crate::passes::simd::bodies::{InteriorBody, Stepping};
 
 pub struct Interior<'a, 'c> {
     pub body: Vectoriser<'a, 'c>,
     pub probe: Vectoriser<'a, 'c>,
-    pub limits: &'a [Limit],
+    pub plan: &'a InteriorBody,
 }
 
 /// Runs the vectors `begin..end`, or only the first if the body is called for each. Only finding the first one's row takes a division.
@@ -47,7 +46,7 @@ pub fn run<'a, 'c>(
                 vec![e.op(Add, vector, e.long(1))]
             };
             let Some((interior, [low, high])) = interior.as_mut().zip(span) else { return one(vector[0]) };
-            let excess = e.op(And, vector[0], e.long(interior.body.lanes as i64 / lanes - 1));
+            let excess = e.op(And, vector[0], e.long(interior.body.shapes.alignment as i64 / lanes - 1));
             let tests =
                 [e.compare(SLE, low, vector[0]), e.compare(SLE, vector[0], high), e.compare(EQ, excess, e.long(0))];
             let is_inside = e.op(And, e.op(And, tests[0], tests[1]), tests[2]);
@@ -59,7 +58,6 @@ pub fn run<'a, 'c>(
         if stepping == Stepping::Refilled {
             general.stretch(indices, first, last, length);
         } else if let Stepping::Tiled(_) = stepping {
-            (general.mask, general.is_full) = (e.splat(e.int(u32::MAX), general.lanes), true);
             general.run_at(indices, e.long(0));
         } else {
             e.repeat(&[first], |vector| e.compare(SLT, vector[0], last), step);
@@ -99,7 +97,10 @@ impl<'c> Vectoriser<'_, 'c> {
         let column = e.op(Mul, vector, e.long(lanes as i64));
         let left = e.op(Sub, length, e.cast(Trunc, column, e.i32()));
         let active = e.intrinsic("llvm.umin", &[left, e.int(lanes as u32)]);
-        self.mask = self.boolean(e.compare(SLT, self.ramp(e.int(0), 1), e.splat(active, lanes)));
+        if lanes > 1 {
+            self.mask = self.boolean(e.compare(SLT, self.ramp(e.int(0), 1), e.splat(active, lanes)));
+            self.is_full = false;
+        }
         self.run_at(row, column);
     }
 }
@@ -111,7 +112,7 @@ impl<'c> Interior<'_, 'c> {
         self.probe.define(&probe.params, row);
         self.probe.block(probe);
         let found = Vec::from_iter(probe.yields.iter().map(|&value| self.probe.held(value)));
-        let (found, quotients) = found.split_at(1 + 3 * self.limits.len());
+        let (found, quotients) = found.split_at(1 + 3 * self.plan.limits.len());
         let params = &self.body.body.task.function.body.params;
         self.body.define(&params[params.len() - quotients.len()..], quotients);
         let (min, max) = (|a, b| e.intrinsic("llvm.smin", &[a, b]), |a, b| e.intrinsic("llvm.smax", &[a, b]));
@@ -123,7 +124,7 @@ impl<'c> Interior<'_, 'c> {
         let stride = (0..body.addresses.families.len()).filter_map(|family| body.stride(family)).max().unwrap_or(1);
         let (mut low, mut high) =
             (e.long(0), min(e.cast(ZExt, length, e.i64()), e.long((1 << 31) / i64::from(stride))));
-        for (limit, operands) in self.limits.iter().zip(found[1..].chunks(3)) {
+        for (limit, operands) in self.plan.limits.iter().zip(found[1..].chunks(3)) {
             let ty = limit.value.ty();
             let widen = |x| e.cast(if ty.is_signed() { SExt } else { ZExt }, x, e.i64());
             let mut range = ty.limits().map(|end| widen(e.int(end.word())));
@@ -147,15 +148,23 @@ impl<'c> Interior<'_, 'c> {
     fn run(&mut self, row: &[Val<'c>], first: Val<'c>, last: Val<'c>, unit: i64) -> Vec<Val<'c>> {
         let (e, v) = (self.body.e, &mut self.body);
         let [first, last] = [first, last].map(|vector| e.op(Mul, vector, e.long(unit)));
+        let body = &v.body.task.function.body;
+        let (row_code, rest) = body.insts.split_at(self.plan.row_code);
+        v.define(&body.params, row);
+        v.insts(row_code);
         let start = e.join(&[first]);
-        let column = start.values()[0];
-        (v.mask, v.is_full, v.column) = (e.splat(e.int(u32::MAX), v.lanes), true, Some(column));
+        let column = *v.column.insert(start.values()[0]);
         let retreat = *v.retreat.insert(e.block());
-        v.run_at(row, column);
+        v.define(&body.params[row.len()..], &[e.cast(Trunc, column, e.i32())]);
+        v.insts(rest);
         let next = e.op(Add, column, e.long(v.lanes as i64));
-        let [again, after] = e.fork(e.compare(SLE, next, last));
+        let (goes_on, following) = match self.plan.may_overlap {
+            true => (e.compare(SLT, column, last), e.intrinsic("llvm.smin", &[next, last])),
+            false => (e.compare(SLE, next, last), next),
+        };
+        let [again, after] = e.fork(goes_on);
         e.enter(again);
-        e.jump_to(&start, &[next]);
+        e.jump_to(&start, &[following]);
         e.enter(after);
         let end = e.join(&[next]);
         let ended = e.here();

@@ -1,5 +1,6 @@
 //! Emits stores, and the sums into private copies and a tile's memory, which are done as a load and a store.
 
+use inkwell::values::BasicValue;
 use inkwell::values::InstructionOpcode::{And, LShr, PtrToInt, Sub};
 
 use super::access::{LaneOffsets, Words};
@@ -36,7 +37,10 @@ impl<'c> Vectoriser<'_, 'c> {
             _ if self.is_full || idle_is_harmless => whole(),
             (LaneOffsets::Scattered(_), _) if matches!(memory, Memory::Local(_)) => whole(),
             (LaneOffsets::Strided(1), [(0, values)]) if owns_vector && values.len() == 1 => {
-                e.store(words.first, self.blend(self.mask, values[0], e.load(values[0].get_type(), words.first)));
+                // LLVM would turn a plain load, a blend and a store into a masked store, which some processors are slow at.
+                let old = e.load(values[0].get_type(), words.first);
+                old.as_instruction_value().and_then(|load| load.set_volatile(true).ok()).expect("it is a load");
+                e.store(words.first, self.blend(self.mask, values[0], old));
             }
             _ => {
                 // Processors with only four lanes have no masked store.
@@ -105,7 +109,7 @@ impl<'c> Vectoriser<'_, 'c> {
         let put =
             |lane, distance: usize, value| self.put(self.address(words, lane, first + distance as i32), value, op);
         match words.offsets {
-            LaneOffsets::Strided(0) => {
+            LaneOffsets::Strided(0) if self.lanes > 1 => {
                 for (word, mut value) in values.iter().copied().enumerate() {
                     while let half @ 2.. = lanes_of(value) / 2 {
                         value = self.combine(self.part(value, 0, half), self.part(value, half, half), op);
@@ -113,7 +117,7 @@ impl<'c> Vectoriser<'_, 'c> {
                     put(0, word, self.combine(e.extract(value, e.int(0)), e.extract(value, e.int(1)), op));
                 }
             }
-            LaneOffsets::Strided(1) => values.iter().enumerate().for_each(|(word, &value)| put(0, word, value)),
+            LaneOffsets::Strided(0 | 1) => values.iter().enumerate().for_each(|(word, &value)| put(0, word, value)),
             LaneOffsets::Strided(stride @ (2 | 3)) if stride as usize == values.len() => {
                 let source = |word: usize| word % values.len() * 4 + word / values.len();
                 let rows = Vec::from_iter(

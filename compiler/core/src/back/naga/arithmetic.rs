@@ -16,6 +16,17 @@ impl Writer<'_> {
         match (inst.op, &*args) {
             // naga refuses a constant zero divisor. The iteration has faulted by now.
             (Op::Binary(Binary::Div | Binary::Rem), &[a, _]) if to.is_integer() && inst.args[1] == to.zero() => a,
+            // Mesa's software adapter divides integers lane by lane. In `f64` a quotient is never rounded across a whole number.
+            (Op::Binary(Binary::Div), &[a, b])
+                if to == Type::I32
+                    && inst.args[1].reg().is_some()
+                    && self.options.cuts_loops
+                    && self.options.float64 =>
+            {
+                let [a, b] = [a, b].map(|operand| self.code.convert(operand, Type::F64));
+                let quotient = self.code.binary(BinaryOperator::Divide, a, b);
+                self.code.convert(quotient, to)
+            }
             (Op::Unary(op), &[x]) => self.code.unary(op, x, from),
             (Op::Binary(op), &[a, b]) if op.is_comparison() && from.is_float() && is_class_test(&inst.args) => {
                 self.code.strict_comparison(op, a, b, from)

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 
 use naga::{AddressSpace, Expression, GlobalVariable, Handle, Module, StorageAccess};
 
-use crate::analysis::trips;
+use crate::analysis::{Taint, trips};
 use crate::ir::{BufferId, HostArithmetic, Inst, LocalId, MAX_FAULT_WORDS, Reg, Type, Value};
 use crate::passes::hoist::hoist;
 use crate::passes::tiles;
@@ -180,6 +180,10 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
     let (spread, body) = (Spread::new(whole, &plan), &task.function.body);
     // A histogram has a bin for each word of a whole binding.
     plan.histograms.retain(|histogram| !packs.iter().any(|pack| pack.contains(&histogram.buffer)));
+    // Mesa's software adapter pays for the compare-exchange loops on bins of floats even in a launch that has no bins.
+    if options.cuts_loops && options.float_atomics {
+        plan.histograms.retain(|histogram| histogram.ops.iter().all(|&(.., ty)| ty.is_integer()));
+    }
     let first_start = launch::VALUES + whole.function.body.params.len();
     let count = first_start + packs.iter().map(Vec::len).sum::<usize>();
     let immediate_words = (count <= options.immediate_words).then_some(count);
@@ -194,6 +198,7 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
         buffers: &program.buffers,
         spread,
         stores_may_race: short::stores_may_race(whole),
+        by_index: Taint::new(&body.params[..task.rank]).spread(body, |taint, inst| taint.has_any(&inst.args)),
         plan: &plan,
         options,
         may_be_cut,
@@ -230,6 +235,8 @@ struct Writer<'a> {
     /// What the invocations share, if a workgroup runs one tile.
     team: Option<teams::Team>,
     stores_may_race: bool,
+    /// The values that follow from the loop's indices.
+    by_index: Taint,
     plan: &'a WorkgroupPlan<'a>,
     options: Options,
     report: faults::Report,

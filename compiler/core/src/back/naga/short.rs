@@ -37,16 +37,23 @@ impl Writer<'_> {
         let pointer = self.item_pointer(inst, storage, index);
         let old = match inst.op {
             Op::Load(_) => self.code.load(pointer),
-            // Between the two atomics the word has neither its old value nor its new one, but no load can see that.
             Op::Store(_) if !self.stores_may_race => {
                 let code = &mut self.code;
                 let seen = code.load(pointer);
                 let old = extract(code, seen);
                 let changes = code.apply(Ne, old, operands[0]);
                 code.open();
-                let (kept, set) = (clearing(code, operands[0]), spread(code, operands[0]));
-                code.atomic(AtomicFunction::And, pointer, kept, Type::U32);
-                code.atomic(AtomicFunction::InclusiveOr, pointer, set, Type::U32);
+                if self.by_index.has(inst.args[2]) {
+                    // No other iteration stores to this word, so one atomic can flip the bits that differ.
+                    let change = code.apply(Xor, old, operands[0]);
+                    let change = spread(code, change);
+                    code.atomic(AtomicFunction::ExclusiveOr, pointer, change, Type::U32);
+                } else {
+                    // Others may be storing the same value. No load can see the word between the two atomics.
+                    let (kept, set) = (clearing(code, operands[0]), spread(code, operands[0]));
+                    code.atomic(AtomicFunction::And, pointer, kept, Type::U32);
+                    code.atomic(AtomicFunction::InclusiveOr, pointer, set, Type::U32);
+                }
                 return code.close_if(changes);
             }
             Op::Atomic(op @ (Atomic::And | Atomic::Or | Atomic::Xor), _) => {

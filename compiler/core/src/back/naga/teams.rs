@@ -39,7 +39,7 @@ fn is_tile_atomic(inst: &Inst) -> bool {
 }
 
 pub fn supports(task: &Task) -> Result<(), String> {
-    let Some(tiles::Spread { task, words }) = tiles::spread(task, GROUP_SIZE, false) else { return Ok(()) };
+    let Some(tiles::TeamTask { task, words }) = tiles::spread(task, GROUP_SIZE, false) else { return Ok(()) };
     if task.function.body.any(&|inst| is_tile_atomic(inst) && inst.access_type().is_wide()) {
         return Err("a GPU has no 64-bit atomics on a tile's arrays; use 32 bits, or a field".into());
     }

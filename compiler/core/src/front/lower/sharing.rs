@@ -145,21 +145,10 @@ impl Lowerer<'_> {
             args.extend(operands.iter().map(|values| values[index]));
             self.note_store(&address, args[1]);
             old.push(match self.is_shared(&address) {
-                true => self.shared_atomic(op, address.memory, args),
+                true => self.b.fetching(op, address.memory, args),
                 false => self.b.modify(op, address.memory, &args),
             });
         }
         Ok(leaves(old))
-    }
-
-    /// Emits an atomic on one scalar, and returns the old value. An atomic on a `bool` works on its word.
-    pub(super) fn shared_atomic(&mut self, op: Atomic, memory: Memory, mut args: Vec<Value>) -> Value {
-        let ty = args[2].ty();
-        if ty != Type::Bool {
-            return self.b.atomic(op, memory, args, &[ty])[0];
-        }
-        args[2..].iter_mut().for_each(|arg| *arg = self.b.cast(*arg, Type::U32));
-        let word = self.b.atomic(op, memory, args, &[Type::U32])[0];
-        self.b.binary(Binary::Ne, word, 0_u32)
     }
 }

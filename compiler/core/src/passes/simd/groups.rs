@@ -13,11 +13,11 @@ pub const REACH: u32 = 64;
 const MOST_OPEN: usize = 32;
 const MOST_PASSED: usize = 128;
 
-/// Orders the instructions of `block` into steps. A step of several instructions has loads, stores or private atomics
+/// Orders the instructions of a block into steps. A step of several instructions has loads, stores or private atomics
 /// that are a constant distance apart, in program order. Loads move up to the first of their step, even past their own
 /// checks, and writes move down to the last.
 pub fn steps<'a>(
-    block: &'a Block,
+    insts: &'a [Inst],
     Body { plan, addresses, shapes, .. }: &Body,
     buffers: &[Buffer],
 ) -> Vec<Vec<&'a Inst>> {
@@ -27,9 +27,9 @@ pub fn steps<'a>(
         Some(words) => words == 0,
         None => a.constant_word().zip(b.constant_word()).is_none_or(|(a, b)| a == b),
     };
-    let mut steps: Vec<Vec<&Inst>> = vec![Vec::new(); block.insts.len()];
+    let mut steps: Vec<Vec<&Inst>> = vec![Vec::new(); insts.len()];
     let mut open: Vec<Group> = Vec::new();
-    for (position, inst) in block.insts.iter().enumerate() {
+    for (position, inst) in insts.iter().enumerate() {
         steps[position].push(inst);
         if !inst.blocks.is_empty() || inst.op == Op::Barrier {
             open.clear();

@@ -4,6 +4,9 @@
 //! fail. For example, `a[(i + 1).min(n - 1)]` becomes an unchecked `a[i + 1]`. Each such guess becomes a [`Limit`] on
 //! the index, and the specialised task runs only where all the limits hold. A bad guess therefore costs speed, and
 //! nothing else.
+//!
+//! An index may also stay within a short *span* from a base that is the same all along the row, as a cell does from the
+//! corner of its block. A check of such an index is made once for the row, at the far end of the span.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,6 +17,8 @@ use crate::passes::tidy;
 
 /// A constant bound up to this is assumed to lie near the start of a row, and any other bound near its end.
 const EDGE: i32 = 16;
+/// A longer span is seldom used up to its end.
+const LONGEST_SPAN: u32 = 255;
 
 pub struct Interior {
     pub task: Task,
@@ -52,8 +57,29 @@ pub fn interior(task: &Task) -> Interior {
     probe.params(params);
     probe.bind(&[params[task.rank - 1]], &[0_u32.into()]);
     let (mut holds, mut quotients) = (Value::from(true), Vec::new());
+    let (written, mut spans, mut may_load) = (function.body.written(), Spans::of(&function.body), true);
     function.body.walk(&mut |inst| {
+        // The probe repeats the lookups at the start of the task, for as long as `holds` has all that guards them. One whose
+        // checks have failed reads the first word instead.
+        let is_unproven = inst.is_check() && probe.lookup(inst.args[0]) != Some(true.into());
+        may_load &= inst.blocks.is_empty() && !is_unproven && guesses.limits.is_empty();
+        if matches!(inst.op, Op::Load(memory @ Memory::Buffer(_)) if may_load && !written.contains(&memory))
+            && inst.results[0].ty.is_integer()
+            && inst.args.iter().all(|&arg| guesses.is_fixed(arg))
+        {
+            let args =
+                probe.values(&inst.args).into_iter().map(|arg| probe.b.select(holds, arg, arg.ty().zero())).collect();
+            probe.emit(inst, args);
+            guesses.lines.insert(inst.results[0], Line { follows_row: true, ..Line::default() });
+        }
         let Some(&result) = inst.results.first().filter(|_| inst.op.is_pure()) else { return };
+        if let Some(fits) = spans.learn(inst, &guesses, &mut probe) {
+            holds = probe.b.binary(Binary::And, holds, fits);
+            probe.bind(&[result], &[true.into()]);
+            guesses.lines.insert(result, Line::default());
+            guesses.replaced.insert(result, Guess::Is(true.into()));
+            return;
+        }
         let condition = (inst.op == Op::Select).then(|| probe.lookup(inst.args[0])?.constant()).flatten();
         let Some(line) = guesses.guess(inst, condition) else { return };
         guesses.lines.insert(result, line);
@@ -84,6 +110,60 @@ pub fn interior(task: &Task) -> Interior {
         task: Task::new(task.rank, tidy("interior", r.b.finish(Vec::new()))),
         probe: Task::new(0, tidy("probe", probe.b.finish(yields))),
         limits,
+    }
+}
+
+/// The values that lie within a span, each with its base in the probe and the length of the span.
+struct Spans {
+    spans: FxHashMap<Reg, (Value, u32)>,
+    /// The conditions that nearly every row fulfils: those that each iteration checks, and those of a branch around the
+    /// rest of the task, which skips the cells beyond the edge of a field.
+    usual: FxHashSet<Value>,
+}
+
+impl Spans {
+    fn of(body: &Block) -> Self {
+        fn guarded(block: &Block) -> Option<&Inst> {
+            block.insts.last().filter(|last| last.op == Op::If && last.blocks[1].insts.is_empty())
+        }
+        let mut usual = FxHashSet::default();
+        let blocks = Vec::from_iter(std::iter::once(body).chain(guarded(body).map(|guard| &guard.blocks[0])));
+        usual.extend(guarded(body).map(|guard| guard.args[0]));
+        for inst in blocks.iter().flat_map(|block| &block.insts).rev() {
+            match inst.op {
+                Op::Check(_) => _ = usual.insert(inst.args[0]),
+                Op::Binary(Binary::And) if usual.contains(&inst.results[0].into()) => usual.extend(inst.args.clone()),
+                _ => {}
+            }
+        }
+        Self { spans: FxHashMap::default(), usual }
+    }
+
+    /// Records the span of a pure instruction's result. For a usual test of a span's upper bound, it instead emits the test
+    /// for the whole span, and gives that.
+    fn learn(&mut self, inst: &Inst, guesses: &Guesses, probe: &mut Rewriter<()>) -> Option<Value> {
+        let (result, span) = (inst.results[0], |value: Value| self.spans.get(&value.reg()?).copied());
+        let found = match (inst.op, &*inst.args) {
+            _ if inst.args.iter().all(|&arg| guesses.is_fixed(arg)) || inst.args[0].ty().is_wide() => return None,
+            (Op::Binary(Binary::Lt), &[x, bound]) if x.ty() == Type::U32 && self.usual.contains(&result.into()) => {
+                let (base, len) = span(x).filter(|(base, _)| base.reg().is_some() && guesses.is_fixed(bound))?;
+                let (last, bound) = (probe.b.binary(Binary::Add, base, len), probe.value(bound));
+                let [first_fits, last_fits] =
+                    [(Binary::Le, base, last), (Binary::Lt, last, bound)].map(|(op, a, b)| probe.b.binary(op, a, b));
+                return Some(probe.b.binary(Binary::And, first_fits, last_fits));
+            }
+            _ if !result.ty.is_integer() => return None,
+            (Op::Binary(Binary::And), &[_, Value::Const(mask)]) if mask.word() <= LONGEST_SPAN => {
+                (result.ty.zero(), mask.word())
+            }
+            (Op::Bitcast, &[x]) => span(x).map(|(base, len)| (probe.b.bitcast(base, result.ty), len))?,
+            (Op::Binary(Binary::Add), &[x, y] | &[y, x]) if guesses.is_fixed(y) => {
+                span(x).map(|(base, len)| (probe.b.binary(Binary::Add, base, probe.value(y)), len))?
+            }
+            _ => return None,
+        };
+        self.spans.insert(result, found);
+        None
     }
 }
 
@@ -141,6 +221,11 @@ struct Guesses {
 }
 
 impl Guesses {
+    /// Whether a value is the same all along the interior of a row, and so known to the probe.
+    fn is_fixed(&self, value: Value) -> bool {
+        value.reg().is_none_or(|reg| self.lines.get(&reg).is_some_and(|line| line.stride == 0))
+    }
+
     /// Copies `inst`, or emits the guess for its result.
     fn emit(&self, r: &mut Rewriter<impl Hook>, inst: &Inst, quotients: &[Value]) {
         let value = match inst.results.first().and_then(|result| self.replaced.get(result)) {

@@ -37,14 +37,15 @@ pub struct Locality {
 /// Whether the rounds of a loop in the task depend on a lookup at a place that its data chooses.
 pub fn searches(task: &Task, lanes: usize) -> bool {
     let function = &task.function;
-    function.body.any(&Inst::is_loop) && FirstRound::of(function).search(function, &Shapes::of(task, lanes)).is_some()
+    function.body.any(&Inst::is_loop)
+        && !FirstRound::of(function).searches(function, &Shapes::of(task, lanes)).is_empty()
 }
 
 /// Gives `None` unless the task [searches]. `order` is the id for one more buffer.
 pub fn locality(task: &Task, shapes: &Shapes, order: BufferId) -> Option<Locality> {
     (task.rank == 1 && task.function.body.size() <= LONGEST).then_some(())?;
     let first = FirstRound::of(&task.function);
-    let (_, lookup) = first.search(&task.function, shapes)?;
+    let &(_, lookup) = first.searches(&task.function, shapes).first()?;
     let (keys, lengths) = first.keys(&task.function, lookup, order)?;
     let Op::Load(Memory::Buffer(table)) = lookup.op else { unreachable!("it is a gather") };
 
@@ -55,7 +56,8 @@ pub fn locality(task: &Task, shapes: &Shapes, order: BufferId) -> Option<Localit
     let sorted = Task { function: Function::new(place.id + 1, task.function.locals.clone(), body), ..*task };
     let share_one = |task: &Task| {
         let shapes = Shapes::of(task, shapes.lanes);
-        by_unique_places(task, &shapes, FirstRound::of(&task.function).search(&task.function, &shapes)?.0)
+        let searches = FirstRound::of(&task.function).searches(&task.function, &shapes);
+        searches.iter().take(MOST_SEARCHES).find_map(|(search, _)| by_unique_places(task, &shapes, search))
     };
     let sorted = std::iter::successors(share_one(&sorted), share_one).take(MOST_SEARCHES).last()?;
     let sorted = Task { function: verified("locality", sorted.function), ..sorted };
@@ -77,13 +79,14 @@ impl<'a> FirstRound<'a> {
         Self { definitions: function.definitions(), initial: initial.collect() }
     }
 
-    /// Finds a loop that gathers, and the gather before it that decides its rounds.
-    fn search(&self, function: &'a Function, shapes: &Shapes) -> Option<(&'a Inst, &'a Inst)> {
+    /// Finds the loops that gather, each with the gather before it that decides its rounds.
+    fn searches(&self, function: &'a Function, shapes: &Shapes) -> Vec<(&'a Inst, &'a Inst)> {
         let gathers = |inst: &Inst| inst.is_loop() && shapes.diverges(inst) && inst.any(&|inst| shapes.is_gather(inst));
-        function.body.filter(gathers).into_iter().find_map(|search| {
+        let with_lookup = |search: &'a Inst| {
             let is_lookup = |inst: &Inst| shapes.is_gather(inst) && !search.any(&|inner| inner.id == inst.id);
             Some((search, self.source(search.blocks[0].yields[0], &is_lookup, &mut FxHashSet::default())?))
-        })
+        };
+        function.body.filter(gathers).into_iter().filter_map(with_lookup).collect()
     }
 
     /// Finds an instruction that passes `test`, and that `value` follows from by arithmetic alone.

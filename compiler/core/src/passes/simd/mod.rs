@@ -9,6 +9,8 @@ pub mod groups;
 pub mod interior;
 mod locality;
 pub mod privatise;
+mod row_code;
+mod scalar;
 mod speculate;
 pub mod subnormals;
 mod unique;
@@ -65,12 +67,13 @@ pub fn plan(task: &Task, buffers: &[Buffer], machine: Machine) -> VectorPlan {
     };
     let bodies = match tiled {
         Some(tiled) => bodies::team(&task, &plan, machine, (lanes, tiled.words)),
-        None => bodies::bodies(&task, &plan, machine),
+        None => bodies::bodies(&task, &plan, buffers, machine),
     };
     // The choice between the two orders depends on timing, so they must give the same bits in each iteration.
     let can_sort = machine.optimise
         && !machine.is_deterministic
         && bodies.interior.is_none()
+        && bodies.general.shapes.lanes > 1
         && bodies.stepping == Stepping::Looped;
     let (general, order) = (&bodies.general, BufferId(buffers.len() as u32));
     let sorted = can_sort.then(|| locality(&general.task, &general.shapes, order)).flatten().map(|found| {

@@ -42,7 +42,7 @@ pub fn rounds(inst: &Inst) -> bool {
 }
 
 /// The floats that may be subnormal.
-fn suspects(body: &Block) -> Taint {
+pub fn suspects(body: &Block) -> Taint {
     let mut suspects = Taint::new(&Vec::from_iter(body.params.iter().copied().filter(|reg| reg.ty.is_float())));
     suspects.test_constant =
         |Const { ty, bits }| ty.is_float() && (1..least_normal(ty).bits).contains(&(bits & !sign_bit(ty)));

@@ -12,6 +12,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Task;
+use crate::analysis::Taint;
 use crate::analysis::simd::shapes::{Shapes, UNIFORM};
 use crate::ir::*;
 
@@ -19,7 +20,15 @@ use crate::ir::*;
 /// for which this works.
 pub fn by_unique_places(task: &Task, shapes: &Shapes, search: &Inst) -> Option<Task> {
     let bounds = search.counters().first().map_or(vec![search.blocks[0].yields[0]], |it| vec![it.count, it.limit]);
-    let nests = task.function.body.filter(|inst| inst.is_loop() && inst.any(&|inner| inner.id == search.id));
+    // What a lane gathers by its own variables stays a gather, and would only run more often with fewer lanes.
+    let own = Taint::new(&[]).spread(&task.function.body, |own, inst| {
+        matches!(inst.op, Op::Load(Memory::Local(_))) || own.has_any(&inst.args)
+    });
+    let nests = task.function.body.filter(|inst| {
+        inst.is_loop()
+            && inst.any(&|inner| inner.id == search.id)
+            && !inst.any(&|inner| shapes.is_gather(inner) && own.has_any(&inner.args))
+    });
     nests.into_iter().find_map(|nest| {
         let invariant = invariant_in(nest);
         let places = places(nest, &invariant, &bounds, shapes);

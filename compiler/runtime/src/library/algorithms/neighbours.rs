@@ -5,10 +5,10 @@
 
 use std::ops::{Add, Sub};
 
-use glam::{IVec2, IVec3, Vec2, Vec3, Vec3Swizzles, vec3};
+use glam::{IVec2, IVec3, Vec2, Vec3, Vec3Swizzles, ivec2, vec3};
 
 use super::{PrefixSum, Sequence, checked_capacity, require_room};
-use crate::{Device, Element, Error, Field, KernelArg, atomic_add, func, kernel, ndrange, par};
+use crate::{Device, Element, Error, Field, KernelArg, atomic_add, func, kernel, par};
 
 /// What a [`NeighbourGrid`] holds: `Vec2` or `Vec3`.
 pub trait Position: Element + Add<f32, Output = Self> + Sub<f32, Output = Self> {
@@ -41,6 +41,8 @@ const WIDEST_QUERY: i32 = 3;
 const BITS_THAT_PART_ROWS: u32 = 10;
 /// The most points in a bucket that are sorted by index. That sort takes quadratic time.
 const MOST_ORDERED: i32 = 256;
+/// A query sifts this many *runs* of up to 32 points before it visits any. A query in 3D has nine rows, mostly of one run.
+const RUNS: usize = 12;
 
 /// Finds the points within a fixed radius of any position. Space has no bounds.
 #[derive(KernelArg, Debug)]
@@ -155,23 +157,52 @@ impl<P: Position> NeighbourGrid<P> {
     /// from `centre` is at most the radius. A point at `centre` is among them.
     pub fn for_each_near(&self, centre: P, mut visit: impl FnMut(i32, P)) {
         let (cells, reach, total) = (self.cells, self.radius * MARGIN, self.starts[self.starts.len() - 1]);
+        let (middle, radius) = (centre.in_three_axes(), self.radius);
         let low = cells.cell_at((centre - reach).in_three_axes());
         let high = cells.cell_at((centre + reach).in_three_axes());
         let are_rows_apart = cells.bucket_bits >= BITS_THAT_PART_ROWS && (high - WIDEST_QUERY).cmple(low).all();
-        for row in ndrange(low.xy(), high.xy() + 1) {
-            let (first, last) = (cells.bucket_of(row, low.z), cells.bucket_of(row, high.z));
-            let end = self.starts[last + 1] + if last < first { total } else { 0 };
-            for place in self.starts[first]..end {
-                let (position, index) = self.points[if place < total { place } else { place - total }];
-                let point = position.in_three_axes();
+        let (mut row, mut skipped) = (low.xy(), 0);
+        // Most candidates are too far away. They are sifted first, so that the lanes of a vector or a warp then each have a
+        // point to visit.
+        while row.x <= high.x {
+            let (mut firsts, mut masks, mut kept, mut round) = ([0; RUNS], [0_u32; RUNS], 0_u32, 0);
+            while (round < RUNS as u32) & (row.x <= high.x) {
+                let (first, last) = (cells.bucket_of(row, low.z), cells.bucket_of(row, high.z));
+                let start = self.starts[first] + skipped;
+                let left = self.starts[last + 1] + if last < first { total } else { 0 } - start;
+                // A row that wraps around goes on at the first point, with a run of its own.
+                let place = if start < total { start } else { start - total };
+                let len = left.min(total - place).min(u32::BITS as i32);
+                let mut near = self.sift(place, len, |point| point.distance_squared(middle) <= radius * radius);
                 // If another row of this query hashes to the same buckets, testing the row keeps a point from being
                 // visited twice.
-                let is_in_row = are_rows_apart || cells.cell_at(point).xy() == row;
-                if is_in_row && point.distance_squared(centre.in_three_axes()) <= self.radius * self.radius {
-                    visit(index, position);
+                if !are_rows_apart {
+                    near &= self.sift(place, len, |point| cells.cell_at(point).xy() == row);
                 }
+                (firsts[kept as usize], masks[kept as usize]) = (place, near);
+                (kept, round) = (kept + u32::from(near != 0), round + 1);
+                let next = if row.y < high.y { row + IVec2::Y } else { ivec2(row.x + 1, low.y) };
+                (row, skipped) = if len < left { (row, skipped + len) } else { (next, 0) };
+            }
+            let (mut run, mut first, mut near) = (0, 0, 0_u32);
+            while (near != 0) | (run < kept) {
+                if near == 0 {
+                    (first, near, run) = (firsts[run as usize], masks[run as usize], run + 1);
+                }
+                let (position, index) = self.points[first + near.trailing_zeros() as i32];
+                near &= near - 1;
+                visit(index, position);
             }
         }
+    }
+
+    /// A bit for each point of a run of up to 32, which is set if the point passes `test`.
+    fn sift(&self, first: i32, len: i32, test: impl Fn(Vec3) -> bool) -> u32 {
+        let mut passed = 0;
+        for place in (first..first + len).rev() {
+            passed = 2 * passed + u32::from(test(self.points[place].0.in_three_axes()));
+        }
+        passed
     }
 }
 
@@ -184,6 +215,7 @@ fn build_neighbour_grid<P: Position, S: Sequence<P>>(grid: &mut NeighbourGrid<P>
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ndrange;
 
     /// The hash is linear, so the distance between two rows' buckets depends on where they are by at most one. More bits
     /// only multiply that distance.

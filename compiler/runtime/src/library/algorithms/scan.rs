@@ -56,12 +56,6 @@ impl<T: AtomicNumber + Default> PrefixSum<T> {
         prefix_sum(self, values);
     }
 
-    /// In a kernel, replaces each of the first `len` values by the sum of those before it.
-    #[doc(hidden)]
-    pub fn run_on_first(&mut self, values: &mut Field<T>, len: i32) {
-        self.run_with(values, len, |values, i| values[i], |values, i, before, _| values[i] = before);
-    }
-
     /// Scans `read(data, i)` over `0..len`, and calls `read` twice for each `i`. `write` gets `data`, `i`, the sum of
     /// the values before `i`, and the value at `i`.
     pub(crate) fn run_with<D>(

@@ -124,6 +124,8 @@ pub(super) struct Ranking {
     digit_bits: i32,
     /// The number of words that one iteration counts and moves. It moves them in order, which makes the sort stable.
     block: i32,
+    /// Whether a block's cursors lie together, which suits a CPU's cache. On a GPU those of adjacent blocks do.
+    is_block_major: bool,
 }
 
 impl Ranking {
@@ -131,9 +133,8 @@ impl Ranking {
     fn new(device: &Device, capacity: i32) -> Result<Self, Error> {
         let capacity = checked_capacity(capacity)?;
         // A GPU needs many iterations, and each needs a cursor for every digit, so there blocks and digits are small.
-        // On a CPU the size of a block is not a power of two, so that the lanes of a vector use different sets of the
-        // cache.
-        let (digit_bits, block) = if device.0.properties.has_many_threads { (4, 64) } else { (8, 2000) };
+        let is_block_major = !device.0.properties.has_many_threads;
+        let (digit_bits, block) = if is_block_major { (8, 8192) } else { (4, 64) };
         let cursors = ((capacity + block - 1) / block) << digit_bits;
         Ok(Self {
             words: Field::zeros(device, 2 * capacity)?,
@@ -144,6 +145,7 @@ impl Ranking {
             capacity,
             digit_bits,
             block,
+            is_block_major,
         })
     }
 }
@@ -182,26 +184,44 @@ impl Ranking {
     fn distribute(&mut self, len: i32, half: i32, shift: i32) {
         let Self { words, order, cursors, offsets, .. } = self;
         let (from, to) = (half * self.capacity, (1 - half) * self.capacity);
-        let (size, digits) = (self.block, 1 << self.digit_bits);
+        let (size, digits, is_block_major) = (self.block, 1 << self.digit_bits, self.is_block_major);
         let blocks = (len + size - 1) / size;
-        let row = |word: u32| ((word >> shift) as i32 & (digits - 1)) * blocks;
+        let (digit_step, block_step) = if is_block_major { (1, digits) } else { (blocks, 1) };
+        let cursor = |digit: i32, block: i32| digit * digit_step + block * block_step;
+        let digit = |word: u32| (word >> shift) as i32 & (digits - 1);
+        // Each word is loaded a round early, since a processor may hold back a load until it knows where the stores before it go.
+        let range = |block: i32| (from + block * size, from + len.min((block + 1) * size));
         for block in par(0..blocks) {
             for digit in 0..digits {
-                cursors[digit * blocks + block] = 0;
+                cursors[cursor(digit, block)] = 0;
             }
-            for i in from + block * size..from + len.min((block + 1) * size) {
-                let cursor = &mut cursors[row(words[i]) + block];
-                *cursor = *cursor + 1;
+            let (first, end) = range(block);
+            let mut word = words[first];
+            for i in first..end {
+                let following = words[(i + 1).min(end - 1)];
+                let count = &mut cursors[cursor(digit(word), block)];
+                *count = *count + 1;
+                word = following;
             }
         }
-        offsets.run_on_first(cursors, digits * blocks);
+        // The sum runs through all blocks' counts of one digit before those of the next.
+        let by_digit = |i: i32| if is_block_major { cursor(i / blocks, i % blocks) } else { i };
+        offsets.run_with(
+            cursors,
+            digits * blocks,
+            |all, i| all[by_digit(i)],
+            |all, i, before, _| all[by_digit(i)] = before,
+        );
         for block in par(0..blocks) {
-            for i in from + block * size..from + len.min((block + 1) * size) {
-                let (word, index) = (words[i], order[i]);
-                let cursor = &mut cursors[row(word) + block];
-                let place = to + *cursor;
-                *cursor = *cursor + 1;
+            let (first, end) = range(block);
+            let mut word = words[first];
+            for i in first..end {
+                let (following, index) = (words[(i + 1).min(end - 1)], order[i]);
+                let next = &mut cursors[cursor(digit(word), block)];
+                let place = to + *next;
+                *next = *next + 1;
                 (words[place], order[place]) = (word, index);
+                word = following;
             }
         }
     }

@@ -96,3 +96,10 @@ fn a_kernel_builds_from_a_list_in_which_many_points_coincide_and_some_are_not_fi
         assert_eq!(counts, [&[0; 3][..], &[300; 300], &[0; 100]].concat());
     });
 }
+
+/// A search sifts a few hundred points at a time. Here there are several times as many, in rows that wrap around the table.
+#[test]
+fn a_crowd_is_searched_in_several_batches() {
+    let (points, others) = (cloud(1000, 0.5, 5), cloud(20, 1.0, 6));
+    assert!(as_brute_force(&points, &others, 0.625) > 300 * 1000);
+}

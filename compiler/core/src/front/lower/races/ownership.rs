@@ -67,8 +67,7 @@ pub struct LoopAnalysis<'a> {
 
 impl<'a> LoopAnalysis<'a> {
     pub fn of(body: &Block, par: &'a Par, sparse_indices: &FxHashMap<Value, Vec<Value>>) -> Self {
-        let mut written = FxHashSet::default();
-        body.walk(&mut |inst| written.extend(inst.op.written()));
+        let written = body.written();
         let axes = (1_u64 << par.indices.len()) - 1;
         let mut sources = FxHashMap::from_iter(body.params.iter().map(|&param| (param, axes)));
         let (mut definitions, mut numbers, mut first, mut sparse) =

@@ -84,29 +84,22 @@ impl Lowerer<'_> {
                 arithmetic.insert(0, inst.clone());
             }
         }
-        let load = Value::from(target.load);
         let single = match &*arithmetic {
             [] if !is_dependent(value) => Some((Atomic::Exchange, value, false)),
-            [Inst { op: Op::Binary(op), args, .. }] => match (op, **args == [load, load], args[0] == load) {
-                (_, true, _) | (Binary::Sub, _, false) => None,
-                (Binary::Sub, ..) => Some((Atomic::Add, args[1], true)),
-                (_, _, is_first) => {
-                    Atomic::named(&format!("atomic_{}", op.name())).map(|op| (op, args[usize::from(is_first)], false))
-                }
-            },
-            _ => None,
+            _ => single_atomic(&arithmetic, target.load),
         };
         (single.is_some() || target.may_retry).then_some(())?;
         self.b.open();
         let old = match single {
             Some((op, operand, is_negated)) => {
                 let operand = if is_negated { self.b.unary(Unary::Neg, operand) } else { operand };
-                self.shared_atomic(op, memory, vec![element, word, operand])
+                let operand = if operand.ty() == value.ty() { operand } else { self.b.bitcast(operand, value.ty()) };
+                self.b.fetching(op, memory, vec![element, word, operand])
             }
-            None => self.retry(memory, [element, word], load.ty(), &mut |s, guess| {
+            None => self.b.retry(memory, [element, word], target.load.ty, &|b, guess| {
                 let mut names =
                     Renaming { values: FxHashMap::from_iter([(target.load, guess)]), ..Renaming::default() };
-                s.build_again(&arithmetic, &mut names);
+                build_again(b, &arithmetic, &mut names);
                 names.value(value)
             }),
         };
@@ -135,11 +128,11 @@ impl Lowerer<'_> {
             self.b.close(Vec::new());
             return None;
         };
-        let old = self.retry(memory, operands, ty, &mut |s, guess| {
-            s.b.store(variable, zero, zero, guess);
-            s.build_again(&copy.insts, &mut Renaming::default());
-            s.b.forget_all();
-            s.b.load(variable, zero, zero, ty)
+        let old = self.b.retry(memory, operands, ty, &|b, guess| {
+            b.store(variable, zero, zero, guess);
+            build_again(b, &copy.insts, &mut Renaming::default());
+            b.forget_all();
+            b.load(variable, zero, zero, ty)
         });
         self.b.store(variable, zero, zero, old);
         Some([self.b.close(Vec::new()).insts, code.insts].concat())
@@ -166,65 +159,52 @@ impl Lowerer<'_> {
             block.insts.push(inst);
         }
     }
+}
 
-    /// Emits a compare-exchange loop that replaces a word by `new` of it. Returns the value that was replaced.
-    fn retry(
-        &mut self,
-        memory: Memory,
-        [element, word]: [Value; 2],
-        ty: Type,
-        new: &mut dyn FnMut(&mut Self, Value) -> Value,
-    ) -> Value {
-        let yielding = |value| Block { yields: vec![value], ..Block::default() };
-        let first = self.b.load(memory, element, word, ty);
-        self.b.open();
-        let guess = self.b.param(ty);
-        let wanted = new(self, guess);
-        let changes = self.differ(wanted, guess);
-        self.b.open();
-        let seen = self.shared_atomic(Atomic::CompareExchange, memory, vec![element, word, wanted, guess]);
-        let attempt = self.b.close(vec![seen]);
-        let seen = self.b.branch(changes, attempt, yielding(guess))[0];
-        let missed = self.differ(seen, guess);
-        let head = self.b.close(vec![missed, seen]);
-        self.b.repeat(vec![first], head, yielding(seen))[0]
-    }
-
-    /// Whether two words differ in any bit.
-    fn differ(&mut self, a: Value, b: Value) -> Value {
-        let bits = if a.ty() == Type::F16 { Type::U16 } else { Type::U32 };
-        let [a, b] = [a, b].map(|value| if value.ty().is_float() { self.b.bitcast(value, bits) } else { value });
-        self.b.binary(Binary::Ne, a, b)
-    }
-
-    /// Appends copies of the instructions, with results and variables of their own.
-    fn build_again(&mut self, insts: &[Inst], names: &mut Renaming) {
-        for inst in insts {
-            let renamed = |memory| match memory {
-                Memory::Local(local) => Memory::Local(names.locals.get(&local).copied().unwrap_or(local)),
-                buffer => buffer,
-            };
-            let op = match inst.op {
-                Op::Declare(local) => {
-                    names.locals.insert(local, self.b.local(self.b.locals()[local.index()].clone()));
-                    continue;
-                }
-                Op::Load(memory) => Op::Load(renamed(memory)),
-                Op::Store(memory) => Op::Store(renamed(memory)),
-                op => op,
-            };
-            let mut blocks = Vec::new();
-            for block in &inst.blocks {
-                self.b.open();
-                block.params.iter().for_each(|&param| _ = names.values.insert(param, self.b.param(param.ty)));
-                self.build_again(&block.insts, names);
-                blocks.push(self.b.close(block.yields.iter().map(|&value| names.value(value)).collect()));
+/// Appends copies of the instructions, with results and variables of their own.
+fn build_again(b: &mut Builder, insts: &[Inst], names: &mut Renaming) {
+    for inst in insts {
+        let op = match (inst.op, inst.op.memory()) {
+            (Op::Declare(local), _) => {
+                names.locals.insert(local, b.local(b.locals()[local.index()].clone()));
+                continue;
             }
-            let (args, types) =
-                (inst.args.iter().map(|&arg| names.value(arg)).collect(), inst.results.iter().map(|reg| reg.ty));
-            let results = self.b.push(op, args, &Vec::from_iter(types), blocks);
-            names.values.extend(inst.results.iter().copied().zip(results));
+            (op, Some(Memory::Local(local))) => {
+                op.in_memory(Memory::Local(*names.locals.get(&local).unwrap_or(&local)))
+            }
+            (op, _) => op,
+        };
+        let mut blocks = Vec::new();
+        for block in &inst.blocks {
+            b.open();
+            block.params.iter().for_each(|&param| _ = names.values.insert(param, b.param(param.ty)));
+            build_again(b, &block.insts, names);
+            blocks.push(b.close(block.yields.iter().map(|&value| names.value(value)).collect()));
         }
+        let (args, types) =
+            (inst.args.iter().map(|&arg| names.value(arg)).collect(), inst.results.iter().map(|reg| reg.ty));
+        let results = b.push(op, args, &Vec::from_iter(types), blocks);
+        names.values.extend(inst.results.iter().copied().zip(results));
+    }
+}
+
+/// The atomic that does `arithmetic` to `old`, its other operand, and whether that must be negated.
+fn single_atomic(arithmetic: &[Inst], old: Reg) -> Option<(Atomic, Value, bool)> {
+    let (inst, old) = match arithmetic {
+        [only] => (only, old),
+        // A narrow value is cast to its word and back. That is all, unless the operation can overflow.
+        [widen, inst, narrow] if old.ty.is_narrow() && [widen.op, narrow.op] == [Op::Bitcast; 2] => {
+            (inst, widen.results[0])
+        }
+        _ => return None,
+    };
+    let (Op::Binary(op), &[a, b]) = (inst.op, &*inst.args) else { return None };
+    match (op, a == old.into(), b == old.into()) {
+        (Binary::Sub, true, false) => Some((Atomic::Add, b, true)),
+        (_, is_first, is_second) if is_first != is_second => {
+            Some((Atomic::named(&format!("atomic_{}", op.name()))?, if is_first { b } else { a }, false))
+        }
+        _ => None,
     }
 }
 

@@ -17,7 +17,7 @@ impl Lowerer<'_> {
                 self.b.forget_all();
                 self.b.open();
                 let operand = if op == Binary::Sub { self.b.unary(Unary::Neg, operand) } else { operand };
-                self.shared_atomic(Atomic::Add, memory, vec![low.args[0], low.args[1], operand]);
+                self.b.fetching(Atomic::Add, memory, vec![low.args[0], low.args[1], operand]);
                 block.insts.splice(end - 2..end, self.b.close(Vec::new()).insts);
             }
         }
