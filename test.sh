@@ -56,5 +56,7 @@ EDDY_TEST_ON=gcc,clang,tcc,sanitizers,openmp,i686,arm64,wasm,neon "${limit[@]}" 
     test --locked --workspace --test backends --test fields -- --exact $(grep -v '^#' compiler/foreign/portable.txt)
 # A few generated Rust programs. The fuzzer asks cargo for the runtime, which must be the one that is built already.
 RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/lint "${limit[@]}" "${CARGO_TARGET_DIR:-target}/debug/eddy_fuzz" --rust --count 60
-# With the root package selected, wgpu keeps the features that it has been built with.
-"${limit[@]}" "${linted[@]}" test --locked -p eddy_workspace -p eddy_runtime --no-default-features --test fallback
+# With the root package selected, wgpu keeps the features that it has been built with. Eddy's crates are built a second
+# time for this one short test, so they are not optimised.
+"${limit[@]}" "${linted[@]}" --config=profile.dev.package.eddy_{compiler,device,runtime}.opt-level=0 \
+    test --locked -p eddy_workspace -p eddy_runtime --no-default-features --test fallback

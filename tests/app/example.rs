@@ -201,8 +201,8 @@ fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
 
 #[test]
 fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
-    // The soak has the runs that take a software GPU longest to compile. The tests of looks draw the same things there.
-    for (example, flags) in DRAWN.into_iter().take(crate::soak(8, DRAWN.len())) {
+    // The soak has the runs that take a software GPU longest. The tests of looks draw the same things there.
+    for (example, flags) in DRAWN.into_iter().take(crate::soak(7, DRAWN.len())) {
         let picture_on = |backend| {
             // With no display, which only Linux can have, the flag is not needed.
             let headless = if backend == "cpu" && cfg!(target_os = "linux") { "" } else { "--headless" };
@@ -218,7 +218,7 @@ fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
             picture
         };
         let cpu = picture_on("cpu");
-        if crate::soak(!["basin", "snow", "campfire"].contains(&example), true) {
+        if crate::soak(["galaxy", "smoke", "cloth"].contains(&example), true) {
             assert!(difference(&picture_on("gpu"), cpu.chunks(3)) < 0.02, "{example}'s backends agree");
         }
     }
