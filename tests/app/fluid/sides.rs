@@ -26,7 +26,7 @@ fn a_level_fills_an_empty_volume_and_takes_from_a_full_one() {
             volume(is_flat, vec3(3.0, 3.0, 0.5), 0.25).with_side(Dir3::NEG_X, FluidSide::water(0.0, Vec3::ZERO));
         on(backends_at_length(is_flat), fluid, |tank| {
             // Water comes in as a bore, but the last of it runs out slowly.
-            for (level, seconds) in tank.cases([(0.0, 8.0), (-0.7, 14.0)]) {
+            for (level, seconds) in tank.cases([(0.0, 8.0), (-0.7, 12.0)]) {
                 tank.get_mut::<Fluid>(tank.fluid).sides[0] = FluidSide::water(level, Vec3::ZERO);
                 tank.run(seconds);
                 tank.expect_near("the depth", tank.state().amount() / (3.0 * tank.width()), level + 1.5, 0.08);
