@@ -25,8 +25,8 @@ fn a_level_fills_an_empty_volume_and_takes_from_a_full_one() {
         let fluid =
             volume(is_flat, vec3(3.0, 3.0, 0.5), 0.25).with_side(Dir3::NEG_X, FluidSide::water(0.0, Vec3::ZERO));
         on(backends_at_length(is_flat), fluid, |tank| {
-            // Water comes in as a bore, but the last of it runs out slowly.
-            for (level, seconds) in tank.cases([(0.0, 8.0), (-0.7, 12.0)]) {
+            // Water comes in as a bore, but the last of it comes and goes slowly.
+            for (level, seconds) in tank.cases([(0.0, 10.0), (-0.7, 12.0)]) {
                 tank.get_mut::<Fluid>(tank.fluid).sides[0] = FluidSide::water(level, Vec3::ZERO);
                 tank.run(seconds);
                 tank.expect_near("the depth", tank.state().amount() / (3.0 * tank.width()), level + 1.5, 0.08);
@@ -35,6 +35,67 @@ fn a_level_fills_an_empty_volume_and_takes_from_a_full_one() {
             tank.expect_below("the speed", tank.speed(), 0.3);
         });
     }
+}
+
+/// Moves a particle out of the second cell from the side at x = -1.5, to just beyond the nearer of that cell's faces.
+/// A grid hardly notices this.
+#[func]
+fn parted(x: f32) -> f32 {
+    if (x + 1.125).abs() < 0.125 { -1.125 + 0.135 * (x + 1.125).signum() } else { x }
+}
+
+#[kernel(lazy)]
+fn part_2d(particles: &mut FluidParticles2d) {
+    for i in par(0..particles.len()) {
+        particles[i].position.x = parted(particles[i].position.x);
+    }
+}
+
+#[kernel(lazy)]
+fn part_3d(particles: &mut FluidParticles3d) {
+    for i in par(0..particles.len()) {
+        particles[i].position.x = parted(particles[i].position.x);
+    }
+}
+
+#[test]
+fn calm_water_stays_at_the_level_beside_it_and_is_not_fed_under_either_solver() {
+    for (is_flat, has_sand) in [(true, false), (true, true), (false, false), (false, true)] {
+        for depth in [0.75, 0.85] {
+            let side = FluidSide::water(depth - 1.5, Vec3::ZERO);
+            let mut fluid = volume(is_flat, vec3(3.0, 3.0, 0.5), 0.25).with_side(Dir3::NEG_X, side);
+            fluid.can_sleep = false;
+            on(backends_at_length(is_flat && !has_sand && depth == 0.75), fluid, |tank| {
+                if has_sand {
+                    tank.spawn([1.25, 1.0, 0.0], FluidCollider::new(Cuboid::new(1.0, 0.5, 9.0)));
+                    tank.spawn([1.375, 1.375, 0.0], FluidFill::new(Cuboid::new(0.25, 0.25, 9.0), FluidMaterial::SAND));
+                }
+                tank.pour(WATER, depth);
+                let sensor = tank.spawn(-Vec3::Y, FluidSensor::new(Cuboid::new(9.0, 2.5, 9.0)));
+                tank.run(0.2);
+                let (entered, mut state) = (tank.state().entered(), tank.get_mut::<FluidState>(tank.fluid));
+                if is_flat {
+                    part_2d(state.particles_2d().unwrap());
+                } else {
+                    part_3d(state.particles_3d().unwrap());
+                }
+                tank.run(4.0);
+                let floor = 3.0 * tank.width();
+                tank.expect_near("the depth", tank.get::<FluidSensor>(sensor).amount() / floor, depth, 0.05);
+                tank.expect_below("the depth that came in", (tank.state().entered() - entered) / floor, 0.06);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_drag_on_half_of_a_pool_leaves_its_surface_flat() {
+    in_2d(vec2(3.0, 3.0), 0.25, |tank| {
+        tank.pour(WATER, 1.0);
+        tank.spawn([-1.5, 0.0, 0.0], FluidForce::current(Rectangle::new(3.0, 9.0), Vec3::ZERO, 20.0));
+        tank.run(2.0);
+        tank.expect_below("the shift of the centre of mass", tank.centre_of(WATER).x.abs(), 0.01);
+    });
 }
 
 #[test]

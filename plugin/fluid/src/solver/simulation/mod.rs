@@ -101,7 +101,7 @@ struct Scratch {
     /// Where each particle began the tick, for drains.
     starts: Field<Vec3>,
     holes: Field<i32>,
-    columns: Field<i32>,
+    columns: Field<sides::Column>,
     warmth: Grid<chemistry::HeatCell>,
 }
 

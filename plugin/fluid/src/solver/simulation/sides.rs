@@ -39,6 +39,17 @@ impl Feed {
     }
 }
 
+/// What [`feed`] finds out about a column. A *site* is a place on the regular grid on which new particles go.
+#[derive(Element, Clone, Copy)]
+pub(super) struct Column {
+    /// The particles around the column, and the number that there is room for. Both are weighted by distance.
+    count: f32,
+    room: f32,
+    /// A bit for each site that is under the level and outside the colliders, and for each that has a particle.
+    free: u32,
+    taken: u32,
+}
+
 #[func]
 impl Feed {
     fn number(&self, column: Cell) -> i32 {
@@ -48,47 +59,93 @@ impl Feed {
         }
         number
     }
+
+    /// The distance of a position from the reservoir's side, in cells.
+    fn depth(&self, position: Vector, extent: Extent) -> f32 {
+        (lower(extent.half).dot(self.outwards.abs()) - position.dot(self.outwards)) / extent.cell
+    }
+
+    /// The horizontal direction along the side. It is zero in 2D.
+    fn across(&self) -> Vector {
+        lower(lift(self.outwards).zyx().abs())
+    }
+
+    /// The position of a site. A column's sites are numbered from the side inwards.
+    fn place(&self, column: Cell, site: i32, extent: Extent) -> Vector {
+        let (half, along) = (lower(extent.half), 1.0 - self.outwards.abs());
+        let corner = (to_vector(column) * extent.cell - half) * along + self.outwards * half;
+        let within = self.across() * (site >> 1 & 1) as f32 + Vector::Y * (site & 1) as f32;
+        let layer = (site >> (AXES as i32 - 1)) as f32;
+        corner + ((within + 0.5) * along - (layer + 0.5) * self.outwards) * (extent.cell / PER_CELL as f32)
+    }
+
+    /// Calls `visit` with the number and the weight of each column around a position. A column can come more than
+    /// once.
+    fn for_each_column(&self, position: Vector, extent: Extent, mut visit: impl FnMut(i32, f32)) {
+        for_each_corner(position, extent, |cell, weight| {
+            if cell.y < self.columns.y {
+                visit(self.number(cell.min(self.columns - 1)), weight);
+            }
+        });
+    }
 }
 
 /// Tops each column up with as many particles as it has room for under the reservoir's level.
+///
+/// Particles count with the weights by which a grid sees them. With sharp edges, a column whose particles had gathered
+/// just outside it would look empty while the grid found it full. It would be fed in every tick, and the surplus would
+/// lift the surface.
 #[kernel(lazy)]
-pub(super) fn feed(particles: &mut List<Particle>, counts: &mut Field<i32>, stage: &Stage, feed: Feed, extent: Extent) {
-    let (half, along) = (lower(extent.half), 1.0 - feed.outwards.abs());
-    counts.deactivate_all();
+pub(super) fn feed(
+    particles: &mut List<Particle>,
+    columns: &mut Field<Column>,
+    stage: &Stage,
+    feed: Feed,
+    extent: Extent,
+) {
+    let (along, sites) = (1.0 - feed.outwards.abs(), DEPTH * CORNERS as i32);
+    columns.deactivate_all();
     for i in par(&particles) {
         let position = particles[i].position;
-        let column = to_cell((position + half) * along / extent.cell).min(last_cell(extent));
-        let depth = (half.dot(feed.outwards.abs()) - position.dot(feed.outwards)) / extent.cell;
-        if depth < DEPTH as f32 && column.y < feed.columns.y && !particles[i].is_removed() {
-            counts[feed.number(column)] += 1;
+        let depth = feed.depth(position, extent);
+        if depth < DEPTH as f32 + 0.5 && !particles[i].is_removed() {
+            let share = (DEPTH as f32 + 0.5 - depth).min(1.0);
+            feed.for_each_column(position, extent, |number, weight| columns[number].count += share * weight);
+            let at = (position + lower(extent.half)) * along / extent.cell;
+            let column = to_cell(at).min(last_cell(extent));
+            if depth < DEPTH as f32 && column.y < feed.columns.y {
+                let within = at - to_vector(column);
+                let layer = (depth * PER_CELL as f32).max(0.0) as u32;
+                let site = layer << (AXES as u32 - 1) | u32::from(within.dot(feed.across()) > 0.5) << 1;
+                columns[feed.number(column)].taken |= 1 << (site | u32::from(within.y > 0.5));
+            }
         }
     }
     for column in par(ndrange(Cell::ZERO, feed.columns)) {
-        let corner = (to_vector(column) * extent.cell - half) * along + feed.outwards * half;
-        // New particles go on a regular grid, which is numbered from the side inwards.
-        let place = |number: i32| {
-            let (layer, within) = (number >> (AXES as i32 - 1), lift(feed.outwards));
-            let across =
-                vec3(within.z.abs(), 0.0, within.x.abs()) * (number >> 1 & 1) as f32 + Vec3::Y * (number & 1) as f32;
-            corner
-                + ((lower(across) + 0.5) * along - (layer as f32 + 0.5) * feed.outwards)
-                    * (extent.cell / PER_CELL as f32)
-        };
-        let is_free = |position: Vector| {
-            position.y < feed.height
+        let (mut free, mut site) = (0_u32, 0);
+        while site < sites {
+            let position = feed.place(column, site, extent);
+            if position.y < feed.height
                 && extent.contains(lift(position))
                 && !stage.is_in_collider(lift(position), 0.0, feed.matter.id.bit())
-        };
-        let (mut free, mut number) = (0_u32, 0);
-        while number < DEPTH * CORNERS as i32 {
-            (free, number) = (free | u32::from(is_free(place(number))) << number, number + 1);
+            {
+                free |= 1 << site as u32;
+                let share = ((feed.height - position.y) * PER_CELL as f32 / extent.cell + 0.5).min(1.0);
+                feed.for_each_column(position, extent, |number, weight| columns[number].room += share * weight);
+            }
+            site += 1;
         }
-        let (room, count) = (free.count_ones() as i32, counts[feed.number(column)]);
-        if (count as f32) < (1.0 - SLACK) * room as f32 {
-            for _ in count..room {
-                let position = place(free.trailing_zeros() as i32) + 0.2 * extent.cell * (random::<Vector>() - 0.5);
-                particles.try_push(Particle::new(position, feed.current, feed.matter, ENTERED));
-                free &= free - 1;
+        columns[feed.number(column)].free = free;
+    }
+    for column in par(ndrange(Cell::ZERO, feed.columns)) {
+        let Column { count, room, free, taken } = columns[feed.number(column)];
+        if count < (1.0 - SLACK) * room {
+            let mut empty = free & !taken;
+            for _ in 0..((room - count + 0.5) as u32).min(empty.count_ones()) {
+                let position = feed.place(column, empty.trailing_zeros() as i32, extent);
+                let jitter = 0.2 * extent.cell * (random::<Vector>() - 0.5);
+                particles.try_push(Particle::new(position + jitter, feed.current, feed.matter, ENTERED));
+                empty &= empty - 1;
             }
         }
     }

@@ -51,6 +51,12 @@ impl Step {
         (-change.dot(self.fall()) / self.fall().length_squared().max(1e-30)).clamp(0.0, 1.0)
     }
 
+    /// Is 1 for liquid that rests in a pool and 0 for liquid that falls, given its pressure in the world's units. The
+    /// pressure of a twentieth of a cell of liquid tells them apart.
+    fn in_pool(&self, pressure: f32, density: f32) -> f32 {
+        (pressure / (0.05 * self.extent.cell * self.substeps.gravity.length() * density).max(1e-12)).clamp(0.0, 1.0)
+    }
+
     fn cell_volume(&self) -> f32 {
         Vector::splat(self.extent.cell).element_product()
     }

@@ -93,15 +93,20 @@ pub(super) fn begin(nodes: &mut Field<Node>, splats: &Field<Splat>, tiles: &Tile
 }
 
 /// Adds the effect of the game's forces to each node's `pushed`.
+///
+/// In a pool, the pressure is about to undo the velocity that gravity has just added, so a drag must not act on that
+/// part. If it did, the liquid in the drag would weigh less than the liquid around it, and would stand higher.
 #[kernel(lazy)]
 pub(super) fn apply_forces(nodes: &mut Field<Node>, stage: &Stage, step: Step) {
     let top_speed = Vector::splat(step.substeps.top_speed);
     for i in par(0..step.end) {
-        let (point, mut velocity) = (point_at(to_vector(nodes[i].cell), step.extent), lift(nodes[i].pushed));
+        let node = nodes[i];
+        let borne = step.fall() * step.in_pool(node.pressure * (step.extent.cell / step.substeps.dt), node.density());
+        let (point, mut velocity) = (point_at(to_vector(node.cell), step.extent), lift(node.pushed - borne));
         for row in 0..stage.forces.len() {
             velocity = stage.pushed_by(row, velocity, point, step.extent, step.substeps.dt);
         }
-        nodes[i].pushed = lower(velocity).clamp(-top_speed, top_speed);
+        nodes[i].pushed = (lower(velocity) + borne).clamp(-top_speed, top_speed);
     }
 }
 

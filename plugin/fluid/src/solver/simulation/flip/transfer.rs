@@ -164,8 +164,6 @@ pub(super) fn to_particles(
 ) {
     let (extent, top_speed) = (step.extent, Vector::splat(step.substeps.top_speed));
     let (down, (low, high)) = (step.fall().normalize_or_zero() * step.pace(), step.substeps.sides.walls());
-    // The pressure of a twentieth of a cell of liquid shows that a particle is in a pool, and not falling.
-    let least_pressure = (0.05 * extent.cell * step.substeps.gravity.length()).max(1e-12);
     for i in par(0..step.end) {
         updates[i] = update_of(&nodes[i], step);
     }
@@ -189,7 +187,7 @@ pub(super) fn to_particles(
         let (hovering, heavier) =
             (((HOVERING - sum.crowd) / 0.15).clamp(0.0, 1.0), p.density / sum.density.max(1e-12) - 1.0);
         let parting = PARTING * heavier.clamp(-0.5, 0.5) / (1.0 + 10.0 * viscosity::per_step(p.viscosity, step));
-        let in_pool = (sum.pressure / (p.density * least_pressure)).clamp(0.0, 1.0);
+        let in_pool = step.in_pool(sum.pressure, p.density);
         let sinking = (SINKING * hovering + parting) * in_pool;
         // A heavy layer on top of a light one is still at first, and must not fall asleep in that state.
         if heavier.abs() > UNLIKE && in_pool > 0.5 {

@@ -1,4 +1,4 @@
-//! What acts on the grid: gravity, force fields, colliders and the volume's walls.
+//! What acts on the grid: gravity, force fields, colliders and the volume's sides.
 
 use super::*;
 use crate::solver::MARGIN;
@@ -15,6 +15,8 @@ const SKIN_FRICTION: f32 = 0.003;
 /// The pressure of the particles next to a wall is not quite right for their depth. At least this share of the wall's
 /// friction always applies, which keeps that error from driving a current along the wall.
 const LEAST_GRIP: f32 = 0.03;
+/// A reservoir speeds up a node that has little fluid by at most this many times as much as a full one.
+const MOST_THINNING: f32 = 3.0;
 
 #[func]
 pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, substeps: Substeps) {
@@ -69,11 +71,13 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
 
         for axis in 0..AXES {
             let (below, above) = (cell[axis] - MARGIN, last[axis] - MARGIN - cell[axis]);
-            let (side, sides) = (if below <= 0 { 2 * axis } else { 2 * axis + 1 }, substeps.sides);
+            let (side, sides) = (if below <= above { 2 * axis } else { 2 * axis + 1 }, substeps.sides);
             if sides.is_open(side) {
-                // Up to its level, a reservoir acts as a wall that moves with its current.
-                if below.min(above) <= 0 && point.y < sides.levels[side] {
-                    velocity[axis] = sides.currents[side];
+                let (inside, head) = (below.min(above), (sides.levels[side] - point.y).max(0.0) / extent.cell);
+                if inside.abs() <= 1 && head > 0.0 {
+                    let area = open / open_share(inside as f32);
+                    let outer = grid[cell + (inside + 1) * to_cell(direction(side))].fill;
+                    velocity -= direction(side) * (head * fall.y.abs() * exposure(inside, area, fill, outer));
                 }
             } else if below <= 0 && velocity[axis] < 0.0 || above <= 0 && velocity[axis] > 0.0 {
                 let mut normal = Vector::ZERO;
@@ -84,6 +88,22 @@ pub(super) fn update(grid: &mut Grid<Node>, stage: &mut Stage, extent: Extent, s
         let node = &mut grid[cell];
         (node.flow, node.crowd, node.clearance) = (velocity.clamp(-top_speed, top_speed), fill + 1.0 - open, clearance);
     }
+}
+
+/// The area of a side on which a reservoir presses for a node, divided by the node's `fill`.
+///
+/// The node is `inside` cells from the side, from -1 to 1. Those three nodes share the side's open `area` by their
+/// weights there, which are 1/8, 3/4 and 1/8. The one outside, whose fill is `outer`, is often empty, and the one on the
+/// side then takes its share too.
+#[func]
+fn exposure(inside: i32, area: f32, fill: f32, outer: f32) -> f32 {
+    let of_outer = 0.125 * area.min(outer / open_share(-1.0));
+    let share = match inside {
+        -1 => of_outer,
+        0 => 0.875 * area - of_outer,
+        _ => 0.125 * area,
+    };
+    share / fill.max(if inside < 0 { 0.0 } else { area * open_share(inside as f32) / MOST_THINNING })
 }
 
 /// What is left of a velocity against a wall, with Coulomb's friction and a drag that grows with the speed.
