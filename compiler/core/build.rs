@@ -40,13 +40,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 /// The source of the macro `library_methods!`, which the runtime's module `lookup` turns into trait impls. Each row has
 /// the hash of a method's name, the class of types or the trait that has the method, and how the method takes `self`.
 fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
-    // These methods are not in the library. The parser knows them by name, the first two only in the head of a `for`
-    // loop.
-    let mut rows = BTreeSet::from([
-        ("for iter", "Arrays", "AsSlice"),
-        ("for iter_mut", "Arrays", "AsSlice"),
-        ("contains", "Ranges", "ByRef"),
-    ]);
+    // This method is not in the library. The parser knows it by name.
+    let mut rows = BTreeSet::from([("contains", "Ranges", "ByRef")]);
     for function in
         functions.filter(|function| function.is_method && eddy_syntax::swizzle_size(&function.name).is_none())
     {
@@ -58,19 +53,24 @@ fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
                 ("partial_cmp", _) => "PartialOrd",
                 // References implement `Ord` too, so rustc finds these methods without dereferencing the receiver.
                 ("min" | "max" | "clamp", "Integers") => "AnyReceiver",
-                ("into", _) => continue,
+                ("into" | "into_iter", _) => continue,
                 (name, _) if ["add", "sub", "mul", "div", "neg"].contains(&name.trim_end_matches("_assign")) => {
                     continue;
                 }
                 _ => class,
             };
             let kind = match function.params[0].ty {
-                Type::Ref { .. } if class == "Arrays" => "AsSlice",
+                _ if function.name == "as_slice" => "ByRef",
+                Type::Ref { .. } if class == "Arrays" || class == "Slices" => "AsSlice",
                 Type::Ref { mutable: true, .. } => "ByMut",
                 Type::Ref { .. } => "ByRef",
                 _ => "ByValue",
             };
             rows.insert((&function.name, class, kind));
+            // A `&mut [T]` is borrowed again for a method that takes `&self`, so a trait's method may come first.
+            if class == "Slices" && function.receiver_borrow() == Some(false) {
+                rows.insert((&function.name, "MutableSlices", "ByMut"));
+            }
         }
     }
     let rows = rows.iter().map(|(name, class, kind)| format!("{} {class} {kind};\n", eddy_syntax::name_number(name)));
@@ -91,7 +91,10 @@ fn classes(function: &Function) -> Vec<&'static str> {
             [integers, floats, (!has(&["Scalar"])).then_some("Vectors")].into_iter().flatten().collect()
         }
         Some(Type::Array(..)) => vec!["Arrays"],
+        Some(Type::Slice(_)) => vec!["Slices"],
         Some(Type::Named(name, _)) => vec![match &**name {
+            "AnyIterator" => "Iterator",
+            "Result" => "Results",
             "f32" | "f64" => "Floats",
             "bool" | "f16" | "Ordering" => "Words",
             "Option" => "Options",

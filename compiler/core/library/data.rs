@@ -1,4 +1,4 @@
-// Fields, arrays, atomics, and what all plain data has.
+// Fields, atomics, and what all plain data has.
 
 impl<T> Field<T> {
     fn len(&self) -> i32 { self.shape() }
@@ -21,15 +21,19 @@ impl<T> F<T> {
     fn activate(&mut self, index: Index) { let _cell = &mut self[index]; }
     #[intrinsic(deactivate)] fn deactivate(&mut self, index: Index) {}
     #[intrinsic(deactivate)] fn deactivate_all(&mut self) {}
+    fn get<I>(&self, index: I) -> Option<&T> { if has_index(self, index) { Some(&self[index]) } else { None } }
+    fn get_mut<I>(&mut self, index: I) -> Option<&mut T> { if has_index(self, index) { Some(&mut self[index]) } else { None } }
+    fn iter(&self) -> AnyIterator<&T> { project(indices(self), move |index| &self[index]) }
+    fn iter_mut(&mut self) -> AnyIterator<&mut T> { self.iter() }
 }
+
+#[intrinsic(contains)] fn has_index<F, I>(field: &F, index: I) -> bool {}
+#[intrinsic(indices)] fn indices<F>(field: &F) -> AnyIterator<F::__Item> {}
+#[intrinsic(signed_index)] fn signed_index<I>(index: I) -> i32 {}
 
 #[intrinsic(unchecked)] fn word(words: &Field<u32>, index: u32) -> &u32 {}
 #[intrinsic(unchecked)] fn word_mut(words: &mut Field<u32>, index: u32) -> &mut u32 {}
 #[intrinsic(overflow)] fn overflow() {}
-
-impl<T, const N: usize> [T; N] {
-    fn len(&self) -> usize { N }
-}
 
 impl<T: Plain> T {
     fn clone(&self) -> T { *self }

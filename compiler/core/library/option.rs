@@ -44,17 +44,3 @@ impl bool {
     fn then_some<T>(self, value: T) -> Option<T> { if self { Some(value) } else { None } }
     fn then<T>(self, value: impl FnOnce() -> T) -> Option<T> { if self { Some(value()) } else { None } }
 }
-
-fn from_fn<T, const N: usize>(element: impl FnMut(usize) -> T) -> [T; N] {
-    let mut array: [T; N] = zeros();
-    for i in 0..N { array[i] = element(i); }
-    array
-}
-
-impl<T, const N: usize> [T; N] {
-    fn map<U>(self, change: impl FnMut(T) -> U) -> [U; N] { from_fn(|i| change(self[i])) }
-    fn get(&self, index: usize) -> Option<&T> { if index < N { Some(&self[index]) } else { None } }
-    fn get_mut(&mut self, index: usize) -> Option<&mut T> { self.get(index) }
-    fn first(&self) -> Option<&T> { self.get(0) }
-    fn last(&self) -> Option<&T> { self.get(N - 1) }
-}

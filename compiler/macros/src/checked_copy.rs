@@ -46,7 +46,10 @@ impl CheckedCopy {
         names_callees: bool,
     ) -> Self {
         let linked = parsed.links.iter().filter_map(|link| match &link.target {
-            LinkTarget::Callee(path) | LinkTarget::Default(path) | LinkTarget::Glam(path) => Some(key(path)),
+            LinkTarget::Callee(path)
+            | LinkTarget::Uncalled(path)
+            | LinkTarget::Default(path)
+            | LinkTarget::Glam(path) => Some(key(path)),
             LinkTarget::Resolved(path) => Some(key(&path.path)),
             _ => None,
         });
@@ -127,7 +130,9 @@ struct Copier {
     callees: Vec<(Key, syn::Ident)>,
     /// The methods that are called, by their number of arguments.
     methods: BTreeMap<usize, BTreeMap<String, syn::Ident>>,
-    /// The checks of each `Some` and `None` in the patterns of the block that is being copied.
+    /// The functions that the enclosing blocks declare.
+    functions: Vec<syn::Ident>,
+    /// The checks of each `Some`, `None`, `Ok` and `Err` in the patterns of the block that is being copied.
     variants: Vec<TokenStream>,
 }
 
@@ -146,7 +151,11 @@ impl Copier {
         quote_spanned!(span=> #lookup::check_method!(#subject, #method, #name, #module, #(#args),*))
     }
 
-    fn method_call(&mut self, call: &mut syn::ExprMethodCall, name: &str) {
+    fn method_call(&mut self, call: &mut syn::ExprMethodCall) {
+        // A slice that is cut here has no size, so it cannot be checked as a value.
+        if matches!(&*call.receiver, Expr::Index(index) if matches!(*index.index, Expr::Range(_))) {
+            return;
+        }
         let (lookup, receiver) = (self.lookup(call.method.span()), &call.receiver);
         let own = syn::Ident::new("receiver", Span::mixed_site().located_at(call.method.span()));
         // Nothing else can give a literal its type here, so the check uses a common type and the checker deals with the
@@ -156,21 +165,27 @@ impl Copier {
             Some(syn::Lit::Float(number)) if number.suffix().is_empty() => quote!(0_f32),
             _ => quote!(*#own),
         };
-        let check = self.check(subject, &call.method, name, call.args.len());
+        let check = self.check(subject, &call.method, &name_of(&call.method), call.args.len());
         // The receiver is borrowed, since a move would turn a closure around the call into an `FnOnce`.
         *call.receiver = Expr::Verbatim(quote!(({ let #own = &(#receiver); #check; #lookup::another(#own) })));
+    }
+
+    /// A linked function's path, wrapped in code that tells the link table which function it is.
+    fn noted(&mut self, callee: &syn::ExprPath) -> Option<TokenStream> {
+        let (whole, lookup) = (key(&callee.path), self.lookup(callee.span()));
+        (self.linked.contains(&whole) && self.names_callees).then(|| {
+            let variable = format_ident!("__eddy_callee_{}", self.callees.len(), span = Span::mixed_site());
+            self.callees.push((whole, variable.clone()));
+            quote!(#lookup::noting(#variable, #callee))
+        })
     }
 
     fn call(&mut self, call: &mut syn::ExprCall) {
         let Expr::Path(callee) = &*call.func else { return };
         let (span, whole) = (callee.span(), key(&callee.path));
-        let lookup = self.lookup(span);
+        let (lookup, result) = (self.lookup(span), check_result(&callee.path).into_iter());
         let checked = match &*Vec::from_iter(whole.2.iter().map(String::as_str)) {
-            _ if self.linked.contains(&whole) && self.names_callees => {
-                let variable = format_ident!("__eddy_callee_{}", self.callees.len(), span = Span::mixed_site());
-                self.callees.push((whole, variable.clone()));
-                quote!(#lookup::noting(#variable, #callee))
-            }
+            _ if let Some(noted) = self.noted(callee) => noted,
             // Such a path may mean a trait's method, as a call on a value does.
             [owner, _] if self.linked.contains(&whole) && is_built_in(owner) && !call.args.is_empty() => {
                 let (owner, method) = (&callee.path.segments[0], &callee.path.segments[1].ident);
@@ -179,12 +194,17 @@ impl Copier {
             }
             _ if self.linked.contains(&whole) => return,
             ["Some"] => quote_spanned!(span=> ({ #lookup::check_some!(#callee); #callee })),
+            ["Ok" | "Err"] => quote!(({ #(#result;)* #callee })),
             [.., "Default", "default"] => {
                 let named = parse::split_last(&callee.path).map(|(named, _)| named);
                 quote_spanned!(span=> ({ let _ = <#lookup::Vacant as #named>::default; #callee }))
             }
             // The parser took the name for a variable. Taking its address fails to build if it is a function.
-            [name] if name.starts_with(char::is_lowercase) && *name != "par" => {
+            [name]
+                if name.starts_with(char::is_lowercase)
+                    && *name != "par"
+                    && !self.functions.iter().any(|it| it == name) =>
+            {
                 quote_spanned!(span=> ({ let _ = &raw const #callee; #callee }))
             }
             _ => return,
@@ -192,28 +212,14 @@ impl Copier {
         *call.func = Expr::Verbatim(checked);
     }
 
-    /// Checks the head of a `for` loop, where the parser takes `par` for Eddy's and `rev` and the like for
-    /// `Iterator`'s.
+    /// Checks the head of a `for` loop, where the parser takes `par` for Eddy's.
     fn sequence(&mut self, sequence: &mut Expr) {
         let lookup = self.lookup(sequence.span());
         match sequence {
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => self.sequence(expr),
             Expr::Call(call) if parse::is_par(&call.func) => {
-                call.args.iter_mut().for_each(|indices| self.sequence(indices));
+                call.args.iter_mut().for_each(|indices| self.visit_expr_mut(indices));
                 *sequence = Expr::Verbatim(quote!(#lookup::parallel(#sequence)));
-            }
-            Expr::MethodCall(call)
-                if ["rev", "step_by", "enumerate", "into_iter"].iter().any(|it| call.method == it) =>
-            {
-                self.sequence(&mut call.receiver);
-                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
-                let (receiver, require) =
-                    (&call.receiver, if call.method == "into_iter" { quote!(iterable) } else { quote!(iterator) });
-                *call.receiver = Expr::Verbatim(quote!(#lookup::#require(#receiver)));
-            }
-            Expr::MethodCall(call) if call.method == "iter" || call.method == "iter_mut" => {
-                self.visit_expr_mut(&mut call.receiver);
-                self.method_call(call, &format!("for {}", call.method));
             }
             _ => self.visit_expr_mut(sequence),
         }
@@ -251,6 +257,12 @@ impl Copier {
     }
 }
 
+/// If a path is `Ok` or `Err`, code that fails to build unless it is `Result`'s.
+fn check_result(path: &syn::Path) -> Option<TokenStream> {
+    let name = path.get_ident().filter(|name| *name == "Ok" || *name == "Err")?;
+    Some(quote_spanned!(name.span()=> let _: ::core::result::Result<(), ()> = #name(())))
+}
+
 /// Whether a type is named like a float, a vector or a matrix, to which glam's and Eddy's traits give methods.
 fn is_built_in(name: &str) -> bool {
     let stem = name.trim_end_matches('A').trim_end_matches(['2', '3', '4']);
@@ -281,11 +293,18 @@ impl VisitMut for Copier {
                 let lookup = self.lookup(path.span());
                 *expr = Expr::Verbatim(quote!(({ #lookup::check_none!(#path); #path })));
             }
+            // The variable keeps an expected `fn` pointer from becoming the type that is noted.
+            Expr::Path(path) if let Some(noted) = self.noted(path) => {
+                *expr = Expr::Verbatim(quote!(({ let __eddy_function = #noted; __eddy_function })));
+            }
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
+                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
+                self.call(call);
+            }
             _ => {
                 visit_mut::visit_expr_mut(self, expr);
                 match expr {
-                    Expr::MethodCall(call) => self.method_call(call, &name_of(&call.method)),
-                    Expr::Call(call) => self.call(call),
+                    Expr::MethodCall(call) => self.method_call(call),
                     // rustc checks the borrows of each closure separately, so each needs an endless loop of its own.
                     Expr::Closure(syn::ExprClosure { body, .. }) => **body = Expr::Verbatim(quote!({ loop {} #body })),
                     _ => {}
@@ -296,6 +315,14 @@ impl VisitMut for Copier {
 
     fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
         match statement {
+            // A constant may call a `const fn`, so that must stay as it is.
+            syn::Stmt::Item(syn::Item::Fn(function)) if function.sig.constness.is_none() => {
+                // A function cannot reach the variables that note the callees.
+                let names_callees = std::mem::take(&mut self.names_callees);
+                self.visit_block_mut(&mut function.block);
+                self.names_callees = names_callees;
+                function.block.stmts.insert(0, syn::parse_quote!(loop {};));
+            }
             syn::Stmt::Item(_) => {}
             syn::Stmt::Macro(call) => {
                 let has_braces = matches!(call.mac.delimiter, syn::MacroDelimiter::Brace(_));
@@ -308,7 +335,13 @@ impl VisitMut for Copier {
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         let outer = std::mem::take(&mut self.variants);
+        let outer_functions = self.functions.len();
+        self.functions.extend(block.stmts.iter().filter_map(|statement| match statement {
+            syn::Stmt::Item(syn::Item::Fn(function)) => Some(function.sig.ident.clone()),
+            _ => None,
+        }));
         visit_mut::visit_block_mut(self, block);
+        self.functions.truncate(outer_functions);
         let checks = std::mem::replace(&mut self.variants, outer);
         block.stmts.insert(0, syn::Stmt::Expr(Expr::Verbatim(quote!(#(#checks;)*)), None));
     }
@@ -322,6 +355,7 @@ impl VisitMut for Copier {
             syn::Pat::TupleStruct(syn::PatTupleStruct { path, .. }) if path.is_ident("Some") => {
                 self.variants.push(quote!(#lookup::check_some!(#path)));
             }
+            syn::Pat::TupleStruct(tuple) => self.variants.extend(check_result(&tuple.path)),
             syn::Pat::Const(_) | syn::Pat::Range(_) => return,
             _ => {}
         }

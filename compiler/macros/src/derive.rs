@@ -1,6 +1,8 @@
 //! Expands `#[derive(Element)]` and `#[derive(KernelArg)]`. They describe a type to the compiler, and implement packing
 //! it into a launch and saving it in a snapshot.
 
+mod enums;
+
 use eddy_syntax::Associated;
 use eddy_syntax::parse::{self, LinkSource, LinkTarget, Role, member_name, name_of};
 use proc_macro2::TokenStream;
@@ -78,26 +80,7 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
                 quote!(Self { #(#members: #traits::read_words(__words)),* }),
             )
         }
-        syn::Data::Enum(data) => {
-            let (variants, numbers) = (variants(input, data)?, Vec::from_iter(0..data.variants.len() as u32));
-            let (first, names) = (variants[0], variants.iter().map(|&variant| name_of(variant)));
-            let (header, traits) = (header(input, quote!(#rt::KernelArg), &bound), facts::traits(&rt, input, &default));
-            let concrete = concrete(&rt, input);
-            let argument = quote!(#concrete #header {
-                fn ty() -> #rt::Ty {
-                    let variants = const { &[#((#names, Self::#variants as i64)),*] };
-                    #rt::Ty::enumeration(::core::any::type_name::<Self>(), variants, #traits)
-                }
-
-                fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
-                    __args.plain(self);
-                }
-
-                #snapshots
-            });
-            let read = quote!(match <u32 as #bound>::read_words(__words) { #(#numbers => Self::#variants,)* _ => Self::#first });
-            (argument, quote!(1), quote!(__words.push(match self { #(Self::#variants => #numbers),* });), read)
-        }
+        syn::Data::Enum(data) => enums::element(&rt, input, data, &default, snapshots)?,
         syn::Data::Union(_) => return Err(syn::Error::new_spanned(&input.ident, "a union cannot be an `Element`")),
     };
     let header = header(input, bound.clone(), &bound);
@@ -120,17 +103,6 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     })
 }
 
-fn variants<'a>(input: &DeriveInput, data: &'a syn::DataEnum) -> Result<Vec<&'a syn::Ident>> {
-    if let Some(variant) = data.variants.iter().find(|variant| !matches!(variant.fields, syn::Fields::Unit)) {
-        let message = "in a kernel an enum's variants hold no data; use a struct of a field-less enum and the data";
-        return Err(syn::Error::new_spanned(variant, message));
-    }
-    if data.variants.is_empty() {
-        return Err(syn::Error::new_spanned(&input.ident, "an `Element` needs at least one variant"));
-    }
-    Ok(data.variants.iter().map(|variant| &variant.ident).collect())
-}
-
 /// `<Member as Trait>` for each member, placed so that rustc's errors point at its type.
 fn implementations(fields: &syn::Fields, bound: &TokenStream) -> Vec<TokenStream> {
     fields.iter().map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as #bound>)).collect()
@@ -150,6 +122,18 @@ fn concrete(rt: &TokenStream, input: &DeriveInput) -> TokenStream {
     quote!(#[automatically_derived] #[doc(hidden)] impl #params #rt::lookup::Concrete for #name #args #predicates {})
 }
 
+/// An expression of type `Ty` for each generic parameter.
+fn generic_arguments(rt: &TokenStream, input: &DeriveInput) -> Vec<TokenStream> {
+    let generics = input.generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(<#ident as #rt::KernelArg>::ty())),
+        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            Some(quote!(#rt::Ty::number(#ident as u32 as usize)))
+        }
+        syn::GenericParam::Lifetime(_) => None,
+    });
+    generics.collect()
+}
+
 fn argument(
     rt: &TokenStream,
     input: &DeriveInput,
@@ -160,14 +144,7 @@ fn argument(
 ) -> Result<TokenStream> {
     let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &quote!(#rt::KernelArg)));
     let (names, label) = (Vec::from_iter(members.iter().map(member_name)), name_of(&input.ident));
-    let generics = input.generics.params.iter().filter_map(|param| match param {
-        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(<#ident as #rt::KernelArg>::ty())),
-        syn::GenericParam::Const(syn::ConstParam { ident, .. }) => {
-            Some(quote!(#rt::Ty::number(#ident as u32 as usize)))
-        }
-        syn::GenericParam::Lifetime(_) => None,
-    });
-    let generics: Vec<_> = generics.collect();
+    let generics = generic_arguments(rt, input);
     let describe = |name, types, default| {
         let traits = facts::traits(rt, input, default);
         quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], #traits))
@@ -203,7 +180,7 @@ fn argument(
     })
 }
 
-/// Registers a generic struct, so that a generic `#[func]` can name it with arguments that rustc does not know. The
+/// Registers a generic struct or enum, so that a generic `#[func]` can name it with arguments that rustc does not know. The
 /// entry is a function whose parameters are the members, and whose last link is the struct without arguments. A macro
 /// with the struct's name tells link tables that the struct is generic.
 fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: TokenStream) -> Result<TokenStream> {

@@ -6,6 +6,7 @@
 //! | module | job |
 //! |---|---|
 //! | `kernel`, `func`, `derive` | The expansion of each macro |
+//! | `unsupported` | The refusal of allocation and recursion |
 //! | `facts` | What rustc knows about a type's traits and members |
 //! | `links` | A function's stored form: its tree, and the table that resolves its names |
 //! | `checked_copy` | A copy of a body in which rustc checks that each call means what the compiler will take it to |
@@ -24,6 +25,7 @@ mod offers;
 mod runtime;
 mod source;
 mod syntax;
+mod unsupported;
 mod watch;
 
 use proc_macro::TokenStream;
@@ -63,7 +65,7 @@ pub fn func(args: TokenStream, item: TokenStream) -> TokenStream {
     })
 }
 
-/// Lets fields hold a struct of plain data or a field-less enum, and kernels take it as an argument.
+/// Lets fields hold a struct or an enum of plain data, and kernels take it as an argument.
 #[proc_macro_derive(Element, attributes(eddy_item))]
 pub fn derive_element(item: TokenStream) -> TokenStream {
     derived(item, derive::element)
@@ -84,13 +86,21 @@ fn derived(item: TokenStream, derive: fn(&syn::DeriveInput) -> syn::Result<Token
     derive(&input).map_or_else(syn::Error::into_compile_error, |derived| quote!(#derived #watched)).into()
 }
 
-/// On an error the item is emitted too, so that its callers and the editor keep working.
+/// On an error the item is emitted too, with its companion type, so that its callers and the editor keep working.
 fn attribute(item: TokenStream, expand: impl FnOnce(&syn::Item) -> syn::Result<Tokens>) -> TokenStream {
     let item: syn::Item = syn::parse_macro_input!(item);
-    let expanded = eddy_syntax::parse::require_hygiene().and_then(|()| expand(&item));
+    let expanded =
+        eddy_syntax::parse::require_hygiene().and_then(|()| unsupported::refuse(&item)).and_then(|()| expand(&item));
     let fallback = |error: syn::Error| {
-        let (error, item) = (error.into_compile_error(), native::item(&runtime::path(), item));
-        quote!(#error #item)
+        let rt = runtime::path();
+        let companion = match &item {
+            syn::Item::Fn(function) if function.sig.receiver().is_none() => {
+                links::companion(&rt, function, quote!(#rt::lookup::any()))
+            }
+            _ => quote!(),
+        };
+        let (error, item) = (error.into_compile_error(), native::item(&rt, item));
+        quote!(#error #item #companion)
     };
     expanded.unwrap_or_else(fallback).into()
 }

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use eddy_syntax::parse::{LinkSource, LinkTarget, Parsed, last_name, name_of, split_last};
+use eddy_syntax::parse::{
+    LinkSource, LinkTarget, Parsed, is_capitalised, is_importable, last_name, name_of, split_last, split_type,
+};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -85,7 +87,7 @@ fn source_lines(function: &eddy_syntax::Function) -> Vec<(u32, String)> {
     wanted.into_iter().filter_map(line).collect()
 }
 
-/// Puts `inner` where it sees the `const`, `use` and `type` items that the link's source sees.
+/// Puts `inner` where it sees the items that the link's source sees.
 pub fn scoped(link: &LinkSource, inner: impl ToTokens) -> TokenStream {
     let wrap = |inner, items: &Vec<syn::Item>| quote!({ #(#[allow(unused)] #items)* #inner });
     link.scopes.iter().rev().fold(inner.into_token_stream(), wrap)
@@ -144,37 +146,62 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
         }),
         // A `use` of a name that a macro has declared is ambiguous with a glob import, such as Bevy's `Node`. So an
         // item that the same file declares is named directly.
-        LinkTarget::Bare(path) if let Some(is_generic) = path.get_ident().and_then(declarations::is_generic_type) => {
+        LinkTarget::Bare(path) | LinkTarget::Constructor(path)
+            if let Some(is_generic) = path.get_ident().and_then(declarations::is_generic_type) =>
+        {
             let (name, link) = (path.get_ident().map(name_of), quote!(#rt::type_link::<#path>()));
             if is_generic { quote!(#path!(#name, #link)) } else { link }
         }
-        LinkTarget::Callee(path) if path.get_ident().is_some_and(is_declared_callee) => direct(path),
-        // A generic struct has a macro of the same name, which `use` imports too. For any other type the outer macro
-        // stays visible. The dummy struct keeps the macro call from blocking the resolution of that import.
-        LinkTarget::Bare(path) => {
-            let name = Vec::from_iter(path.segments.iter().map(|segment| name_of(&segment.ident))).join("::");
-            quote!({
-                use #rt::concrete_type as __eddy_type;
-                {
-                    use #path as __eddy_type;
-                    {
-                        struct __Eddy;
-                        __eddy_type!(#name, #rt::type_link::<#path>())
-                    }
+        LinkTarget::Callee(path) | LinkTarget::Uncalled(path) if path.get_ident().is_some_and(is_declared_callee) => {
+            direct(path)
+        }
+        LinkTarget::Bare(path) => unless_generic(rt, path, path, quote!(#rt::type_link::<#path>())),
+        LinkTarget::Constructor(path) => {
+            let link =
+                quote_spanned!(path.span()=> #rt::constructor_link(|value| ::core::matches!(*value, #path { .. })));
+            unless_generic(rt, path, path, link)
+        }
+        LinkTarget::Constant(syn::Expr::Path(syn::ExprPath { qself: None, path, .. }))
+            if let Some(owner) = generic_enum_of(path) =>
+        {
+            let link = quote!(#rt::constant_link(#path));
+            match owner.get_ident().and_then(declarations::is_generic_enum) {
+                Some(_) => {
+                    let name = written(path);
+                    quote!(#owner!(#name, #link))
                 }
-            })
+                None => unless_generic(rt, &owner, path, link),
+            }
         }
         LinkTarget::Constant(expr) => quote!(#rt::constant_link(#expr)),
+        // A type's member cannot be a new variable in a pattern, so only the file can tell whether it is a constant.
+        LinkTarget::IfConstant(path) if split_type(path).is_some() => {
+            let is_constant = path.segments.last().is_some_and(|last| declarations::declares(&["const"], &last.ident));
+            if is_constant && declarations::function_marks(&path.segments[path.segments.len() - 1].ident).is_empty() {
+                quote!(#rt::constant_link(#path))
+            } else {
+                quote!(#rt::Link::Foreign)
+            }
+        }
         // If the name is a new variable, nothing gives the value a type, and `Pattern::link` takes it to be `Binding`.
-        LinkTarget::IfConstant(name) => quote!({
-            use #rt::IsConstant as _;
-            let (__eddy_type, __eddy_getter) = (::core::marker::PhantomData, ::core::marker::PhantomData);
-            let _ = || match #rt::lookup::value_of(__eddy_type) {
-                #name => #rt::infer(__eddy_getter, move || #name),
-                _ => {}
+        LinkTarget::IfConstant(path) => {
+            let mut path = path.clone();
+            path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+            let (import, name) = match path.get_ident() {
+                Some(name) => (quote!(), quote!(#name)),
+                None => (quote!(use #path as __eddy_name;), quote!(__eddy_name)),
             };
-            #rt::Pattern(__eddy_type, __eddy_getter).link()
-        }),
+            quote!({
+                use #rt::IsConstant as _;
+                #import
+                let (__eddy_type, __eddy_getter) = (::core::marker::PhantomData, ::core::marker::PhantomData);
+                let _ = || match #rt::lookup::value_of(__eddy_type) {
+                    #name => #rt::infer(__eddy_getter, move || #name),
+                    _ => {}
+                };
+                #rt::Pattern(__eddy_type, __eddy_getter).link()
+            })
+        }
         LinkTarget::Resolved(path) => {
             let called = called(&path.path);
             quote!(#called.map_or(#rt::Link::Foreign, #rt::Link::Resolved))
@@ -192,7 +219,9 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
         // The module is the standard library's if it also has a witness, which is a type that only that module has.
-        LinkTarget::Callee(path) if let Some((module, witness, args)) = standard_module(path) => {
+        LinkTarget::Callee(path) | LinkTarget::Uncalled(path)
+            if let Some((module, witness, args)) = standard_module(path) =>
+        {
             let (name, called) = (last_name(path), called(path));
             quote_spanned!(path.span()=> {
                 use #rt::{Unmarked as ThisFunction, witnesses::#witness};
@@ -206,13 +235,27 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
         // A `use` of a name that is also a crate's would be ambiguous.
-        LinkTarget::Callee(path) if path.get_ident().is_some_and(is_crate) => direct(path),
-        // A function that has no companion type leaves the outer `ThisFunction` visible, and
-        // rustc then shows the message of the `Callee` trait.
-        LinkTarget::Callee(path) => {
+        LinkTarget::Callee(path) | LinkTarget::Uncalled(path) if path.get_ident().is_some_and(is_crate) => direct(path),
+        // Such a `use` is ambiguous with a glob import if a macro has declared the name, as it may have a constant's.
+        LinkTarget::Uncalled(path) if path.get_ident().is_some_and(|name| declarations::declares(&["const"], name)) => {
+            quote!(<#rt::Uncalled as #rt::Callee>::link())
+        }
+        // A name that the file does not declare may be a misspelt variable, and a `use` of it would hide rustc's advice.
+        LinkTarget::Uncalled(path)
+            if path.get_ident().is_some_and(|name| !declarations::declares(&["fn", "use"], name)) =>
+        {
+            direct(path)
+        }
+        // A function that has no companion type leaves the outer `ThisFunction` visible. For a call, rustc then shows the
+        // message of the `Callee` trait.
+        LinkTarget::Callee(path) | LinkTarget::Uncalled(path) => {
             let called = called(path);
+            let fallback = match target {
+                LinkTarget::Callee(_) => quote_spanned!(path.span()=> struct ThisFunction {}),
+                _ => quote_spanned!(path.span()=> use #rt::Uncalled as ThisFunction;),
+            };
             quote_spanned!(path.span()=> {
-                struct ThisFunction {}
+                #fallback
                 {
                     use #path as ThisFunction;
                     <ThisFunction as #rt::Callee>::link_if(#called)
@@ -230,6 +273,39 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
             })
         }
     }
+}
+
+fn written(path: &syn::Path) -> String {
+    Vec::from_iter(path.segments.iter().map(|segment| name_of(&segment.ident))).join("::")
+}
+
+/// An expression that is `link`, or if `ty` is generic the template that is named as `path` is.
+///
+/// A generic type has a macro of the same name, which `use` imports too. For any other type the outer macro stays visible.
+/// The dummy struct keeps the macro call from blocking the resolution of that import.
+fn unless_generic(rt: &TokenStream, ty: &syn::Path, path: &syn::Path, link: TokenStream) -> TokenStream {
+    let name = written(path);
+    quote!({
+        use #rt::concrete_type as __eddy_type;
+        {
+            use #ty as __eddy_type;
+            {
+                struct __Eddy;
+                __eddy_type!(#name, #link)
+            }
+        }
+    })
+}
+
+/// The type in `Type::Name`, if that may be a variant of a generic enum, whose arguments a link table cannot infer.
+fn generic_enum_of(path: &syn::Path) -> Option<syn::Path> {
+    let (owner, name) = split_type(path).filter(|(owner, _)| is_importable(owner))?;
+    let last = path.segments.last().filter(|last| last.arguments.is_none())?;
+    let may_be = match owner.get_ident().filter(|owner| declarations::declares(&["struct", "enum", "type"], owner)) {
+        Some(owner) => declarations::is_generic_enum(owner) == Some(true),
+        None => is_capitalised(&last.ident) && name.contains(char::is_lowercase),
+    };
+    may_be.then_some(owner)
 }
 
 /// The module of a function such as `mem::swap`, with a type of the standard module of that name.

@@ -73,10 +73,11 @@ fn written(target: &LinkTarget) -> (&'static str, &dyn ToTokens) {
     match target {
         LinkTarget::Type(ty) => ("type", ty),
         LinkTarget::AnyType(ty) => ("ignored", ty),
-        LinkTarget::Bare(path) => ("bare", path),
+        LinkTarget::Bare(path) | LinkTarget::Constructor(path) => ("bare", path),
         LinkTarget::Constant(expr) => ("constant", expr),
         LinkTarget::IfConstant(name) => ("pattern", name),
         LinkTarget::Resolved(path) => ("resolved", path),
+        LinkTarget::Uncalled(path) => ("uncalled", path),
         LinkTarget::Host(expr) | LinkTarget::Entry(expr) => ("host", expr),
         LinkTarget::Callee(path) | LinkTarget::Default(path) | LinkTarget::Glam(path) => ("callee", path),
     }
@@ -123,7 +124,7 @@ impl Sources<'_> {
             let is_variable = name.chars().all(|c| c.is_lowercase() || c.is_numeric() || c == '_');
             match (stop, &source.target) {
                 (Stop::Refused(refusal), _) => *refusal,
-                (_, LinkTarget::Constant(_)) if is_variable => {
+                (_, LinkTarget::Constant(_) | LinkTarget::Uncalled(_)) if is_variable => {
                     text.failure(place, format!("there is no variable `{name}` here"))
                 }
                 _ => text.rebuild(label, place, format!("only rustc can tell what `{name}` is, unless it is misspelt")),
@@ -140,24 +141,34 @@ impl Sources<'_> {
         }
         match &source.target {
             LinkTarget::Type(ty) | LinkTarget::AnyType(ty) => self.ty(context, ty).map(Link::Type),
-            LinkTarget::Bare(path) => {
+            LinkTarget::Bare(path) | LinkTarget::Constructor(path) => {
                 match self.recall(context, "type", path).map_or_else(|| self.named(context, path, Space::Type), Ok)? {
                     // The checker finds a generic struct by its own name.
                     Link::Template(name) if name.ends_with(&format!("::{}", shown(path.segments.last()))) => {
                         Ok(Link::Template(segments(path).join("::").leak()))
                     }
                     link @ Link::Type(_) => Ok(link),
+                    link @ Link::Constant(..) if matches!(source.target, LinkTarget::Constructor(_)) => Ok(link),
                     _ => Err(Stop::Unsure),
                 }
             }
             LinkTarget::Constant(expr) => self.constant(context, expr),
-            LinkTarget::IfConstant(name) => match self.meaning(context.at, &[name_of(name)], Space::Value) {
+            LinkTarget::IfConstant(name) => match self.meaning(context.at, &segments(name), Space::Value) {
                 Some(Meaning::Decl(_, decl)) if matches!(decl.kind, Kind::Code(_) | Kind::Host) => Ok(Link::Foreign),
-                // A name in lower case that no source declares is a variable.
-                None | Some(Meaning::Builtin(_)) if !name_of(name).starts_with(char::is_uppercase) => Ok(Link::Foreign),
+                // A name in lower case that no source declares is a variable or a function.
+                None | Some(Meaning::Builtin(_)) if !parse::last_name(name).starts_with(char::is_uppercase) => {
+                    Ok(Link::Foreign)
+                }
                 _ => self.constant(context, &syn::parse_quote!(#name)),
             },
             LinkTarget::Resolved(_) => Ok(Link::Foreign),
+            // If this is a constant, the link that asks so has already made it one.
+            LinkTarget::Uncalled(path) => match self.recall(context, "callee", path) {
+                Some(link) => Ok(link),
+                None => Some(self.named(context, path, Space::Value)?)
+                    .filter(|link| matches!(link, Link::Function(_) | Link::Library(_) | Link::Constant(..)))
+                    .ok_or(Stop::Unsure),
+            },
             LinkTarget::Callee(path) | LinkTarget::Default(path) | LinkTarget::Glam(path) => {
                 Some(self.named(context, path, Space::Value)?)
                     .filter(|link| matches!(link, Link::Function(_) | Link::Library(_)))
@@ -258,6 +269,9 @@ impl Sources<'_> {
                 if let (true, [value]) = (segments(path) == ["Option"], &*args) {
                     return Ok(Ty::option(value.clone()));
                 }
+                if let (true, [value, error]) = (segments(path) == ["Result"], &*args) {
+                    return Ok(Ty::result(value.clone(), error.clone()));
+                }
                 match self.named(context, path, Space::Type)? {
                     Link::Type(ty) if args.is_empty() => Some(ty),
                     Link::Template(name) => {
@@ -298,6 +312,14 @@ impl Sources<'_> {
     fn constant(&mut self, context: Context, expr: &syn::Expr) -> Outcome<Link> {
         let link = match expr {
             _ if let Some(link) = self.recall(context, "constant", expr) => link,
+            // The checker finds a generic enum by its own name, and then its variant.
+            syn::Expr::Path(syn::ExprPath { qself: None, path, .. })
+                if let Some((owner, _)) = parse::split_type(path).filter(|(owner, _)| parse::is_importable(owner))
+                    && let Ok(Link::Template(name)) = self.named(context, &owner, Space::Type)
+                    && name.ends_with(&format!("::{}", parse::last_name(&owner))) =>
+            {
+                return Ok(Link::Template(segments(path).join("::").leak()));
+            }
             syn::Expr::Path(syn::ExprPath { qself: None, path, .. }) => {
                 let mut owner = path.clone();
                 let name = owner.segments.pop().map(|last| name_of(&last.value().ident)).unwrap_or_default();

@@ -62,7 +62,7 @@ fn stray(cells: &mut Field<i32>) {
 
 #[kernel]
 fn adapter(cells: &mut Field<i32>) {
-    cells[0] = [cells[1], cells[2]].iter().sum();
+    cells[0] = [cells[1], cells[2]].to_vec()[0];
 }
 
 #[kernel]

@@ -81,6 +81,8 @@ pub struct Function {
     pub doubtful: Vec<(Doubtful, LinkId)>,
     /// The calls such as `Type::name(..)`, each with the link that says which function rustc chose.
     pub resolved: Vec<(ExprId, LinkId)>,
+    /// The calls that only name their function, as in `.map(f32::sqrt)`. They have no arguments.
+    pub uncalled: Vec<ExprId>,
 }
 
 /// A name that is a variable, unless a constant of that name is in scope.
@@ -88,7 +90,7 @@ pub struct Function {
 pub enum Doubtful {
     /// `water` in `match kind { water => .. }`.
     Binding(PatId),
-    /// The use of an outer variable, in a block whose own items may hide it.
+    /// The use of an outer variable, in a block whose own items may hide it, or a name that looks like a function's.
     Use(ExprId),
 }
 
@@ -104,6 +106,30 @@ impl Function {
             ExprKind::Deref(base) | ExprKind::Member(base, _) | ExprKind::Index(base, _) => Some(base),
             _ => None,
         }
+    }
+
+    /// The patterns directly inside a pattern.
+    pub fn subpatterns(&self, pat: PatId) -> Vec<PatId> {
+        match &self[pat].kind {
+            PatKind::Wild | PatKind::Equals(_) | PatKind::Range { .. } => Vec::new(),
+            PatKind::Bind { inner, .. } | PatKind::Option(inner) => Vec::from_iter(*inner),
+            PatKind::Deref(inner) => vec![*inner],
+            PatKind::Tuple { parts, .. }
+            | PatKind::Array { parts, .. }
+            | PatKind::TupleStruct { parts, .. }
+            | PatKind::Or(parts) => parts.clone(),
+            PatKind::Struct(_, members) => members.iter().map(|&(_, pat)| pat).collect(),
+        }
+    }
+
+    /// The variables that a pattern binds.
+    pub fn variables_in(&self, pat: PatId) -> Vec<VarId> {
+        let own = match &self[pat].kind {
+            PatKind::Or(cases) => return self.variables_in(cases[0]),
+            PatKind::Bind { var, .. } => Some(*var),
+            _ => None,
+        };
+        own.into_iter().chain(self.subpatterns(pat).into_iter().flat_map(|inner| self.variables_in(inner))).collect()
     }
 
     /// The type of each parameter in the source, including those that a kernel ignores.
@@ -166,7 +192,7 @@ pub struct Generic {
     pub bounds: Vec<String>,
     /// The names of the traits that bound the parameter in the user's code.
     pub traits: Vec<String>,
-    /// The closure type from a bound such as `Fn(f32) -> f32`.
+    /// The type of closure or of iterator from a bound such as `Fn(f32) -> f32` or `Iterator<Item = f32>`.
     pub signature: Option<Type>,
     /// The type of a const parameter.
     pub ty: Option<Type>,
@@ -223,9 +249,12 @@ pub enum Type {
     },
     Tuple(Vec<Type>),
     Array(Box<Type>, Box<Type>),
+    Slice(Box<Type>),
+    /// Any iterator over items of this type.
+    Iterator(Box<Type>),
     /// The types of a closure's parameters, and last that of its result.
     Closure(Vec<Type>),
-    /// An associated type, such as `T::Output`.
+    /// An associated type, such as `T::Output`. In a struct literal or a pattern it may be an enum's variant.
     Projection(Box<Type>, String),
 }
 
@@ -260,6 +289,12 @@ pub enum ExprKind {
     /// A tuple's members are named by their numbers.
     Member(ExprId, String),
     Index(ExprId, ExprId),
+    /// An iterator or, as an index, the bounds of a slice.
+    Range {
+        start: Option<ExprId>,
+        end: Option<ExprId>,
+        inclusive: bool,
+    },
     Tuple(Vec<ExprId>),
     Array(Vec<ExprId>),
     Repeat(ExprId, Type),
@@ -415,29 +450,9 @@ pub enum Header {
     While(ExprId),
     For {
         pat: PatId,
-        sequence: Sequence,
+        source: ExprId,
         parallel: bool,
     },
-}
-
-/// What a `for` loop runs over.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Sequence {
-    Range {
-        start: ExprId,
-        end: ExprId,
-        inclusive: bool,
-    },
-    /// An array, a reference to one, an `ndrange`, or in `par` a field.
-    Value(ExprId),
-    /// `.iter()` or `.iter_mut()`.
-    Borrowed {
-        mutable: bool,
-        array: ExprId,
-    },
-    Rev(Box<Sequence>),
-    StepBy(Box<Sequence>, ExprId),
-    Enumerate(Box<Sequence>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -461,6 +476,11 @@ pub enum PatKind {
         rest: Option<usize>,
     },
     Array {
+        parts: Vec<PatId>,
+        rest: Option<usize>,
+    },
+    TupleStruct {
+        ty: Type,
         parts: Vec<PatId>,
         rest: Option<usize>,
     },

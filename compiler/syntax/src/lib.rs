@@ -26,6 +26,11 @@ pub fn name_number(name: &str) -> u64 {
     name.bytes().fold(0xCBF2_9CE4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
 }
 
+/// The message for a function that calls itself.
+pub fn recursion(name: &str) -> String {
+    format!("`{name}` calls itself, and kernels cannot recurse; write it as a loop")
+}
+
 /// Encodes functions for [`decode`].
 pub fn encode(functions: &[Function]) -> Vec<u8> {
     postcard::to_allocvec(functions).expect("a syntax tree holds only plain data")

@@ -28,7 +28,8 @@ pub struct Item {
 pub enum Link {
     /// A type.
     Type(Ty),
-    /// A generic struct, by its path as written, whose arguments are to be inferred.
+    /// A generic struct, by its path as written, whose arguments are to be inferred. In a constant's place it is a
+    /// variant of a generic enum.
     Template(&'static str),
     /// Something that kernels do not know: the type of an ignored parameter, a name that is not a constant, or a
     /// function that rustc could not name.

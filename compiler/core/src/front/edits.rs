@@ -84,13 +84,6 @@ pub fn instantiate(name: &str, generics: Vec<Ty>, methods: &[&'static Method]) -
 }
 
 impl Ty {
-    /// One of an enum's variants, as a constant.
-    pub fn variant(&self, name: &str) -> Option<Link> {
-        let Kind::Struct(info) = self.kind else { return None };
-        let position = info.variants.iter().position(|&(variant, _)| variant == name)?;
-        Some(Link::Constant(self.clone(), vec![position as u32]))
-    }
-
     /// The generic struct that this type is an instance of, without its arguments.
     pub fn template(&self) -> Option<Link> {
         if let Kind::Struct(info) = self.kind { Some(Link::Template(info.name)) } else { None }

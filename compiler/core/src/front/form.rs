@@ -5,7 +5,7 @@ use crate::{DataType, Packing, Structure};
 
 /// What a plain type is made of. Its words are those of its parts, in order.
 pub enum Form<'a> {
-    /// A number or a `bool`. An enum is the `u32` position of its variant.
+    /// A number or a `bool`. An enum without data is the `u32` position of its variant.
     Scalar(Scalar),
     /// A vector or a quaternion, and its length.
     Vector(Scalar, usize),
@@ -13,7 +13,8 @@ pub enum Form<'a> {
     Matrix(usize),
     /// An array's element and length.
     Array(&'a Ty, usize),
-    /// A struct, a tuple or an `Option`. A member that has no name is named by its position.
+    /// A struct, a tuple, an `Option` or an enum with data. A member that has no name is named by its position. An enum
+    /// has `variant`, and then members such as `Circle_0`.
     Members(Vec<(String, &'a Ty)>),
 }
 
@@ -47,21 +48,16 @@ impl Ty {
         self.any(&is_small).then(|| Packing::of(&self.data_type()))?
     }
 
-    /// The names of an enum's variants. Any other type has none.
-    pub(super) fn variant_names(&self) -> Vec<String> {
-        let Kind::Struct(info) = self.kind else { return Vec::new() };
-        info.variants.iter().map(|&(name, _)| name.into()).collect()
-    }
-
     /// The parts of a plain type, or of a struct, a tuple or an array that holds fields.
     pub fn form(&self) -> Form<'_> {
-        let members = |names: &[&str]| Form::Members(names.iter().map(|&name| name.into()).zip(&*self.args).collect());
+        let spelled = |name: &&str| name.replace('#', "variant").replace('.', "_");
+        let members = |names: &[&str]| Form::Members(names.iter().map(spelled).zip(&*self.args).collect());
         match self.kind {
             Kind::Scalar(scalar) => Form::Scalar(scalar),
             Kind::Vector if let Kind::Scalar(scalar) = self.inner().kind => Form::Vector(scalar, self.length()),
             Kind::Matrix => Form::Matrix(self.length()),
             Kind::Array => Form::Array(self.inner(), self.length()),
-            Kind::Struct(info) if !info.variants.is_empty() => Form::Scalar(Scalar::U32),
+            Kind::Struct(_) if self.is_enum() && self.parts() == 1 => Form::Scalar(Scalar::U32),
             Kind::Struct(_) if Self::glam("Quat").as_ref() == Some(self) => Form::Vector(Scalar::F32, 4),
             Kind::Struct(info) => members(info.members),
             Kind::NdRange => Form::Members(["min", "max"].map(|name| (name.into(), self.inner())).into()),

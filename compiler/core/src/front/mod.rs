@@ -2,7 +2,7 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `ty`, `marks`, `glam` | The types of the kernel language |
+//! | `ty`, `enums`, `marks`, `glam` | The types of the kernel language |
 //! | `definition`, `edits` | The functions that kernels can call, as built and as hot-reloaded |
 //! | `check` | Type inference, and the choice of the function behind each call |
 //! | `lower` | From a typed syntax tree to one IR function |
@@ -11,6 +11,7 @@
 mod check;
 mod definition;
 mod edits;
+mod enums;
 mod form;
 mod glam;
 mod lower;

@@ -43,15 +43,18 @@ pub(super) enum Kind {
     Matrix,
     /// The element and the length.
     Array,
+    /// The element. A slice is always behind a reference.
+    Slice,
     /// The members.
     Tuple,
-    /// The members, and then the generic arguments. An enum is a struct whose one member is the position of its
-    /// variant.
+    /// The members, and then the generic arguments. An enum is a struct too, as [`super::enums`] describes.
     Struct(Struct),
     /// `bool` and the value.
     Option,
     /// The parameters, and last the result.
     Closure,
+    /// The item. All ranges and adapters with one type of item are one type, as all closures of one signature are.
+    Iterator,
     /// The target. `&` and `&mut` are one type, since rustc has checked mutability.
     Ref,
     /// The element and the number of axes.
@@ -63,6 +66,13 @@ pub(super) enum Kind {
     Number(u32),
     /// An inference variable, which has no arguments.
     Var(u32),
+}
+
+impl Kind {
+    /// Whether a value of this kind exists only while a kernel is compiled, so that it has no words.
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Self::Ref | Self::Field | Self::Global | Self::Closure | Self::Iterator | Self::Slice)
+    }
 }
 
 /// Declares [`Scalar`] from a table of its variants and their types in the IR.
@@ -206,11 +216,6 @@ impl Ty {
         Self::new(Kind::Struct(Struct { name, members, traits, variants: &[] }), types)
     }
 
-    /// An enum with no fields.
-    pub fn enumeration(name: &'static str, variants: &'static [(&'static str, i64)], traits: Traits) -> Self {
-        Self::new(Kind::Struct(Struct { name, members: &["#"], traits, variants }), [Scalar::U32.into()])
-    }
-
     /// `Option<value>`.
     pub fn option(value: Ty) -> Self {
         Self::new(Kind::Option, [Scalar::Bool.into(), value])
@@ -221,6 +226,7 @@ impl Ty {
         match self.kind {
             Kind::Struct(info) if !info.derives(name) => Some(self),
             Kind::Struct(info) => self.args[..info.members.len()].iter().find_map(|member| member.not_deriving(name)),
+            Kind::Iterator => None,
             _ => self.args.iter().find_map(|arg| arg.not_deriving(name)),
         }
     }
@@ -259,6 +265,14 @@ impl Ty {
         Self::new(Kind::NdRange, [corner])
     }
 
+    pub(super) fn slice(element: Ty) -> Self {
+        Self::new(Kind::Slice, [element])
+    }
+
+    pub(super) fn iterator(item: Ty) -> Self {
+        Self::new(Kind::Iterator, [item])
+    }
+
     pub(super) fn unit() -> Self {
         Self::tuple(Vec::new())
     }
@@ -282,15 +296,28 @@ impl Ty {
         if self.length() == 1 { Scalar::I32.into() } else { Self::vector(Scalar::I32.into(), self.length()) }
     }
 
-    /// What a `for` loop over a value of this type yields, if a loop can run over it. `borrowed` is set for `.iter()`.
-    pub(super) fn loop_item(&self, borrowed: bool) -> Option<Ty> {
+    /// What a `for` loop over a value of this type yields, if a loop can run over it.
+    pub(super) fn loop_item(&self) -> Option<Ty> {
         let ty = self.autoderef();
+        let element = |ty: &Ty| Some(if self.is_pointer() { Self::reference(ty.clone()) } else { ty.clone() });
         match ty.kind {
-            Kind::Array if borrowed || self.is_pointer() => Some(Self::reference(ty.inner().clone())),
-            Kind::Array | Kind::NdRange => Some(ty.inner().clone()),
+            Kind::Array | Kind::Slice => element(ty.inner()),
+            Kind::Option => element(ty.part(1)),
+            Kind::NdRange => Some(ty.inner().clone()),
+            Kind::Iterator if !self.is_pointer() => Some(ty.inner().clone()),
             Kind::Field => Some(ty.index()),
             _ => ty.is(LangItem::List).then(|| Scalar::I32.into()),
         }
+    }
+
+    /// The type that this one also serves as: a slice for an array, and an iterator for an `ndrange`.
+    pub(super) fn converted(&self) -> Option<Ty> {
+        let kind = match self.kind {
+            Kind::Array => Kind::Slice,
+            Kind::NdRange => Kind::Iterator,
+            _ => return None,
+        };
+        Some(Self::new(kind, [self.inner().clone()]))
     }
 
     /// The value of a const generic argument.
@@ -318,7 +345,7 @@ impl Ty {
 
     /// Whether this type holds only numbers and `bool`s.
     pub(super) fn is_plain(&self) -> bool {
-        !self.any(&|kind| matches!(kind, Kind::Ref | Kind::Field | Kind::Global | Kind::Closure))
+        !self.any(&Kind::is_opaque)
     }
 
     /// The index and the type of a named member.
@@ -355,10 +382,11 @@ impl Ty {
         }
     }
 
-    /// The size of a flattened value: a leaf for each scalar, reference, field and closure.
+    /// The size of a flattened value: a leaf for each scalar, reference, field, closure and iterator.
     pub(super) fn leaves(&self) -> usize {
         match self.kind {
-            Kind::Scalar(_) | Kind::Ref | Kind::Global | Kind::Closure | Kind::Field => 1,
+            Kind::Scalar(_) => 1,
+            kind if kind.is_opaque() => 1,
             Kind::NdRange => 2 * self.inner().leaves(),
             _ => self.offset(self.parts()),
         }
@@ -424,6 +452,8 @@ impl fmt::Display for Ty {
             }
             (Kind::Option, [_, value]) => write!(f, "Option<{value}>"),
             (Kind::Closure, _) => f.write_str("closure"),
+            (Kind::Iterator, [item]) => write!(f, "impl Iterator<Item = {item}>"),
+            (Kind::Slice, [element]) => write!(f, "[{element}]"),
             (Kind::Ref, [target]) => write!(f, "&{target}"),
             (Kind::Field, [element, rank]) => write!(f, "Field{}<{element}>", rank.to_string().trim_matches('1')),
             (Kind::Global, [value]) => write!(f, "Global<{value}>"),

@@ -6,6 +6,8 @@
 //! is the oracle.
 
 mod build;
+mod chains;
+mod enums;
 mod methods;
 mod operators;
 mod patterns;

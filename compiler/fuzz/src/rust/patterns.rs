@@ -64,9 +64,8 @@ pub fn case(random: &mut Random) -> Case {
     let (pattern, holder) = random.pick(&PLACES);
     let inside = if is_constant { "9".into() } else { format!("{name} * 31") };
     let test = random.pick(&TESTS).replace("INSIDE", &inside);
-    let is_alternative = pattern.contains('|');
     let pattern = pattern.replace('@', name).replace(&format!("_whole {name}"), "_whole @");
     let body = test.replace("PATTERN", &pattern).replace("VALUE", &holder.replace('@', &value.replace("NAME", name)));
-    let is_ordinary = is_conventional && !is_inside_body && (is_constant || !is_alternative);
+    let is_ordinary = is_conventional && !is_inside_body;
     Case { items, body: prefix + &body, leeway: refusal_unless(is_ordinary) }
 }

@@ -1,6 +1,6 @@
 //! Generates a whole program: some items, and a kernel that computes an `i32` from four others.
 
-use super::{methods, operators, patterns, shadows, sizes, values};
+use super::{chains, enums, methods, operators, patterns, shadows, sizes, values};
 use crate::random::Random;
 
 /// What may happen to a program besides giving the native values.
@@ -13,7 +13,8 @@ pub enum Leeway {
     Fault,
 }
 
-/// The part of a program that a family generates. Its code has the `i32`s `a`, `b`, `c` and `d` in scope.
+/// The part of a program that a family generates. Its code has the `i32`s `a`, `b`, `c` and `d` in scope, and the field
+/// `inputs` that holds them.
 pub struct Case {
     pub items: String,
     /// Statements, and last an `i32`.
@@ -31,7 +32,7 @@ pub struct Program {
 type Family = (&'static str, fn(&mut Random) -> Case);
 
 /// The families of programs. Those with the most variety are listed twice.
-const FAMILIES: [Family; 9] = [
+const FAMILIES: [Family; 12] = [
     ("trait methods", methods::of_a_trait),
     ("comparisons", operators::comparison),
     ("own methods", methods::inherent),
@@ -41,6 +42,9 @@ const FAMILIES: [Family; 9] = [
     ("comparisons", operators::comparison),
     ("usize", sizes::case),
     ("operators", operators::other),
+    ("iterators", chains::case),
+    ("enums", enums::case),
+    ("iterators", chains::case),
 ];
 
 /// Imports that leave the prelude's traits out of scope, so that a user's method can take the place of one of theirs.
@@ -54,17 +58,23 @@ impl Program {
         let random = &mut Random::new(seed ^ attempt << 48);
         let Case { items, body, leeway } = make(random);
         let imports = if random.one_in(3) { FEW_NAMES } else { "use eddy_runtime::prelude::*;" };
-        let parameters = "a: i32, b: i32, c: i32, d: i32";
+        let parameters = "inputs: &Field<[i32; 4]>, a: i32, b: i32, c: i32, d: i32";
         let (callee, value) = match random.below(6) {
-            0 => (format!("#[func]\nfn probe({parameters}) -> i32 {{\n    {body}\n}}\n"), "probe(a, b, c, d)".into()),
+            0 => (
+                format!("#[func]\nfn probe({parameters}) -> i32 {{\n    {body}\n}}\n"),
+                "probe(inputs, a, b, c, d)".into(),
+            ),
             1 => (
                 format!(
                     "#[derive(Element, Clone, Copy)]\nstruct Probe<X>(X);\n\
                      #[func]\nimpl<X: Element> Probe<X> {{\n    fn probe(self, {parameters}) -> i32 {{ {body} }}\n}}\n"
                 ),
-                "Probe(true).probe(a, b, c, d)".into(),
+                "Probe(true).probe(inputs, a, b, c, d)".into(),
             ),
-            2 => (String::new(), format!("{{ let probe = |{parameters}| -> i32 {{ {body} }}; probe(a, b, c, d) }}")),
+            2 => (
+                String::new(),
+                format!("{{ let probe = |{parameters}| -> i32 {{ {body} }}; probe(inputs, a, b, c, d) }}"),
+            ),
             _ => (String::new(), format!("{{ {body} }}")),
         };
         // One `par` loop cannot be inside another.

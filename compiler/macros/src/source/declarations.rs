@@ -1,4 +1,4 @@
-//! The functions, structs, enums and traits that a file declares.
+//! The functions, constants, types and traits that a file declares.
 //!
 //! They are found among the file's tokens and not in its syntax tree, so those inside macros count too. Scopes are
 //! ignored: a question about a name has an answer only if all declarations of that name agree.
@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use super::File;
 use crate::syntax::{has_parameters, mentions};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Declaration {
     keyword: String,
     name: String,
@@ -28,17 +28,36 @@ fn collect(tokens: TokenStream, found: &mut Vec<Declaration>) {
                 is_marked |= ["func", "kernel"].iter().any(|mark| mentions(attribute, mark));
             }
             (TokenTree::Ident(keyword), [TokenTree::Ident(name), rest @ ..])
-                if ["fn", "struct", "enum", "trait"].iter().any(|it| keyword == it) =>
+                if ["fn", "const", "struct", "enum", "type", "trait"].iter().any(|it| keyword == it) =>
             {
                 let header = rest.iter().take_while(|token| !ends_header(token)).cloned().collect();
                 let (is_generic, supertraits) = syn::parse::Parser::parse2(read_header, header).unwrap_or_default();
                 let (keyword, name) = (keyword.to_string(), name.to_string());
                 found.push(Declaration { keyword, name, is_marked, is_generic, supertraits });
+                let variants = rest.iter().find(|token| ends_header(token)).filter(|_| token.to_string() == "enum");
+                add_names(variants.cloned().into_iter().collect(), found);
+            }
+            (TokenTree::Ident(keyword), rest) if keyword == "use" => {
+                let is_end = |token: &&TokenTree| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ';');
+                add_names(rest.iter().take_while(|token| !is_end(token)).cloned().collect(), found);
             }
             (TokenTree::Group(group), _) => collect(group.stream(), found),
             _ => {}
         }
         is_marked &= !ends_header(token);
+    }
+}
+
+/// Adds each name in an import or in the body of an enum, as one that a `use` may bring into scope.
+fn add_names(tokens: TokenStream, found: &mut Vec<Declaration>) {
+    for token in tokens {
+        match token {
+            TokenTree::Ident(name) => {
+                found.push(Declaration { keyword: "use".into(), name: name.to_string(), ..Declaration::default() });
+            }
+            TokenTree::Group(group) => add_names(group.stream(), found),
+            _ => {}
+        }
     }
 }
 
@@ -84,6 +103,16 @@ pub fn function_marks(name: &syn::Ident) -> Vec<bool> {
 /// Whether the struct or the enum of this name is generic.
 pub fn is_generic_type(name: &syn::Ident) -> Option<bool> {
     agreed(&["struct", "enum"], name, |it| it.is_generic)
+}
+
+/// Whether the enum of this name is generic.
+pub fn is_generic_enum(name: &syn::Ident) -> Option<bool> {
+    agreed(&["enum"], name, |it| it.is_generic)
+}
+
+/// Whether some item of this name starts with one of `keywords`.
+pub fn declares(keywords: &[&str], name: &syn::Ident) -> bool {
+    !named(keywords, name).is_empty()
 }
 
 /// Whether the trait of this name has `#[func]`.

@@ -34,6 +34,12 @@ pub trait KernelArg {
         self.pack(args);
     }
 
+    /// If this is an enum, the position of the first variant that passes `test`.
+    #[doc(hidden)]
+    fn variant_where(_test: fn(&Self) -> bool) -> Option<usize> {
+        None
+    }
+
     /// Adds its state to a snapshot.
     #[doc(hidden)]
     fn snapshot_into(&self, saver: &mut Saver) -> Result<(), Error> {
@@ -101,7 +107,15 @@ impl Held<'_> {
     }
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    /// Adds a member of an enum's variant, or zeros if the enum is another variant.
+    pub fn member<T: crate::Element>(&mut self, member: Option<&'a T>) {
+        match member {
+            Some(value) => value.pack(self),
+            None => T::write_member(None, &mut self.words),
+        }
+    }
+
     /// Records a generic kernel's type arguments. `Key` is a type that contains them all, and serves as their id.
     pub fn instantiate<Key: 'static>(&mut self, types: fn() -> Vec<Ty>) {
         self.generics = Some((std::any::TypeId::of::<Key>(), types));

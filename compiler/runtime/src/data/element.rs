@@ -1,5 +1,5 @@
 //! [`Element`]: plain data that converts to and from 32-bit words, and its implementations for scalars, vectors,
-//! matrices, arrays, tuples and `Option`.
+//! matrices, arrays, tuples, `Option` and `Result`.
 
 use eddy_compiler::Site;
 use eddy_compiler::front::{Scalar, Ty};
@@ -11,12 +11,14 @@ use crate::data::snapshot::{Restorer, Saver, plain_in_snapshots};
 use crate::{Error, KernelArg};
 
 /// Plain data that a field can hold: `bool`, integers of up to 64 bits, [`f16`](struct@f16), `f32`, `f64`,
-/// glam's vectors and matrices, field-less enums, and arrays, tuples, `Option`s and structs of those.
+/// glam's vectors and matrices, and arrays, tuples, `Option`s, `Result`s, structs and enums of those.
 /// Derive it for a struct or an enum.
 ///
 /// On a device an element's scalars lie in declaration order. Those of 32 and 64 bits have no padding between them, and a
 /// 64-bit number has its low word first. Shorter ones are packed as in a `#[repr(C)]` struct, so that a `Field<u8>` takes a
 /// byte a cell. If that would not make the element smaller, each is extended to a word, as `as` does.
+///
+/// An enum is the position of its variant, and then the members of all its variants, of which the other variants' are zero.
 ///
 /// A `usize` takes one word, in which `u32::MAX` stands for `usize::MAX`. Putting one in a field that is neither below
 /// `u32::MAX` nor `usize::MAX` panics.
@@ -35,6 +37,16 @@ pub trait Element: KernelArg + Copy + Send + Sync + 'static {
     /// Reads a value from the front of `words`, and advances the slice. Missing words count as zero.
     #[doc(hidden)]
     fn read_words(words: &mut &[u32]) -> Self;
+
+    /// Writes a member of an enum's variant, or zeros if the enum is another variant.
+    #[doc(hidden)]
+    #[inline]
+    fn write_member(member: Option<&Self>, words: &mut Vec<u32>) {
+        match member {
+            Some(value) => value.write_words(words),
+            None => words.resize(words.len() + Self::WORDS, 0),
+        }
+    }
 }
 
 macro_rules! plain {
@@ -206,13 +218,8 @@ impl<T: Element> KernelArg for Option<T> {
     }
 
     fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
-        match self {
-            Some(value) => {
-                args.plain(&true);
-                value.pack(args);
-            }
-            None => args.plain(self),
-        }
+        args.plain(&self.is_some());
+        args.member(self.as_ref());
     }
 
     plain_in_snapshots!();
@@ -223,15 +230,41 @@ impl<T: Element> Element for Option<T> {
 
     fn write_words(&self, words: &mut Vec<u32>) {
         words.push(self.is_some().into());
-        match self {
-            Some(value) => value.write_words(words),
-            None => words.resize(words.len() + T::WORDS, 0),
-        }
+        T::write_member(self.as_ref(), words);
     }
 
     fn read_words(words: &mut &[u32]) -> Self {
         let (is_some, value) = <(bool, T)>::read_words(words);
         is_some.then_some(value)
+    }
+}
+
+impl<T: Element, E: Element> KernelArg for Result<T, E> {
+    fn ty() -> Ty {
+        Ty::result(T::ty(), E::ty())
+    }
+
+    fn pack<'a>(&'a self, args: &mut Arguments<'a>) {
+        args.plain(&u32::from(self.is_err()));
+        args.member(self.as_ref().ok());
+        args.member(self.as_ref().err());
+    }
+
+    plain_in_snapshots!();
+}
+
+impl<T: Element, E: Element> Element for Result<T, E> {
+    const WORDS: usize = 1 + T::WORDS + E::WORDS;
+
+    fn write_words(&self, words: &mut Vec<u32>) {
+        words.push(self.is_err().into());
+        T::write_member(self.as_ref().ok(), words);
+        E::write_member(self.as_ref().err(), words);
+    }
+
+    fn read_words(words: &mut &[u32]) -> Self {
+        let (position, value, error) = <(u32, T, E)>::read_words(words);
+        if position == 1 { Err(error) } else { Ok(value) }
     }
 }
 

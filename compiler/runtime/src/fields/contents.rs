@@ -137,6 +137,18 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
         &mut self.cells.mirror_mut()[place]
     }
 
+    #[inline]
+    pub fn contains(&self, index: [i32; RANK]) -> bool {
+        self.offsets(index).is_some()
+    }
+
+    /// The cells of a dense field, whose mirror has them in row-major order.
+    #[track_caller]
+    pub fn dense(&self) -> &Cells<T> {
+        assert!(self.sparse.is_none(), "a sparse field has no `iter` or `iter_mut`; loop over `par(&field)`");
+        &self.cells
+    }
+
     pub fn is_active(&self, index: [i32; RANK]) -> bool {
         self.offsets(index)
             .is_some_and(|at| self.tree().is_none_or(|(sparse, tree)| sparse.is_active(tree, padded(at))))

@@ -9,6 +9,7 @@ use glam::{IVec2, IVec3};
 use crate::data::arguments::Arguments;
 use crate::data::snapshot::{Restorer, Saver};
 use crate::fields::contents::Contents;
+use crate::fields::index::{FieldIndex, signed_index};
 use crate::fields::region::{copied, copy_box, copy_range, copy_rectangle};
 use crate::{Device, Element, Error, KernelArg, Layout, Readback};
 use eddy_device::allocation::or_panic;
@@ -84,6 +85,36 @@ macro_rules! field {
             /// Whether it has no elements.
             pub fn is_empty(&self) -> bool {
                 self.len() == 0
+            }
+
+            /// The element at `index`, or `None` outside the shape.
+            #[inline]
+            #[track_caller]
+            pub fn get(&self, index: impl FieldIndex<$rank>) -> Option<&T> {
+                Some(self.0.get(index.axes().filter(|&index| self.0.contains(index))?))
+            }
+
+            /// As [`Self::get`], and activates the element.
+            #[inline]
+            #[track_caller]
+            pub fn get_mut(&mut self, index: impl FieldIndex<$rank>) -> Option<&mut T> {
+                Some(self.0.get_mut(index.axes().filter(|&index| self.0.contains(index))?))
+            }
+
+            /// The elements, in the order of [`Self::to_vec`].
+            ///
+            /// # Panics
+            /// If the field is sparse. A kernel is then refused.
+            #[track_caller]
+            pub fn iter(&self) -> std::slice::Iter<'_, T> {
+                self.0.dense().mirror().iter()
+            }
+
+            /// As [`Self::iter`], to change the elements.
+            #[track_caller]
+            pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, T> {
+                self.0.dense();
+                self.0.cells.mirror_mut().iter_mut()
             }
 
             /// The device that it lives on.
@@ -258,6 +289,25 @@ macro_rules! field {
     };
 }
 
+/// One `impl` serves both types of index, so that rustc knows the element's type while that of a literal index is open.
+impl<T: Element, I: FieldIndex<1>> Index<I> for Field<T> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, index: I) -> &T {
+        self.0.get([signed_index(index)])
+    }
+}
+
+impl<T: Element, I: FieldIndex<1>> IndexMut<I> for Field<T> {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, index: I) -> &mut T {
+        self.0.get_mut([signed_index(index)])
+    }
+}
+
 impl Field<u32> {
     pub(crate) fn mirror(&self) -> &[u32] {
         self.0.cells.mirror()
@@ -265,8 +315,8 @@ impl Field<u32> {
 }
 
 field! {
-    /// An array on a device, indexed by `i32`.
-    Field, 1, i32, given as i32, indexed by [i32], |index| [index], |[extent]: [i32; 1]| extent, copy_range
+    /// An array on a device, indexed by `i32` or `usize`.
+    Field, 1, i32, given as i32, indexed by [], |index| [index], |[extent]: [i32; 1]| extent, copy_range
 }
 
 field! {

@@ -3,7 +3,9 @@
 //! The compiler recognises these calls and generates its own loops. The iterators here run in host code and on the
 //! native backend.
 
+use std::iter::{Copied, Enumerate, Map, Rev, Skip, StepBy, Take, Zip};
 use std::ops::{Range, RangeInclusive};
+use std::slice::{Iter, IterMut};
 
 use glam::{IVec2, IVec3};
 
@@ -18,7 +20,10 @@ use eddy_device::allocation::or_panic;
 
 /// Makes a `for` loop parallel: over a range, a list, the active indices of a field, or an [`ndrange`].
 ///
-/// It borrows nothing, so the loop can write the field that it runs over. In the loop, `+=`, `-=`,
+/// It also runs over elements, as in `par(field.iter_mut())`, with any of `enumerate`, `zip`, `map`, `copied`, `rev`, `take`,
+/// `skip` and `step_by`.
+///
+/// Over indices it borrows nothing, so the loop can write the field that it runs over. In the loop, `+=`, `-=`,
 /// `&=`, `|=`, `^=`, `x = x.min(v)` and `x = x.max(v)` are atomic, component by component, on a
 /// field, a `Global` or an outer variable. Outside kernels the loop runs in order.
 ///
@@ -27,10 +32,10 @@ use eddy_device::allocation::or_panic;
 /// # Panics
 /// If it has close to 2³² iterations or more. In a kernel that is a fault, on every backend.
 #[track_caller]
-pub fn par<P: Parallel>(indices: P) -> Iterations<P::Indices> {
-    let indices = indices.indices();
+pub fn par<P: IntoParallel>(indices: P) -> Iterations<P::Items> {
+    let indices = indices.into_items();
     assert!(indices.size_hint().0 <= Grid::MAX_ITERATIONS as usize, "{}", Grid::too_many());
-    Iterations::new(indices, P::next_number)
+    Iterations::new(indices, <P as IntoParallel>::next_number)
 }
 
 /// The half-open box from `min` to `max`, with the last axis fastest. Alone it is a serial loop.
@@ -68,11 +73,54 @@ impl<V: Element> KernelArg for NdRange<V> {
     }
 }
 
-/// What [`par`] can run over.
+/// What [`par`] can take: what is [`Parallel`], and iterators over elements.
 #[diagnostic::on_unimplemented(
     message = "`par` cannot run over `{Self}`",
-    note = "it takes a range, `&field`, `&list` or `ndrange(min, max)`"
+    note = "it takes a range, `&field`, `&list`, `ndrange(min, max)`, or an iterator such as `field.iter_mut()`",
+    note = "each item must follow from its position, so test the items in the loop instead of with `filter`"
 )]
+#[doc(hidden)]
+pub trait IntoParallel {
+    /// The items in order.
+    type Items: Iterator;
+
+    /// Gives the items.
+    fn into_items(self) -> Self::Items;
+
+    /// As [`Parallel::next_number`].
+    fn next_number(_: &Self::Items) -> Option<u32> {
+        None
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Parallel> IntoParallel for P {
+    type Items = P::Indices;
+
+    fn into_items(self) -> P::Indices {
+        self.indices()
+    }
+
+    fn next_number(indices: &P::Indices) -> Option<u32> {
+        <P as Parallel>::next_number(indices)
+    }
+}
+
+macro_rules! adapters {
+    ($($name:ident<$($param:tt),*>),*) => {$(
+        impl<$($param),*> IntoParallel for $name<$($param),*> where Self: Iterator {
+            type Items = Self;
+
+            fn into_items(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+adapters!(Iter<'a, T>, IterMut<'a, T>, Copied<I>, Enumerate<I>, Map<I, F>, Rev<I>, Skip<I>, StepBy<I>, Take<I>, Zip<A, B>);
+
+/// What [`par`] can run over without borrowing it.
 pub trait Parallel {
     /// The indices in order.
     #[doc(hidden)]
@@ -160,7 +208,7 @@ macro_rules! references {
             }
 
             fn next_number(indices: &Self::Indices) -> Option<u32> {
-                P::next_number(indices)
+                <P as Parallel>::next_number(indices)
             }
         }
     )*};

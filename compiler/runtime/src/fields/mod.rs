@@ -4,6 +4,7 @@ pub mod atomic;
 pub mod contents;
 pub mod field;
 pub mod global;
+pub mod index;
 pub mod loops;
 mod region;
 mod saved;

@@ -5,13 +5,14 @@ use std::ops::{Index, IndexMut, Range};
 
 use crate::data::drawn::{Share, Shared};
 use crate::data::snapshot::{Custom, Restorer, Saver};
+use crate::fields::index::{FieldIndex, signed_index};
 use crate::launch::native::overflow;
 use crate::{
     Device, Element, Error, Field, Global, KernelArg, Layout, Parallel, PrefixSum, Readback, atomic_add, atomic_min,
     func, par,
 };
 
-/// Elements whose number lives on the device, up to a capacity. It is indexed by `i32`.
+/// Elements whose number lives on the device, up to a capacity. It is indexed by `i32` or `usize`.
 ///
 /// Kernels push onto it from any number of iterations at once, and `par(&list)` runs over the
 /// elements that it has when the loop starts. The host never has to read the length for that.
@@ -188,6 +189,32 @@ impl<T: Element> List<T> {
         self.items.len()
     }
 
+    /// The element at `index`, or `None` if it has no such element.
+    #[track_caller]
+    pub fn get<I: FieldIndex<1>>(&self, index: I) -> Option<&T> {
+        self.items.get(index).filter(|_| signed_index(index) < self.len())
+    }
+
+    /// As [`Self::get`], to change the element.
+    #[track_caller]
+    pub fn get_mut<I: FieldIndex<1>>(&mut self, index: I) -> Option<&mut T> {
+        let len = self.len();
+        self.items.get_mut(index).filter(|_| signed_index(index) < len)
+    }
+
+    /// Its elements, in order.
+    #[track_caller]
+    pub fn iter(&self) -> std::iter::Take<std::slice::Iter<'_, T>> {
+        self.items.iter().take(self.len() as usize)
+    }
+
+    /// As [`Self::iter`], to change the elements.
+    #[track_caller]
+    pub fn iter_mut(&mut self) -> std::iter::Take<std::slice::IterMut<'_, T>> {
+        let len = self.len();
+        self.items.iter_mut().take(len as usize)
+    }
+
     /// The field whose first [`Self::len`] elements it is, to pass it on. To draw it, give the list itself.
     pub fn field(&self) -> &Field<T> {
         &self.items
@@ -257,20 +284,22 @@ pub(crate) fn require_index(index: i32, len: i32) {
 }
 
 #[func]
-impl<T: Element> Index<i32> for List<T> {
+impl<T: Element, I: FieldIndex<1>> Index<I> for List<T> {
     type Output = T;
 
     #[track_caller]
-    fn index(&self, index: i32) -> &T {
+    fn index(&self, index: I) -> &T {
+        let index = signed_index(index);
         require_index(index, self.len());
         &self.items[index]
     }
 }
 
 #[func]
-impl<T: Element> IndexMut<i32> for List<T> {
+impl<T: Element, I: FieldIndex<1>> IndexMut<I> for List<T> {
     #[track_caller]
-    fn index_mut(&mut self, index: i32) -> &mut T {
+    fn index_mut(&mut self, index: I) -> &mut T {
+        let index = signed_index(index);
         require_index(index, self.len());
         &mut self.items[index]
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use crate::fields::index::{FieldIndex, signed_index};
 use crate::launch::native::overflow;
 use crate::library::list::require_index;
 use crate::{Element, atomic_add, atomic_min, func};
@@ -17,15 +18,24 @@ pub struct ShortList<T: Element, const N: usize> {
     items: [T; N],
 }
 
+#[func]
 impl<T: Element, const N: usize> ShortList<T, N> {
-    /// Its values, for host code.
+    /// Its values.
     pub fn as_slice(&self) -> &[T] {
         &self.items[..self.len() as usize]
     }
-}
 
-#[func]
-impl<T: Element, const N: usize> ShortList<T, N> {
+    /// Its values, in order.
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.as_slice().iter()
+    }
+
+    /// As [`Self::iter`], to change the values.
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, T> {
+        let len = self.len() as usize;
+        self.items[..len].iter_mut()
+    }
+
     /// The number of values.
     pub fn len(&self) -> i32 {
         self.len.max(0).min(N as i32)
@@ -64,20 +74,22 @@ impl<T: Element + Default, const N: usize> Default for ShortList<T, N> {
 }
 
 #[func]
-impl<T: Element, const N: usize> Index<i32> for ShortList<T, N> {
+impl<T: Element, const N: usize, I: FieldIndex<1>> Index<I> for ShortList<T, N> {
     type Output = T;
 
     #[track_caller]
-    fn index(&self, index: i32) -> &T {
+    fn index(&self, index: I) -> &T {
+        let index = signed_index(index);
         require_index(index, self.len());
         &self.items[index as usize]
     }
 }
 
 #[func]
-impl<T: Element, const N: usize> IndexMut<i32> for ShortList<T, N> {
+impl<T: Element, const N: usize, I: FieldIndex<1>> IndexMut<I> for ShortList<T, N> {
     #[track_caller]
-    fn index_mut(&mut self, index: i32) -> &mut T {
+    fn index_mut(&mut self, index: I) -> &mut T {
+        let index = signed_index(index);
         require_index(index, self.len());
         &mut self.items[index as usize]
     }

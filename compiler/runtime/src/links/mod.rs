@@ -53,6 +53,16 @@ pub(crate) use companion;
 /// Stands for a function that has no companion type.
 pub struct Unmarked;
 
+/// Stands for a name that is not called and has no companion type. It is a constant, or else the checker refuses it.
+pub struct Uncalled;
+
+#[diagnostic::do_not_recommend]
+impl Callee for Uncalled {
+    fn link() -> Link {
+        Link::Library("this function")
+    }
+}
+
 /// Fallbacks for the names of the [`InModule`] witnesses, for a module that lacks them.
 #[allow(missing_docs, reason = "they mean nothing")]
 pub mod witnesses {
@@ -165,6 +175,11 @@ impl<T: ?Sized> NoType for &PhantomData<T> {}
 /// The link to a type.
 pub fn type_link<T: KernelArg>() -> Link {
     Link::Type(T::ty())
+}
+
+/// The link to what a pattern names, which `matches` tests a value against: a struct's type, or an enum's variant.
+pub fn constructor_link<T: KernelArg>(matches: fn(&T) -> bool) -> Link {
+    T::variant_where(matches).map_or_else(type_link::<T>, |position| T::ty().variant_at(position))
 }
 
 /// The link to a constant.

@@ -53,6 +53,15 @@ classes! {
     Ranges: for<T> [Range<T>] for<T> [RangeInclusive<T>] for<T> [RangeFrom<T>] for<T> [RangeTo<T>] for<T> [RangeToInclusive<T>];
 }
 
+/// The class of `Result`s.
+pub struct Results;
+impl<T, E> Has<Result<T, E>> for Results {}
+impl<T, E> Concrete for Result<T, E> {}
+
+/// The class of mutable slices. A search cannot follow a reference to a slice, which has no size.
+pub struct MutableSlices;
+impl<T> Has<&mut [T]> for MutableSlices {}
+
 impl<A, B> Concrete for (A, B) {}
 impl<A, B, C> Concrete for (A, B, C) {}
 impl<A, B, C, D> Concrete for (A, B, C, D) {}
@@ -129,6 +138,11 @@ macro_rules! offers {
         impl<R> Offers<Own, $kind, Unchecked, R> for $name where Integers: Has<R> {}
     };
     (Clone, $($rest:tt)*) => { offers!(prelude Clone, $($rest)*); };
+    (Iterator, $($rest:tt)*) => { offers!(prelude Iterator, $($rest)*); };
+    // An array has a slice's method only if no trait gives it that name, so this offer is in the last tier.
+    (Slices, $kind:ty, $name:ty) => {
+        impl<R> Offers<Prelude, $kind, Unchecked, R> for $name where Arrays: Has<R> {}
+    };
     (Ord, $($rest:tt)*) => { offers!(prelude Ord, $($rest)*); };
     (PartialOrd, $($rest:tt)*) => { offers!(prelude PartialOrd, $($rest)*); };
     (Floats, $($rest:tt)*) => { offers!(numbers Floats, $($rest)*); };

@@ -213,11 +213,3 @@ impl<I> IsParallel for Iterations<I> {}
 pub fn parallel<I: IsParallel>(iterations: I) -> I {
     iterations
 }
-
-pub fn iterator<I: Iterator>(iterator: I) -> I {
-    iterator
-}
-
-pub fn iterable<I: IntoIterator>(iterable: I) -> I {
-    iterable
-}

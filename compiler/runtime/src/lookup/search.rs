@@ -158,7 +158,7 @@ macro_rules! cases {
     ($last:literal) => {};
 }
 
-cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
 
 /// Leads from a case that applies to the next choice. `Via` holds those parameters of an `impl` that its stage lacks.
 pub trait Step<Via> {
@@ -255,10 +255,11 @@ positions! {
     16: Prelude 0 W::First;
     17: Prelude 1 W::Second;
     18: Prelude 2 W::Third;
+    19: Prelude 3 AsSlice;
 }
 
 /// With no offer the checker refuses the call, or finds it among the bounds of a generic type.
-impl<M, W, R> Step<()> for Stage<19, Seeking<M, W, R>> {
+impl<M, W, R> Step<()> for Stage<20, Seeking<M, W, R>> {
     type Next = Skipped<M, R>;
 }
 

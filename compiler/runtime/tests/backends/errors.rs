@@ -253,7 +253,24 @@ fn unmarked_default(cells: &mut Field<Filled<i32>>) {
 
 #[func]
 fn factorial(n: i32) -> i32 {
-    if n < 2 { 1 } else { n * factorial(n - 1) } // error: `factorial` calls itself
+    if n < 2 { 1 } else { n * one_less(n) }
+}
+
+#[func]
+fn one_less(n: i32) -> i32 {
+    factorial(n - 1) // error: `factorial` calls itself
+}
+
+#[kernel]
+fn advance(cells: &Field<i32>) -> i32 {
+    let mut rest = cells.iter();
+    rest.next(); // error: cannot advance an iterator that it keeps
+    rest.sum()
+}
+
+#[kernel]
+fn two_filters(cells: &Field<i32>) -> usize {
+    cells.iter().filter(|x| **x > 0).zip(cells.iter().filter(|x| **x < 0)).count() // error: cannot `zip` these
 }
 
 #[kernel]

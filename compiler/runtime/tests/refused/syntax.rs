@@ -36,4 +36,22 @@ fn allocate(cells: &mut Field<f32>) {
     cells[0] = vec![1.0][0];
 }
 
+#[func]
+fn gather(x: f32) -> f32 {
+    let mut all = Vec::new();
+    all.push(x);
+    let text: String = Default::default();
+    all[0] + text.len() as f32
+}
+
+#[func]
+fn factorial(n: i32) -> i32 {
+    if n < 2 { 1 } else { n * factorial(n - 1) }
+}
+
+#[kernel]
+fn caller(cells: &mut Field<f32>) {
+    cells[0] = gather(factorial(3) as f32);
+}
+
 fn main() {}

@@ -118,6 +118,19 @@ fn names_that_the_body_lacked_mean_what_they_do_to_rustc() {
             for cell in ndrange(IVec2::ZERO, ivec2(2, 2)) { count += cell.x }
             list[0] + count as f32 + random::<f32>().floor()
         }
+        {
+            let load = if x < 1.0 { Load::Idle } else if x < 3.0 { Load::Push(x) } else { Load::Twist { arm: 2.0, force: x } };
+            let slot = if x > 1.0 { Slot::Taken(x) } else { Slot::Vacant };
+            let held = match slot { Slot::Taken(y) => y, Slot::Vacant => 9.0 };
+            use Load::*;
+            held + match load { Idle => 0.5, Push(force) | Twist { force, .. } => force * 2.0 }
+        }
+        {
+            fn root(x: f32) -> Result<f32, bool> { Ok((x > 1.0).then_some(x).ok_or(true)?.sqrt()) }
+            let row = [x, 2.0, 3.0];
+            let last = match &row[1..] { [] => 0.0, [.., last] => *last };
+            row[..2].iter().copied().map(twice).map(f32::abs).filter_map(|y| root(y).ok()).sum::<f32>() + last
+        }
         { match (x as i8, (x > 1.0).then_some(x > 3.0)) { (..0, _) | (_, None) => 1.0, (0..=5, Some(_)) => 2.0, (6.., Some(true | false)) => 3.0 } }
     };
     for (text, built) in bodies {

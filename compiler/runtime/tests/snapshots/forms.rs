@@ -54,6 +54,12 @@ impl Forms {
         }
     }
 
+    /// The programs of the kernel and of a second one with its name.
+    pub fn programs(&self) -> [String; 2] {
+        let second = self.folder.with_file_name(format!("{}-2", self.name));
+        [&self.folder, &second].map(|folder| fs::read_to_string(folder.join("program.ir")).unwrap())
+    }
+
     /// The files with one ending, in order. The output of a pass that has changed nothing is left out.
     fn files(&self, ending: &str, excerpt: fn(&str) -> String) -> String {
         let names = fs::read_dir(&self.folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());

@@ -133,3 +133,50 @@ fn erode() {
     }
     Forms::of("erode", |device| erode(&zeros(device), &mut zeros(device))).check(&["plan"]);
 }
+
+/// An iterator chain gives the same program as the loop that one would write for it.
+#[test]
+fn chain() {
+    mod chained {
+        use super::*;
+
+        #[kernel]
+        pub fn chain(rows: &Field<[i32; 40]>, sums: &mut Field<i32>) {
+            for i in par(&sums) {
+                let scaled = rows[i].iter().zip(0..).map(|(x, j)| x * j).filter(|x| *x > 3).sum::<i32>();
+                sums[i] = scaled + rows[i].iter().any(|x| *x == scaled) as i32;
+            }
+        }
+    }
+    mod looped {
+        use super::*;
+
+        #[kernel]
+        pub fn chain(rows: &Field<[i32; 40]>, sums: &mut Field<i32>) {
+            for i in par(&sums) {
+                let (row, mut scaled) = (&rows[i], 0);
+                for j in 0..40 {
+                    let x = row[j as usize] * j;
+                    if x > 3 {
+                        scaled += x;
+                    }
+                }
+                let is_found = 'search: {
+                    for j in 0..40 {
+                        if row[j] == scaled {
+                            break 'search true;
+                        }
+                    }
+                    false
+                };
+                sums[i] = scaled + is_found as i32;
+            }
+        }
+    }
+    let forms = Forms::of("chain", |device| {
+        chained::chain(&zeros(device), &mut zeros(device));
+        looped::chain(&zeros(device), &mut zeros(device));
+    });
+    let [chained, looped] = forms.programs();
+    assert_eq!(chained, looped);
+}

@@ -54,12 +54,44 @@ impl Parser {
         Ok(ExprKind::Closure { params, result, body, exit: target.exit, captures, is_move: closure.capture.is_some() })
     }
 
-    /// Parses `value?` as the `match` that it stands for.
+    /// Reads a function as a closure that captures nothing.
+    pub(super) fn as_closure(&mut self, sig: &syn::Signature, block: &syn::Block) -> Result<ExprKind> {
+        let ((params, body), target) = self.within(TargetKind::Function, None, |p| {
+            let param = |input: &syn::FnArg| match input {
+                syn::FnArg::Typed(typed) => Ok(Param { ty: p.ty(&typed.ty)?, pat: p.pattern(&typed.pat, false)? }),
+                syn::FnArg::Receiver(_) => Err(Error::new_spanned(input, "only a method can take `self`")),
+            };
+            Ok((sig.inputs.iter().map(param).collect::<Result<_>>()?, p.block(block)?))
+        })?;
+        let result = self.result_type(&sig.output)?;
+        Ok(ExprKind::Closure { params, result, body, exit: target.exit, captures: Vec::new(), is_move: false })
+    }
+
+    /// Parses `value?` as `if let Some(x) = try_output(value) { x } else { return try_residual(value) }`. The library has
+    /// those two functions for `Option` and for `Result`. Its own `?` is always on an `Option`, and needs neither.
     pub(super) fn attempt(&mut self, attempt: &syn::ExprTry) -> Result<ExprKind> {
         let (value, span) = (&attempt.expr, attempt.question_token.span);
-        let expansion =
-            syn::parse_quote_spanned!(span=> match #value { Some(__value @ _) => __value, None => return None });
-        self.choice(&expansion)
+        if self.role == Role::Library {
+            let expansion =
+                syn::parse_quote_spanned!(span=> match #value { Some(__value @ _) => __value, None => return None });
+            return self.choice(&expansion);
+        }
+        let ExprKind::Jump(exit, _) = self.jump(&syn::parse_quote_spanned!(span=> return))? else {
+            unreachable!("a `return` is a jump")
+        };
+        let (span, mut statements) = (span_of(&span), Vec::new());
+        let operand = self.evaluate(value, span, &mut statements)?;
+        let [output, residual] = ["try_output", "try_residual"].map(|name| {
+            let args = vec![self.push(ExprKind::Var(operand), span)];
+            self.push(ExprKind::Call { callee: Callee::Library(name.into()), generics: Vec::new(), args }, span)
+        });
+        let (var, binding) = self.temporary("output", span);
+        let some = self.push_pat(PatKind::Option(Some(binding)), span);
+        let [condition, then, otherwise] =
+            [ExprKind::Matches(some, output), ExprKind::Var(var), ExprKind::Jump(exit, Some(residual))]
+                .map(|kind| self.push(kind, span));
+        let value = Some(self.push(ExprKind::If { condition, then, otherwise: Some(otherwise) }, span));
+        Ok(ExprKind::Block { statements, value, exit: None })
     }
 
     fn typed_pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<Param> {
@@ -77,11 +109,12 @@ impl Parser {
 
     fn block(&mut self, block: &syn::Block) -> Result<ExprId> {
         let items = block.stmts.iter().filter_map(|stmt| match stmt {
-            syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_) | syn::Item::Type(_))) => {
-                Some(Ok(item.clone()))
-            }
+            syn::Stmt::Item(
+                item @ (syn::Item::Const(_) | syn::Item::Fn(_) | syn::Item::Use(_) | syn::Item::Type(_)),
+            ) => Some(Ok(item.clone())),
             syn::Stmt::Item(item) => {
-                let message = "only `const`, `use` and `type` items can stand inside kernel code; move this one out";
+                let message =
+                    "only `const`, `fn`, `use` and `type` items can stand inside kernel code; move this one out";
                 Some(Err(Error::new_spanned(item, message)))
             }
             _ => None,
@@ -183,32 +216,10 @@ impl Parser {
             let message = "`par` loops nest only two deep; make one serial, or join two in a `par(ndrange(min, max))`";
             return Err(Error::new_spanned(&l.expr, message));
         }
-        let sequence = self.sequence(source)?;
+        let source = self.expr(source)?;
         self.repeat(if parallel { TargetKind::Par } else { TargetKind::Loop }, l.label.as_ref(), |p| {
-            Ok((Header::For { pat: p.pattern(&l.pat, false)?, sequence, parallel }, p.block(&l.body)?))
+            Ok((Header::For { pat: p.pattern(&l.pat, false)?, source, parallel }, p.block(&l.body)?))
         })
-    }
-
-    fn sequence(&mut self, expr: &syn::Expr) -> Result<Sequence> {
-        match bare(expr) {
-            syn::Expr::Range(range) => {
-                let (Some(start), Some(end)) = (&range.start, &range.end) else {
-                    return Err(Error::new_spanned(range, "in a kernel a range needs both its ends"));
-                };
-                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
-                Ok(Sequence::Range { start: self.expr(start)?, end: self.expr(end)?, inclusive })
-            }
-            syn::Expr::MethodCall(call) => Ok(match (name_of(&call.method).as_str(), call.args.first()) {
-                ("iter", None) => Sequence::Borrowed { mutable: false, array: self.expr(&call.receiver)? },
-                ("iter_mut", None) => Sequence::Borrowed { mutable: true, array: self.expr(&call.receiver)? },
-                ("into_iter", None) => self.sequence(&call.receiver)?,
-                ("rev", None) => Sequence::Rev(Box::new(self.sequence(&call.receiver)?)),
-                ("enumerate", None) => Sequence::Enumerate(Box::new(self.sequence(&call.receiver)?)),
-                ("step_by", Some(step)) => Sequence::StepBy(Box::new(self.sequence(&call.receiver)?), self.expr(step)?),
-                _ => Sequence::Value(self.expr(expr)?),
-            }),
-            _ => Ok(Sequence::Value(self.expr(expr)?)),
-        }
     }
 
     pub(super) fn jump(&mut self, expr: &syn::Expr) -> Result<ExprKind> {

@@ -54,6 +54,11 @@ impl Parser {
             }
             E::Field(field) => ExprKind::Member(self.expr(&field.base)?, member_name(&field.member)),
             E::Index(index) => ExprKind::Index(self.expr(&index.expr)?, self.expr(&index.index)?),
+            E::Range(range) => ExprKind::Range {
+                start: self.optional(range.start.as_deref())?,
+                end: self.optional(range.end.as_deref())?,
+                inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            },
             E::Tuple(tuple) => ExprKind::Tuple(self.exprs(&tuple.elems)?),
             E::Array(array) => ExprKind::Array(self.exprs(&array.elems)?),
             E::Repeat(repeat) => ExprKind::Repeat(self.expr(&repeat.expr)?, self.length(&repeat.len)?),
@@ -61,7 +66,7 @@ impl Parser {
                 let members = literal.fields.iter().map(|f| Ok((member_name(&f.member), self.expr(&f.expr)?)));
                 let members = members.collect::<Result<_>>()?;
                 let rest = self.optional(literal.rest.as_deref())?;
-                ExprKind::Struct { ty: self.bare_type(&literal.path)?, members, rest }
+                ExprKind::Struct { ty: self.constructor(&literal.path)?, members, rest }
             }
             E::Call(call) => self.call(call)?,
             E::MethodCall(call)
@@ -208,9 +213,6 @@ pub(super) fn literal(lit: &syn::Lit) -> Result<Literal> {
 
 fn unsupported(expr: &syn::Expr) -> Error {
     let message = match expr {
-        syn::Expr::Range(_) => {
-            "in a kernel a range can only be the sequence of a `for` loop, a pattern, or `(a..b).contains(&x)`"
-        }
         syn::Expr::Unsafe(_) | syn::Expr::RawAddr(_) => "kernels cannot use `unsafe` code or raw pointers",
         syn::Expr::Async(_) | syn::Expr::Await(_) => "kernel code cannot be `async`",
         _ => "this expression is not supported in kernels; compute it in `host!(..)` or pass it as an argument",

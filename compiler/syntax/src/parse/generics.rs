@@ -4,6 +4,8 @@ use syn::visit::{self, Visit};
 
 use super::*;
 
+const ITERATORS: [&str; 4] = ["Iterator", "IntoIterator", "DoubleEndedIterator", "ExactSizeIterator"];
+
 impl Parser {
     pub(super) fn declare_generics(&mut self, generics: &syn::Generics) {
         for param in &generics.params {
@@ -52,18 +54,32 @@ impl Parser {
         Ok(Type::Generic(self.generics.len() - 1))
     }
 
+    /// The type of closure or of iterator that some bounds describe.
     pub(super) fn signature<'a>(
         &mut self,
         bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>,
     ) -> Result<Option<Type>> {
-        let call = traits(bounds).find_map(|path| match &path.segments.last()?.arguments {
-            syn::PathArguments::Parenthesized(call) => Some(call),
-            _ => None,
-        });
-        let Some(call) = call else { return Ok(None) };
+        for last in traits(bounds).map(last_segment) {
+            match &last.arguments {
+                syn::PathArguments::Parenthesized(call) => return self.closure_type(call).map(Some),
+                syn::PathArguments::AngleBracketed(list) => match list.args.first() {
+                    Some(syn::GenericArgument::AssocType(item)) if ITERATORS.iter().any(|name| last.ident == name) => {
+                        return Ok(Some(Type::Iterator(Box::new(self.ty(&item.ty)?))));
+                    }
+                    // In the library, `S: Is<T>` makes `S` the type `T`.
+                    Some(syn::GenericArgument::Type(ty)) if self.role == Role::Library => return self.ty(ty).map(Some),
+                    _ => {}
+                },
+                syn::PathArguments::None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn closure_type(&mut self, call: &syn::ParenthesizedGenericArguments) -> Result<Type> {
         let mut types = call.inputs.iter().map(|ty| self.ty(ty)).collect::<Result<Vec<_>>>()?;
         types.push(self.result_type(&call.output)?);
-        Ok(Some(Type::Closure(types)))
+        Ok(Type::Closure(types))
     }
 
     pub(super) fn result_type(&mut self, output: &syn::ReturnType) -> Result<Type> {
@@ -101,7 +117,8 @@ impl Visit<'_> for Collector {
 
     fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
         let name = last_name(&bound.path);
-        if let Some(list) = angle_bracketed(last_segment(&bound.path)) {
+        // The checker infers the items of an iterator by itself.
+        if let Some(list) = angle_bracketed(last_segment(&bound.path)).filter(|_| !ITERATORS.contains(&&*name)) {
             let types = list.args.iter().filter_map(|argument| match argument {
                 syn::GenericArgument::Type(ty) | syn::GenericArgument::AssocType(syn::AssocType { ty, .. }) => Some(ty),
                 _ => None,

@@ -5,6 +5,7 @@
 mod control;
 mod expr;
 mod format;
+mod functions;
 mod generics;
 mod hygiene;
 mod items;
@@ -52,14 +53,18 @@ pub enum LinkTarget {
     AnyType(syn::Type),
     /// A type whose generic arguments, if it has any, may be left out.
     Bare(syn::Path),
+    /// What a struct literal or a pattern names: a struct, or a variant that has been imported.
+    Constructor(syn::Path),
     /// The value of a constant expression.
     Constant(syn::Expr),
     /// The value of the constant that has this name, if there is one.
-    IfConstant(syn::Ident),
+    IfConstant(syn::Path),
     /// The full name of the function that `Type::name` is.
     Resolved(syn::ExprPath),
     /// A `#[func]`, a kernel or one of Eddy's own functions.
     Callee(syn::Path),
+    /// As `Callee`, for a name that is not called and so may be a constant instead.
+    Uncalled(syn::Path),
     /// A free function `default()`, which may be Bevy's.
     Default(syn::Path),
     /// One of glam's free functions.
@@ -99,12 +104,7 @@ fn keeping(
     sig: &syn::Signature,
     block: &syn::Block,
 ) -> Result<Parsed> {
-    if let Some(token) = &sig.asyncness {
-        return Err(Error::new(token.span, "kernel code cannot be `async`"));
-    }
-    if let Some(token) = &sig.unsafety {
-        return Err(Error::new(token.span, "kernel code cannot be `unsafe`"));
-    }
+    functions::refuse_qualifiers(sig)?;
     let implemented = owner.and_then(|owner| owner.trait_.as_ref()?.1.segments.last());
     let bounds = generics::bounds(owner, sig);
     let mut parser = Parser { role, ..Parser::default() };
@@ -165,6 +165,7 @@ fn keeping(
         borrowing: parser.borrowing,
         doubtful: parser.doubtful,
         resolved: parser.resolved,
+        uncalled: parser.uncalled,
     };
     Ok(Parsed { function, links: parser.links, kept })
 }
@@ -205,11 +206,15 @@ struct Parser {
     borrowing: Vec<PatId>,
     doubtful: Vec<(Doubtful, LinkId)>,
     resolved: Vec<(ExprId, LinkId)>,
+    uncalled: Vec<ExprId>,
     /// The variables below this number are the function's parameters.
     param_variables: usize,
     /// The variables in scope, innermost last, each with the number of blocks around its declaration.
     visible: Vec<(syn::Ident, VarId, usize)>,
+    /// The items of each enclosing block, outermost first.
     items: Vec<Vec<syn::Item>>,
+    /// The functions inside the body that are being read, each with the number of blocks around it.
+    inner_functions: Vec<(String, usize)>,
     targets: Vec<control::Target>,
     labels: u32,
     links: Vec<LinkSource>,
@@ -257,7 +262,7 @@ impl Parser {
         let mut named = self.visible.iter().rev().filter(|(visible, ..)| name_of(visible) == name);
         let same = named.clone().find(|(visible, ..)| hygiene::is_same(visible.span(), ident.span()));
         let &(_, var, depth) = same.or(named.next())?;
-        let may_be_hidden = self.items[depth..].iter().any(|items| !items.is_empty());
+        let may_be_hidden = self.items[depth..].iter().flatten().any(|item| !matches!(item, syn::Item::Fn(_)));
         Some((var, name != "self" && (may_be_hidden || same.is_none())))
     }
 
@@ -266,10 +271,10 @@ impl Parser {
         ExprId(self.exprs.len() as u32)
     }
 
-    /// Adds a link through which rustc says whether a name that was parsed as a variable is a constant.
-    fn doubt(&mut self, name: Doubtful, ident: &syn::Ident) {
+    /// Adds a link through which rustc says whether a name that was parsed as a variable or a function is a constant.
+    fn doubt(&mut self, name: Doubtful, path: syn::Path) {
         if self.role != Role::Library {
-            let link = self.link(LinkTarget::IfConstant(ident.clone()));
+            let link = self.link(LinkTarget::IfConstant(path));
             self.doubtful.push((name, link));
         }
     }
@@ -283,7 +288,7 @@ impl Parser {
     }
 
     fn link(&mut self, target: LinkTarget) -> LinkId {
-        let scopes = self.items.iter().filter(|items| !items.is_empty()).cloned().collect();
+        let scopes = self.scopes_of(&target);
         self.links.push(LinkSource { target, scopes });
         LinkId(self.links.len() as u32 - 1)
     }

@@ -4,14 +4,21 @@ use syn::visit::{self, Visit};
 
 use super::*;
 
-const BINDING_IN_ALTERNATIVE: &str = "in a kernel the sides of `|` cannot bind variables; write one arm for each";
-
 /// Facts about the whole pattern that each of its parts needs.
 #[derive(Clone, Copy)]
-struct Context {
+struct Context<'a> {
     /// Whether the pattern may fail. Only then can a plain name be a constant.
     refutable: bool,
-    in_alternative: bool,
+    alternatives: Option<Alternatives<'a>>,
+}
+
+/// What the sides of a `|` share.
+#[derive(Clone, Copy)]
+struct Alternatives<'a> {
+    /// The number of variables that were in scope before the outermost `|`. Those after them are its own.
+    outer: usize,
+    /// The sides of the innermost `|`. Rust wants a variable on every side, so a name that some side lacks is a constant.
+    sides: &'a [Names],
 }
 
 impl Parser {
@@ -27,7 +34,7 @@ impl Parser {
     }
 
     pub(super) fn pattern(&mut self, pat: &syn::Pat, refutable: bool) -> Result<PatId> {
-        let id = self.pat(pat, Context { refutable, in_alternative: false })?;
+        let id = self.pat(pat, Context { refutable, alternatives: None })?;
         let has_ref_mut = Names::of(pat).bound.iter().any(|it| it.by_ref.is_some() && it.mutability.is_some());
         self.borrowing.extend(has_ref_mut.then_some(id));
         Ok(id)
@@ -55,33 +62,35 @@ impl Parser {
                 let (parts, rest) = self.parts(&slice.elems, context)?;
                 PatKind::Array { parts, rest }
             }
-            P::TupleStruct(tuple) if paths::is_option_variant(&tuple.path, "Some") => {
+            P::TupleStruct(tuple) if paths::is_standard_variant(&tuple.path, "Some") => {
                 let (parts, _) = self.parts(&tuple.elems, context)?;
                 let inner = parts.first().copied().unwrap_or_else(|| self.push_pat(PatKind::Wild, span_of(pat)));
                 PatKind::Option(Some(inner))
             }
-            P::Path(path) if paths::is_option_variant(&path.path, "None") => PatKind::Option(None),
+            P::Path(path) if paths::is_standard_variant(&path.path, "None") => PatKind::Option(None),
             P::TupleStruct(tuple) => {
                 let (parts, rest) = self.parts(&tuple.elems, context)?;
-                // The link makes rustc refuse an enum's variant here.
-                self.bare_type(&tuple.path)?;
-                PatKind::Tuple { parts, rest }
+                PatKind::TupleStruct { ty: self.constructor(&tuple.path)?, parts, rest }
             }
             P::Struct(record) => {
                 let members = record.fields.iter().map(|f| Ok((member_name(&f.member), self.pat(&f.pat, context)?)));
                 let members = members.collect::<Result<_>>()?;
-                PatKind::Struct(self.bare_type(&record.path)?, members)
+                PatKind::Struct(self.constructor(&record.path)?, members)
             }
             P::Lit(lit) => PatKind::Equals(self.bound(&lit.clone().into())?),
-            P::Path(path) => PatKind::Equals(self.expr(&path.clone().into())?),
+            P::Path(path) => {
+                let constant = self.constant_path(path)?;
+                PatKind::Equals(self.push(constant, span_of(path)))
+            }
             P::Range(range) => PatKind::Range {
                 start: range.start.as_ref().map(|start| self.bound(start)).transpose()?,
                 end: range.end.as_ref().map(|end| self.bound(end)).transpose()?,
                 inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
             },
             P::Or(or) => {
-                refuse_bindings(or)?;
-                let context = Context { in_alternative: true, ..context };
+                let sides = &Vec::from_iter(or.cases.iter().map(Names::of));
+                let outer = context.alternatives.map_or(self.visible.len(), |it| it.outer);
+                let context = Context { refutable: true, alternatives: Some(Alternatives { outer, sides }) };
                 PatKind::Or(or.cases.iter().map(|case| self.pat(case, context)).collect::<Result<_>>()?)
             }
             _ => return Err(Error::new_spanned(pat, "this pattern is not supported in kernels")),
@@ -92,19 +101,23 @@ impl Parser {
     fn binding(&mut self, binding: &syn::PatIdent, context: Context) -> Result<PatKind> {
         let ident = &binding.ident;
         let plain = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
-        if context.in_alternative && plain {
+        // A capitalised name on every side is a constant too, or else rustc refuses its link.
+        let is_constant = |it: Alternatives| is_capitalised(ident) || !it.sides.iter().all(|side| side.binds(ident));
+        if plain && context.alternatives.is_some_and(is_constant) {
             let path = syn::Expr::Path(syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.clone().into() });
             let constant = ExprKind::Constant(self.constant(&path)?);
             return Ok(PatKind::Equals(self.push(constant, span_of(ident))));
         }
-        if context.in_alternative {
-            return Err(Error::new_spanned(ident, BINDING_IN_ALTERNATIVE));
-        } else if context.refutable && plain {
-            self.doubt(Doubtful::Binding(PatId(self.pats.len() as u32)), ident);
+        if context.refutable && plain {
+            self.doubt(Doubtful::Binding(PatId(self.pats.len() as u32)), ident.clone().into());
         }
         let by_ref = binding.by_ref.is_some();
         let inner = binding.subpat.as_ref().map(|(_, inner)| self.pat(inner, context)).transpose()?;
-        Ok(PatKind::Bind { var: self.bind(ident, !by_ref && binding.mutability.is_some()), by_ref, inner })
+        let of_other_sides = &self.visible[context.alternatives.map_or(self.visible.len(), |it| it.outer)..];
+        let is_same = |other: &syn::Ident| other == ident && hygiene::is_same(other.span(), ident.span());
+        let shared = of_other_sides.iter().find(|(other, ..)| is_same(other)).map(|&(_, var, _)| var);
+        let var = shared.unwrap_or_else(|| self.bind(ident, !by_ref && binding.mutability.is_some()));
+        Ok(PatKind::Bind { var, by_ref, inner })
     }
 
     fn parts<'a>(
@@ -125,6 +138,10 @@ impl Parser {
     /// Parses a literal in a pattern, or the bound of a range. There syn makes the minus sign part of the literal.
     fn bound(&mut self, expr: &syn::Expr) -> Result<ExprId> {
         let negative = match expr {
+            syn::Expr::Path(path) if path.path.get_ident().is_none_or(|ident| self.generic(ident).is_none()) => {
+                let constant = self.constant_path(path)?;
+                return Ok(self.push(constant, span_of(path)));
+            }
             syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(lit), .. }) => lit.to_string(),
             _ => String::new(),
         };
@@ -132,16 +149,6 @@ impl Parser {
         let magnitude = self.push(ExprKind::Literal(expr::literal(&syn::parse_str(magnitude)?)?), span_of(expr));
         Ok(self.push(ExprKind::Unary(UnaryOp::Neg, magnitude), span_of(expr)))
     }
-}
-
-/// Refuses variables in the alternatives of a `|`. Rust wants a variable on every side, so a name that some side lacks
-/// is a constant.
-fn refuse_bindings(or: &syn::PatOr) -> Result<()> {
-    let sides = Vec::from_iter(or.cases.iter().map(Names::of));
-    // A capitalised name on every side is a constant too, or else rustc refuses its link.
-    let is_variable = |name: &&syn::Ident| !paths::is_capitalised(name) && sides.iter().all(|side| side.binds(name));
-    let variable = sides[0].bound.iter().map(|binding| &binding.ident).find(is_variable);
-    variable.map_or(Ok(()), |name| Err(Error::new_spanned(name, BINDING_IN_ALTERNATIVE)))
 }
 
 /// The variables that an expression or a pattern uses, and those that it binds itself.

@@ -4,16 +4,20 @@ use syn::visit::{self, Visit};
 
 use super::*;
 
-const PRIMITIVES: [&str; 13] =
-    ["bool", "f16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "usize"];
-
-pub(super) fn is_capitalised(ident: &syn::Ident) -> bool {
-    name_of(ident).starts_with(char::is_uppercase)
+/// Whether a path is the variant `name` of `Option` or `Result`, and not that of another enum.
+pub(super) fn is_standard_variant(path: &syn::Path, name: &str) -> bool {
+    let declared_by = if ["Ok", "Err"].contains(&name) { "Result" } else { "Option" };
+    ends_in(path, name) && split_last(path).is_none_or(|(owner, _)| ends_in(&owner, declared_by))
 }
 
-/// Whether a path is `Option`'s variant `name`, and not that of another enum.
-pub(super) fn is_option_variant(path: &syn::Path, name: &str) -> bool {
-    ends_in(path, name) && split_last(path).is_none_or(|(owner, _)| ends_in(&owner, "Option"))
+/// Whether a path is `Some`, `Ok` or `Err`, which are functions of the library.
+fn is_wrapper(path: &syn::Path) -> bool {
+    ["Some", "Ok", "Err"].iter().any(|name| is_standard_variant(path, name))
+}
+
+/// Whether a type is a `Result` that holds a reference, which a link cannot describe.
+fn is_borrowing_result(path: &syn::Path) -> bool {
+    ends_in(path, "Result") && quote::ToTokens::to_token_stream(path).to_string().contains('&')
 }
 
 fn is_glam_function(name: &str) -> bool {
@@ -80,10 +84,14 @@ impl Parser {
             {
                 closure
             }
-            T::Slice(_) => return Err(Error::new_spanned(ty, "kernels have no slices; use an array or a `Field`")),
+            T::Slice(slice) => Type::Slice(Box::new(self.ty(&slice.elem)?)),
+            T::BareFn(function) => {
+                let mut types = function.inputs.iter().map(|input| self.ty(&input.ty)).collect::<Result<Vec<_>>>()?;
+                types.push(self.result_type(&function.output)?);
+                Type::Closure(types)
+            }
             T::ImplTrait(_) => {
-                let message =
-                    "in kernel code only a `#[func]`'s parameter, or a closure, can be `impl Trait`; name the type";
+                let message = "in kernel code only a `#[func]`'s parameter, a closure or an iterator can be `impl Trait`; name the type";
                 return Err(Error::new_spanned(ty, message));
             }
             _ => return Err(Error::new_spanned(ty, "this type is not supported in kernels")),
@@ -103,13 +111,31 @@ impl Parser {
         if path.is_ident("Option") {
             return Ok(Type::Named("Option".into(), vec![Type::Infer]));
         }
-        let is_importable = path.segments.iter().rev().enumerate().all(|(position, segment)| {
-            segment.arguments.is_none() && segment.ident != "Self" && is_capitalised(&segment.ident) == (position == 0)
-        });
-        match is_importable && self.is_linkable(|finder| finder.visit_path(path)) {
+        if path.is_ident("Result") {
+            return Ok(Type::Named("Result".into(), vec![Type::Infer; 2]));
+        }
+        match is_importable(path) && self.is_linkable(|finder| finder.visit_path(path)) {
             true => Ok(Type::Link(self.link(LinkTarget::Bare(path.clone())))),
             false => self.path_type(path),
         }
+    }
+
+    /// The struct or the variant that a struct literal or a pattern names.
+    pub(super) fn constructor(&mut self, path: &syn::Path) -> Result<Type> {
+        let arguments = &last_segment(path).arguments;
+        let (mut owner, name) = match split_type(path) {
+            Some(variant) => variant,
+            None if is_wrapper(path) => (syn::parse_quote!(Result), last_name(path)),
+            None if is_importable(path) && self.is_linkable(|finder| finder.visit_path(path)) => {
+                return Ok(Type::Link(self.link(LinkTarget::Constructor(path.clone()))));
+            }
+            None => return self.path_type(path),
+        };
+        // `Enum::Variant::<T>` means `Enum::<T>::Variant`.
+        if let Some(last) = owner.segments.last_mut().filter(|_| !arguments.is_none()) {
+            last.arguments = arguments.clone();
+        }
+        Ok(Type::Projection(Box::new(self.bare_type(&owner)?), name))
     }
 
     pub(super) fn path_type(&mut self, path: &syn::Path) -> Result<Type> {
@@ -123,13 +149,29 @@ impl Parser {
         if let Some((owner, name)) = split_last(path).filter(|_| first == "Self" || self.generic(first).is_some()) {
             return Ok(Type::Projection(Box::new(self.path_type(&owner)?), name));
         }
+        if let Some(iterator) = self.standard_iterator(path)? {
+            return Ok(iterator);
+        }
         // An `Option` is not linked, since only one of plain data implements `KernelArg`.
-        if !ends_in(path, "Option") && self.is_linkable(|finder| finder.visit_path(path)) {
+        if !ends_in(path, "Option") && !is_borrowing_result(path) && self.is_linkable(|finder| finder.visit_path(path))
+        {
             let ty = syn::TypePath { qself: None, path: path.clone() };
             return Ok(Type::Link(self.link(LinkTarget::Type(ty.into()))));
         }
         let last = last_segment(path);
         Ok(Type::Named(name_of(&last.ident), self.generic_args(angle_bracketed(last))?))
+    }
+
+    /// The types that the `iter` and `iter_mut` of lists return, by their full paths.
+    fn standard_iterator(&mut self, path: &syn::Path) -> Result<Option<Type>> {
+        let names = Vec::from_iter(path.segments.iter().map(|segment| name_of(&segment.ident))).join("::");
+        if !["std::slice::Iter", "std::slice::IterMut", "std::iter::Take"].contains(&&*names) {
+            return Ok(None);
+        }
+        Ok(self.generic_args(angle_bracketed(last_segment(path)))?.pop().map(|inner| match ends_in(path, "Take") {
+            true => inner,
+            false => Type::Iterator(Box::new(Type::Ref { mutable: ends_in(path, "IterMut"), target: inner.into() })),
+        }))
     }
 
     pub(super) fn generic_args(&mut self, args: Option<&syn::AngleBracketedGenericArguments>) -> Result<Vec<Type>> {
@@ -166,10 +208,13 @@ impl Parser {
 
     pub(super) fn value_path(&mut self, path: &syn::ExprPath) -> Result<ExprKind> {
         if let (None, Some(ident)) = (&path.qself, path.path.get_ident()) {
+            if let Some(closure) = self.inner_function(ident)? {
+                return Ok(closure);
+            }
             if let Some((var, is_doubtful)) = self.lookup_with_doubt(ident) {
                 self.used[var.index()] = true;
                 if is_doubtful {
-                    self.doubt(Doubtful::Use(self.next_expr()), ident);
+                    self.doubt(Doubtful::Use(self.next_expr()), path.path.clone());
                 }
                 return Ok(ExprKind::Var(var));
             }
@@ -177,9 +222,21 @@ impl Parser {
                 return Ok(ExprKind::Generic(index));
             }
         }
+        if is_capitalised(&last_segment(&path.path).ident) && !is_standard_variant(&path.path, "Some") {
+            return self.constant_path(path);
+        }
+        if path.qself.is_none() && !is_wrapper(&path.path) && self.is_linkable(|finder| finder.visit_expr_path(path)) {
+            self.doubt(Doubtful::Use(self.next_expr()), path.path.clone());
+        }
+        self.uncalled.push(self.next_expr());
+        self.named_call(path, None)
+    }
+
+    /// A path that is a constant or a variant without data.
+    pub(super) fn constant_path(&mut self, path: &syn::ExprPath) -> Result<ExprKind> {
         let call = |callee, generics| Ok(ExprKind::Call { callee, generics, args: Vec::new() });
         let last = last_segment(&path.path);
-        if is_option_variant(&path.path, "None") {
+        if is_standard_variant(&path.path, "None") {
             return call(Callee::Library("None".into()), self.generic_args(angle_bracketed(last))?);
         }
         if !self.is_linkable(|finder| finder.visit_expr_path(path)) {
@@ -197,9 +254,9 @@ impl Parser {
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<ExprKind> {
-        let is_variable = |path: &syn::Path| path.get_ident().and_then(|ident| self.lookup(ident)).is_some();
-        let whole @ syn::ExprPath { qself, path, .. } = match &*call.func {
-            syn::Expr::Path(whole) if whole.qself.is_some() || !is_variable(&whole.path) => whole,
+        let is_local = |name| self.lookup(name).is_some() || self.find_inner(name).is_some();
+        let whole @ syn::ExprPath { path, .. } = match &*call.func {
+            syn::Expr::Path(whole) if whole.qself.is_some() || !whole.path.get_ident().is_some_and(is_local) => whole,
             closure => {
                 let args = self.exprs(std::iter::once(closure).chain(&call.args))?;
                 return Ok(ExprKind::Call { callee: Callee::Value, generics: Vec::new(), args });
@@ -209,42 +266,46 @@ impl Parser {
             return Err(Error::new_spanned(call, "`par(..)` must be the whole sequence of a `for` loop"));
         }
         let args = self.exprs(&call.args)?;
-        let last = last_segment(path);
-        if is_capitalised(&last.ident) && !is_option_variant(path, "Some") {
+        if is_capitalised(&last_segment(path).ident) && !is_wrapper(path) {
             let members = args.into_iter().enumerate().map(|(index, arg)| (index.to_string(), arg)).collect();
-            return Ok(ExprKind::Struct { ty: self.bare_type(path)?, members, rest: None });
+            return Ok(ExprKind::Struct { ty: self.constructor(path)?, members, rest: None });
         }
-        let callee = match qself {
+        self.named_call(whole, Some(args))
+    }
+
+    /// A call of the function that a path names or, with no `args`, that function as a value.
+    fn named_call(&mut self, whole: &syn::ExprPath, args: Option<Vec<ExprId>>) -> Result<ExprKind> {
+        let (path, last) = (&whole.path, last_segment(&whole.path));
+        let callee = match &whole.qself {
             Some(qself) => Callee::Associated(self.ty(&qself.ty)?, name_of(&last.ident), qualifying_trait(qself, path)),
-            None => self.callee(path, args.len())?,
+            None => self.callee(path, args.as_ref().map(Vec::len))?,
         };
-        let generics = self.generic_args(angle_bracketed(last))?;
+        // The arguments in `Result::<T, E>::Ok` are those of the library's function.
+        let segments = path.segments.iter().rev().take(if is_wrapper(path) { 2 } else { 1 });
+        let generics = self.generic_args(segments.filter_map(angle_bracketed).next())?;
         if matches!(callee, Callee::Associated(..)) && self.role != Role::Library {
             let link = self.link(LinkTarget::Resolved(whole.clone()));
             self.resolved.push((self.next_expr(), link));
         }
-        Ok(ExprKind::Call { callee, generics, args })
+        Ok(ExprKind::Call { callee, generics, args: args.unwrap_or_default() })
     }
 
-    fn callee(&mut self, path: &syn::Path, args: usize) -> Result<Callee> {
-        let mut prefix = path.clone();
-        let mut last = prefix.segments.pop().expect("a path has a segment").into_value();
-        last.arguments = syn::PathArguments::None;
-        let name = name_of(&last.ident);
-        match prefix.segments.last().map(|segment| &segment.ident) {
-            _ if name == "Some" => return Ok(Callee::Library(name)),
-            Some(owner) if owner == "Default" && name == "default" => return Ok(Callee::Library(name)),
-            Some(owner) if is_capitalised(owner) || PRIMITIVES.iter().any(|primitive| owner == primitive) => {
-                prefix.segments.pop_punct();
-                return Ok(Callee::Associated(self.bare_type(&prefix)?, name, None));
-            }
+    fn callee(&mut self, path: &syn::Path, args: Option<usize>) -> Result<Callee> {
+        let name = last_name(path);
+        match split_type(path) {
+            _ if is_wrapper(path) => return Ok(Callee::Library(name)),
+            Some((owner, _)) if ends_in(&owner, "Default") && name == "default" => return Ok(Callee::Library(name)),
+            Some((owner, _)) => return Ok(Callee::Associated(self.bare_type(&owner)?, name, None)),
             None if self.role == Role::Library => return Ok(Callee::Library(name)),
-            _ => prefix.segments.push(last),
+            None => {}
         }
+        let mut path = path.clone();
+        path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
         let target = match &*name {
-            "default" if args == 0 => LinkTarget::Default(prefix),
-            name if is_glam_function(name) => LinkTarget::Glam(prefix),
-            _ => LinkTarget::Callee(prefix),
+            "default" if args == Some(0) => LinkTarget::Default(path),
+            name if is_glam_function(name) => LinkTarget::Glam(path),
+            _ if args.is_none() => LinkTarget::Uncalled(path),
+            _ => LinkTarget::Callee(path),
         };
         Ok(Callee::Link(self.link(target)))
     }

@@ -57,6 +57,26 @@ pub fn traits<'a>(bounds: impl IntoIterator<Item = &'a syn::TypeParamBound>) -> 
     bounds.into_iter().filter_map(|it| if let syn::TypeParamBound::Trait(it) = it { Some(&it.path) } else { None })
 }
 
+/// Whether a name starts with a capital, after any underscores, as those of types, variants and constants do.
+pub fn is_capitalised(ident: &syn::Ident) -> bool {
+    name_of(ident).trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Splits `Type::name` into the type and the name. A path such as `module::name` is not split.
+pub fn split_type(path: &syn::Path) -> Option<(syn::Path, String)> {
+    const PRIMITIVES: [&str; 13] =
+        ["bool", "f16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "usize"];
+    let is_type = |name: &syn::Ident| is_capitalised(name) || PRIMITIVES.iter().any(|primitive| name == primitive);
+    split_last(path).filter(|(owner, _)| is_type(&last_segment(owner).ident))
+}
+
+/// Whether a path can stand in a `use` and looks like a type's, as `shapes::Circle` does.
+pub fn is_importable(path: &syn::Path) -> bool {
+    path.segments.iter().rev().enumerate().all(|(position, segment)| {
+        segment.arguments.is_none() && segment.ident != "Self" && is_capitalised(&segment.ident) == (position == 0)
+    })
+}
+
 /// Whether the callee of a call is named `par`.
 pub fn is_par(callee: &syn::Expr) -> bool {
     matches!(callee, syn::Expr::Path(callee) if ends_in(&callee.path, "par"))

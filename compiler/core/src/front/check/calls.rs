@@ -49,7 +49,17 @@ impl Checker<'_, '_> {
             Callee::Value => return self.call_closure(id, args),
             Callee::Associated(..) if is_owner_unknown && !self.goals.is_empty() => return Ok(false),
             Callee::Method(name) => return self.method(id, name, generics, args),
-            Callee::Associated(_, name, _) => (name, self.members(name)),
+            Callee::Associated(_, name, _) => {
+                let is_constant = self.ast.uncalled.contains(&id) || name.contains(' ');
+                let variant = name.rsplit(' ').next().unwrap_or(name);
+                if is_constant
+                    && let Some(owner) = owner
+                    && self.unit_variant(id, &self.table.resolve(owner), variant)?
+                {
+                    return Ok(true);
+                }
+                (name, self.members(name))
+            }
             Callee::Library(name) => (name, free(name)),
             Callee::Link(link) => match self.definition.links[link.index()] {
                 Link::Function(item) => ("this function", vec![self.definitions.item(item)]),
@@ -63,6 +73,12 @@ impl Checker<'_, '_> {
                 _ => unreachable!("a link's position gives its kind"),
             },
         };
+        if name.starts_with("try_")
+            && matches!(callee, Callee::Library(_))
+            && self.table.is_unknown(&self.known(args[0]))
+        {
+            return Ok(false);
+        }
         let choice = self.choose(candidates, &Request { id, owner, generics, args, style: Style::Function })?;
         if choice == Choice::NoCandidate { Err(self.missing(id, owner, name)) } else { Ok(choice == Choice::Made) }
     }
@@ -88,7 +104,7 @@ impl Checker<'_, '_> {
             return Err(self.error(self.ast[id].span, format!("a kernel cannot call a `{callee}`")));
         };
         args[1..].iter().zip(params).try_for_each(|(&arg, param)| self.coerce(arg, param))?;
-        self.out.calls.insert(id, Call { target: Target::Closure, derefs: 0 });
+        self.out.calls.insert(id, Call { target: Target::Closure, derefs: 0, converts: false });
         self.set(id, result).map(|()| true)
     }
 
@@ -111,7 +127,7 @@ impl Checker<'_, '_> {
         }
         let mut candidates = self.members(name);
         candidates.retain(|candidate| candidate.ast.is_method);
-        let (mut ty, mut derefs) = (self.known(args[0]), 0);
+        let (mut ty, mut derefs, mut converts) = (self.known(args[0]), 0, false);
         while !self.table.is_unknown(&ty) {
             let request = Request { id, owner: Some(&ty), generics, args, style: Style::Method(derefs) };
             if self.awaits_its_type(name, &request)? {
@@ -122,8 +138,17 @@ impl Checker<'_, '_> {
                 candidates.clear();
             }
             match self.choose(candidates.clone(), &request)? {
-                Choice::Made => return Ok(true),
+                Choice::Made => {
+                    self.out.calls.entry(id).and_modify(|call| call.converts = converts);
+                    return Ok(true);
+                }
                 Choice::Ambiguous => break,
+                Choice::NoCandidate
+                    if let Some(other) = ty.converted()
+                        && !self.members_of(&other, name, self.ast[id].span).is_empty() =>
+                {
+                    (ty, converts) = (other, true);
+                }
                 Choice::NoCandidate if self.may_be_by_order(id, name, &ty) => {
                     // `Ord` for references needs two references. With only one, the call is a method of the reference's
                     // target.
@@ -146,7 +171,7 @@ impl Checker<'_, '_> {
                     let picked = Ty::vector(ty.inner().clone(), lanes.len());
                     let picked = if ty.has_twin() { picked.as_twin(ty.twin) } else { picked };
                     self.set(id, &if ty.view == View::Concrete { picked } else { picked.seen_as(View::Unsure) })?;
-                    self.out.calls.insert(id, Call { target: Target::Swizzle(lanes), derefs });
+                    self.out.calls.insert(id, Call { target: Target::Swizzle(lanes), derefs, converts: false });
                     return Ok(true);
                 }
             }
@@ -234,18 +259,27 @@ impl Checker<'_, '_> {
         let name = name.rsplit(' ').next().unwrap_or(name);
         let owner = owner.map(|owner| self.table.resolve(owner));
         let message = match &owner {
+            _ if ["collect", "to_vec", "to_string"].contains(&name)
+                && owner.as_ref().is_some_and(|ty| !matches!(ty.kind, Kind::Struct(_))) =>
+            {
+                format!(
+                    "kernels cannot allocate, so they have no `{name}`; fill an array, as `array::from_fn` does, or a `List`"
+                )
+            }
+            None if name.starts_with("try_") => {
+                "in a kernel `?` works on an `Option` or a `Result`, in a function that returns the same".into()
+            }
+            Some(Ty { kind: Kind::Iterator, .. }) => {
+                format!("a kernel's iterators have no `{name}`; write a `for` loop")
+            }
             Some(ty @ Ty { view: View::Generic, .. }) => {
                 format!("in generic code `{name}` is a trait's; put `#[func]` on that trait's `impl` for `{ty}`")
             }
             Some(ty) if ty.has_twin() && self.definition.origin != Origin::Library => format!(
                 "`{ty}::{name}` is not available in kernels; if it is a trait's, put `#[func]` on its `impl` for `{ty}`"
             ),
-            Some(ty @ Ty { kind: Kind::Struct(_), .. }) => {
+            Some(ty @ Ty { kind: Kind::Struct(info), .. }) if info.name != "Result" => {
                 format!("a kernel cannot use `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
-            }
-            Some(_) if ["iter", "iter_mut", "into_iter"].contains(&name) => {
-                "in a kernel an iterator can only be the sequence of a `for` loop, with `rev`, `step_by` or `enumerate`"
-                    .into()
             }
             Some(ty) => {
                 format!("`{ty}::{name}` is not available in kernels; write it as a `#[func]`, or use `host!(..)`")
@@ -280,7 +314,7 @@ impl Checker<'_, '_> {
         self.refuse_unmarked_rivals(&chosen, &generics, request)?;
         self.apply(&chosen, &generics, request)?;
         let derefs = if let Style::Method(derefs) = request.style { derefs } else { 0 };
-        self.out.calls.insert(request.id, Call { target: Target::Function(chosen, generics), derefs });
+        self.out.calls.insert(request.id, Call { target: Target::Function(chosen, generics), derefs, converts: false });
         Ok(())
     }
 
@@ -333,6 +367,7 @@ impl Checker<'_, '_> {
     fn apply(&mut self, candidate: &Definition, generics: &[Ty], request: &Request) -> Result {
         let ast = &candidate.ast;
         let (span, count) = (self.ast[request.id].span, ast.params.len() + ast.ignored.len());
+        let is_uncalled = self.ast.uncalled.contains(&request.id);
         if ast.uses_host {
             let message = format!(
                 "`{}` uses `host!`, which runs only at a launch; move the rest of it into a `#[func]` that takes those \
@@ -340,7 +375,7 @@ impl Checker<'_, '_> {
                 ast.name
             );
             return Err(self.error(span, message));
-        } else if count != request.args.len() {
+        } else if count != request.args.len() && !is_uncalled {
             return Err(self.error(span, format!("in a kernel `{}` takes {count} arguments", ast.name)));
         }
         let mut written = |ty| self.ty_in(candidate, generics, ty, span);
@@ -361,9 +396,24 @@ impl Checker<'_, '_> {
         for (generic, ty) in ast.generics.iter().zip(generics) {
             let Some(signature) = &generic.signature else { continue };
             let (signature, ty) = (self.ty_in(candidate, generics, signature, span)?, self.table.resolve(ty));
-            self.unify(span, ty.autoderef(), &self.parameter(candidate, &signature, request))?;
+            let signature = self.parameter(candidate, &signature, request);
+            if signature.kind == Kind::Iterator {
+                let (name, result) = ("__Item".into(), signature.inner().clone());
+                self.solve(Goal::Projection { owner: ty, name, traits: Vec::new(), result, span })?;
+            } else {
+                self.unify(span, ty.autoderef(), &signature)?;
+            }
         }
         let result = self.result(candidate, &result, request);
+        if is_uncalled {
+            // The type of a closure does not tell which of two `impl`s for twins Rust has chosen.
+            if ast.has_trait_args && params.iter().any(|param| param.autoderef().has_twin()) {
+                return Err(
+                    self.error(span, format!("a kernel cannot tell which `{}` this is; use a closure", ast.name))
+                );
+            }
+            return self.set(request.id, &Ty::new(Kind::Closure, [params, vec![result]].concat()));
+        }
         self.set(request.id, if request.style == Style::Index { result.inner() } else { &result })
     }
 }

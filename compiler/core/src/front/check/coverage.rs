@@ -24,25 +24,35 @@ impl Instance {
     fn rows_cover(&self, rows: Vec<Row>, types: &[&Ty]) -> bool {
         let Some((&ty, later)) = types.split_last().filter(|_| !rows.is_empty()) else { return !rows.is_empty() };
         let ty = std::iter::successors(Some(ty), |ty| (ty.kind == Kind::Ref).then(|| ty.inner())).last().unwrap_or(ty);
-        let mut split: Vec<(Option<&PatKind>, Row)> = Vec::new();
+        let mut split: Vec<(Option<PatId>, Row)> = Vec::new();
         for mut row in rows {
             let heads = self.alternatives(row.pop().flatten());
             split.extend(heads.into_iter().map(|head| (head, row.clone())));
         }
         // Checks one case, whose contents have the types `inner`. A row stays if `parts` returns its patterns for
         // those.
-        let case = |inner: &[&Ty], parts: &dyn Fn(&PatKind) -> Option<Row>| {
+        let case = |inner: &[&Ty], parts: &dyn Fn(PatId) -> Option<Row>| {
             let rows = split.iter().filter_map(|(head, row)| {
                 Some([row.clone(), head.map_or(Some(vec![None; inner.len()]), parts)?].concat())
             });
             self.rows_cover(rows.collect(), &[later, inner].concat())
         };
+        let ast = &self.definition.ast;
+        // Checks the case of one variant, or the only case of a type that has none.
+        let of_parts = |ty: &Ty, variant: Option<usize>, fits: &dyn Fn(PatId) -> bool| {
+            let all = ty.parts_of(variant);
+            case(&Vec::from_iter(all.clone().map(|index| ty.part(index))), &|head| {
+                let mut row = fits(head).then(|| vec![None; all.len()])?;
+                self.parts_in(head, ty).into_iter().for_each(|(index, part)| row[index - all.start] = Some(part));
+                Some(row)
+            })
+        };
         match (ty.kind, values(ty)) {
             _ if split.iter().all(|(head, _)| head.is_none()) => case(&[], &|_| None),
             (Kind::Option, _) => {
-                case(&[], &|head| matches!(head, PatKind::Option(None)).then(Vec::new))
-                    && case(&[ty.part(1)], &|head| match head {
-                        PatKind::Option(inner @ Some(_)) => Some(vec![*inner]),
+                case(&[], &|head| matches!(ast[head].kind, PatKind::Option(None)).then(Vec::new))
+                    && case(&[ty.part(1)], &|head| match ast[head].kind {
+                        PatKind::Option(inner @ Some(_)) => Some(vec![inner]),
                         _ => None,
                     })
             }
@@ -57,23 +67,35 @@ impl Instance {
                 })
             }
             (Kind::Scalar(_), None) => case(&[], &|_| None),
-            _ => case(&Vec::from_iter((0..ty.parts()).map(|index| ty.part(index))), &|head| members(head, ty)),
+            // Slices that are longer than every pattern are all matched alike.
+            (Kind::Slice, _) => {
+                let longest = split.iter().filter_map(|(head, _)| Some(ast.subpatterns((*head)?).len())).max();
+                (0..=2 * longest.unwrap_or(0) + 1).all(|length| {
+                    of_parts(&Ty::array(ty.inner().clone(), length), None, &|head| {
+                        matches!(&ast[head].kind, PatKind::Array { parts, rest }
+                            if parts.len() == length || rest.is_some() && parts.len() < length)
+                    })
+                })
+            }
+            _ if ty.is_enum() => (0..ty.variant_names().len())
+                .all(|variant| of_parts(ty, Some(variant), &|head| self.variant_in(head) == Some(variant))),
+            _ => of_parts(ty, None, &|head| !matches!(ast[head].kind, PatKind::Equals(_))),
         }
     }
 
     /// The alternatives of `pat`, with bindings, references and `|` removed from its top level.
-    fn alternatives(&self, pat: Option<PatId>) -> Vec<Option<&PatKind>> {
+    fn alternatives(&self, pat: Option<PatId>) -> Vec<Option<PatId>> {
         match pat.map(|pat| &self.definition.ast[pat].kind) {
             None | Some(PatKind::Wild) => vec![None],
             Some(PatKind::Bind { inner, .. }) => self.alternatives(*inner),
             Some(PatKind::Deref(inner)) => self.alternatives(Some(*inner)),
             Some(PatKind::Or(cases)) => cases.iter().flat_map(|&case| self.alternatives(Some(case))).collect(),
-            other => vec![other],
+            _ => vec![pat],
         }
     }
 
-    fn range(&self, pat: &PatKind) -> Option<RangeInclusive<i128>> {
-        match *pat {
+    fn range(&self, pat: PatId) -> Option<RangeInclusive<i128>> {
+        match self.definition.ast[pat].kind {
             PatKind::Equals(value) => self.number(value).map(|value| value..=value),
             PatKind::Range { start, end, inclusive } => {
                 let end = end.map_or(Some(i128::MAX), |end| Some(self.number(end)? - i128::from(!inclusive)))?;
@@ -97,7 +119,7 @@ impl Instance {
     }
 }
 
-/// The values of an integer or a `bool`, or the positions of an enum's variants.
+/// The values of an integer or a `bool`.
 fn values(ty: &Ty) -> Option<RangeInclusive<i128>> {
     match ty.kind {
         Kind::Scalar(Scalar::Bool) => Some(0..=1),
@@ -105,26 +127,6 @@ fn values(ty: &Ty) -> Option<RangeInclusive<i128>> {
             let count = 1_i128 << scalar.ir().bits();
             Some(if scalar.ir().is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 })
         }
-        Kind::Struct(info) if !info.variants.is_empty() => Some(0..=info.variants.len() as i128 - 1),
         _ => None,
     }
-}
-
-/// The pattern for each part of `ty`.
-fn members(pat: &PatKind, ty: &Ty) -> Option<Row> {
-    let mut row = vec![None; ty.parts()];
-    match pat {
-        PatKind::Tuple { parts, rest } | PatKind::Array { parts, rest } => {
-            for (position, &part) in parts.iter().enumerate() {
-                row[part_index(position, parts.len(), *rest, ty)] = Some(part);
-            }
-        }
-        PatKind::Struct(_, members) => {
-            for (name, part) in members {
-                row[ty.member(name)?.0] = Some(*part);
-            }
-        }
-        _ => return None,
-    }
-    Some(row)
 }

@@ -94,7 +94,9 @@ impl Escapes<'_> {
             ExprKind::Match(_, arms) => self.of_all(arms.iter().map(|arm| &arm.body)),
             ExprKind::Block { value, exit, .. } => [self.of_all(value), self.of_jumps(*exit)].concat(),
             ExprKind::Loop { exit, .. } => self.of_jumps(*exit),
-            ExprKind::Call { callee: Callee::Library(name), args, .. } if name == "Some" => self.of_all(args),
+            ExprKind::Call { callee: Callee::Library(name), args, .. } if ["Some", "Ok", "Err"].contains(&&**name) => {
+                self.of_all(args)
+            }
             _ => Vec::new(),
         }
     }

@@ -1,6 +1,6 @@
 //! Infers the types of expressions and statements.
 
-use eddy_syntax::{Callee, Header, Literal, Sequence, Statement, UnaryOp};
+use eddy_syntax::{Callee, Header, Literal, Statement, UnaryOp};
 
 use super::*;
 use crate::front::Link;
@@ -18,11 +18,23 @@ impl Checker<'_, '_> {
             },
             ExprKind::Constant(link) => match &self.definition.links[link.index()] {
                 Link::Constant(ty, _) => ty.clone(),
+                Link::Template(path) if let Some((owner, name)) = path.rsplit_once("::") => {
+                    let ty = self.generic_struct(self.definition, owner, None, span)?;
+                    if !self.unit_variant(id, &ty, name)? {
+                        return Err(self.error(span, format!("write the generic arguments of `{owner}` here")));
+                    }
+                    ty
+                }
                 Link::Oversized(value) => return Err(self.error(span, crate::Site::oversized(*value))),
                 _ => return Err(self.error(span, "a kernel's constants must be plain data")),
             },
             ExprKind::Unary(_, x) | ExprKind::Deref(x) | ExprKind::Member(x, _) => {
                 return self.after(&[*x], id, Goal::Operation(id));
+            }
+            ExprKind::Range { start, end, .. } => {
+                let bound = self.table.fresh(Class::Any);
+                self.expect_all(start.iter().chain(end), &bound)?;
+                Ty::iterator(bound)
             }
             ExprKind::Binary(_, a, b)
             | ExprKind::Index(a, b)
@@ -66,9 +78,10 @@ impl Checker<'_, '_> {
             }
             ExprKind::Repeat(element, length) => Ty::new(Kind::Array, [self.expr(*element)?, self.ty(length, span)?]),
             ExprKind::Struct { ty, members, rest } => {
-                let ty = self.ty(ty, span)?;
+                let (ty, variant) = self.constructor(ty, span)?;
+                self.out.made.extend(variant.map(|variant| (id, variant)));
                 for (name, value) in members {
-                    let member = self.member_of(&ty, name, span)?;
+                    let member = self.member_of(&ty, variant, name, span)?;
                     self.expect(*value, &member)?;
                 }
                 self.expect_all(rest, &ty)?;
@@ -183,9 +196,16 @@ impl Checker<'_, '_> {
         ids.into_iter().try_for_each(|&id| self.expect(id, expected))
     }
 
-    pub(super) fn member_of(&self, ty: &Ty, name: &str, span: Span) -> Result<Ty> {
+    pub(super) fn member_of(&self, ty: &Ty, variant: Option<usize>, name: &str, span: Span) -> Result<Ty> {
         let missing = || self.error(span, format!("in a kernel `{ty}` has no member `{name}`"));
-        ty.member(name).map(|(_, member)| member).ok_or_else(missing)
+        ty.member_in(variant, name).map(|(_, member)| member).ok_or_else(missing)
+    }
+
+    /// Makes `id` the variant `name` of `ty`, if that is an enum which has such a variant without data.
+    pub(super) fn unit_variant(&mut self, id: ExprId, ty: &Ty, name: &str) -> Result<bool> {
+        let variant = ty.variant_position(name).filter(|&variant| ty.parts_of(Some(variant)).is_empty());
+        self.out.made.extend(variant.map(|variant| (id, variant)));
+        variant.map_or(Ok(false), |_| self.set(id, ty).map(|()| true))
     }
 
     fn is_closure(&self, id: ExprId) -> bool {
@@ -232,41 +252,25 @@ impl Checker<'_, '_> {
         match header {
             Header::Forever => Ok(()),
             Header::While(condition) => self.expect(*condition, &Scalar::Bool.into()),
-            Header::For { pat, sequence, .. } => {
-                let item = self.sequence(sequence)?;
+            Header::For { pat, source, .. } => {
+                let item = self.table.fresh(Class::Any);
+                self.after(&[*source], *source, Goal::Items { source: *source, item: item.clone() })?;
                 self.pat(*pat, item, false)
             }
         }
     }
 
-    fn sequence(&mut self, sequence: &Sequence) -> Result<Ty> {
-        let item = self.table.fresh(Class::Any);
-        match sequence {
-            Sequence::Range { start, end, .. } => self.expect_all([start, end], &item)?,
-            Sequence::Value(source) | Sequence::Borrowed { array: source, .. } => {
-                let borrowed = matches!(sequence, Sequence::Borrowed { .. });
-                self.after(&[*source], *source, Goal::Items { source: *source, borrowed, item: item.clone() })?;
-            }
-            Sequence::Rev(inner) => return self.sequence(inner),
-            Sequence::StepBy(inner, step) => {
-                self.expect(*step, &Scalar::Usize.into())?;
-                return self.sequence(inner);
-            }
-            Sequence::Enumerate(inner) => return Ok(Ty::tuple(vec![Scalar::Usize.into(), self.sequence(inner)?])),
-        }
-        Ok(item)
+    pub(super) fn items(&mut self, source: ExprId, item: &Ty) -> Result<bool> {
+        let (ty, span) = (self.known(source), self.ast[source].span);
+        self.item_of(&ty, span)?.map_or(Ok(false), |found| self.unify(span, &found, item).map(|()| true))
     }
 
-    pub(super) fn items(&mut self, source: ExprId, borrowed: bool, item: &Ty) -> Result<bool> {
-        let (whole, span) = (self.known(source), self.ast[source].span);
-        let ty = whole.autoderef();
-        if self.table.is_unknown(ty) {
-            return Ok(false);
-        } else if borrowed && ty.kind != Kind::Array {
-            return Err(self.error(span, format!("in a kernel `{ty}` has no `iter`; loop over its indices")));
+    /// What a loop over a value of type `ty` yields, or `None` while that type is unknown.
+    pub(super) fn item_of(&self, ty: &Ty, span: Span) -> Result<Option<Ty>> {
+        if self.table.is_unknown(ty.autoderef()) {
+            return Ok(None);
         }
-        let refusal = || self.error(span, format!("a kernel cannot loop over `{ty}`; use a range or an array"));
-        let found = whole.loop_item(borrowed).ok_or_else(refusal)?;
-        self.unify(span, &found, item).map(|()| true)
+        let message = || format!("a kernel cannot loop over `{ty}`; use a range, an array or `iter()`");
+        ty.loop_item().map(Some).ok_or_else(|| self.error(span, message()))
     }
 }

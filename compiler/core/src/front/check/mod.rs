@@ -29,7 +29,7 @@ use super::marks::{Twin, View};
 use super::ty::{Kind, Scalar, Ty};
 use crate::Error;
 pub use catalogue::Entry;
-pub use pat::part_index;
+pub use table::Coercion;
 use table::{Class, Table};
 
 type Result<T = ()> = std::result::Result<T, Error>;
@@ -49,8 +49,12 @@ pub struct Instance {
     pub calls: FxHashMap<ExprId, Call>,
     /// For each overloaded `index` among the calls, the `index_mut` to call if the element is written.
     pub mutable_indices: FxHashMap<ExprId, Call>,
-    /// The deref coercions: how many times a reference is dereferenced to fit where it is used.
-    pub coercions: FxHashMap<ExprId, usize>,
+    /// How each value that does not have the type that is expected of it gets that type.
+    pub coercions: FxHashMap<ExprId, Coercion>,
+    /// The position of the variant that an expression makes.
+    pub made: FxHashMap<ExprId, usize>,
+    /// The position of the variant that a pattern takes apart.
+    pub matched: FxHashMap<PatId, usize>,
 }
 
 impl Instance {
@@ -70,8 +74,7 @@ impl Instance {
 
     /// The type of an expression after its coercion.
     pub fn coerced_ty(&self, id: ExprId) -> Ty {
-        let derefs = self.coercions.get(&id).copied().unwrap_or(0);
-        (0..derefs).fold(self.ty(id).clone(), |ty, _| Ty::reference(ty.inner().inner().clone()))
+        self.coercions.get(&id).map_or_else(|| self.ty(id).clone(), |coercion| coercion.applied_to(self.ty(id)))
     }
 }
 
@@ -81,6 +84,8 @@ pub struct Call {
     pub target: Target,
     /// How many times a method's receiver is dereferenced.
     pub derefs: usize,
+    /// Whether the receiver is then [converted](Ty::converted).
+    pub converts: bool,
 }
 
 #[derive(Clone)]
@@ -100,7 +105,7 @@ enum Goal {
     /// A call, with the type that it is associated with and its explicit generic arguments.
     Call(ExprId, Option<Ty>, Vec<Ty>),
     /// What a `for` loop over `source` yields.
-    Items { source: ExprId, borrowed: bool, item: Ty },
+    Items { source: ExprId, item: Ty },
     /// A closure's body, which waits for the call that gives its parameters their types.
     Closure(ExprId),
     /// `result` is the associated type `name` of `owner`, in one of `traits` if several have it.
@@ -172,7 +177,7 @@ impl<'a, 'd> Checker<'a, 'd> {
         let scope = provenance::Scope::of(definitions, ast);
         let exprs = ast.exprs.iter().map(|_| table.fresh(Class::Any)).collect();
         let variables = ast.variables.iter().map(|_| table.fresh(Class::Any)).collect();
-        let (params, calls, mutable_indices, coercions) = Default::default();
+        let (params, calls, mutable_indices, coercions, made, matched) = Default::default();
         let (owned, result) = (definition.clone(), Ty::unit());
         let out = Instance {
             definition: owned,
@@ -184,6 +189,8 @@ impl<'a, 'd> Checker<'a, 'd> {
             calls,
             mutable_indices,
             coercions,
+            made,
+            matched,
         };
         Self { definitions, definition, ast, out, scope, table, labels: FxHashMap::default(), goals: Vec::new() }
     }
@@ -220,14 +227,20 @@ impl<'a, 'd> Checker<'a, 'd> {
             members.iter().zip(&*tuple.args).try_for_each(|(&member, ty)| self.expect(member, ty))?;
             return self.set(id, &tuple);
         }
+        // The branches may be arrays of several lengths, each of which becomes the slice.
+        let has_branches =
+            matches!(self.ast[id].kind, ExprKind::If { .. } | ExprKind::Match(..) | ExprKind::Block { .. });
+        if has_branches && (tuple.autoderef().kind == Kind::Slice || tuple.kind == Kind::Iterator) {
+            self.set(id, &tuple)?;
+        }
         self.expr(id)?;
         self.coerce(id, expected)
     }
 
     fn coerce(&mut self, id: ExprId, expected: &Ty) -> Result {
         match self.table.coerce(&self.known(id), expected) {
-            Some(0) => {}
-            Some(derefs) => _ = self.out.coercions.insert(id, derefs),
+            Some(Coercion { derefs: 0, converts: false }) => {}
+            Some(coercion) => _ = self.out.coercions.insert(id, coercion),
             None => self.unify(self.ast[id].span, &self.known(id), expected)?,
         }
         Ok(())
@@ -241,7 +254,7 @@ impl<'a, 'd> Checker<'a, 'd> {
                 self.project(owner, name, traits, result, *span)?
             }
             Goal::Call(id, owner, generics) => self.call(*id, owner.as_ref(), generics)?,
-            Goal::Items { source, borrowed, item } => self.items(*source, *borrowed, item)?,
+            Goal::Items { source, item } => self.items(*source, item)?,
         };
         if !reached {
             self.goals.push(goal);

@@ -4,7 +4,7 @@
 //! misses one that went through a tuple, an `Option` or a closure. A launch catches the rest, by refusing a program
 //! that writes a field which was passed as `&`.
 
-use eddy_syntax::{Callee, Header, PatKind, Sequence, Statement, Type};
+use eddy_syntax::{Callee, Header, PatKind, Statement, Type};
 use rustc_hash::FxHashSet;
 
 use super::*;
@@ -53,10 +53,11 @@ impl Writes<'_> {
             }
             ExprKind::Matches(pat, value) => self.bind(*pat, Some(Source::Expr(*value))),
             ExprKind::Match(value, arms) => arms.iter().for_each(|arm| self.bind(arm.pat, Some(Source::Expr(*value)))),
-            ExprKind::Loop { header: Header::For { pat, sequence, .. }, .. } => match sequence {
-                Sequence::Value(source) => self.bind(*pat, Some(Source::Expr(*source))),
-                Sequence::Borrowed { mutable: false, .. } => self.bind(*pat, Some(Source::Shared)),
-                _ => {}
+            ExprKind::Loop { header: Header::For { pat, source, .. }, .. } => match &self.ast[*source].kind {
+                ExprKind::Call { callee: Callee::Method(name), .. } if name == "iter" => {
+                    self.bind(*pat, Some(Source::Shared))
+                }
+                _ => self.bind(*pat, Some(Source::Expr(*source))),
             },
             _ => {}
         }
@@ -67,12 +68,8 @@ impl Writes<'_> {
         match (&ast[pat].kind, source) {
             (PatKind::Bind { var, by_ref: false, .. }, Some(source)) => _ = self.sources.insert(var.index(), source),
             (PatKind::Bind { var, .. }, None) => _ = self.deferred.insert(var.index()),
-            (PatKind::Tuple { parts, .. } | PatKind::Array { parts, .. }, _) => {
-                parts.iter().for_each(|&part| self.bind(part, source));
-            }
-            (PatKind::Struct(_, members), _) => members.iter().for_each(|&(_, part)| self.bind(part, source)),
-            (PatKind::Option(Some(inner)), _) => self.bind(*inner, source),
-            _ => {}
+            (PatKind::Bind { .. } | PatKind::Deref(_), _) => {}
+            _ => ast.subpatterns(pat).into_iter().for_each(|part| self.bind(part, source)),
         }
     }
 

@@ -231,7 +231,7 @@ fn is_called(member: &Definition, owner: &Ty, path: &str) -> bool {
 
 /// The trait of a method that Eddy supplies, if a call means that method only where the trait is imported.
 fn imported_trait<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
-    let in_prelude = |name: &&str| ["Clone", "Default", "From", "Into", "Ord", "PartialOrd"].contains(name);
+    let in_prelude = |name: &&str| ["Clone", "Default", "From", "Into", "Iterator", "Ord", "PartialOrd"].contains(name);
     match member.origin {
         Origin::Library if eddy_syntax::swizzle_size(&member.ast.name).is_some() => Some("Swizzles"),
         Origin::Library | Origin::EddyTrait => trait_of(member, owner).filter(|name| !in_prelude(name)),
@@ -245,6 +245,7 @@ pub(super) fn trait_of<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str
     Some(match &*member.ast.name {
         _ if member.origin != Origin::Library => return member.ast.implements.as_deref(),
         "clone" => "Clone",
+        name if name == "into_iter" || owner.kind == Kind::Iterator => "Iterator",
         "default" => "Default",
         "from" => "From",
         "into" => "Into",

@@ -14,7 +14,9 @@ impl Checker<'_, '_> {
                 ty if self.table.is_unknown(&ty) => None,
                 ty => return Err(self.error(span, format!("a kernel cannot dereference `{ty}`"))),
             },
-            ExprKind::Member(base, name) => self.target(*base).map(|ty| self.member_of(&ty, name, span)).transpose()?,
+            ExprKind::Member(base, name) => {
+                self.target(*base).map(|ty| self.member_of(&ty, None, name, span)).transpose()?
+            }
             ExprKind::Index(base, index) if let Some(owner @ Ty { kind: Kind::Struct(_), .. }) = self.target(*base) => {
                 return self.overloaded_index(id, &owner, &[*base, *index]);
             }
@@ -40,9 +42,15 @@ impl Checker<'_, '_> {
     fn index(&mut self, base: ExprId, index: ExprId) -> Result<Option<Ty>> {
         let Some(ty) = self.target(base) else { return Ok(None) };
         let expected = match (ty.kind, self.known(index)) {
+            (Kind::Array | Kind::Slice, _) if matches!(self.ast[index].kind, ExprKind::Range { .. }) => {
+                self.set(index, &Ty::iterator(Scalar::Usize.into()))?;
+                return Ok(Some(Ty::slice(ty.inner().clone())));
+            }
             // Only the library can index a matrix, which gives a column. rustc refuses that in the user's code.
-            (Kind::Array | Kind::Vector | Kind::Matrix, _) => Scalar::Usize.into(),
-            (Kind::Field, found) if ty.length() > 1 && self.table.is_unknown(&found) => return Ok(None),
+            (Kind::Array | Kind::Slice | Kind::Vector | Kind::Matrix, _) => Scalar::Usize.into(),
+            // It may be an `i32` or a `usize`. Lowering refuses any other integer.
+            (Kind::Field, _) if ty.length() == 1 => self.table.fresh(Class::Integer),
+            (Kind::Field, found) if self.table.is_unknown(&found) => return Ok(None),
             (Kind::Field, Ty { kind: Kind::Array, .. }) => Ty::array(Scalar::I32.into(), ty.length()),
             (Kind::Field, _) => ty.index(),
             _ => return Err(self.error(self.ast[base].span, format!("a kernel cannot index `{ty}`"))),

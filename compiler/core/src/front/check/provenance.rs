@@ -11,7 +11,8 @@ use crate::front::Facts;
 
 /// The traits of Rust and of Eddy that are known to put no bound on an operator's result, besides the operators' own.
 const HARMLESS: &str = "Copy Clone Default Debug Display Send Sync Sized PartialEq Eq PartialOrd Ord From Into Fn FnMut \
-                        FnOnce Iterator IntoIterator Index IndexMut Element KernelArg FloatExt Add Sub Mul Div Rem Neg Not \
+                        FnOnce Iterator IntoIterator DoubleEndedIterator ExactSizeIterator \
+                        Index IndexMut Element KernelArg FloatExt Add Sub Mul Div Rem Neg Not \
                         BitAnd BitOr BitXor Shl Shr";
 
 /// Some of those traits, each with one of its supertraits.

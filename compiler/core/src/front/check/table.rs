@@ -10,6 +10,26 @@ pub enum Class {
     Float,
 }
 
+/// The steps by which a value gets the type that is expected of it.
+#[derive(Clone, Copy)]
+pub struct Coercion {
+    /// How many times a reference is dereferenced.
+    pub derefs: usize,
+    /// Whether the value, or the target of the reference, is then [converted](Ty::converted).
+    pub converts: bool,
+}
+
+impl Coercion {
+    pub fn applied_to(self, ty: &Ty) -> Ty {
+        let ty = (0..self.derefs).fold(ty.clone(), |ty, _| Ty::reference(ty.inner().inner().clone()));
+        match ty.kind {
+            Kind::Ref if self.converts => ty.map(|array| array.converted().unwrap_or_else(|| array.clone())),
+            Kind::NdRange if self.converts => Ty::iterator(ty.inner().clone()),
+            _ => ty,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Table {
     vars: Vec<(Class, Option<Ty>)>,
@@ -106,16 +126,16 @@ impl Table {
         true
     }
 
-    /// Unifies two types, dereferencing `found` if that is needed. Returns the number of dereferences.
-    pub fn coerce(&mut self, found: &Ty, expected: &Ty) -> Option<usize> {
-        let (mut found, mut derefs) = (self.resolve(found), 0);
-        while !self.unify(&found, expected) {
-            if found.kind != Kind::Ref || !found.inner().is_pointer() {
-                return None;
-            }
-            (found, derefs) = (Ty::reference(found.inner().inner().clone()), derefs + 1);
-        }
-        Some(derefs)
+    /// Unifies two types, dereferencing and converting `found` if that is needed.
+    pub fn coerce(&mut self, found: &Ty, expected: &Ty) -> Option<Coercion> {
+        let found = self.resolve(found);
+        let follow = |ty: &&Ty| ty.inner().is_pointer();
+        let targets = std::iter::successors(Some(&found).filter(|ty| ty.kind == Kind::Ref), |ty| {
+            Some(*ty).filter(follow).map(Ty::inner)
+        });
+        let most = targets.count().saturating_sub(1);
+        let plain = (0..=most).map(|derefs| Coercion { derefs, converts: false });
+        plain.chain([Coercion { derefs: most, converts: true }]).find(|it| self.unify(&it.applied_to(&found), expected))
     }
 
     /// Binds every free variable of `class`.

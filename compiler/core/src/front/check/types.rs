@@ -27,6 +27,8 @@ impl Checker<'_, '_> {
             Type::Tuple(members) => Ty::tuple(all(members)?),
             Type::Closure(types) => Ty::new(Kind::Closure, all(types)?),
             Type::Array(element, length) => Ty::new(Kind::Array, [inner(element)?, inner(length)?]),
+            Type::Slice(element) => Ty::slice(inner(element)?),
+            Type::Iterator(item) => Ty::iterator(inner(item)?),
             Type::Link(link) => match &definition.links[link.index()] {
                 Link::Type(ty) => ty.clone(),
                 Link::Foreign => self.table.fresh(Class::Any),
@@ -52,9 +54,40 @@ impl Checker<'_, '_> {
         })
     }
 
+    /// The type that a struct literal or a pattern names, and its variant if that is an enum.
+    pub(super) fn constructor(&mut self, written: &Type, span: Span) -> Result<(Ty, Option<usize>)> {
+        if let Type::Projection(owner, name) = written {
+            let owner = self.ty(owner, span)?;
+            match owner.variant_position(name) {
+                Some(variant) => return Ok((owner, Some(variant))),
+                None if owner.is_enum() && self.members_of(&owner, &Associated::Type.key(name), span).is_empty() => {
+                    return Err(self.error(span, format!("`{owner}` has no variant `{name}`")));
+                }
+                None => {}
+            }
+        }
+        match self.imported_variant(written) {
+            Some((ty, variant)) => Ok((ty, Some(variant))),
+            None => Ok((self.ty(written, span)?, None)),
+        }
+    }
+
+    /// The enum and the position of a variant that is named without its enum.
+    pub(super) fn imported_variant(&self, written: &Type) -> Option<(Ty, usize)> {
+        let Type::Link(link) = written else { return None };
+        let Link::Constant(ty, words) = &self.definition.links[link.index()] else { return None };
+        ty.is_enum().then(|| (ty.clone(), words[0] as usize))
+    }
+
     /// Finds a generic struct by the last segment of its path, since a link cannot resolve a type with generic
     /// arguments.
-    fn generic_struct(&mut self, user: &Definition, name: &str, generics: Option<Vec<Ty>>, span: Span) -> Result<Ty> {
+    pub(super) fn generic_struct(
+        &mut self,
+        user: &Definition,
+        name: &str,
+        generics: Option<Vec<Ty>>,
+        span: Span,
+    ) -> Result<Ty> {
         let last = name.rsplit("::").next().unwrap_or(name);
         let mut templates = self.definitions.associated(&Associated::Struct.key(last));
         templates.retain(|template| generics.as_ref().is_none_or(|given| given.len() == template.ast.generics.len()));
@@ -89,6 +122,15 @@ impl Checker<'_, '_> {
             return Ok(false);
         }
         let mut found = self.members_of(&owner, &Associated::Type.key(name), span);
+        let built_in = match name {
+            "__Owned" => Some(Some(owner.autoderef().clone()).filter(|ty| !self.table.is_unknown(ty))),
+            "__Item" => Some(self.item_of(&owner, span)?),
+            "Item" if found.is_empty() => owner.loop_item().map(Some),
+            _ => None,
+        };
+        if let Some(ty) = built_in {
+            return ty.map_or(Ok(false), |ty| self.unify(span, &ty, result).map(|()| true));
+        }
         let implied = provenance::Scope::of_traits(self.definitions, traits.to_vec());
         if let Some(traits) = [traits, &implied.traits].into_iter().find(|&all| found.iter().any(|it| it.is_in(all))) {
             found.retain(|member| member.is_in(traits));
@@ -129,7 +171,7 @@ pub(super) fn may_meet_bounds(table: &Table, definition: &Definition, generics: 
 }
 
 impl Table {
-    /// Whether a type may meet one of the library's bounds. All but `Scalar` and `Plain` hold for
+    /// Whether a type may meet one of the library's bounds. All but `Scalar`, `Plain` and `Iterable` hold for
     /// a vector when they hold for its components.
     fn may_meet(&self, ty: &Ty, bound: &str) -> bool {
         let ty = self.resolve(ty);
@@ -139,6 +181,11 @@ impl Table {
         self.is_unknown(scalar)
             || match bound {
                 "Plain" => ty.is_plain(),
+                "Iterable" => {
+                    let held = if ty.kind == Kind::Ref { ty.inner() } else { &ty };
+                    matches!(held.kind, Kind::Array | Kind::Slice | Kind::Option)
+                        || matches!(ty.kind, Kind::Iterator | Kind::NdRange)
+                }
                 "Scalar" => matches!(ty.kind, Kind::Scalar(_) | Kind::Var(_)),
                 "Fixed" => class == Class::Integer && scalar.kind != Kind::Scalar(Scalar::Usize),
                 "Number" => class != Class::Any,
@@ -161,7 +208,9 @@ fn named(name: &str, args: &[Ty]) -> Option<Ty> {
         ("Global", [value]) => Ty::global(value.clone()),
         ("NdRange", [corner]) => Ty::nd_range(corner.clone()),
         ("Option", [value]) => Ty::option(value.clone()),
-        // The library's names for all of glam's vectors and matrices.
+        ("Result", [value, error]) => Ty::result(value.clone(), error.clone()),
+        // The library's names for all iterators, and for all of glam's vectors and matrices.
+        ("AnyIterator", [item]) => Ty::iterator(item.clone()),
         ("GlamVec", [scalar, length]) => vector(scalar.clone(), length),
         ("GlamMat", [size]) => Ty::new(Kind::Matrix, [vector(Scalar::F32.into(), size), size.clone()]),
         _ => return None,

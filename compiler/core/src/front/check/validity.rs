@@ -4,7 +4,7 @@
 //! The checks are no second rustc. They know nothing of privacy, moves, aliasing or trait bounds. Code that breaks only
 //! those rules still has a meaning, and is safe to run.
 
-use eddy_syntax::{BinaryOp, Callee, Header, PatKind, Sequence, Statement, Type, UnaryOp};
+use eddy_syntax::{BinaryOp, Callee, Header, PatKind, Statement, Type, UnaryOp};
 
 use super::*;
 use crate::ir;
@@ -65,6 +65,7 @@ impl Instance {
                 let fits = match (self.ty(*from).kind, ty.kind) {
                     (from, to) if from == to => true,
                     (_, Kind::Scalar(Scalar::Bool | Scalar::F16)) | (Kind::Scalar(Scalar::F16), _) => false,
+                    (Kind::Struct(info), _) if info.members.len() > 1 => false,
                     (Kind::Scalar(Scalar::Bool) | Kind::Struct(_), Kind::Scalar(to)) => to.ir().is_integer(),
                     _ => true,
                 };
@@ -75,11 +76,21 @@ impl Instance {
                 require(operand(base).kind != Kind::Matrix, &|| "a matrix has no `[]`; use `col`".into())
             }
             ExprKind::Struct { members, rest, .. } => {
-                members.iter().try_for_each(|(name, _)| self.has_member(ty, name, ast[id].span))?;
+                let variant = self.made.get(&id).copied();
+                members
+                    .iter()
+                    .filter(|_| variant.is_none())
+                    .try_for_each(|(name, _)| self.has_member(ty, name, ast[id].span))?;
                 let distinct = std::collections::BTreeSet::from_iter(members.iter().map(|(name, _)| name)).len();
-                let is_whole = distinct == members.len() && (rest.is_some() || distinct == ty.parts());
+                let is_whole = distinct == members.len()
+                    && if rest.is_some() { !ty.is_enum() } else { distinct == ty.parts_of(variant).len() };
                 let is_struct = matches!(ty.kind, Kind::Struct(_) | Kind::Vector | Kind::Matrix);
                 require(is_struct && is_whole, &|| format!("this must give each member of `{ty}` once"))
+            }
+            ExprKind::Call { .. } if self.made.contains_key(&id) => Ok(()),
+            ExprKind::Range { .. } => {
+                let counts = matches!(ty.inner().kind, Kind::Scalar(scalar) if scalar.ir().is_integer());
+                require(counts, &|| format!("a loop cannot count in `{}`; use integers", ty.inner()))
             }
             ExprKind::Call { callee, args, .. } => self.validate_call(id, callee, args),
             ExprKind::Block { statements, value, .. } => {
@@ -97,8 +108,8 @@ impl Instance {
             ExprKind::Closure { params, .. } => {
                 params.iter().zip(&*ty.args).try_for_each(|(param, ty)| self.irrefutable(param.pat, ty))
             }
-            ExprKind::Loop { header: Header::For { pat, sequence, .. }, .. } => {
-                self.irrefutable(*pat, &self.item_of(sequence)?)
+            ExprKind::Loop { header: Header::For { pat, source, .. }, .. } => {
+                self.irrefutable(*pat, &self.ty(*source).loop_item().expect("inference has found the item"))
             }
             ExprKind::Jump(label, None) => {
                 let wanted = self.carried_to(*label);
@@ -156,50 +167,44 @@ impl Instance {
             ty = ty.inner();
         }
         let require = |holds| self.require(holds, *span, || format!("this pattern does not fit `{ty}`"));
+        let variant = self.matched.get(&id).copied();
+        let parts_fit =
+            || self.parts_in(id, ty).into_iter().try_for_each(|(index, part)| self.fits(part, ty.part(index)));
         match kind {
             PatKind::Wild => Ok(()),
             PatKind::Bind { inner, .. } => inner.map_or(Ok(()), |inner| self.fits(inner, ty)),
             PatKind::Deref(inner) => require(ty.kind == Kind::Ref).and_then(|()| self.fits(*inner, ty.inner())),
-            PatKind::Tuple { parts, rest } | PatKind::Array { parts, rest } => {
+            PatKind::Array { parts, .. } if ty.kind == Kind::Slice => {
+                parts.iter().try_for_each(|&part| self.fits(part, ty.inner()))
+            }
+            PatKind::Tuple { parts, rest }
+            | PatKind::Array { parts, rest }
+            | PatKind::TupleStruct { parts, rest, .. } => {
                 require(match (kind, ty.kind) {
                     (PatKind::Array { .. }, Kind::Array) | (PatKind::Tuple { .. }, Kind::Tuple) => true,
-                    (PatKind::Tuple { .. }, Kind::Struct(info)) => info.members.first().is_none_or(|&name| name == "0"),
+                    (PatKind::TupleStruct { .. }, Kind::Struct(_)) => {
+                        ty.names_in(variant).first().is_none_or(|&name| name == "0")
+                    }
                     _ => false,
                 })?;
-                require(parts.len() == ty.parts() || rest.is_some() && parts.len() < ty.parts())?;
-                let part = |position| ty.part(part_index(position, parts.len(), *rest, ty));
-                parts.iter().enumerate().try_for_each(|(position, &pat)| self.fits(pat, part(position)))
+                let count = ty.parts_of(variant).len();
+                require(parts.len() == count || rest.is_some() && parts.len() < count).and_then(|()| parts_fit())
             }
-            PatKind::Struct(_, members) => members.iter().try_for_each(|(name, pat)| {
-                self.has_member(ty, name, *span)?;
-                ty.member(name).map_or(Ok(()), |(_, member)| self.fits(*pat, &member))
-            }),
+            PatKind::Struct(_, members) => {
+                members
+                    .iter()
+                    .filter(|_| variant.is_none())
+                    .try_for_each(|(name, _)| self.has_member(ty, name, *span))?;
+                parts_fit()
+            }
             PatKind::Option(inner) => require(ty.kind == Kind::Option)
                 .and_then(|()| inner.map_or(Ok(()), |inner| self.fits(inner, ty.part(1)))),
-            PatKind::Equals(_) => require(ty.is_plain()),
+            PatKind::Equals(_) => require(ty.is_plain() || self.variant_in(id).is_some()),
             PatKind::Range { .. } => {
                 require(matches!(ty.kind, Kind::Scalar(it) if it != Scalar::Bool && it != Scalar::F16))
             }
             PatKind::Or(cases) => cases.iter().try_for_each(|&case| self.fits(case, ty)),
         }
-    }
-
-    /// What a `for` loop yields.
-    fn item_of(&self, sequence: &Sequence) -> Result<Ty> {
-        Ok(match sequence {
-            Sequence::Range { start, .. } => {
-                let (ty, span) = (self.ty(*start), self.definition.ast[*start].span);
-                let counts = matches!(ty.kind, Kind::Scalar(scalar) if scalar.ir().is_integer());
-                self.require(counts, span, || format!("a loop cannot count in `{ty}`; use integers"))?;
-                ty.clone()
-            }
-            Sequence::Value(source) | Sequence::Borrowed { array: source, .. } => {
-                let is_borrowed = matches!(sequence, Sequence::Borrowed { .. });
-                self.ty(*source).loop_item(is_borrowed).expect("inference has found the item")
-            }
-            Sequence::Rev(inner) | Sequence::StepBy(inner, _) => self.item_of(inner)?,
-            Sequence::Enumerate(inner) => Ty::tuple(vec![Scalar::Usize.into(), self.item_of(inner)?]),
-        })
     }
 
     /// The type of the value that a jump to `label` must carry.
@@ -254,6 +259,7 @@ fn is_well_formed(ty: &Ty) -> bool {
         Kind::Vector => matches!(ty.inner().kind, Kind::Scalar(_)) && is_length(2..=4),
         Kind::Matrix => is_well_formed(ty.inner()),
         Kind::Array => is_well_formed(ty.inner()) && is_length(0..=SIZE_LIMIT),
+        Kind::Slice => is_well_formed(ty.inner()) && ty.inner().kind != Kind::Slice,
         Kind::Field | Kind::Global => is_well_formed(ty.inner()) && ty.inner().is_plain(),
         Kind::NdRange => [2, 3].into_iter().any(|rank| *ty.inner() == Ty::vector(Scalar::I32.into(), rank)),
         Kind::Struct(_) => ty.args.iter().take(ty.parts()).all(is_well_formed),
@@ -266,7 +272,9 @@ fn has_blank(ty: &Type) -> bool {
     match ty {
         Type::Infer => true,
         Type::Named(_, types) | Type::Tuple(types) | Type::Closure(types) => types.iter().any(has_blank),
-        Type::Ref { target, .. } | Type::Projection(target, _) => has_blank(target),
+        Type::Ref { target, .. } | Type::Projection(target, _) | Type::Slice(target) | Type::Iterator(target) => {
+            has_blank(target)
+        }
         Type::Array(element, length) => has_blank(element) || has_blank(length),
         Type::Link(_) | Type::Generic(_) | Type::Owner | Type::Number(_) => false,
     }

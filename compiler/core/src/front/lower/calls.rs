@@ -13,20 +13,42 @@ impl Lowerer<'_> {
             return self.call_closure(args);
         }
         let call = &instance.calls[&id];
+        if instance.definition.ast.uncalled.contains(&id) {
+            return Ok(vec![closures::Closure::Function(call.target.clone()).leaf()]);
+        }
         let mut values = Vec::new();
         if let Callee::Method(_) = callee {
             let borrow = if let Target::Function(it, _) = &call.target { it.ast.receiver_borrow() } else { None };
             let receiver = (self.place(args[0], borrow == Some(true))?, instance.ty(args[0]));
             let (place, ty) = (0..call.derefs).fold(receiver, |(place, ty), _| (place.deref(), ty.inner()));
+            let converted = ty.converted().filter(|_| call.converts);
+            let (place, ty) = match &converted {
+                Some(converted) => (self.converted(place, ty)?, converted),
+                None => (place, ty),
+            };
+            // An iterator is its whole sequence, and has no position that a method could advance.
+            let is_kept = call.derefs > 0
+                || instance.definition.ast.base_of(args[0]).is_some()
+                || matches!(instance.definition.ast[args[0]].kind, ExprKind::Var(_));
+            if ty.kind == Kind::Iterator && (borrow == Some(true) && is_kept || borrow.is_none() && call.derefs > 0) {
+                return self.fail(
+                    "a kernel cannot advance an iterator that it keeps; make it where it is used, or `clone` it",
+                );
+            }
             values.push(if borrow.is_some() { vec![place.borrow()] } else { self.read_whole(&place, ty)? });
         }
         for &arg in &args[values.len()..] {
-            values.push(if sizes::is_size(instance.ty(arg)) { vec![self.size(arg)?.leaf()] } else { self.expr(arg)? });
+            values.push(self.whole(arg)?);
         }
-        if let Target::Function(definition, _) = &call.target {
+        self.call_with(&call.target, values)
+    }
+
+    /// Calls a function with a value for each parameter in its source, those that it ignores included.
+    pub(super) fn call_with(&mut self, target: &Target, mut values: Vec<Leaves>) -> Flow<Leaves> {
+        if let Target::Function(definition, _) = target {
             definition.ast.ignored.iter().rev().for_each(|&(position, _)| drop(values.remove(position)));
         }
-        self.invoke(&call.target, values)
+        self.invoke(target, values)
     }
 
     /// Calls a free function of the library that takes scalars and returns one.
@@ -45,8 +67,7 @@ impl Lowerer<'_> {
         // Entering a function again through a closure, or with other generic arguments, need not be endless recursion.
         let mut callers = self.frames.iter().rev().take_while(|frame| !frame.is_closure).map(|frame| &frame.instance);
         if callers.any(|caller| Arc::ptr_eq(&caller.definition, definition) && caller.generics == *generics) {
-            let name = &definition.ast.name;
-            return self.fail(format!("`{name}` calls itself, and kernels cannot recurse; write it as a loop"));
+            return self.fail(eddy_syntax::recursion(&definition.ast.name));
         }
         let instance = self.instantiate(definition, generics)?;
         self.enter(instance, args)

@@ -4,36 +4,60 @@
 use eddy_syntax::ExprKind;
 
 use super::*;
+use crate::front::check::Target;
 
-/// A closure's code, and the variables that it sees.
-pub struct Closure {
-    instance: Rc<Instance>,
-    expr: ExprId,
-    variables: Vec<Option<Place>>,
+/// A value that can be called.
+pub enum Closure {
+    /// A closure's code, and the variables that it sees.
+    Written { instance: Rc<Instance>, expr: ExprId, variables: Vec<Option<Place>> },
+    /// A function that is named as a value.
+    Function(Target),
+    /// One of two others, which this [`Place::Either`] chooses.
+    Chosen(Place),
 }
 
 impl PartialEq for Closure {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.instance, &other.instance) && (self.expr, &self.variables) == (other.expr, &other.variables)
+        std::ptr::eq(self, other)
     }
 }
 
 impl Closure {
-    /// A closure that is `a` if the condition holds and otherwise `b`. Both must come from the same closure expression.
-    pub(super) fn either(condition: Value, a: &Self, b: &Self) -> Option<Leaf> {
-        let choose = |(a, b): (&Option<Place>, &Option<Place>)| match (a.clone()?, b.clone()?) {
-            (a, b) if a == b => Some(a),
-            (a, b) => Some(Place::Either(condition, a.into(), b.into())),
-        };
-        let variables = a.variables.iter().zip(&b.variables).map(choose).collect();
-        let is_same = Rc::ptr_eq(&a.instance, &b.instance) && a.expr == b.expr;
-        is_same.then(|| Leaf::Closure(Rc::new(Self { instance: a.instance.clone(), expr: a.expr, variables })))
+    pub(super) fn leaf(self) -> Leaf {
+        Leaf::Closure(Rc::new(self))
+    }
+
+    /// A closure that is `a` if the condition holds and otherwise `b`.
+    pub(super) fn either(condition: Value, a: Rc<Self>, b: Rc<Self>) -> Leaf {
+        match (&*a, &*b) {
+            (
+                Self::Written { instance, expr, variables },
+                Self::Written { instance: other, expr: code, variables: others },
+            ) if Rc::ptr_eq(instance, other) && expr == code => {
+                let choose = |(a, b): (&Option<Place>, &Option<Place>)| match (a.clone()?, b.clone()?) {
+                    (a, b) if a == b => Some(a),
+                    (a, b) => Some(Place::Either(condition, a.into(), b.into())),
+                };
+                let variables = variables.iter().zip(others).map(choose).collect();
+                Self::Written { instance: instance.clone(), expr: *expr, variables }.leaf()
+            }
+            _ => {
+                let [a, b] = [a, b].map(|side| Rc::new(Place::value(vec![Leaf::Closure(side)])));
+                Self::Chosen(Place::Either(condition, a, b)).leaf()
+            }
+        }
     }
 
     /// The same closure, with its variables in other places.
     pub(super) fn map(&self, mut change: impl FnMut(&Place) -> Place) -> Leaf {
-        let variables = self.variables.iter().map(|place| place.as_ref().map(&mut change)).collect();
-        Leaf::Closure(Rc::new(Self { instance: self.instance.clone(), expr: self.expr, variables }))
+        match self {
+            Self::Written { instance, expr, variables } => {
+                let variables = variables.iter().map(|place| place.as_ref().map(&mut change)).collect();
+                Self::Written { instance: instance.clone(), expr: *expr, variables }.leaf()
+            }
+            Self::Function(target) => Self::Function(target.clone()).leaf(),
+            Self::Chosen(place) => Self::Chosen(change(place)).leaf(),
+        }
     }
 }
 
@@ -51,14 +75,19 @@ impl Lowerer<'_> {
             let value = self.read(place, ty)?;
             *place = self.hold(value, ty, is_mutable)?;
         }
-        Ok(Leaf::Closure(Rc::new(Closure { instance, expr, variables })))
+        Ok(Closure::Written { instance, expr, variables }.leaf())
     }
 
     /// Copies a leaf, so that it can be stored. The copy of a `move` closure gets its own captures, with their present
     /// values.
     pub(super) fn copy(&mut self, leaf: &Leaf) -> Flow<Leaf> {
         match leaf {
-            Leaf::Closure(it) => self.closure(it.instance.clone(), it.expr, &it.variables),
+            Leaf::Closure(it) if let Closure::Written { instance, expr, variables } = &**it => {
+                self.closure(instance.clone(), *expr, variables)
+            }
+            Leaf::Closure(it) if let Closure::Chosen(place) = &**it => {
+                Ok(self.read(place, &Ty::new(Kind::Closure, []))?.remove(0))
+            }
             Leaf::Size(size) => Ok(Leaf::Word(self.narrow(*size))),
             _ => Ok(leaf.clone()),
         }
@@ -72,7 +101,7 @@ impl Lowerer<'_> {
         self.call_at(&place, &ty.args[ty.args.len() - 1], args)
     }
 
-    fn call_at(&mut self, place: &Place, result: &Ty, args: Vec<Leaves>) -> Flow<Leaves> {
+    pub(super) fn call_at(&mut self, place: &Place, result: &Ty, args: Vec<Leaves>) -> Flow<Leaves> {
         let closure = match place {
             Place::Value { leaves, start } if let Leaf::Closure(closure) = &leaves[*start] => closure,
             Place::Either(condition, a, b) => {
@@ -81,7 +110,11 @@ impl Lowerer<'_> {
             }
             _ => unreachable!("the checker found a closure"),
         };
-        let Closure { instance, expr, variables } = &**closure;
+        let (instance, expr, variables) = match &**closure {
+            Closure::Written { instance, expr, variables } => (instance, expr, variables),
+            Closure::Function(target) => return self.call_with(target, args),
+            Closure::Chosen(place) => return self.call_at(place, result, args),
+        };
         let ExprKind::Closure { params, body, exit, .. } = &instance.definition.ast[*expr].kind else {
             unreachable!("a closure is made from a closure expression")
         };

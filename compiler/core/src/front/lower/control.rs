@@ -5,7 +5,7 @@
 //! open to the end of the enclosing block. So `if a { return; } rest()` becomes `if a { flag = true; } if !flag {
 //! rest() }`.
 
-use eddy_syntax::{Arm, ExprKind};
+use eddy_syntax::{Arm, ExprKind, PatId};
 
 use super::*;
 use crate::ir::Block;
@@ -91,7 +91,7 @@ impl Lowerer<'_> {
     fn given(&mut self, outcome: Outcome, ty: &Ty) -> Flow<Leaves> {
         match outcome {
             Outcome::Plain(place) => self.read(&place, ty),
-            Outcome::References(exits) => self.exit_value(exits),
+            Outcome::References(exits) => self.exit_value(&exits),
         }
     }
 
@@ -119,20 +119,38 @@ impl Lowerer<'_> {
         self.frame().labels.insert(label, Label { flag, value });
         let passes = self.contained(|s| lower(s).and_then(|result| s.leave(label, result)).map(drop))?;
         let value = self.take_label(label).value;
-        if !passes && !self.jumps.contains(&flag) {
-            return Err(Stop::Diverged);
-        }
-        self.jumps.retain(|&other| other != flag);
-        self.guard(first);
+        self.arrive(flag, first, passes)?;
         self.given(value, ty)
     }
 
     pub(super) fn jump(&mut self, label: LabelId, value: Option<ExprId>) -> Flow<Leaves> {
         let value = value.map_or(Ok(Vec::new()), |value| self.expr(value))?;
         let flag = self.leave(label, value)?;
+        self.go_to(flag).map(|()| Vec::new())
+    }
+
+    /// Jumps to the label that has this flag.
+    pub(super) fn go_to(&mut self, flag: LocalId) -> Flow {
         self.set(flag, true.into());
         self.jumps.push(flag);
         Err(Stop::Diverged)
+    }
+
+    /// Lowers code that has no value, and that can be left by going to the flag which it is given.
+    pub(super) fn leavable(&mut self, lower: impl FnOnce(&mut Self, LocalId) -> Flow) -> Flow {
+        let (flag, first) = (self.flag(false.into()), self.jumps.len());
+        let passes = self.contained(|s| lower(s, flag))?;
+        self.arrive(flag, first, passes)
+    }
+
+    /// Ends the construct of the label that has this flag. Its jumps are [`Self::jumps`] from index `first` on.
+    fn arrive(&mut self, flag: LocalId, first: usize, passes: bool) -> Flow {
+        if !passes && !self.jumps.contains(&flag) {
+            return Err(Stop::Diverged);
+        }
+        self.jumps.retain(|&other| other != flag);
+        self.guard(first);
+        Ok(())
     }
 
     pub(super) fn branch(
@@ -194,20 +212,32 @@ impl Lowerer<'_> {
         let otherwise = |s: &mut Self| otherwise.map_or(Ok(Vec::new()), |otherwise| s.expr(otherwise));
         let instance = self.instance();
         let ast = &instance.definition.ast;
+        if matches!(ast[condition].kind, ExprKind::And(..)) && binds(ast, condition) {
+            return self.if_all(true.into(), condition, then, otherwise, ty);
+        }
+        let condition = self.scalar(condition)?;
+        self.choose(condition, ty, |s| s.expr(then), otherwise)
+    }
+
+    /// Lowers `if first && condition`. What a `let` in the condition binds must stay in scope, so its tests nest.
+    fn if_all(
+        &mut self,
+        first: Value,
+        condition: ExprId,
+        then: ExprId,
+        otherwise: impl FnOnce(&mut Self) -> Flow<Leaves>,
+        ty: &Ty,
+    ) -> Flow<Leaves> {
         let mut chain = vec![condition];
-        while let ExprKind::And(a, b) = ast[chain[0]].kind {
+        while let ExprKind::And(a, b) = self.instance().definition.ast[chain[0]].kind {
             chain.splice(..1, [a, b]);
         }
-        if chain.len() == 1 || !binds(ast, condition) {
-            let condition = self.scalar(condition)?;
-            return self.choose(condition, ty, |s| s.expr(then), otherwise);
-        }
-        // What a `let` in the chain binds must stay in scope, so the tests nest.
         let (mut result, taken) = (self.outcome(ty)?, self.flag(false.into()));
-        self.chain(&chain, &mut |s| {
+        let mut body = |s: &mut Self| {
             s.set(taken, true.into());
             s.expr(then).and_then(|value| s.give(&mut result, value))
-        })?;
+        };
+        self.branch(first, |s| s.chain(&chain, &mut body), |_| Ok(()))?;
         let taken = self.get(taken);
         self.choose(taken, ty, |s| s.given(result, ty), otherwise)
     }
@@ -219,12 +249,23 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn arms(&mut self, arms: &[Arm], value: &Place, value_ty: &Ty, ty: &Ty) -> Flow<Leaves> {
-        let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
+        let instance = self.instance();
+        let ast = &instance.definition.ast;
+        // If a guard fails, Rust tries it again with the variables of the next side of a `|`.
+        let sides = |arm: &Arm| if arm.guard.is_some() { pat::choices(ast, arm.pat) } else { vec![Vec::new()] };
+        let arms = Vec::from_iter(arms.iter().flat_map(|arm| sides(arm).into_iter().map(move |sides| (arm, sides))));
+        self.first_arm(&arms, value, value_ty, ty)
+    }
+
+    fn first_arm(&mut self, arms: &[(&Arm, Vec<PatId>)], value: &Place, value_ty: &Ty, ty: &Ty) -> Flow<Leaves> {
+        let Some(((arm, sides), rest)) = arms.split_first() else { return Err(Stop::Diverged) };
+        self.frame().sides.clone_from(sides);
         let mut matches = self.pat(arm.pat, value.clone(), value_ty, false)?;
+        self.frame().sides.clear();
         if let Some(guard) = arm.guard {
             let instance = self.instance();
             if binds(&instance.definition.ast, guard) {
-                return self.fail("`let` in a match guard is not supported in kernels; move it into the arm");
+                return self.if_all(matches, guard, arm.body, |s| s.first_arm(rest, value, value_ty, ty), ty);
             }
             matches =
                 words(&self.choose(matches, instance.ty(guard), |s| s.expr(guard), |_| Ok(leaves([false.into()])))?)[0];
@@ -232,7 +273,7 @@ impl Lowerer<'_> {
             // rustc has checked that the arms cover everything.
             matches = true.into();
         }
-        self.choose(matches, ty, |s| s.expr(arm.body), |s| s.arms(rest, value, value_ty, ty))
+        self.choose(matches, ty, |s| s.expr(arm.body), |s| s.first_arm(rest, value, value_ty, ty))
     }
 }
 

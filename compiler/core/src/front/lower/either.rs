@@ -3,10 +3,19 @@
 //! No reference exists at run time. Such a branch gives a [`Place::Either`], and each use of that place branches again
 //! on the same condition.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+
 use super::*;
 
 /// The result of one side of a branch, with the variables that carry its IR values out of the side's block.
-type Exported = (Leaves, FxHashMap<Value, LocalId>);
+#[derive(Default)]
+struct Exported {
+    value: Leaves,
+    carriers: BTreeMap<usize, (Value, LocalId)>,
+    /// Each variable that ends with the block, such as a temporary, and its copy outside.
+    copies: BTreeMap<LocalId, LocalId>,
+}
 
 /// The values that the jumps to a label carry, if those values hold references.
 pub struct Exits {
@@ -15,6 +24,12 @@ pub struct Exits {
     depth: usize,
     outer_locals: usize,
     values: Vec<Exported>,
+}
+
+impl Exits {
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
 }
 
 impl Lowerer<'_> {
@@ -31,7 +46,7 @@ impl Lowerer<'_> {
             |s| then(s).map(|value| a = Some(s.export(value, depth, outer_locals))),
             |s| otherwise(s).map(|value| b = Some(s.export(value, depth, outer_locals))),
         )?;
-        match (a.map(|side| self.import(side)), b.map(|side| self.import(side))) {
+        match (a.map(|side| self.import(&side)), b.map(|side| self.import(&side))) {
             (Some(a), Some(b)) => self.merge(condition, a, b),
             (a, b) => a.or(b).ok_or(Stop::Diverged),
         }
@@ -43,35 +58,49 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn add_exit(&mut self, exits: &mut Exits, value: Leaves) {
-        self.set(exits.taken, (exits.values.len() as u32).into());
-        exits.values.push(self.export(value, exits.depth, exits.outer_locals));
+        self.reserve_exit(exits, &value);
+        self.take_exit(exits);
+    }
+
+    /// Adds an exit that carries `value`, and stores nothing yet.
+    pub(super) fn reserve_exit(&mut self, exits: &mut Exits, value: &[Leaf]) {
+        exits.values.push(self.reserve(value, exits.depth, exits.outer_locals));
+    }
+
+    /// Makes the last exit the one that was taken.
+    pub(super) fn take_exit(&mut self, exits: &Exits) {
+        self.set(exits.taken, (exits.values.len() as u32 - 1).into());
+        self.fill(exits.values.last().expect("one has been reserved"));
     }
 
     /// The value of the exit that was taken.
-    pub(super) fn exit_value(&mut self, Exits { taken, mut values, .. }: Exits) -> Flow<Leaves> {
-        let (taken, last) = (self.get(taken), self.import(values.pop().ok_or(Stop::Diverged)?));
-        (0_u32..).zip(values).try_fold(last, |other, (number, value)| {
+    pub(super) fn exit_value(&mut self, Exits { taken, values, .. }: &Exits) -> Flow<Leaves> {
+        let (last, earlier) = values.split_last().ok_or(Stop::Diverged)?;
+        let (taken, last) = (self.get(*taken), self.import(last));
+        (0_u32..).zip(earlier).try_fold(last, |other, (number, value)| {
             let (is_it, value) = (self.b.binary(Binary::Eq, taken, number), self.import(value));
             self.merge(is_it, value, other)
         })
     }
 
-    fn import(&mut self, (value, carriers): Exported) -> Leaves {
+    fn import(&mut self, Exported { value, carriers, .. }: &Exported) -> Leaves {
         let mut load = |old: Value| {
-            let Some(&carrier) = carriers.get(&old) else { return old };
+            let Some(&(_, carrier)) = old.reg().and_then(|reg| carriers.get(&reg.index())) else { return old };
             self.b.load(Memory::Local(carrier), 0_u32.into(), 0_u32.into(), old.ty())
         };
-        map(&value, &mut load, &mut |local| local)
+        map(value, &mut load, &mut |local| local)
     }
 
-    fn merge(&mut self, condition: Value, a: Leaves, b: Leaves) -> Flow<Leaves> {
+    /// The value that is `a` if the condition holds, and otherwise `b`.
+    pub(super) fn merge(&mut self, condition: Value, a: Leaves, b: Leaves) -> Flow<Leaves> {
         let merge = |pair| match pair {
             (a, b) if a == b => Ok(a),
             (Leaf::Unset, leaf) | (leaf, Leaf::Unset) => Ok(leaf),
             (Leaf::Word(a), Leaf::Word(b)) => self.pure(Op::Select, a.ty(), &[condition, a, b]).map(Leaf::Word),
             (Leaf::Pointer(a), Leaf::Pointer(b)) => Ok(Place::Either(condition, a, b).borrow()),
-            (Leaf::Closure(a), Leaf::Closure(b)) if let Some(either) = closures::Closure::either(condition, &a, &b) => {
-                Ok(either)
+            (Leaf::Closure(a), Leaf::Closure(b)) => Ok(closures::Closure::either(condition, a, b)),
+            (Leaf::Iterator(a), Leaf::Iterator(b)) if a.is_like(&b) => {
+                a.map(|index, value| self.merge(condition, value.clone(), b.operands[index].value.clone()))
             }
             _ => self
                 .fail("a kernel cannot choose this at run time; choose a reference to it, or branch where it is used"),
@@ -80,34 +109,40 @@ impl Lowerer<'_> {
     }
 
     fn export(&mut self, value: Leaves, depth: usize, outer_locals: usize) -> Exported {
-        let mut moves = FxHashMap::default();
-        let value = map(&value, &mut |word| word, &mut |local| {
+        let exported = self.reserve(&value, depth, outer_locals);
+        self.fill(&exported);
+        exported
+    }
+
+    /// Declares the variables that carry `value` out to the block at `depth`.
+    fn reserve(&mut self, value: &[Leaf], depth: usize, outer_locals: usize) -> Exported {
+        let Exported { mut carriers, mut copies, .. } = Exported::default();
+        let value = map(value, &mut |word| word, &mut |local| {
             if local.index() < outer_locals || self.tables.values().any(|&table| table == local) {
                 return local;
             }
-            *moves.entry(local).or_insert_with(|| self.move_out(local, depth))
+            let types = self.b.locals()[local.index()].clone();
+            *copies.entry(local).or_insert_with(|| self.b.outside(depth, |b| b.local(types)))
         });
-        let mut carriers = FxHashMap::default();
         let mut carry = |word: Value| {
-            if word.reg().is_some() && !carriers.contains_key(&word) {
-                let carrier = self.b.outside(depth, |b| b.local(vec![word.ty()]));
-                self.set(carrier, word);
-                carriers.insert(word, carrier);
+            if let Some(reg) = word.reg() {
+                carriers
+                    .entry(reg.index())
+                    .or_insert_with(|| (word, self.b.outside(depth, |b| b.local(vec![word.ty()]))));
             }
             word
         };
-        (map(&value, &mut carry, &mut |local| local), carriers)
+        Exported { value: map(&value, &mut carry, &mut |local| local), carriers, copies }
     }
 
-    /// Copies a variable that ends with its block, such as a temporary, to a new one in the block at `depth`.
-    fn move_out(&mut self, old: LocalId, depth: usize) -> LocalId {
-        let types = self.b.locals()[old.index()].clone();
-        let new = self.b.outside(depth, |b| b.local(types.clone()));
-        for (word, ty) in (0_u32..).zip(types) {
-            let value = self.b.load(Memory::Local(old), 0_u32.into(), word.into(), ty);
-            self.b.store(Memory::Local(new), 0_u32.into(), word.into(), value);
+    fn fill(&mut self, Exported { carriers, copies, .. }: &Exported) {
+        for (&old, &new) in copies {
+            for (word, ty) in (0_u32..).zip(self.b.locals()[old.index()].clone()) {
+                let value = self.b.load(Memory::Local(old), 0_u32.into(), word.into(), ty);
+                self.b.store(Memory::Local(new), 0_u32.into(), word.into(), value);
+            }
         }
-        new
+        carriers.values().for_each(|&(word, carrier)| self.set(carrier, word));
     }
 }
 
@@ -120,6 +155,10 @@ fn map(leaves: &[Leaf], value: Change<Value>, local: Change<LocalId>) -> Leaves 
         Leaf::Size(size) => Leaf::Size(size.map(&mut *value)),
         Leaf::Pointer(place) => map_place(place, value, local).borrow(),
         Leaf::Closure(closure) => closure.map(|place| map_place(place, value, local)),
+        Leaf::Iterator(chain) => {
+            let Ok(mapped) = chain.map(|_, operand| Ok::<_, Infallible>(map(operand, value, local)));
+            mapped
+        }
         Leaf::Buffer(_) | Leaf::Unset => leaf.clone(),
     };
     leaves.iter().map(leaf).collect()

@@ -1,6 +1,8 @@
 //! Lowers `==` and `!=` on two values of one type. They compare part by part, as a derived `PartialEq` does, and call
 //! the user's own `eq` for a part that has one.
 
+use std::ops::Range;
+
 use eddy_syntax::BinaryOp;
 
 use super::*;
@@ -10,7 +12,10 @@ use crate::front::check::{Target, standard_member};
 impl Lowerer<'_> {
     pub(super) fn equality(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> Flow<Value> {
         let instance = self.instance();
-        let mut evaluate = |id| self.referent(id).map(Place::value);
+        let mut evaluate = |id| match instance.ty(id).autoderef().kind {
+            Kind::Slice => Ok(self.place(id, false)?.autoderef(instance.ty(id)).0),
+            _ => self.referent(id).map(Place::value),
+        };
         let (ty, a, b) = (instance.ty(a).autoderef(), evaluate(a)?, evaluate(b)?);
         let written_ne = self.written_comparison(ty, "ne");
         let equal = match (op, written_ne) {
@@ -23,6 +28,11 @@ impl Lowerer<'_> {
 
     fn parts_equal(&mut self, ty: &Ty, a: Place, b: Place) -> Flow<Value> {
         match ty.not_deriving("PartialEq") {
+            _ if ty.kind == Kind::Ref => return self.parts_equal(ty.inner(), a.deref(), b.deref()),
+            _ if ty.kind == Kind::Slice => {
+                let function = Definitions::library("slices_equal").next().expect("the library has it");
+                return self.compare_with(&Target::Function(function, vec![ty.inner().clone()]), a, b);
+            }
             None if ty.is_plain() => {
                 let (a, b) = (words(&self.read(&a, ty)?), words(&self.read(&b, ty)?));
                 return Ok(self.equal(&a, &b));
@@ -36,27 +46,33 @@ impl Lowerer<'_> {
                 }
                 return self.written_equal(ty, a, b);
             }
-            _ if !ty.is_plain() => {
-                return self.fail(format!(
-                    "a kernel cannot compare `{ty}` this way; compare what it refers to, as with `copied()`"
-                ));
-            }
+            _ if ty.kind.is_opaque() => return self.fail(format!("a kernel cannot compare a `{ty}`")),
             _ => {}
         }
-        // The user's own `eq` may fault, so it must run only where Rust would run it.
+        if ty.kind != Kind::Option && !ty.is_enum() {
+            return self.members_equal(ty, 0..ty.parts(), &a, &b);
+        }
         let boolean = Ty::from(Scalar::Bool);
-        let mut all = Value::from(true);
-        for index in 0..ty.parts() {
-            let mut is_needed = all;
-            if ty.kind == Kind::Option && index == 1 {
-                let is_some = words(&self.read(&a, &boolean)?)[0];
-                is_needed = self.b.binary(Binary::And, all, is_some);
-            }
-            let (a, b) = (a.part(ty, index), b.part(ty, index));
-            let compare = |s: &mut Self| s.parts_equal(ty.part(index), a, b).map(|equal| leaves([equal]));
-            all = words(&self.choose(is_needed, &boolean, compare, |_| Ok(leaves([all])))?)[0];
+        let mut all = self.members_equal(ty, 0..1, &a, &b)?;
+        for variant in 0..ty.variant_names().len().max(if ty.kind == Kind::Option { 2 } else { 0 }) {
+            let ((a, is_a), (b, is_b)) =
+                (self.variant_test(a.clone(), ty, variant)?, self.variant_test(b.clone(), ty, variant)?);
+            let is_never = [is_a, is_b].contains(&false.into());
+            let are_both = if is_never { false.into() } else { self.b.binary(Binary::And, is_a, is_b) };
+            let compare =
+                |s: &mut Self| s.members_equal(ty, user_types::payload(ty, variant), &a, &b).map(|it| leaves([it]));
+            all = words(&self.choose(are_both, &boolean, compare, |_| Ok(leaves([all])))?)[0];
         }
         Ok(all)
+    }
+
+    /// Compares some parts in turn. The user's own `eq` may fault, so it must run only where Rust would run it.
+    fn members_equal(&mut self, ty: &Ty, mut indices: Range<usize>, a: &Place, b: &Place) -> Flow<Value> {
+        indices.try_fold(true.into(), |all, index| {
+            let (a, b) = (a.part(ty, index), b.part(ty, index));
+            let compare = |s: &mut Self| s.parts_equal(ty.part(index), a, b).map(|equal| leaves([equal]));
+            Ok(words(&self.choose(all, &Scalar::Bool.into(), compare, |_| Ok(leaves([all])))?)[0])
+        })
     }
 
     fn written_equal(&mut self, ty: &Ty, a: Place, b: Place) -> Flow<Value> {

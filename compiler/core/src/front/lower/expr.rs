@@ -3,6 +3,7 @@
 use eddy_syntax::{ExprKind, Literal, Statement};
 
 use super::*;
+use crate::front::check::Coercion;
 use crate::front::{Link, Scalar};
 use crate::ir::Const;
 
@@ -12,8 +13,14 @@ impl Lowerer<'_> {
         let span = instance.definition.ast[id].span;
         let place = self.own_place(id, false)?;
         let value = self.located(span, |s| s.read(&place, instance.ty(id)))?;
-        let derefs = instance.coercions.get(&id).copied().unwrap_or(0);
-        Ok((0..derefs).fold(value, |pointer, _| vec![Place::value(pointer).deref().deref().borrow()]))
+        let Some(&Coercion { derefs, converts }) = instance.coercions.get(&id) else { return Ok(value) };
+        let value = (0..derefs).fold(value, |pointer, _| vec![Place::value(pointer).deref().deref().borrow()]);
+        if !converts {
+            return Ok(value);
+        }
+        let place =
+            self.converted(Place::value(value), &Coercion { derefs, converts: false }.applied_to(instance.ty(id)))?;
+        self.read(&place, &instance.coerced_ty(id))
     }
 
     pub(super) fn scalar(&mut self, id: ExprId) -> Flow<Value> {
@@ -29,6 +36,11 @@ impl Lowerer<'_> {
             ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Member(..) | ExprKind::Index(..) => {
                 unreachable!("these are places")
             }
+            ExprKind::Struct { members, rest, .. } => {
+                self.structure(ty, instance.made.get(&id).copied(), members, *rest)
+            }
+            _ if let Some(&variant) = instance.made.get(&id) => self.structure(ty, Some(variant), &[], None),
+            ExprKind::Range { start, end, inclusive } => self.range(*start, *end, *inclusive, ty),
             ExprKind::Literal(Literal::Int { value, .. }) if sizes::is_size(ty) => {
                 Ok(vec![sizes::Size::of(*value).leaf()])
             }
@@ -80,7 +92,6 @@ impl Lowerer<'_> {
                 parts.iter().map(|&part| self.expr(part)).collect::<Flow<Vec<_>>>().map(|parts| parts.concat())
             }
             ExprKind::Repeat(element, _) => Ok(vec![self.expr(*element)?; ty.length()].concat()),
-            ExprKind::Struct { members, rest, .. } => self.structure(ty, members, *rest),
             ExprKind::Call { .. } => self.call(id),
             ExprKind::Closure { .. } => {
                 let variables = self.frame().variables.clone();
@@ -136,16 +147,23 @@ impl Lowerer<'_> {
         }
     }
 
-    fn structure(&mut self, ty: &Ty, members: &[(String, ExprId)], rest: Option<ExprId>) -> Flow<Leaves> {
+    fn structure(
+        &mut self,
+        ty: &Ty,
+        variant: Option<usize>,
+        members: &[(String, ExprId)],
+        rest: Option<ExprId>,
+    ) -> Flow<Leaves> {
         if matches!(ty.kind, Kind::Struct(info) if info.traits.drops) {
             return self
                 .fail(format!("a kernel cannot make a `{ty}`, since it never runs `drop`; do that work in a method"));
         }
         let mut parts = vec![None; ty.parts()];
         for (name, value) in members {
-            parts[ty.member(name).expect("the checker found it").0] = Some(self.expr(*value)?);
+            parts[ty.member_in(variant, name).expect("the checker found it").0] = Some(self.expr(*value)?);
         }
-        let rest = rest.map(|rest| self.place(rest, false)).transpose()?;
+        let blank = variant.map(|variant| Place::value(user_types::variant(ty, variant)));
+        let rest = rest.map(|rest| self.place(rest, false)).transpose()?.or(blank);
         let mut whole = Vec::new();
         for (index, part) in parts.into_iter().enumerate() {
             whole.extend(match (part, &rest) {

@@ -2,6 +2,10 @@
 
 use super::*;
 use crate::Members;
+use crate::front::Scalar;
+
+/// The runtime panics with the same words.
+const OVERSIZED_INDEX: &str = "this `usize` is above `i32::MAX`, and so out of range for any field";
 
 /// What lowering knows about a field's buffer. The numbers are in variables, since swapping two fields exchanges them.
 #[derive(Clone, Default)]
@@ -77,6 +81,38 @@ impl Lowerer<'_> {
 
     pub(super) fn origin(&mut self, field: &Place) -> Flow<Vec<Value>> {
         Ok(words(&self.with_buffer(field, &|s, buffer| Ok(leaves(s.origin_of(buffer))))?))
+    }
+
+    /// The `i32`s of a field's index, and whether they stand for it. They do not for a `usize` above `i32::MAX`.
+    pub(super) fn indices(&mut self, index: &[Leaf], ty: &Ty) -> Flow<(Vec<Value>, Value)> {
+        match ty.kind {
+            Kind::Scalar(Scalar::Usize) => {
+                let size = self.size_in(index);
+                let word = self.as_index(size);
+                Ok((vec![self.b.bitcast(word, Type::I32)], self.b.binary(Binary::Le, word, i32::MAX as u32)))
+            }
+            _ if ty.is_plain() && ty.words().iter().all(|&word| word == Type::I32) => Ok((words(index), true.into())),
+            _ => self.fail(format!("in a kernel this index must be `i32` or `usize`, but it is `{ty}`")),
+        }
+    }
+
+    /// As [`Self::indices`], and faults if they do not stand for the index.
+    pub(super) fn checked_indices(&mut self, index: &[Leaf], ty: &Ty) -> Flow<Vec<Value>> {
+        let (indices, fits) = self.indices(index, ty)?;
+        self.require(fits, &[OVERSIZED_INDEX], &[]);
+        Ok(indices)
+    }
+
+    /// Whether an index of type `ty` is inside a field's shape.
+    pub(super) fn contains(&mut self, field: &Place, index: &[Leaf], ty: &Ty) -> Flow<Leaves> {
+        let (indices, fits) = self.indices(index, ty)?;
+        self.with_buffer(field, &|s, buffer| {
+            if indices.len() != s.fields[buffer.index()].extents.len() {
+                return s.fail(format!("a `{ty}` is no index of this field"));
+            }
+            let in_range = s.offsets(buffer, &indices).1;
+            Ok(leaves([s.all(in_range.into_iter().chain([fits]))]))
+        })
     }
 
     /// How far an index is from the origin along each axis, and whether that is inside the shape.

@@ -1,6 +1,7 @@
 //! Lowers the intrinsics: the operations that the library cannot write in the kernel language.
 
 use super::*;
+use crate::front::check::Target;
 use crate::ir::Atomic;
 
 impl Lowerer<'_> {
@@ -8,6 +9,12 @@ impl Lowerer<'_> {
         let result = &instance.result;
         if let Some(value) = self.size_intrinsic(name, instance, &args)? {
             return Ok(value);
+        } else if let Some(value) = self.chain_intrinsic(name, instance, &args)? {
+            return Ok(value);
+        } else if name == "signed_index" {
+            return self.checked_indices(&args[0], &instance.params[0]).map(leaves);
+        } else if name == "contains" {
+            return self.contains(&Place::value(args[0].clone()).deref(), &args[1], &instance.params[1]);
         }
         let mut narrow = |leaf| if let Leaf::Size(size) = leaf { Leaf::Word(self.narrow(size)) } else { leaf };
         let args = Vec::from_iter(args.into_iter().map(|arg| Leaves::from_iter(arg.into_iter().map(&mut narrow))));
@@ -21,6 +28,26 @@ impl Lowerer<'_> {
             "concat" => return Ok(args.concat().into_iter().cycle().take(result.leaves()).collect()),
             "default" => return self.default(result),
             "zeros" => return Ok(user_types::zeros(result)),
+            "ones" => {
+                return result.words().into_iter().map(|ty| self.cast(1_u32.into(), ty).map(Leaf::Word)).collect();
+            }
+            // Rust starts a sum of floats at −0, and glam one of vectors at 0.
+            "empty_sum" if matches!(result.kind, Kind::Scalar(it) if it.ir().is_float()) => {
+                return self.cast((-0.0_f32).into(), result.words()[0]).map(|zero| leaves([zero]));
+            }
+            "empty_sum" => return Ok(user_types::zeros(result)),
+            "into_error" if instance.params[0] == *result => return Ok(args.concat()),
+            "into_error" => {
+                let into = Definitions::library("into").next().expect("the library has it");
+                return self.invoke(&Target::Function(into, instance.generics.clone()), args);
+            }
+            "from_fn" => {
+                let element = chains::Operand { value: args[0].clone(), ty: instance.params[0].clone() };
+                let elements =
+                    (0..result.length() as u32).map(|index| self.apply(&element, vec![leaves([index.into()])]));
+                return elements.collect::<Flow<Vec<_>>>().map(|elements| elements.concat());
+            }
+            "len" => return self.len(&target(), instance.params[0].inner()).map(|len| leaves([len])),
             "draw" => return Ok(self.draw()),
             "swap" => {
                 let other = Place::value(args[1].clone()).deref();

@@ -7,8 +7,10 @@
 mod arguments;
 mod assign;
 mod calls;
+mod chains;
 mod closures;
 mod control;
+mod counted;
 mod either;
 mod equality;
 mod expr;
@@ -24,14 +26,16 @@ mod races;
 mod random;
 mod sharing;
 mod sizes;
+mod slices;
 mod sparse;
+mod streams;
 mod tiles;
 mod user_types;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use eddy_syntax::{ExprId, LabelId, Span};
+use eddy_syntax::{ExprId, LabelId, PatId, Span};
 use rustc_hash::FxHashMap;
 
 use super::check::{Instance, check};
@@ -111,10 +115,11 @@ enum Leaf {
     /// A field.
     Buffer(BufferId),
     Closure(Rc<closures::Closure>),
+    Iterator(Rc<chains::Chain>),
     /// A `usize` that may not fit in a word. It is never part of an aggregate, and reading its place narrows it to a
     /// word.
     Size(sizes::Size),
-    /// A placeholder for a reference, a field or a closure, in an `Option` that is known to be `None`.
+    /// A placeholder for a reference, a field, a closure or an iterator, in a variant that the value is known not to be.
     Unset,
 }
 
@@ -152,11 +157,20 @@ struct CallFrame {
     is_closure: bool,
     /// The variables that the function's arguments refer to.
     borrowed: Vec<LocalId>,
+    /// The sides of each `|` that the pattern which is being lowered is held to.
+    sides: Vec<PatId>,
 }
 
 impl CallFrame {
     fn new(instance: &Rc<Instance>, variables: Vec<Option<Place>>, is_closure: bool) -> Self {
-        Self { instance: instance.clone(), variables, labels: FxHashMap::default(), is_closure, borrowed: Vec::new() }
+        Self {
+            instance: instance.clone(),
+            variables,
+            labels: FxHashMap::default(),
+            is_closure,
+            borrowed: Vec::new(),
+            sides: Vec::new(),
+        }
     }
 }
 

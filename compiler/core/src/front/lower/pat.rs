@@ -1,9 +1,23 @@
 //! Lowers patterns to the tests that they make and the variables that they bind.
 
-use eddy_syntax::{PatId, PatKind};
+use eddy_syntax::{Function, PatId, PatKind};
 
 use super::*;
-use crate::front::check::part_index;
+
+/// Each way to choose one side of every `|` in `pat` that binds variables, in the order in which Rust tries them.
+pub fn choices(ast: &Function, pat: PatId) -> Vec<Vec<PatId>> {
+    let inner = ast.subpatterns(pat).into_iter();
+    match ast[pat].kind {
+        _ if ast.variables_in(pat).is_empty() => vec![Vec::new()],
+        PatKind::Or(_) => {
+            inner.flat_map(|side| choices(ast, side).into_iter().map(move |rest| [vec![side], rest].concat())).collect()
+        }
+        _ => inner.fold(vec![Vec::new()], |earlier, part| {
+            let later = choices(ast, part);
+            earlier.iter().flat_map(|first| later.iter().map(move |rest| [&**first, rest].concat())).collect()
+        }),
+    }
+}
 
 impl Lowerer<'_> {
     /// The place of an expression that `pats` are matched against.
@@ -40,26 +54,43 @@ impl Lowerer<'_> {
                     tests.extend(inner.map(|inner| s.pat(inner, place, ty, borrowed)).transpose()?);
                 }
                 PatKind::Deref(inner) => tests.push(s.pat(*inner, place.deref(), ty.inner(), false)?),
-                PatKind::Tuple { parts, rest } | PatKind::Array { parts, rest } => {
-                    for (position, &part) in parts.iter().enumerate() {
-                        let index = part_index(position, parts.len(), *rest, ty);
-                        tests.push(s.pat(part, place.part(ty, index), ty.part(index), borrowed)?);
+                PatKind::Array { parts, rest } if ty.kind == Kind::Slice => {
+                    let (len, count) = (s.len(&place, ty)?, parts.len() as u32);
+                    tests.push(s.b.binary(if rest.is_some() { Binary::Le } else { Binary::Eq }, count, len));
+                    if tests[0] == false.into() {
+                        return Ok(tests[0]);
+                    } else if count > 0 && Self::may_lack_elements(&place, ty) {
+                        return s.fail("a kernel cannot match a slice that may be of an empty array; test its `len`");
                     }
-                }
-                PatKind::Struct(_, members) => {
-                    for (name, part) in members {
-                        let (index, member) = ty.member(name).expect("the checker found it");
-                        tests.push(s.pat(*part, place.part(ty, index), &member, borrowed)?);
+                    for (position, &part) in (0..).zip(parts) {
+                        let is_from_end = rest.is_some_and(|rest| position as usize >= rest);
+                        let index =
+                            if is_from_end { s.b.binary(Binary::Sub, len, count - position) } else { position.into() };
+                        let element = s.slice_element(&place, ty, index, false)?;
+                        tests.push(s.pat(part, element, ty.inner(), borrowed)?);
                     }
                 }
                 PatKind::Option(inner) => {
-                    // Reading the place merges the sides of a choice, so that only a known `None` has unset leaves.
-                    let place = if ty.is_plain() { place } else { Place::value(s.read(&place, ty)?) };
-                    let is_some = words(&s.read(&place, ty.part(0))?)[0];
-                    let is_unset = !ty.is_plain() && is_some == false.into();
-                    tests.push(if inner.is_some() { is_some } else { s.b.unary(Unary::Not, is_some) });
-                    if let Some(inner) = inner.filter(|_| !is_unset) {
+                    let (place, is_it) = s.variant_test(place, ty, inner.is_some().into())?;
+                    tests.push(is_it);
+                    if let Some(inner) = inner.filter(|_| ty.is_plain() || is_it != false.into()) {
                         tests.push(s.pat(inner, place.part(ty, 1), ty.part(1), borrowed)?);
+                    }
+                }
+                PatKind::Equals(_) if let Some(variant) = instance.variant_in(id) => {
+                    tests.push(s.variant_test(place, ty, variant)?.1);
+                }
+                PatKind::Tuple { .. } | PatKind::Array { .. } | PatKind::TupleStruct { .. } | PatKind::Struct(..) => {
+                    let (place, is_it) = match instance.variant_in(id) {
+                        Some(variant) => s.variant_test(place, ty, variant)?,
+                        None => (place, true.into()),
+                    };
+                    if is_it == false.into() {
+                        return Ok(is_it);
+                    }
+                    tests.push(is_it);
+                    for (index, part) in instance.parts_in(id, ty) {
+                        tests.push(s.pat(part, place.part(ty, index), ty.part(index), borrowed)?);
                     }
                 }
                 PatKind::Equals(constant) => {
@@ -77,17 +108,41 @@ impl Lowerer<'_> {
                         tests.push(s.b.binary(if *inclusive { Binary::Le } else { Binary::Lt }, value, end));
                     }
                 }
-                PatKind::Or(cases) => {
-                    let cases =
-                        cases.iter().map(|&case| s.pat(case, place.clone(), ty, borrowed)).collect::<Flow<Vec<_>>>()?;
-                    tests.push(cases.into_iter().fold(false.into(), |any, case| s.b.binary(Binary::Or, any, case)));
-                }
+                PatKind::Or(sides) => tests.push(s.any_side(sides, &place, ty, borrowed)?),
             }
             if tests.contains(&false.into()) {
                 return Ok(false.into());
             }
             Ok(s.all(tests))
         })
+    }
+
+    /// Lowers a `|`. Its variables get their values from the first side that matches.
+    fn any_side(&mut self, sides: &[PatId], place: &Place, ty: &Ty, borrowed: bool) -> Flow<Value> {
+        if let Some(&side) = sides.iter().find(|side| self.frame().sides.contains(side)) {
+            return self.pat(side, place.clone(), ty, borrowed);
+        }
+        let instance = self.instance();
+        let (ast, types) = (&instance.definition.ast, &instance.variables);
+        let (variables, mut any, mut values) = (ast.variables_in(sides[0]), Value::from(false), Vec::<Leaves>::new());
+        for &side in sides {
+            let matches = self.pat(side, place.clone(), ty, borrowed)?;
+            for (position, var) in variables.iter().enumerate().filter(|_| matches != false.into()) {
+                let Some(bound) = self.frame().variables[var.index()].take() else {
+                    return self.fail(format!("`{}` is not bound on every side of this `|`", ast[*var].name));
+                };
+                let value = self.read(&bound, &types[var.index()])?;
+                match values.get_mut(position) {
+                    Some(earlier) => *earlier = self.merge(any, earlier.clone(), value)?,
+                    None => values.push(value),
+                }
+            }
+            any = self.b.binary(Binary::Or, any, matches);
+        }
+        for (var, value) in variables.into_iter().zip(values) {
+            self.frame().variables[var.index()] = Some(self.hold(value, &types[var.index()], ast[var].mutable)?);
+        }
+        Ok(any)
     }
 
     /// Declares the variables of a `let` that has no value.
@@ -99,7 +154,7 @@ impl Lowerer<'_> {
                 s.frame().variables[var.index()] = Some(s.local(&instance.variables[var.index()])?);
                 Ok(())
             }
-            PatKind::Tuple { parts, .. } | PatKind::Array { parts, .. } => {
+            PatKind::Tuple { parts, .. } | PatKind::Array { parts, .. } | PatKind::TupleStruct { parts, .. } => {
                 parts.iter().try_for_each(|&part| s.declare_unset(part))
             }
             _ => Ok(()),

@@ -109,14 +109,17 @@ impl Lowerer<'_> {
                         "a kernel cannot change this; put `#[func]` on `impl IndexMut` for `{base_ty}`"
                     ));
                 };
-                let args = vec![vec![base.borrow()], s.expr(*index)?];
+                let args = vec![vec![base.borrow()], s.whole(*index)?];
                 Ok(Place::value(s.invoke(&call.target, args)?).deref())
             }
             ExprKind::Index(base, index) => {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
                 if base_ty.kind == Kind::Field {
-                    let indices = words(&s.expr(*index)?);
+                    let value = s.whole(*index)?;
+                    let indices = s.checked_indices(&value, instance.ty(*index))?;
                     return s.field_element(&base, &indices, mutable);
+                } else if ty.kind == Kind::Slice {
+                    return s.cut(&base, base_ty, *index);
                 }
                 let index = s.size(*index)?;
                 s.checked_element(&base, base_ty, index)
@@ -130,7 +133,8 @@ impl Lowerer<'_> {
 
     /// A new place that holds `value`.
     pub(super) fn hold(&mut self, value: Leaves, ty: &Ty, mutable: bool) -> Flow<Place> {
-        if mutable && !ty.is_plain() && matches!(ty.kind, Kind::Tuple | Kind::Array | Kind::Struct(_)) {
+        if mutable && !ty.is_plain() && matches!(ty.kind, Kind::Tuple | Kind::Array | Kind::Struct(_)) && !ty.is_enum()
+        {
             let part = |index| {
                 let (start, ty) = (ty.offset(index), ty.part(index));
                 self.hold(value[start..][..ty.leaves()].to_vec(), ty, true)
@@ -148,15 +152,17 @@ impl Lowerer<'_> {
     }
 
     fn checked_element(&mut self, array: &Place, ty: &Ty, index: sizes::Size) -> Flow<Place> {
-        let (length, index) = (Value::from(ty.length() as u32), self.as_index(index));
+        let (length, index) = (self.len(array, ty)?, self.as_index(index));
         let in_range = self.b.binary(Binary::Lt, index, length);
         self.require(in_range, &["index out of bounds: the len is ", " but the index is "], &[length, index]);
         if in_range == false.into() { Err(Stop::Diverged) } else { self.element(array, ty, index) }
     }
 
-    /// An element of an array or a vector. `index` is in range.
+    /// An element of an array, a slice or a vector. `index` is in range.
     pub(super) fn element(&mut self, array: &Place, ty: &Ty, index: Value) -> Flow<Place> {
-        if let Some(index) = index.constant() {
+        if ty.kind == Kind::Slice {
+            return self.slice_element(array, ty, index, true);
+        } else if let Some(index) = index.constant() {
             return Ok(array.part(ty, index.bits as usize));
         }
         let mut address = match array {
@@ -191,7 +197,7 @@ impl Lowerer<'_> {
     }
 
     /// Copies an immutable array to memory. Constants and arguments are copied once, and not in every iteration.
-    fn copy_to_memory(&mut self, array: &Place, ty: &Ty) -> Flow<Address> {
+    pub(super) fn copy_to_memory(&mut self, array: &Place, ty: &Ty) -> Flow<Address> {
         let value = self.read(array, ty)?;
         let values = words(&value);
         let is_fixed = |word: &Value| {
@@ -217,6 +223,9 @@ impl Lowerer<'_> {
 
     pub(super) fn read(&mut self, place: &Place, ty: &Ty) -> Flow<Leaves> {
         let address = match place {
+            _ if ty.kind == Kind::Slice => {
+                return self.fail("a kernel can use a slice only through a reference, and cannot show one");
+            }
             Place::Value { leaves, start } => {
                 return leaves[*start..][..ty.leaves()].iter().map(|leaf| self.copy(leaf)).collect();
             }
@@ -242,11 +251,11 @@ impl Lowerer<'_> {
         match place {
             Place::Memory(address) if !address.is_copy => Ok(*address),
             _ if words(value).len() < value.len() => self.fail(
-                "a kernel cannot reassign what holds a reference, a field or a closure; keep an index, or give the \
+                "a kernel cannot reassign what holds a reference, a field, a closure or an iterator; keep an index, or give the \
                  reference by `if` or `match`",
             ),
             _ => self.fail(
-                "a kernel cannot change the plain data in its arguments, or beside a reference in an `Option`; keep \
+                "a kernel cannot change the plain data in its arguments, or beside a reference in an enum; keep \
                  this value in a `Global`, or in a variable of its own",
             ),
         }

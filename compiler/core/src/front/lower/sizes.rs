@@ -65,6 +65,11 @@ impl Lowerer<'_> {
         Ok(self.size_in(&value))
     }
 
+    /// As [`Self::expr`], but a `usize` keeps both its halves.
+    pub(super) fn whole(&mut self, id: ExprId) -> Flow<Leaves> {
+        if is_size(self.instance().ty(id)) { Ok(vec![self.size(id)?.leaf()]) } else { self.expr(id) }
+    }
+
     /// The right side of an operator on a `usize`, which for a shift is any integer.
     pub(super) fn size_operand(&mut self, id: ExprId) -> Flow<Size> {
         if is_size(self.instance().ty(id).autoderef()) {
@@ -82,7 +87,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn size_in(&mut self, value: &[Leaf]) -> Size {
+    pub(super) fn size_in(&mut self, value: &[Leaf]) -> Size {
         if let [Leaf::Size(size)] = value { *size } else { self.widen(words(value)[0]) }
     }
 
@@ -106,11 +111,13 @@ impl Lowerer<'_> {
 
     /// A word that is below an array's length only if `index` is.
     pub(super) fn as_index(&mut self, index: Size) -> Value {
-        if index.known <= HighHalf::Extended {
-            return index.low;
-        }
-        let is_small = self.b.binary(Binary::Eq, index.high, 0_u32);
-        self.b.select(is_small, index.low, u32::MAX.into())
+        if index.known <= HighHalf::Extended { index.low } else { self.saturated(index) }
+    }
+
+    /// The number if it fits in a word, and otherwise `u32::MAX`.
+    pub(super) fn saturated(&mut self, size: Size) -> Value {
+        let is_small = self.b.binary(Binary::Eq, size.high, 0_u32);
+        self.b.select(is_small, size.low, u32::MAX.into())
     }
 
     /// Lowers `value as usize`.

@@ -57,6 +57,7 @@ mod casts;
 mod checked;
 mod integer_vectors;
 mod integers;
+mod iterators;
 mod matrices;
 mod scalars;
 mod table;

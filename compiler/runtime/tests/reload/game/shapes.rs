@@ -19,6 +19,19 @@ pub struct Pair<T: Element> {
     pub second: T,
 }
 
+#[derive(Element, Clone, Copy)]
+pub enum Load {
+    Idle,
+    Push(f32),
+    Twist { arm: f32, force: f32 },
+}
+
+#[derive(Element, Clone, Copy)]
+pub enum Slot<T> {
+    Vacant,
+    Taken(T),
+}
+
 #[func]
 impl Ball {
     pub fn width(&self) -> f32 {
