@@ -9,8 +9,8 @@ use eddy_runtime::Element;
 #[diagnostic::on_unimplemented(message = "a position is a `Vec2`, `Vec3`, `Vec3A`, `IVec2` or `IVec3`, not `{Self}`")]
 pub trait PositionMember: ValueMember {}
 
-/// A member that can be a colour, in linear RGB: `Vec3`, `Vec3A`, or `Vec4` with alpha.
-#[diagnostic::on_unimplemented(message = "a colour is a `Vec3`, `Vec3A` or `Vec4`, not `{Self}`")]
+/// A member that can be a colour, in linear RGB: `Vec3`, `Vec3A`, or with alpha `Vec4` or `LinearRgba`.
+#[diagnostic::on_unimplemented(message = "a colour is a `Vec3`, `Vec3A`, `Vec4` or `LinearRgba`, not `{Self}`")]
 pub trait ColorMember: ValueMember {}
 
 /// A member that a colour map can show: `f32`, `i32`, `u32`, or a vector of floats or of `i32`.
@@ -27,11 +27,11 @@ macro_rules! implement {
     ($name:ident $body:tt for $($ty:ty),*) => { $(impl $name for $ty $body)* };
 }
 
-implement!(ValueMember { const KIND: u32 = 0; } for f32, Vec2, Vec3, Vec3A, Vec4, Quat);
+implement!(ValueMember { const KIND: u32 = 0; } for f32, Vec2, Vec3, Vec3A, Vec4, Quat, LinearRgba);
 implement!(ValueMember { const KIND: u32 = 1; } for i32, IVec2, IVec3, IVec4);
 implement!(ValueMember { const KIND: u32 = 2; } for u32);
 implement!(PositionMember {} for Vec2, Vec3, Vec3A, IVec2, IVec3);
-implement!(ColorMember {} for Vec3, Vec3A, Vec4);
+implement!(ColorMember {} for Vec3, Vec3A, Vec4, LinearRgba);
 
 /// Finds the member that a closure borrows, and returns its first word, its number of words, and their kind. `role`
 /// names the member in the error.

@@ -193,7 +193,7 @@ fn the_entity_applies(stage: &mut Stage, shape: Shape) {
 
 /// Discs cover each other in order, glows add up, and the nearer of two solids hides the other.
 fn particles_overlap(stage: &mut Stage, shape: Shape) {
-    let [near, far] = [(20.0, vec4(1.0, 0.0, 0.0, 1.0)), (0.0, vec4(0.0, 1.0, 0.0, 0.4))];
+    let [near, far] = [(20.0, LinearRgba::new(1.0, 0.0, 0.0, 1.0)), (0.0, LinearRgba::new(0.0, 1.0, 0.0, 0.4))];
     let field = stage.field(&[near, far].map(|(z, color)| (vec3(0.0, 0.0, z), color)));
     let particles = Particles::of(stage.compute(), &field, |p| &p.0).color_from(|p| &p.1).radius(8.0);
     let entity = stage.spawn(stage.shaped(shape, particles));

@@ -10,7 +10,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Result, parse_quote};
 
-use crate::{facts, links, runtime};
+use crate::{facts, host_only, links, runtime};
 
 pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
     let rt = runtime::path();
@@ -28,9 +28,9 @@ pub fn kernel_arg(input: &DeriveInput) -> Result<TokenStream> {
                 Some(_) => (quote!(zeroed_member), quote!(member)),
                 None => (quote!(member), quote!(member)),
             };
-            let (name, ty) = (member_name(&member), &field.ty);
-            saved.push(quote!(__saver.#save::<#ty>(#name, &self.#member)?;));
-            restored.push(quote!(__restorer.#restore::<#ty>(#name, &mut self.#member)?;));
+            let (name, view) = (member_name(&member), host_only::view(&rt, &field.ty));
+            saved.push(quote!(__saver.#save(#name, #view.shared(&self.#member))?;));
+            restored.push(quote!(__restorer.#restore(#name, #view.exclusive(&mut self.#member))?;));
         }
         let done = quote!(::core::result::Result::Ok(()));
         snapshots(&rt, quote!(#(#saved)* #done), quote!(#(#restored)* #done))
@@ -142,14 +142,15 @@ fn argument(
     default: &TokenStream,
     snapshots: TokenStream,
 ) -> Result<TokenStream> {
-    let (members, traits) = (Vec::from_iter(fields.members()), implementations(fields, &quote!(#rt::KernelArg)));
+    let members = Vec::from_iter(fields.members());
+    let views = Vec::from_iter(fields.iter().map(|field| host_only::view(rt, &field.ty)));
     let (names, label) = (Vec::from_iter(members.iter().map(member_name)), name_of(&input.ident));
     let generics = generic_arguments(rt, input);
     let describe = |name, types, default| {
         let traits = facts::traits(rt, input, default);
         quote!(#rt::Ty::structure(#name, &[#(#names),*], ::std::vec![#types], #traits))
     };
-    let types = quote!(#(#traits::ty(),)* #(#generics),*);
+    let types = quote!(#(#views.member_ty(),)* #(#generics),*);
     let (ty, template) = if generics.is_empty() {
         (describe(quote!(::core::any::type_name::<Self>()), types, default), quote!())
     } else {
@@ -168,11 +169,11 @@ fn argument(
             }
 
             fn pack<'__eddy>(&'__eddy self, __args: &mut #rt::Arguments<'__eddy>) {
-                #(#traits::pack(&self.#members, __args);)*
+                #(#rt::KernelArg::pack(#views.shared(&self.#members), __args);)*
             }
 
             fn pack_mut<'__eddy>(&'__eddy mut self, __args: &mut #rt::Arguments<'__eddy>) {
-                #(#traits::pack_mut(&mut self.#members, __args);)*
+                #(#rt::KernelArg::pack_mut(#views.exclusive(&mut self.#members), __args);)*
             }
 
             #snapshots
@@ -184,9 +185,11 @@ fn argument(
 /// entry is a function whose parameters are the members, and whose last link is the struct without arguments. A macro
 /// with the struct's name tells link tables that the struct is generic.
 fn template(rt: &TokenStream, input: &DeriveInput, fields: &syn::Fields, bare: TokenStream) -> Result<TokenStream> {
-    let (name, generics, types) = (&input.ident, &input.generics, fields.iter().map(|field| &field.ty));
+    let (name, generics) = (&input.ident, &input.generics);
+    let types = fields.iter().map(|field| host_only::in_template(generics, &field.ty));
     let function: syn::ItemFn = parse_quote!(fn #name #generics (#(_: #types),*) {});
     let mut parsed = parse::function(Role::Func, None, &[], &function.sig, &function.block)?;
+    host_only::link_members(rt, &mut parsed);
     let target = LinkTarget::Entry(parse_quote!(#rt::Link::Type(#bare)));
     parsed.links.push(LinkSource { target, scopes: Vec::new() });
     let item = links::item(rt, &parsed, &links::Surroundings::default());

@@ -9,6 +9,7 @@
 //! | `unsupported` | The refusal of allocation and recursion |
 //! | `facts` | What rustc knows about a type's traits and members |
 //! | `links` | A function's stored form: its tree, and the table that resolves its names |
+//! | `float_functions`, `host_only` | Links to functions such as `ops::sin`; members that kernels cannot use |
 //! | `checked_copy` | A copy of a body in which rustc checks that each call means what the compiler will take it to |
 //! | `offers`, `native`, `watch` | The methods that this check accepts; the native body; registrations for hot reload |
 //! | `source` | The few facts that only the text of the source file has |
@@ -17,7 +18,9 @@
 mod checked_copy;
 mod derive;
 mod facts;
+mod float_functions;
 mod func;
+mod host_only;
 mod kernel;
 mod links;
 mod native;
@@ -72,6 +75,9 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 }
 
 /// Lets kernels take a struct of fields and plain data. They can read its plain members only.
+///
+/// A member of any other type, such as a `String` or Bevy's `Handle`, is for the host only. A kernel that uses one
+/// outside `host!` is refused, and so is a snapshot unless the member is marked `#[snapshot(skip)]`.
 ///
 /// A member that is marked `#[snapshot(skip)]` stays out of snapshots. Of one that is marked `#[snapshot(zeroed)]`
 /// they hold all but its fields' elements, so a restore leaves those zero.

@@ -16,7 +16,7 @@ use syn::visit_mut::VisitMut;
 use crate::checked_copy::CheckedCopy;
 use crate::source::{self, declarations};
 use crate::syntax::{Detach, bare_trait, cfgs, located};
-use crate::watch;
+use crate::{float_functions, watch};
 
 /// What a link table needs to know about the context of its function.
 #[derive(Default)]
@@ -97,7 +97,10 @@ pub fn scoped(link: &LinkSource, inner: impl ToTokens) -> TokenStream {
 /// `item`.
 pub fn companion(rt: &TokenStream, function: &syn::ItemFn, item: TokenStream) -> TokenStream {
     let (vis, name) = (&function.vis, &function.sig.ident);
+    let mark = float_functions::mark_if_generic(rt, function);
     quote! {
+        #mark
+
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
         #vis struct #name {}
@@ -239,6 +242,9 @@ fn entry(rt: &TokenStream, target: &LinkTarget, surroundings: &Surroundings) -> 
         // Such a `use` is ambiguous with a glob import if a macro has declared the name, as it may have a constant's.
         LinkTarget::Uncalled(path) if path.get_ident().is_some_and(|name| declarations::declares(&["const"], name)) => {
             quote!(<#rt::Uncalled as #rt::Callee>::link())
+        }
+        LinkTarget::Callee(path) | LinkTarget::Uncalled(path) if float_functions::is_one(&last_name(path)) => {
+            float_functions::link(rt, path, called(path))
         }
         // A name that the file does not declare may be a misspelt variable, and a `use` of it would hide rustc's advice.
         LinkTarget::Uncalled(path)

@@ -118,12 +118,15 @@ pub mod __private {
     pub use eddy_device::gpu::{FrameGuard, SharedGpu, adapters, find_adapter};
     #[cfg(feature = "hot_reload")]
     pub use eddy_reload::Watched;
+    #[cfg(feature = "extension")]
+    pub use extension;
     pub use inventory::submit;
 
     pub use crate::Error;
     pub use crate::data::arguments::{Anchor, Arguments, KernelArg, NoAnchor, Unused};
     pub use crate::data::drawn::{Drawn, Identities, Shared};
     pub use crate::data::element::Element;
+    pub use crate::data::host_only::{IsHidden, IsSeen};
     pub use crate::data::placement::Placement;
     pub(crate) use crate::data::snapshot::Custom;
     pub use crate::data::snapshot::{Restorer, Saver};
@@ -143,7 +146,8 @@ pub mod __private {
     pub mod lookup {
         pub use crate::lookup::*;
         pub use crate::{
-            __check_method as check_method, __check_none as check_none, __check_some as check_some, __rivals as rivals,
+            __check_method as check_method, __check_none as check_none, __check_some as check_some,
+            __name_of_function as name_of_function, __name_of_generic as name_of_generic, __rivals as rivals,
         };
     }
 }

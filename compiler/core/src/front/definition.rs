@@ -119,11 +119,18 @@ pub struct Definition {
     pub facts: Facts,
     /// Whether the function was hot-reloaded, so that rustc has never seen it.
     pub is_unchecked: bool,
+    /// Whether the function is one that an extension adds to the library.
+    pub is_extension: bool,
     file: &'static str,
     lines: &'static [(u32, &'static str)],
 }
 
 impl Definition {
+    pub fn of_library(ast: Function) -> Self {
+        let (links, origin, facts, file) = (Vec::new(), Origin::Library, Facts::default(), "Eddy's library");
+        Self { ast, links, origin, facts, is_unchecked: false, is_extension: false, file, lines: &[] }
+    }
+
     /// Whether the function belongs to one of `traits`.
     pub fn is_in(&self, traits: &[String]) -> bool {
         self.ast.implements.as_ref().is_some_and(|name| traits.contains(name))
@@ -152,15 +159,7 @@ const LIBRARY: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/library.rs
 /// library would take milliseconds.
 fn library_entry(index: usize) -> impl Iterator<Item = Arc<Definition>> {
     static DECODED: [OnceLock<Vec<Arc<Definition>>>; LIBRARY.len()] = [const { OnceLock::new() }; LIBRARY.len()];
-    let define = |ast| Definition {
-        ast,
-        links: Vec::new(),
-        origin: Origin::Library,
-        facts: Facts::default(),
-        is_unchecked: false,
-        file: "Eddy's library",
-        lines: &[],
-    };
+    let define = Definition::of_library;
     let decode = || eddy_syntax::decode(LIBRARY[index].1).into_iter().map(define).map(Arc::new).collect();
     DECODED[index].get_or_init(decode).iter().cloned()
 }
@@ -197,7 +196,7 @@ impl<'a> Definitions<'a> {
             let mut ast = eddy_syntax::decode(tree).swap_remove(0);
             // A lone name in a pattern may be a new variable or a constant, and only the link table tells which.
             ast.settle_names(|link| !matches!(links[link.index()], Link::Foreign));
-            Arc::new(Definition { ast, links, origin, facts: facts(), is_unchecked, file, lines })
+            Arc::new(Definition { ast, links, origin, facts: facts(), is_unchecked, is_extension: false, file, lines })
         };
         self.decoded.entry(item).or_insert_with(decode).clone()
     }
@@ -209,7 +208,8 @@ impl<'a> Definitions<'a> {
 
     /// The library's functions of this name, free or not.
     pub fn library(name: &str) -> impl Iterator<Item = Arc<Definition>> {
-        LIBRARY.binary_search_by_key(&name, |&(name, _)| name).into_iter().flat_map(library_entry)
+        let built_in = LIBRARY.binary_search_by_key(&name, |&(name, _)| name).into_iter().flat_map(library_entry);
+        built_in.chain(super::extension::functions(name))
     }
 
     pub fn whole_library() -> impl Iterator<Item = Arc<Definition>> {

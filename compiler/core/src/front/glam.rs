@@ -7,8 +7,7 @@ const COMMON: &[&str] = &["Clone", "Debug", "PartialEq"];
 const ORDERED: &[&str] = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
 
 impl Ty {
-    /// One of glam's `f32` types, `EulerRot`, `Ordering` or `FpCategory`, by its name. An aligned type such as `Vec3A`
-    /// has the name of its plain twin.
+    /// One of glam's `f32` types, `EulerRot`, `Ordering`, `FpCategory` or a type of the extension, by its name.
     pub fn glam(name: &str) -> Option<Self> {
         let vector = |size| Self::vector(Scalar::F32.into(), size);
         let affine = |size| vec![Self::matrix(size), vector(size)];
@@ -20,6 +19,8 @@ impl Ty {
         Some(match name {
             "Vec2" => vector(2),
             "Vec3" => vector(3),
+            "Vec3A" => vector(3).aligned(),
+            "Affine3A" => Self::glam("Affine3")?.aligned(),
             "Vec4" => vector(4),
             "Mat2" => Self::matrix(2),
             "Mat3" => Self::matrix(3),
@@ -39,7 +40,7 @@ impl Ty {
                 let variants = &[("Nan", 0), ("Infinite", 1), ("Zero", 2), ("Subnormal", 3), ("Normal", 4)];
                 enumeration("FpCategory", variants, COMMON)
             }
-            _ => return None,
+            _ => return super::extension::named(name),
         })
     }
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `ty`, `enums`, `marks`, `glam` | The types of the kernel language |
 //! | `definition`, `edits` | The functions that kernels can call, as built and as hot-reloaded |
+//! | `extension` | The types and functions that a game engine adds |
 //! | `check` | Type inference, and the choice of the function behind each call |
 //! | `lower` | From a typed syntax tree to one IR function |
 //! | `form`, `signature` | Descriptions of a type, for a program's signature, for shaders and for snapshots |
@@ -12,6 +13,7 @@ mod check;
 mod definition;
 mod edits;
 mod enums;
+mod extension;
 mod form;
 mod glam;
 mod lower;
@@ -22,6 +24,7 @@ mod ty;
 pub use check::Entry;
 pub use definition::{Facts, Item, Link, Method, Origin};
 pub use edits::{Edits, Replacement, check_alone, evaluate, instantiate};
+pub use extension::Extension;
 pub use form::Form;
 pub use lower::Instantiation;
 pub(crate) use lower::lower;

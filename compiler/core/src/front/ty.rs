@@ -114,6 +114,10 @@ pub enum LangItem {
     SparseTree,
     /// A quantised number, whose one member is an integer, and whose first generic argument is that integer's width in bits.
     BitField,
+    /// A struct of an extension that dereferences to its one member.
+    Wrapper,
+    /// The empty stand-in for a member that only the host can use.
+    HostOnly,
 }
 
 /// What is known of the traits and the methods of a struct or an enum, apart from those that have `#[func]`.

@@ -8,6 +8,7 @@
 mod build;
 mod chains;
 mod enums;
+mod extension;
 mod methods;
 mod operators;
 mod patterns;

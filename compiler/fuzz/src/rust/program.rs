@@ -1,6 +1,6 @@
 //! Generates a whole program: some items, and a kernel that computes an `i32` from four others.
 
-use super::{chains, enums, methods, operators, patterns, shadows, sizes, values};
+use super::{chains, enums, extension, methods, operators, patterns, shadows, sizes, values};
 use crate::random::Random;
 
 /// What may happen to a program besides giving the native values.
@@ -32,7 +32,7 @@ pub struct Program {
 type Family = (&'static str, fn(&mut Random) -> Case);
 
 /// The families of programs. Those with the most variety are listed twice.
-const FAMILIES: [Family; 12] = [
+const FAMILIES: [Family; 13] = [
     ("trait methods", methods::of_a_trait),
     ("comparisons", operators::comparison),
     ("own methods", methods::inherent),
@@ -45,6 +45,7 @@ const FAMILIES: [Family; 12] = [
     ("iterators", chains::case),
     ("enums", enums::case),
     ("iterators", chains::case),
+    ("the extension's types", extension::case),
 ];
 
 /// Imports that leave the prelude's traits out of scope, so that a user's method can take the place of one of theirs.

@@ -6,7 +6,10 @@ pub mod cells;
 pub mod drawn;
 pub mod element;
 pub mod encoding;
+#[cfg(feature = "extension")]
+pub mod extension;
 pub mod geometry;
+pub mod host_only;
 pub mod layout;
 mod mirror;
 pub mod placement;

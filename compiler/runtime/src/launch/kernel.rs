@@ -65,6 +65,8 @@ pub(crate) fn declared() -> Vec<&'static Kernel> {
 }
 
 pub(crate) fn methods() -> Vec<&'static Method> {
+    #[cfg(feature = "extension")]
+    crate::data::extension::install();
     registered::<Registered>().map(|registered| registered.0).collect()
 }
 

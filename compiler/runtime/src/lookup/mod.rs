@@ -15,6 +15,8 @@
 //! That leaves an inherent method of the same receiver type. The macros ask about it where the type has a name.
 #![allow(missing_docs, reason = "most items are names for the trait solver")]
 
+#[cfg(feature = "extension")]
+mod extension;
 mod library;
 mod search;
 
@@ -46,6 +48,27 @@ pub fn noting<F>(_marker: PhantomData<F>, function: F) -> F {
 /// The full name of the function that [`noting`] was called with.
 pub fn full_name<F>(_marker: PhantomData<F>) -> &'static str {
     std::any::type_name::<F>()
+}
+
+/// Stands for a function that has no companion type, and that is named like a method of `f32`.
+pub struct FloatFunction;
+
+/// The full name of a function that is not generic. A generic `#[func]` has a macro that takes this one's place.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __name_of_function {
+    ($function:path) => {
+        ::core::option::Option::Some(::core::any::type_name_of_val(&$function))
+    };
+}
+
+/// Takes the place of `name_of_function!` for a generic function, which has no type until its arguments are known.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __name_of_generic {
+    ($function:path) => {
+        ::core::option::Option::None
+    };
 }
 
 /// The result of a call that has found no method but the check's own.

@@ -34,7 +34,7 @@ pub struct Supplied;
 pub struct Implemented;
 /// The tier of a default method of a `#[func] trait`.
 pub struct Provided;
-/// The tier of the traits in Rust's prelude.
+/// The tier of the traits in Rust's prelude, and of the extension's.
 pub struct Prelude;
 
 /// This type and the next three are the *kinds*, which say how a method takes `self`.
@@ -158,7 +158,7 @@ macro_rules! cases {
     ($last:literal) => {};
 }
 
-cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
+cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
 
 /// Leads from a case that applies to the next choice. `Via` holds those parameters of an `impl` that its stage lacks.
 pub trait Step<Via> {
@@ -258,8 +258,19 @@ positions! {
     19: Prelude 3 AsSlice;
 }
 
+/// The class of the extension's types that dereference to their one member.
+pub struct Wrappers;
+
+/// A wrapper has the methods of its member, after all its own.
+impl<M, W, R> Step<()> for Stage<20, Seeking<M, W, R>>
+where
+    Wrappers: Has<R>,
+{
+    type Next = Stage<0, Found<M, W, R, Unchecked, Unchecked, 3>>;
+}
+
 /// With no offer the checker refuses the call, or finds it among the bounds of a generic type.
-impl<M, W, R> Step<()> for Stage<20, Seeking<M, W, R>> {
+impl<M, W, R> Step<()> for Stage<21, Seeking<M, W, R>> {
     type Next = Skipped<M, R>;
 }
 

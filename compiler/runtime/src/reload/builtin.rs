@@ -12,12 +12,17 @@ use crate::links::{Callee, constant_link, type_link};
 
 /// The path of what the module `outer` is known to have under `name`. The outermost module has no path.
 pub fn inside(outer: &str, name: &str) -> Option<String> {
+    #[cfg(feature = "extension")]
+    if let Some(path) = super::extension::inside(outer, name) {
+        return Some(path);
+    }
     let is_among = |names: &str| names.split(' ').any(|known| known == name);
     let at = |module: &str| Some(format!("{module}::{name}")).filter(|path| link(path).is_some());
     let path = match (outer, name) {
         ("", "std" | "core") => "std",
         ("", "bevy_eddy" | "eddy_runtime") => "eddy",
         ("" | "eddy", "glam") | ("bevy", "math") => "glam",
+        ("bevy::math", _) => return at("glam"),
         ("", "bevy") => "bevy",
         ("eddy", "prelude") => "eddy::prelude",
         ("bevy", "prelude") => "bevy::prelude",
@@ -86,6 +91,8 @@ pub fn link(path: &str) -> Option<Link> {
         ("std::array", name) => library(&["from_fn"], name),
         ("std::num", "FpCategory") => Some(type_link::<FpCategory>()),
         ("bevy::prelude", name) => library(&["default"], name),
+        #[cfg(feature = "extension")]
+        ("extension", name) => super::extension::link(name),
         ("glam", name) => glam_type(name).map(Link::Type).or_else(|| {
             find!(name, glam: vec2 vec3 vec3a vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 bvec2 bvec3 bvec3a bvec4 bvec4a dvec2
                 dvec3 dvec4 i8vec2 i8vec3 i8vec4 u8vec2 u8vec3 u8vec4 i16vec2 i16vec3 i16vec4 u16vec2 u16vec3 u16vec4
@@ -128,6 +135,10 @@ macro_rules! types {
         /// A constant or a variant of a type.
         pub fn associated(ty: &Ty, name: &str) -> Option<Link> {
             $($($(if *ty == <$ty>::ty() { return types!(name, $ty, $constants); })*)*)*
+            #[cfg(feature = "extension")]
+            if let Some(link) = super::extension::associated(ty, name) {
+                return Some(link);
+            }
             ty.variant(name)
         }
     };

@@ -1,6 +1,8 @@
 //! The public face of hot reload. The crate `eddy_reload` does the work, with what this module tells it of the runtime.
 
 mod builtin;
+#[cfg(feature = "extension")]
+mod extension;
 
 use std::path::Path;
 

@@ -4,6 +4,7 @@
 mod common;
 mod deterministic;
 mod files;
+mod host_only;
 mod loss;
 mod never_waiting;
 mod snapshots;

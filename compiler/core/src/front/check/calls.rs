@@ -164,6 +164,7 @@ impl Checker<'_, '_> {
                     }
                 }
                 Choice::NoCandidate if ty.is_pointer() => (ty, derefs) = (ty.inner().clone(), derefs + 1),
+                Choice::NoCandidate if self.reaches_wrapped(id, &ty, name)? => ty = ty.inner().clone(),
                 Choice::NoCandidate if matches!(ty.kind, Kind::Var(_)) => break,
                 Choice::NoCandidate => {
                     let lanes = swizzle(&ty, name).ok_or_else(|| self.missing(id, Some(&ty), name))?;
@@ -278,7 +279,7 @@ impl Checker<'_, '_> {
             Some(ty) if ty.has_twin() && self.definition.origin != Origin::Library => format!(
                 "`{ty}::{name}` is not available in kernels; if it is a trait's, put `#[func]` on its `impl` for `{ty}`"
             ),
-            Some(ty @ Ty { kind: Kind::Struct(info), .. }) if info.name != "Result" => {
+            Some(ty @ Ty { kind: Kind::Struct(info), .. }) if info.name != "Result" && !ty.is_of_extension() => {
                 format!("a kernel cannot use `{ty}::{name}`; put `#[func]` on the `impl` block that has it")
             }
             Some(ty) => {

@@ -3,7 +3,7 @@
 use eddy_syntax::Type;
 
 use super::*;
-use crate::front::Item;
+use crate::front::{Item, extension};
 
 /// A method or an associated function of the built-in library.
 #[derive(Clone)]
@@ -19,6 +19,11 @@ impl Entry {
     /// All entries, in no particular order.
     pub fn all() -> Vec<Self> {
         Definitions::whole_library().filter(|definition| definition.ast.owner.is_some()).map(Self).collect()
+    }
+
+    /// The entries that the extension adds, in no particular order.
+    pub fn of_extension() -> Vec<Self> {
+        extension::all_functions().filter(|definition| definition.ast.owner.is_some()).map(Self).collect()
     }
 
     /// The entries that a function's own body calls, each with its `Self` type there.

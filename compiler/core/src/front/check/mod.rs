@@ -9,6 +9,7 @@ mod catalogue;
 mod coverage;
 mod escapes;
 mod expr;
+mod host_only;
 mod mutability;
 mod namesakes;
 mod operators;
@@ -215,6 +216,7 @@ impl<'a, 'd> Checker<'a, 'd> {
     }
 
     fn set(&mut self, id: ExprId, ty: &Ty) -> Result {
+        self.refuse_host_only(id, ty)?;
         self.unify(self.ast[id].span, ty, &self.known(id))
     }
 

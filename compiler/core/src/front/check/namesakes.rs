@@ -7,8 +7,8 @@ use eddy_syntax::{Callee, PatKind, Type};
 
 use super::calls::{Request, Style};
 use super::*;
-use crate::front::Link;
 use crate::front::definition::trait_in;
+use crate::front::{LangItem, Link, extension};
 
 type Candidates = Vec<Arc<Definition>>;
 
@@ -17,6 +17,12 @@ impl Checker<'_, '_> {
     pub(super) fn preferred(&mut self, mut candidates: Candidates, request: &Request) -> Result<Candidates> {
         let (span, owner) = (self.ast[request.id].span, request.owner.map(|owner| self.table.resolve(owner)));
         let Some(owner) = owner else { return Ok(candidates) };
+        if let [own, ..] = &*candidates
+            && own.origin != Origin::Library
+            && matches!(request.style, Style::Method(_))
+        {
+            self.refuse_wrapped_namesake(&owner, &own.ast.name, span)?;
+        }
         // The user's own `impl` of a standard trait comes before the library's version for all types.
         if candidates.iter().any(|it| ["Clone", "Default", "Into", "Ord"].iter().any(|name| it.is_standard(name))) {
             candidates.retain(|candidate| candidate.origin != Origin::Library);
@@ -36,7 +42,8 @@ impl Checker<'_, '_> {
                 (lacks(&self.ast.bounds.traits), lacks(&self.scope.traits), it.origin)
             })
         };
-        let concrete = best(&candidates, |candidate| candidate.origin);
+        // The build has made sure that the user's trait is in scope, which an extension's need not be.
+        let concrete = best(&candidates, |it| (it.is_extension && it.ast.implements.is_some(), it.origin));
         let preferred = match &self.ast[request.id].kind {
             _ if let Some(path) = self.resolved(request.id) => {
                 let chosen = Vec::from_iter(candidates.iter().filter(|it| is_called(it, &owner, path)).cloned());
@@ -132,6 +139,40 @@ impl Checker<'_, '_> {
         Err(self.error(span, message))
     }
 
+    /// Whether a method that `ty` lacks may be one of the value that it wraps. The build cannot check which of the user's
+    /// traits such a call means, so those are refused.
+    pub(super) fn reaches_wrapped(&mut self, id: ExprId, ty: &Ty, name: &str) -> Result<bool> {
+        let span = self.ast[id].span;
+        if !ty.is(LangItem::Wrapper) || ty.view == View::Generic {
+            return Ok(false);
+        }
+        let found = self.members_of(ty.inner(), name, span);
+        if !found.is_empty() && found.iter().all(|it| it.origin >= Origin::UserTrait) {
+            let message =
+                format!("a kernel does not look through a `{ty}` for your traits; write `(*value).{name}(..)`");
+            return Err(self.error(span, message));
+        }
+        Ok(!found.is_empty() || eddy_syntax::swizzle_size(name).is_some())
+    }
+
+    /// Refuses the user's method of a wrapper if the value in it has that name too, since Rust takes that one wherever
+    /// the user's trait is not in scope.
+    fn refuse_wrapped_namesake(&mut self, owner: &Ty, name: &str, span: Span) -> Result {
+        if !owner.is(LangItem::Wrapper) || owner.view == View::Generic {
+            return Ok(());
+        }
+        let (own, wrapped) = (self.members_of(owner, name, span), self.members_of(owner.inner(), name, span));
+        let is_other = |it: &Arc<Definition>| own.iter().all(|own| own.ast.implements != it.ast.implements);
+        if wrapped.iter().any(is_other) {
+            let message = format!(
+                "a kernel cannot tell the `{name}` of `{owner}` from that of `{}`; write `<{owner} as Trait>::{name}(..)`",
+                owner.inner()
+            );
+            return Err(self.error(span, message));
+        }
+        Ok(())
+    }
+
     /// Whether a method of a vector means glam's swizzle, though a trait of the user's may have its name too.
     pub(super) fn is_glam_swizzle(&mut self, name: &str, request: &Request) -> Result<bool> {
         let span = self.ast[request.id].span;
@@ -216,6 +257,10 @@ fn is_called(member: &Definition, owner: &Ty, path: &str) -> bool {
     let is_built_in =
         ["core::", "std::", "glam::", "half::", "eddy_runtime::"].iter().any(|root| path.starts_with(root));
     match (trait_in(path), member.facts.path.and_then(trait_in)) {
+        (None, _) if member.is_extension => extension::declares(path) && member.ast.implements.is_none(),
+        (Some(called), _) if member.is_extension && member.ast.implements.is_some() => {
+            extension::declares(called) && called.rsplit("::").next() == member.ast.implements.as_deref()
+        }
         (None, _) if member.origin == Origin::Library && !is_built_in => false,
         (Some(called), Some(own)) => called == own,
         (Some(called), None) if member.origin == Origin::Library => {
@@ -239,11 +284,13 @@ fn imported_trait<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
     }
 }
 
-/// The trait that a member of `owner` belongs to. The library does not name traits, so its members are known by name.
+/// The trait that a member of `owner` belongs to. The built-in library does not name traits, so its members are known by name.
 pub(super) fn trait_of<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
     let is_float = matches!(owner.kind, Kind::Scalar(scalar) if scalar.ir().is_float());
     Some(match &*member.ast.name {
-        _ if member.origin != Origin::Library => return member.ast.implements.as_deref(),
+        _ if member.origin != Origin::Library || member.ast.implements.is_some() => {
+            return member.ast.implements.as_deref();
+        }
         "clone" => "Clone",
         name if name == "into_iter" || owner.kind == Kind::Iterator => "Iterator",
         "default" => "Default",

@@ -4,18 +4,19 @@
 use eddy_syntax::{BinaryOp, UnaryOp};
 
 use super::*;
+use crate::front::LangItem;
 
 impl Checker<'_, '_> {
     pub(super) fn operation(&mut self, id: ExprId) -> Result<bool> {
         let span = self.ast[id].span;
         let result = match &self.ast[id].kind {
             ExprKind::Deref(pointer) => match self.known(*pointer) {
-                ty if ty.is_pointer() => Some(ty.inner().clone()),
+                ty if ty.is_pointer() || ty.is(LangItem::Wrapper) => Some(ty.inner().clone()),
                 ty if self.table.is_unknown(&ty) => None,
                 ty => return Err(self.error(span, format!("a kernel cannot dereference `{ty}`"))),
             },
             ExprKind::Member(base, name) => {
-                self.target(*base).map(|ty| self.member_of(&ty, None, name, span)).transpose()?
+                self.target(*base).map(|ty| self.member_of(ty.unwrapped(), None, name, span)).transpose()?
             }
             ExprKind::Index(base, index) if let Some(owner @ Ty { kind: Kind::Struct(_), .. }) = self.target(*base) => {
                 return self.overloaded_index(id, &owner, &[*base, *index]);

@@ -100,6 +100,7 @@ impl Checker<'_, '_> {
 
     fn involves_aligned(&self, callee: &Definition, request: &Request) -> bool {
         callee.origin == Origin::Library
+            && !callee.is_extension
             && (["3a", "4a"].iter().any(|suffix| callee.ast.name.contains(suffix))
                 || request.owner.is_some_and(|owner| self.table.resolve(owner).may_be_aligned())
                 || request.args.iter().any(|&arg| self.known(arg).may_be_aligned()))

@@ -71,7 +71,7 @@ impl Instance {
                 };
                 require(fits, &|| format!("cannot cast `{}` to `{ty}`", self.ty(*from)))
             }
-            ExprKind::Member(base, name) => self.has_member(operand(base), name, ast[id].span),
+            ExprKind::Member(base, name) => self.has_member(operand(base).unwrapped(), name, ast[id].span),
             ExprKind::Index(base, _) => {
                 require(operand(base).kind != Kind::Matrix, &|| "a matrix has no `[]`; use `col`".into())
             }
@@ -124,7 +124,7 @@ impl Instance {
             None => false,
             Some(Target::Closure) => self.ty(args[0]).autoderef().args.len() == args.len(),
             Some(Target::Swizzle(lanes)) => {
-                args.len() == 1 && lanes.iter().all(|&lane| lane < self.ty(args[0]).autoderef().length())
+                args.len() == 1 && lanes.iter().all(|&lane| lane < self.ty(args[0]).autoderef().unwrapped().length())
             }
             Some(Target::Function(function, generics)) => {
                 let mut declared = function.ast.generics.iter().zip(generics);

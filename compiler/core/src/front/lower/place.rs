@@ -96,11 +96,12 @@ impl Lowerer<'_> {
                 place
                     .map_or_else(|| s.fail(format!("in a kernel `{name}` must get its value where it is declared")), Ok)
             }
+            ExprKind::Deref(wrapper) if !instance.ty(*wrapper).is_pointer() => s.place(*wrapper, mutable),
             ExprKind::Deref(pointer) => Ok(s.place(*pointer, false)?.deref()),
             ExprKind::Member(base, name) => {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
-                let (index, _) = base_ty.member(name).expect("the checker found it");
-                Ok(base.part(base_ty, index))
+                let (index, _) = base_ty.unwrapped().member(name).expect("the checker found it");
+                Ok(base.part(base_ty.unwrapped(), index))
             }
             ExprKind::Index(base, index) if let Some(call) = instance.calls.get(&id) => {
                 let (base, base_ty) = s.place(*base, mutable)?.autoderef(instance.ty(*base));
