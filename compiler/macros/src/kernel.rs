@@ -48,6 +48,7 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
     // A generic kernel cannot be checked before a launch gives it its generic arguments.
     let is_declared = generics.is_none() && !parse::KernelOptions::new(options)?.is_lazy;
     let declared = is_declared.then(|| quote!(#rt::submit! { #rt::Declared(#name::kernel) }));
+    let checked = list_for_check(&rt, name, generics.is_some());
     let watched = watch::function(&rt, name);
     let body = launch(&rt, function, &params, &parsed, generics);
     Ok(quote! {
@@ -63,8 +64,16 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
         }
 
         #declared
+        #checked
         #watched
     })
+}
+
+/// Lists the kernel for `eddy_check`, if that is what builds this crate. It gives rustc the variable.
+fn list_for_check(rt: &TokenStream, name: &syn::Ident, is_generic: bool) -> Option<TokenStream> {
+    let eddy_syntax::Span { line, column } = parse::span_of(name);
+    let entry = quote!(#rt::Checked { kernel: #name::kernel, is_generic: #is_generic, position: (#line, #column) });
+    std::env::var_os("EDDY_CHECK_LISTS_KERNELS").map(|_| quote!(#rt::submit! { #entry }))
 }
 
 /// The `host!` expressions, both bare and wrapped in the local items that each one sees.

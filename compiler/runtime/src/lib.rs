@@ -133,6 +133,7 @@ pub mod __private {
     pub use crate::device::storage::Storage;
     pub use crate::export::translate;
     pub use crate::launch::Launch;
+    pub use crate::launch::check::{Checked, print_findings};
     pub use crate::launch::kernel::{Declared, Kernel, Registered, isolate_files_of};
     pub use crate::launch::native::print_line;
     pub use crate::links::patterns::{IsConstant, Pattern};

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use eddy_syntax::{Function, Span};
 use rustc_hash::FxHashMap;
 
+use super::check::recovery::Recovery;
 use super::{Edits, Replacement, Ty};
 use crate::Location;
 
@@ -173,11 +174,13 @@ pub struct Definitions<'a> {
     decoded: FxHashMap<*const Item, Arc<Definition>>,
     /// A cache for [`Self::associated`].
     found: FxHashMap<String, Vec<Arc<Definition>>>,
+    /// Where the checker notes errors, if it is to go on after them.
+    pub recovery: Option<Recovery>,
 }
 
 impl<'a> Definitions<'a> {
     pub fn new(methods: &'a [&'static Method], edits: Option<&'a dyn Edits>) -> Self {
-        Self { methods, edits, decoded: FxHashMap::default(), found: FxHashMap::default() }
+        Self { methods, edits, decoded: FxHashMap::default(), found: FxHashMap::default(), recovery: None }
     }
 
     /// The definition of a kernel or a free function.

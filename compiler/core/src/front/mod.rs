@@ -28,4 +28,5 @@ pub use extension::Extension;
 pub use form::Form;
 pub use lower::Instantiation;
 pub(crate) use lower::lower;
+pub use lower::recovery::all_errors;
 pub use ty::{LangItem, Scalar, Traits, Ty};

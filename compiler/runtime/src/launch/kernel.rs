@@ -53,6 +53,7 @@ inventory::collect!(Registered);
 /// The macros report what syntax alone shows, when the program is built. This reports the rest, and
 /// waits for that, which suits a test. So does [`Device::warm_up`](crate::Device::warm_up), in the
 /// background, and otherwise a kernel's first launch. A generic or `lazy` kernel is checked only then.
+/// The command `eddy_check` finds the same errors with no test, and covers `lazy` kernels too.
 pub fn check_kernels() -> Result<(), Error> {
     Error::of_all(declared().into_iter().filter_map(|kernel| kernel.for_default_layouts().err()).collect())
 }
@@ -116,6 +117,10 @@ impl Kernel {
     /// Its syntax tree and its link table.
     pub fn item(&'static self) -> &'static Item {
         &self.item
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.name
     }
 
     pub(crate) fn for_default_layouts(&'static self) -> Result<&'static Compiled, Error> {
@@ -226,7 +231,8 @@ impl Variant {
 
     fn compile(&self, edits: Option<&dyn Edits>) -> Result<Compiled, Error> {
         let generics = self.generics.map_or(Vec::new(), |(_, types)| types());
-        let compiled = self.kernel.compile(Instantiation { generics: &generics, layouts: &self.layouts, edits })?;
+        let given = Instantiation { generics: &generics, layouts: &self.layouts, edits, ..Instantiation::default() };
+        let compiled = self.kernel.compile(given)?;
         Recorder::current().map_or(Ok(()), |recorder| record(&recorder, &compiled))?;
         Ok(compiled)
     }

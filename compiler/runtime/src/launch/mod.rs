@@ -4,6 +4,7 @@
 //! random key, checks the arguments against the program, adds the scratch buffers, and calls the engine. On the native
 //! backend the caller runs the kernel's Rust body instead, through `native`.
 
+pub mod check;
 pub mod counters;
 pub mod kernel;
 pub mod native;

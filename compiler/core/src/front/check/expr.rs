@@ -89,7 +89,7 @@ impl Checker<'_, '_> {
             }
             ExprKind::Block { statements, value, exit } => {
                 self.labels.extend(exit.map(|exit| (exit, own.clone())));
-                statements.iter().try_for_each(|statement| self.statement(statement))?;
+                statements.iter().try_for_each(|statement| self.recovering(|it| it.statement(statement)))?;
                 // A block with no value is `()` or never ends, so its type is left open.
                 self.expect_all(value, &own)?;
                 own

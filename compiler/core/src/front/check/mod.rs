@@ -15,6 +15,7 @@ mod namesakes;
 mod operators;
 mod pat;
 mod provenance;
+pub(super) mod recovery;
 mod table;
 mod types;
 mod unmarked;
@@ -124,8 +125,9 @@ pub fn check(definitions: &mut Definitions, definition: Arc<Definition>, generic
     let result = checker.ty(&ast.result, ast.span)?;
     if let Body::Expr { value, exit } = ast.body {
         checker.labels.extend(exit.map(|exit| (exit, result.clone())));
-        checker.expect(value, &result)?;
+        checker.recovering(|checker| checker.expect(value, &result))?;
     }
+    checker.end_recovery()?;
     checker.settle()?;
     let instance = checker.finish(&result)?;
     if definition.is_unchecked {

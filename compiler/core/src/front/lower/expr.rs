@@ -177,7 +177,7 @@ impl Lowerer<'_> {
     fn statement(&mut self, statement: &Statement) -> Flow {
         let instance = self.instance();
         match *statement {
-            Statement::Expr(id) => self.expr(id).map(drop),
+            Statement::Expr(id) => self.unless_omitted(id),
             Statement::Let { pat, value: None, .. } => self.declare_unset(pat),
             Statement::Let { pat, value: Some(value), otherwise, .. } => {
                 let place = self.scrutinee(value, [pat])?;

@@ -24,6 +24,7 @@ mod pat;
 mod place;
 mod races;
 mod random;
+pub(super) mod recovery;
 mod sharing;
 mod sizes;
 mod slices;
@@ -60,6 +61,8 @@ pub struct Instantiation<'a> {
     pub layouts: &'a [Layout],
     /// How the source has changed since the build, under hot reload.
     pub edits: Option<&'a dyn Edits>,
+    /// The statements to leave out, in the search for further errors.
+    pub omissions: Option<&'a recovery::Omissions>,
 }
 
 /// Checks a kernel and all that it calls, and lowers it to one IR function.
@@ -78,6 +81,7 @@ pub fn lower(kernel: &'static Item, methods: &[&'static Method], given: Instanti
         sites: Vec::new(),
         arguments: 0,
         layouts: given.layouts,
+        omissions: given.omissions,
         fields: Vec::new(),
         sparse_indices: FxHashMap::default(),
         overflows: Vec::new(),
@@ -186,6 +190,7 @@ struct Lowerer<'a> {
     sites: Vec<Site>,
     /// The layout of each buffer among the arguments. Buffers beyond the end of this list have the plain layout.
     layouts: &'a [Layout],
+    omissions: Option<&'a recovery::Omissions>,
     /// The shape of each buffer.
     fields: Vec<fields::Field>,
     /// For each element of a sparse field that has been located, the indices that were used.
