@@ -13,6 +13,10 @@ struct Algorithms;
 struct Bevy;
 
 #[cfg(doctest)]
+#[doc = include_str!("derivatives.md")]
+struct Derivatives;
+
+#[cfg(doctest)]
 #[doc = include_str!("effects.md")]
 struct Effects;
 

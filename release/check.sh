@@ -11,8 +11,8 @@ done
 # Where Vulkan's validation layers are installed, they watch every test here.
 EDDY_TEST_SOAK=1 XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}" cargo test --locked --workspace
 
-# Both fuzzers. The last run builds its programs with rustc.
-for run in "--backend cpu --count 5000" "--backend gpu --count 1000" "--rust --count 2000"; do
+# The fuzzers. The last run builds its programs with rustc.
+for run in "--backend cpu --count 5000" "--backend gpu --count 1000" "--derivatives --count 5000" "--rust --count 2000"; do
     cargo run --locked --release -p eddy_fuzz -- $run
 done
 

@@ -2,10 +2,9 @@
 # Times the workloads in Eddy, in Taichi and Quadrants, and in tuned C, and prints the first table of docs/performance.md. The C
 # needs AVX2. `--help` has the options.
 source "$(dirname "$0")/tools.sh"
-need_debian python3-venv gcc
+need_debian gcc
+need_peers
 peers=compiler/bench/peers
-[[ -d $tools/peers ]] || python3 -m venv "$tools/peers"
-"$tools/peers/bin/pip" install --quiet --disable-pip-version-check -r $peers/requirements.txt
 gcc -O3 -march=native -fopenmp -fno-math-errno -ffp-contract=fast $peers/tuned/*.c -lm -o "$tools/tuned"
 program --bin eddy_bench --help >/dev/null
 "$tools/peers/bin/python" -B $peers/compare.py --eddy "$target/debug/eddy_bench" --tuned "$tools/tuned" "$@"

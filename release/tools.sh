@@ -54,6 +54,13 @@ tests() {
     CARGO_INCREMENTAL=0 cargo --config 'build.rustc-workspace-wrapper=".ci/lint"' test --locked --workspace "$@"
 }
 
+# Installs Taichi and Quadrants in the environment `$tools/peers`.
+need_peers() {
+    need_debian python3-venv
+    [[ -d $tools/peers ]] || python3 -m venv "$tools/peers"
+    "$tools/peers/bin/pip" install --quiet --disable-pip-version-check -r compiler/bench/peers/requirements.txt
+}
+
 # Runs a program of the workspace, such as `--bin eddy_prebuild`, from that same build.
 program() {
     CARGO_INCREMENTAL=0 cargo --config 'build.rustc-workspace-wrapper=".ci/lint"' build --locked --quiet --workspace "$1" "$2"

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use image::RgbImage;
 
 /// The examples that draw with Bevy's renderer: the name, and flags that make a run cheap.
-const DRAWN: [(&str, &str); 11] = [
+const DRAWN: [(&str, &str); 12] = [
     ("galaxy", "--stars 5000"),
     ("smoke", "--rows 45"),
     ("cloth", "--knots 12"),
@@ -20,6 +20,7 @@ const DRAWN: [(&str, &str); 11] = [
     ("materials", "--cell 0.25"),
     ("lava", "--cell 0.2"),
     ("river", "--cell 2"),
+    ("learn", ""),
 ];
 
 pub struct Run {

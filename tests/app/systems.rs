@@ -203,7 +203,11 @@ fn a_kernel_that_cannot_be_compiled_is_reported_with_no_launch() {
     #[kernel]
     fn idle(_log: Res<Log>) {}
     static FIELDLESS: LazyLock<Kernel> = LazyLock::new(|| {
-        Kernel::new("fieldless", Item { ..*idle::kernel().item() }, std::env::var_os(BREAK).is_some())
+        Kernel::new(
+            "fieldless",
+            Item { ..*idle::kernel().item() },
+            if std::env::var_os(BREAK).is_some() { &[] } else { &["field"] },
+        )
     });
     submit! { Declared(|| &FIELDLESS) }
     if std::env::var_os(BREAK).is_none() {

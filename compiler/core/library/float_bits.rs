@@ -51,13 +51,15 @@ impl<T: Float + Scalar> T {
         Self::from_bits(bits_above(self.to_bits() ^ sign) ^ sign)
     }
     fn copysign(self, sign: Self) -> Self {
-        Self::from_bits(unsigned_bits(self.to_bits()) | sign.to_bits() & sign_bit(sign.to_bits()))
+        let bits = unsigned_bits(self.to_bits()) | sign.to_bits() & sign_bit(sign.to_bits());
+        with_derivative(Self::from_bits(bits), if bits == self.to_bits() { self } else { -self })
     }
 }
 
 // The operator `%` on floats. A shader's own operator rounds the quotient, so its result can be off by the divisor.
 fn remainder<T>(x: T, y: T) -> T {
-    T::from_bits(remainder_bits(unsigned_bits(x.to_bits()), unsigned_bits(y.to_bits()))).copysign(x)
+    let rest = T::from_bits(remainder_bits(unsigned_bits(x.to_bits()), unsigned_bits(y.to_bits()))).copysign(x);
+    with_derivative(rest, x - y * ((x - rest) / y).round_ties_even())
 }
 
 // Long division of the significands, by as many bits at a time as there is room above them.

@@ -29,6 +29,7 @@ impl<T: Float + Scalar> T {
         let (long, short) = (self.abs().max(other.abs()), self.abs().min(other.abs()));
         let ratio = short / long;
         let sum = if long.is_infinite() { long } else { self.abs() + other.abs() };
+        let sum = with_derivative(sum, long);
         if short.is_normal() && self.is_finite() && other.is_finite() { long * (1.0 + ratio * ratio).sqrt() } else { sum }
     }
 

@@ -1,8 +1,9 @@
-//! Runs a program's host code: the serial control flow that decides what to launch.
+//! Runs a program's host code: the serial control flow that decides what to launch. The same interpreter runs the tasks of
+//! a program that has neither machine code nor a Rust body, which is a derivative on the native backend.
 
 use std::cell::Cell;
 
-use crate::ir::{Block, Const, Inst, Op, Reg, Value, evaluate, portable};
+use crate::ir::{Atomic, Block, Const, Inst, Memory, Op, Reg, Type, Value, evaluate, portable};
 use crate::{Grid, Program, Task};
 
 /// The device, as host code sees it.
@@ -91,6 +92,33 @@ fn interpret(program: &Program, arguments: &[u32], is_deterministic: bool, devic
     Ok(result)
 }
 
+/// Runs the iterations of a task in order. `values` is as for [`Executor::launch`]. `access` reads the word of a buffer at
+/// an address, after it has written a new one if it is given one. An error has the site and the values of a failed check.
+pub fn run_task(
+    Task { rank, function, .. }: &Task,
+    values: &[u32],
+    access: &mut dyn FnMut(usize, u32, Option<u32>) -> u32,
+) -> Result<(), (u32, Vec<u32>)> {
+    let (mut locals, mut fault) = (Vec::from_iter(function.locals.iter().map(|words| vec![0; words.len()])), None);
+    let mut device = |op: Op, words: &mut [u32]| {
+        match (op, op.touched(), &*words) {
+            (_, Some(Memory::Buffer(buffer)), &[element, word, ref new @ ..]) => {
+                return Ok(access(buffer.index(), element.wrapping_add(word), new.first().copied()));
+            }
+            (_, Some(Memory::Local(local)), []) => locals[local.index()].fill(0),
+            (_, Some(Memory::Local(local)), &[_, word]) => return Ok(locals[local.index()][word as usize]),
+            (_, Some(Memory::Local(local)), &[_, word, new]) => locals[local.index()][word as usize] = new,
+            (Op::Check(site), ..) => fault = Some((site, words[1..].to_vec())),
+            _ => unreachable!("`{op}` is not in a task"),
+        }
+        if fault.is_some() { Err(()) } else { Ok(0) }
+    };
+    let regs = vec![0; function.regs as usize];
+    let mut machine = Machine { device: &mut device, is_deterministic: false, regs, words: Vec::new() };
+    function.body.params.iter().zip(values).for_each(|(param, &word)| machine.regs[param.index()] = word.into());
+    machine.iterate(&function.body, &values[..*rank], 0).map_err(|()| fault.expect("only a check fails"))
+}
+
 /// The interpreter's state during one launch.
 struct Machine<'a> {
     device: Device<'a>,
@@ -130,6 +158,33 @@ impl Machine<'_> {
         block.insts.iter().try_for_each(|inst| self.inst(inst))
     }
 
+    /// Runs the block of a `par` for all the indices from `axis` on.
+    fn iterate(&mut self, block: &Block, extents: &[u32], axis: usize) -> Result<(), ()> {
+        let Some(&extent) = extents.get(axis) else { return self.block(block) };
+        (0..extent).try_for_each(|index| {
+            self.regs[block.params[axis].index()] = index.into();
+            self.iterate(block, extents, axis + 1)
+        })
+    }
+
+    /// Does an atomic as loads and stores, and gives the old value.
+    fn atomic(&mut self, op: Atomic, memory: Memory, args: &[Value], ty: Type) -> Result<Const, ()> {
+        let [element, first] = [0, 1].map(|index| self.get(args[index]).word());
+        let (words, operand) = (first..first + ty.size(), self.get(args[2]));
+        let old: Result<Vec<u32>, ()> =
+            words.clone().map(|at| (self.device)(Op::Load(memory), &mut [element, at])).collect();
+        let old = Const::from_words(ty, &mut old?.into_iter());
+        let new = match (op.binary(), args.get(3)) {
+            (Some(op), _) => evaluate(Op::Binary(op), ty, &[old, operand]).expect("the verifier has passed it"),
+            (None, Some(&expected)) if self.get(expected) != old => old,
+            (None, _) => operand,
+        };
+        for (at, shift) in words.zip([0, 32]) {
+            (self.device)(Op::Store(memory), &mut [element, at, (new.bits >> shift) as u32])?;
+        }
+        Ok(old)
+    }
+
     fn inst(&mut self, Inst { op, args, results, blocks, .. }: &Inst) -> Result<(), ()> {
         match *op {
             Op::Check(_) if self.holds(args[0]) => {}
@@ -149,9 +204,17 @@ impl Machine<'_> {
                 }
                 self.assign(results, &head.yields[1..]);
             }
-            Op::Check(_) | Op::Launch(_) | Op::Swap(..) | Op::Peek(_) | Op::Fetch(_) => {
+            Op::InnerPar => {
                 self.read(args);
-                let word = (self.device)(*op, &mut self.words)?;
+                self.iterate(&blocks[0], &self.words.clone(), 0)?;
+            }
+            Op::Atomic(op, memory) => {
+                let old = self.atomic(op, memory, args, args[2].ty())?;
+                results.iter().for_each(|result| self.regs[result.index()] = old.bits);
+            }
+            op if !op.is_pure() => {
+                self.read(args);
+                let word = (self.device)(op, &mut self.words)?;
                 results.iter().for_each(|result| self.regs[result.index()] = word.into());
             }
             op => {
@@ -159,7 +222,7 @@ impl Machine<'_> {
                 operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.get(arg));
                 let evaluate = if self.is_deterministic { portable::evaluate } else { evaluate };
                 let result = evaluate(op, results[0].ty, &operands[..args.len()]);
-                self.regs[results[0].index()] = result.expect("host code touches no memory").bits;
+                self.regs[results[0].index()] = result.expect("the pipeline has laid out all fields").bits;
             }
         }
         Ok(())

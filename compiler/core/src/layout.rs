@@ -50,14 +50,23 @@ impl Layout {
     /// How many words that describe a tree are passed as arguments.
     pub const TREE_SIZES: u32 = 16;
 
+    /// The number of words that a field with `rank` axes takes among a kernel's arguments.
+    pub(crate) fn argument_words(&self, rank: usize) -> usize {
+        let (origin, stride) = (usize::from(self.has_origin) * rank, usize::from(self.members == Members::Arrays));
+        rank + origin + stride + self.tree.map_or(0, |_| Self::TREE_SIZES as usize + 1)
+    }
+
     /// Whether the stored words are the elements, whole and in order.
     pub fn is_in_order(&self) -> bool {
         self.members == Members::Structs && self.order.is_sorted() && self.tile == 0
     }
 
     /// Reorders one value for each axis, so that they go from the slowest axis to the fastest.
+    ///
+    /// One index alone is a position in the stored order, whatever the field's rank.
     pub fn ordered<T: Copy>(&self, axes: &[T]) -> Axes<T> {
-        (0..axes.len()).map(|place| axes[self.order[place] as usize]).collect()
+        let axis = |place: usize| self.order.get(place).filter(|_| axes.len() > 1).map_or(place, |&axis| axis.into());
+        (0..axes.len()).map(|place| axes[axis(place)]).collect()
     }
 
     /// The extents of the row-major box in which a field is stored, padding included.

@@ -21,6 +21,7 @@ pub use front::Instantiation;
 pub use grid::Grid;
 pub use layout::{Layout, Members};
 pub use options::{Observer, Options};
+pub use passes::differentiate::{Argument, Dependence, Differentiable, Marks, Request, STACK_IS_FULL, Sizes, Sweep};
 pub use program::{
     Bits, Buffer, DataType, FINGERPRINT, LoadError, Location, Packing, Program, Role, Signature, Site, Structure, Task,
     log,
@@ -37,4 +38,13 @@ pub fn compile(
     observer: Observer,
 ) -> Result<Program, Error> {
     Ok(passes::pipeline(front::lower(kernel, methods, given)?, options, observer))
+}
+
+/// Checks a kernel, and gives the form from which its derivatives are compiled.
+pub fn differentiable(
+    kernel: &'static front::Item,
+    methods: &[&'static front::Method],
+    given: Instantiation,
+) -> Result<Differentiable, Error> {
+    front::lower(kernel, methods, given).map(Differentiable::new)
 }

@@ -66,6 +66,10 @@ pub enum Error {
     #[error(transparent)]
     Snapshot(#[from] SnapshotError),
 
+    /// A `Tape` cannot give a derivative, or has found one to be wrong.
+    #[error("{0}")]
+    Derivative(String),
+
     /// An `Export` cannot be made or written.
     #[error("{0}")]
     Export(String),

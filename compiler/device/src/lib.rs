@@ -12,8 +12,10 @@ mod engine;
 pub mod error;
 pub mod files;
 pub mod gpu;
+pub mod interpreter;
 mod machine;
 mod native;
+mod once_map;
 pub mod process;
 
 pub use backend::Backend;
@@ -24,6 +26,7 @@ pub use engine::{
 pub use error::{Error, Fault, Location, SnapshotError};
 pub use machine::describe_machine;
 pub use native::Native;
+pub use once_map::OnceMap;
 
 /// Locks a mutex, even after a panic. The data behind Eddy's mutexes stays usable then.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -29,7 +29,7 @@ pub const BROWSER_OPTIONS: Options = Options {
     subgroups: false,
     immediate_words: 0,
     storage_bindings: 8,
-    cuts_loops: false,
+    is_llvmpipe: false,
     loses_loop_values: false,
     checks_bounds: true,
 };

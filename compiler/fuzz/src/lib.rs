@@ -11,7 +11,7 @@
 //! value.
 //!
 //! These kernels never go through rustc. [`rust`] is a second check, for the macros and for the parts of a kernel that
-//! rustc resolves.
+//! rustc resolves. `smooth` is a third, for derivatives.
 
 mod buffers;
 mod data;
@@ -23,6 +23,7 @@ mod program;
 mod random;
 pub mod rust;
 mod shrink;
+mod smooth;
 mod source;
 mod tree;
 mod ty;
@@ -57,7 +58,7 @@ pub struct Fuzzer {
 pub struct Failure {
     /// The seed that the kernel came from.
     pub seed: u64,
-    /// The source of the kernel, after shrinking.
+    /// The source of the kernel, which has been shrunk unless it is a smooth one.
     pub source: String,
     /// The device, the arguments, and the first wrong value or the error.
     pub details: String,
@@ -92,6 +93,12 @@ impl Fuzzer {
         Ok(Self::on(vec![whole.clone(), Device::baseline_gpu()?, whole, Device::opengl_gpu()?]))
     }
 
+    /// Tests the interpreter that runs derivatives on the native backend. It has no other use, since a generated kernel has no
+    /// Rust body.
+    pub fn native() -> Result<Self, Error> {
+        Ok(Self::on(vec![Device::new(Backend::Native)?]))
+    }
+
     /// Tests these devices in turn.
     pub fn on(devices: Vec<Device>) -> Self {
         Self { devices, size: USUAL_SIZE, extra_pass: None }
@@ -106,6 +113,11 @@ impl Fuzzer {
     /// Adds a pass to the compiler's pipeline, to see whether a wrong one is caught.
     pub fn with_pass(self, pass: fn(Function) -> Function) -> Self {
         Self { extra_pass: Some(pass), ..self }
+    }
+
+    /// Checks both modes of differentiation on the smooth kernel of `seed`.
+    pub fn test_derivatives(&self, seed: u64) -> Result<(), Failure> {
+        smooth::test(seed, self.size, &self.devices[(seed % self.devices.len() as u64) as usize])
     }
 
     /// Runs the kernel of `seed` with optimisation on and off, and shrinks it if either is wrong.

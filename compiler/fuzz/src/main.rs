@@ -1,7 +1,7 @@
-//! Runs many generated kernels on the CPU or the GPU backend.
+//! Runs many generated kernels on one backend.
 
 use eddy_fuzz::Fuzzer;
 
 fn main() -> std::process::ExitCode {
-    eddy_fuzz::program(&[("cpu", Fuzzer::cpu), ("gpu", Fuzzer::gpu)])
+    eddy_fuzz::program(&[("cpu", Fuzzer::cpu), ("gpu", Fuzzer::gpu), ("native", Fuzzer::native)])
 }

@@ -14,10 +14,11 @@ pub type Choice = (&'static str, fn() -> Result<Fuzzer, eddy_runtime::Error>);
 fn usage(choices: &[Choice]) -> String {
     let names = Vec::from_iter(choices.iter().map(|&(name, _)| name)).join("|");
     format!(
-        "usage: [--backend {names}] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--show]
+        "usage: [--backend {names}] [--seed FIRST] [--count KERNELS] [--size 1..=32] [--derivatives] [--show]
    or: --rust [--seed FIRST] [--count PROGRAMS] [--show]
 Each kernel has its own seed, counted up from FIRST. The size is about the most statements in a
 `par` loop. --show prints the kernels and runs none.
+--derivatives generates smooth kernels, and compares their derivatives with finite differences.
 --rust generates Rust source, builds it with rustc, and compares the native backend with the CPU and the GPU."
     )
 }
@@ -34,6 +35,7 @@ struct Settings {
     show: bool,
     is_rust: bool,
     is_batch: bool,
+    is_smooth: bool,
 }
 
 fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
@@ -45,6 +47,7 @@ fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
         show: false,
         is_rust: false,
         is_batch: false,
+        is_smooth: false,
     };
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
@@ -59,6 +62,7 @@ fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
             },
             "--show" => settings.show = true,
             "--rust" => settings.is_rust = true,
+            "--derivatives" => settings.is_smooth = true,
             "--batch" => settings.is_batch = true,
             "--backend" => {
                 let wanted = args.next().unwrap_or_default();
@@ -68,25 +72,33 @@ fn settings(choices: &[Choice]) -> Result<Option<Settings>, String> {
             _ => return Err(format!("unknown argument `{arg}`")),
         }
     }
+    if settings.backend.0 == "native" && !settings.is_smooth {
+        return Err("the native backend takes only --derivatives".into());
+    }
     settings.seed.checked_add(settings.count).ok_or("the last seed must fit in 64 bits")?;
     Ok(Some(settings))
 }
 
 /// Prints each failure as it is found, and last how many there were.
-fn run_batch(Settings { backend: (_, start), seed, count, size, .. }: &Settings) -> Result<(), Box<dyn Error>> {
+fn run_batch(
+    Settings { backend: (_, start), seed, count, size, is_smooth, .. }: &Settings,
+) -> Result<(), Box<dyn Error>> {
     let fuzzer = start()?.with_size(*size);
-    let failures = (*seed..seed + count).filter_map(|seed| fuzzer.test(seed).err());
+    let test = if *is_smooth { Fuzzer::test_derivatives } else { Fuzzer::test };
+    let failures = (*seed..seed + count).filter_map(|seed| test(&fuzzer, seed).err());
     println!("{}", failures.inspect(|failure| eprintln!("{failure}")).count());
     Ok(())
 }
 
-fn run_all(Settings { backend: (backend, _), seed, count, size, .. }: &Settings) -> Result<u64, Box<dyn Error>> {
+fn run_all(
+    Settings { backend: (backend, _), seed, count, size, is_smooth, .. }: &Settings,
+) -> Result<u64, Box<dyn Error>> {
     let (started, end, mut mismatches) = (Instant::now(), seed + count, 0);
     for first in (*seed..end).step_by(BATCH as usize) {
         let len = BATCH.min(end - first);
         let mut batch = Command::new(std::env::current_exe()?);
         batch.args(["--batch", "--backend", backend, "--seed", &first.to_string(), "--count", &len.to_string()]);
-        batch.args(["--size", &size.to_string()]);
+        batch.args(["--size", &size.to_string()]).args(is_smooth.then_some("--derivatives"));
         let output = batch.stderr(Stdio::inherit()).output()?;
         let found =
             String::from_utf8_lossy(&output.stdout).trim().parse::<u64>().ok().filter(|_| output.status.success());
@@ -101,9 +113,13 @@ fn run(choices: &[Choice]) -> Result<ExitCode, Box<dyn Error>> {
     let usage = usage(choices);
     match settings(choices).map_err(|error| format!("{error}\n{usage}"))? {
         None => println!("{usage}"),
-        Some(Settings { show: true, backend: (name, _), seed, count, size, is_rust, .. }) => {
+        Some(Settings { show: true, backend: (name, _), seed, count, size, is_rust, is_smooth, .. }) => {
             let backend = if name == "gpu" { Backend::Gpu } else { Backend::Cpu };
-            let show = |seed| if is_rust { rust::show(seed) } else { crate::show(seed, size, backend) };
+            let show = |seed| match (is_rust, is_smooth) {
+                (true, _) => rust::show(seed),
+                (_, true) => crate::smooth::show(seed, size),
+                _ => crate::show(seed, size, backend),
+            };
             (seed..seed + count).for_each(|seed| println!("{}", show(seed)));
         }
         Some(Settings { is_rust: true, seed, count, .. }) => {

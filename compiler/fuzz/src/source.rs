@@ -33,7 +33,11 @@ struct Function {
 
 impl Source {
     pub fn of(kernel: &tree::Kernel) -> Self {
-        let text = kernel.to_string();
+        Self::parse(&kernel.to_string(), kernel.buffers())
+    }
+
+    /// `buffers` are those that [`launch`](crate::launch::launch) is to give the kernel.
+    pub fn parse(text: &str, buffers: Vec<Buffer>) -> Self {
         let read = |(item, links): (&syn::Item, _)| {
             let syn::Item::Fn(f) = item else { unreachable!("only functions are printed") };
             let parsed = parse::function(Role::Func, None, &f.attrs, &f.sig, &f.block)?;
@@ -42,9 +46,9 @@ impl Source {
             let links = parsed.links.iter().map(|link| name_of(&link.target)).collect();
             Ok(Function { name: parsed.function.name, item, links })
         };
-        let functions = syn::parse_file(&text).and_then(|file| file.items.iter().zip(LINKS).map(read).collect());
+        let functions = syn::parse_file(text).and_then(|file| file.items.iter().zip(LINKS).map(read).collect());
         let functions = functions.unwrap_or_else(|error| panic!("line {}: {error}\n{text}", error.span().start().line));
-        Self { functions, buffers: kernel.buffers() }
+        Self { functions, buffers }
     }
 
     /// Gives `launch` a kernel that is not compiled yet. Kernels are statics, so it is never freed.
@@ -52,7 +56,7 @@ impl Source {
         let _turn = lock(&TURN);
         lock(&CURRENT).clone_from(&self.functions);
         let item = Item { ..*self.functions[self.functions.len() - 1].item };
-        launch(Box::leak(Box::new(Kernel::new("generated", item, true).with_options(options))))
+        launch(Box::leak(Box::new(Kernel::new("generated", item, &[]).with_options(options))))
     }
 }
 
@@ -66,6 +70,8 @@ fn name_of(target: &LinkTarget) -> String {
         LinkTarget::Type(syn::Type::Path(syn::TypePath { path, .. }))
         | LinkTarget::Callee(path)
         | LinkTarget::Glam(path) => path,
+        // This is how `mem::swap` comes, which the library has by its own name.
+        LinkTarget::Entry(_) => return "swap".into(),
         LinkTarget::IfConstant(_) | LinkTarget::Resolved(_) => return String::new(),
         _ => unreachable!("generated kernels name only types and functions"),
     };

@@ -29,6 +29,14 @@ fn the_gpu_agrees_with_the_oracle() {
 }
 
 #[test]
+fn derivatives_agree_with_finite_differences() {
+    for (fuzzer, seeds) in [(Fuzzer::cpu(), 0..5), (Fuzzer::gpu(), 9..12), (Fuzzer::native(), 13..50)] {
+        let fuzzer = fuzzer.unwrap();
+        seeds.for_each(|seed| fuzzer.test_derivatives(seed).unwrap_or_else(|failure| panic!("{failure}")));
+    }
+}
+
+#[test]
 fn exported_c_agrees_with_the_oracle() {
     let fuzzer = Fuzzer::on(eddy_foreign::all_toolchains());
     agrees(&fuzzer, 2000..2036);

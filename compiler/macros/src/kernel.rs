@@ -42,7 +42,8 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
     }
 
     let (attrs, vis, name) = (&function.attrs, &function.vis, &function.sig.ident);
-    let (label, all_used) = (&parsed.function.name, parsed.kept.iter().all(|&kept| kept));
+    let label = &parsed.function.name;
+    let unused = params.iter().zip(&parsed.kept).filter(|(_, kept)| !**kept).map(|(it, _)| parse::name_of(&it.name));
     let companion = links::companion(&rt, function, quote!(Self::kernel().item()));
     let generics = generic_arguments(&rt, &function.sig.generics);
     // A generic kernel cannot be checked before a launch gives it its generic arguments.
@@ -58,7 +59,7 @@ pub fn expand(function: &syn::ItemFn, options: &TokenStream) -> Result<TokenStre
 
         impl #name {
             fn kernel() -> &'static #rt::Kernel {
-                static __EDDY_KERNEL: #rt::Kernel = #rt::Kernel::new(#label, #item, #all_used);
+                static __EDDY_KERNEL: #rt::Kernel = #rt::Kernel::new(#label, #item, &[#(#unused),*]);
                 &__EDDY_KERNEL
             }
         }

@@ -40,6 +40,7 @@ mod fields;
 
 mod library;
 
+mod derivatives;
 mod export;
 mod lookup;
 #[cfg(feature = "hot_reload")]
@@ -50,6 +51,7 @@ pub use data::drawn::Share;
 pub use data::element::Element;
 pub use data::layout::Layout;
 pub use data::snapshot::Snapshot;
+pub use derivatives::{Differentiable, Direction, Gradients, Input, Loss, Tangents, Tape};
 pub use device::Device;
 pub use device::readback::Readback;
 pub use eddy_device::files::set_cache_folder;
@@ -70,6 +72,7 @@ pub use launch::kernel::check_kernels;
 pub use launch::warm_up::Progress;
 pub use library::algebra::{OuterProduct, Trace};
 pub use library::algorithms::*;
+pub use library::custom_derivative::{with_derivative, without_derivative};
 pub use library::decompose::Decompose;
 pub use library::list::List;
 pub use library::noise::Noise;
@@ -91,9 +94,9 @@ pub mod prelude {
     pub use crate::{
         Backend, CellKind, Decompose, Device, Element, Field, Field2, Field3, FixedPoint, Fourier, Global, IBits,
         KernelArg, Layout, List, NeighbourGrid, Noise, OuterProduct, PoissonSolver, PrefixSum, RadixSort, Reduction,
-        ShortList, Snapshot, Trace, TriangleTree, UBits, atomic_add, atomic_and, atomic_compare_exchange,
+        ShortList, Snapshot, Tape, Trace, TriangleTree, UBits, atomic_add, atomic_and, atomic_compare_exchange,
         atomic_exchange, atomic_max, atomic_min, atomic_or, atomic_sub, atomic_xor, check_kernels, f16, func, host,
-        kernel, ndrange, par, random, random_normal,
+        kernel, ndrange, par, random, random_normal, with_derivative, without_derivative,
     };
 }
 

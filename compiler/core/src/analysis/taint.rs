@@ -20,6 +20,12 @@ impl Taint {
         Self { regs: sources.iter().copied().collect(), test_constant: |_| false }
     }
 
+    /// Starts with the floats among the parameters of `body`.
+    #[cfg_attr(not(llvm), allow(dead_code, reason = "only the LLVM backend makes vector code"))]
+    pub fn of_float_params(body: &Block) -> Self {
+        Self::new(&Vec::from_iter(body.params.iter().copied().filter(|reg| reg.ty.is_float())))
+    }
+
     /// Spreads the property through `body` until nothing changes. `rule` says whether all that an instruction defines
     /// has it. Whatever the rule says, a register of an `if` or a loop has it if a value that flows there does.
     pub fn spread(mut self, body: &Block, rule: impl Fn(&Self, &Inst) -> bool) -> Self {

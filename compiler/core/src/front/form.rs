@@ -48,6 +48,11 @@ impl Ty {
         self.any(&is_small).then(|| Packing::of(&self.data_type()))?
     }
 
+    /// For each word of a plain type, whether it is an `f32`.
+    pub fn float_words(&self) -> Vec<bool> {
+        self.words().into_iter().flat_map(|ty| vec![ty == crate::ir::Type::F32; ty.size() as usize]).collect()
+    }
+
     /// The parts of a plain type, or of a struct, a tuple or an array that holds fields.
     pub fn form(&self) -> Form<'_> {
         let spelled = |name: &&str| name.replace('#', "variant").replace('.', "_");

@@ -202,6 +202,9 @@ impl Builder {
 
     /// Emits a pure operation with a result of type `ty`.
     pub fn pure(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        if op == Op::Binary(Binary::WithDerivative) && !ty.is_float() {
+            return args[0];
+        }
         let is_narrow = ty.is_narrow() || args.iter().any(|arg| arg.ty().is_narrow());
         if is_narrow && op != Op::Select { self.narrow(op, ty, args) } else { self.primitive(op, ty, args) }
     }
@@ -437,7 +440,7 @@ impl Builder {
 
     /// Whether two words differ in any bit.
     fn differ(&mut self, a: Value, b: Value) -> Value {
-        let [a, b] = [a, b].map(|value| if value.ty().is_float() { self.bitcast(value, Type::U32) } else { value });
+        let [a, b] = [a, b].map(|value| if value.ty().is_float() { self.bits_of(value) } else { value });
         self.binary(Binary::Ne, a, b)
     }
 

@@ -104,7 +104,7 @@ fn binary(op: Binary, a: Const, b: Const) -> Option<Const> {
     macro_rules! float {
         ($read:ident) => {
             with! { x = $read(a), y = $read(b);
-                Add => x + y, Sub => x - y, Mul => x * y, Div => x / y, Rem => x % y,
+                Add => x + y, Sub => x - y, Mul => x * y, Div => x / y, Rem => x % y, WithDerivative => x, IfDerived => x,
             }
         };
     }

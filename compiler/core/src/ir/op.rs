@@ -175,10 +175,14 @@ named! {
 
 named! {
     /// Each means what Rust's operator or method of that name does. Shifts mask their count.
+    ///
+    /// `with_derivative` gives its first operand, and has the derivative of its second. `if_derived` gives its first
+    /// operand in a kernel, and its second in those that are derived from it. No backend sees either.
     Binary {
         Add = "add", Sub = "sub", Mul = "mul", Div = "div", Rem = "rem",
         And = "and", Or = "or", Xor = "xor", Shl = "shl", Shr = "shr", Min = "min", Max = "max",
         Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Powf = "powf", Atan2 = "atan2",
+        WithDerivative = "with_derivative", IfDerived = "if_derived",
     }
 }
 

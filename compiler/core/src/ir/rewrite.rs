@@ -53,6 +53,11 @@ impl<P: Hook> Rewriter<P> {
         Self { b: Builder::new(source.locals.clone()), pass, map: vec![None; source.regs as usize] }
     }
 
+    /// Goes on with the same copy under another pass.
+    pub fn with_pass<Q>(self, pass: Q) -> Rewriter<Q> {
+        Rewriter { b: self.b, pass, map: self.map }
+    }
+
     /// Gives the copy's value for one of the source, if its definition has been copied.
     pub fn lookup(&self, value: Value) -> Option<Value> {
         value.reg().map_or(Some(value), |reg| self.map[reg.index()])

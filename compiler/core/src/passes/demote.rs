@@ -6,15 +6,15 @@ use crate::analysis::Iterations;
 use crate::analysis::polynomial::Polynomials;
 use crate::ir::*;
 
-/// Demotes a `par` loop's atomics on a field if each iteration touches one element of that field, and no other
-/// iteration touches the same one. For example, `p[i].x += v` becomes a load, an addition and a store, unless the loop
+/// Demotes a `par` loop's atomics on a field if no two iterations touch the same element of
+/// that field. For example, `p[i].x += v` becomes a load, an addition and a store, unless the loop
 /// also reads `p[i + 1]`. Gives `None` if there is no such atomic.
 pub fn demote(function: &Function) -> Option<Function> {
     let (polynomials, mut demoted) = (Polynomials::of(function), FxHashSet::default());
     let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(..));
     for par in function.body.filter(|inst| inst.op == Op::Par && inst.any(&is_atomic)) {
         let iterations = Iterations::of(par, &polynomials);
-        for (_, accesses) in iterations.shared.iter().filter(|&(&memory, _)| iterations.own_one_element(memory)) {
+        for accesses in iterations.shared.values().filter(|accesses| iterations.stride(accesses) == Some(1)) {
             demoted.extend(accesses.iter().filter(|inst| is_atomic(inst)).map(|inst| inst.id));
         }
         // The iterations of an inner loop share their tile's element. Only in the tile's variables can one have words of its own.

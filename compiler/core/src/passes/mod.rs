@@ -2,6 +2,7 @@
 
 mod dead;
 mod demote;
+pub mod differentiate;
 mod fuse;
 pub mod hoist;
 mod layout;
@@ -41,7 +42,7 @@ pub fn pipeline(
         observed(pass, changed.map_or(f, |changed| dead::remove(self::verified(pass, changed))), observer)
     };
 
-    let f = verified("lower", function);
+    let f = differentiate::drop_derivatives(verified("lower", function));
     // Loop counters must be values before their trip counts show, and for the host to run a loop.
     let f = tidy("promote", promote::promote(&f, promote::Indices::Constant));
     // Unrolling makes the indices of small arrays constant, which frees more variables.

@@ -19,7 +19,7 @@ pub use signature::{DataType, Signature, Structure};
 pub(crate) use site::{Format, Hole, Shown};
 pub use site::{Site, log};
 
-use crate::ir::{BufferId, Function, Inst, Memory, Order, Reg};
+use crate::ir::{BufferId, Function, Inst, Memory, Order, Reg, buffer_accesses};
 use crate::{Grid, Layout};
 
 /// What the front end gives to the passes: a whole kernel as one function, which takes the words of its arguments.
@@ -30,6 +30,17 @@ pub(crate) struct Lowered {
     pub function: Function,
     pub buffers: Vec<Buffer>,
     pub sites: Vec<Site>,
+}
+
+impl Lowered {
+    /// The number of buffers that are arguments.
+    pub fn arguments(&self) -> usize {
+        arguments(&self.buffers)
+    }
+}
+
+fn arguments(buffers: &[Buffer]) -> usize {
+    buffers.partition_point(|buffer| buffer.role == Role::Argument)
 }
 
 /// A kernel as host code, and the tasks that the host code launches on a device.
@@ -58,6 +69,15 @@ impl Program {
         })
     }
 
+    /// The indices of the buffers that a task reads, and that the kernel does not write.
+    pub fn only_read(&self) -> impl Iterator<Item = usize> {
+        let mut is_touched = vec![false; self.buffers.len()];
+        for task in &self.tasks {
+            buffer_accesses(&task.function.body).keys().for_each(|buffer| is_touched[buffer.index()] = true);
+        }
+        (0..self.buffers.len()).filter(move |&index| is_touched[index] && !self.buffers[index].written)
+    }
+
     /// A path such as `fluid.grid` for each buffer that is an argument.
     pub fn argument_names(&self) -> Vec<String> {
         self.signature.fields(&self.buffers).into_iter().map(|(path, _)| path).collect()
@@ -83,7 +103,7 @@ impl Program {
 
     /// The number of buffers that are arguments.
     pub fn arguments(&self) -> usize {
-        self.buffers.partition_point(|buffer| buffer.role == Role::Argument)
+        arguments(&self.buffers)
     }
 
     /// The buffer that carries values from one task to the next. The whole buffer is one element.

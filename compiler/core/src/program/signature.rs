@@ -3,6 +3,8 @@
 //! Generic parameters, traits and references are gone. A `&mut Field<Vec2>` is a [`Structure::Field`] of rank 1, whose
 //! element is a [`Structure::Vector`] of two `f32`s.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Type;
@@ -63,9 +65,40 @@ impl Signature {
     pub(crate) fn packings(&self, buffers: &[Buffer]) -> Vec<Option<Packing>> {
         self.fields(buffers).into_iter().map(|(_, element)| Packing::of(element?)).collect()
     }
+
+    /// The words and the type of the parameter or member at a path such as `material.stiffness`, if it holds no field.
+    pub(crate) fn plain_argument(&self, path: &str, buffers: &[Buffer]) -> Option<(Range<usize>, &DataType)> {
+        let (mut members, mut buffers, mut first, mut found) = (&*self.params, buffers.iter(), 0, None);
+        for name in path.split('.') {
+            let (before, [(_, ty), ..]) = members.split_at(members.iter().position(|(it, _)| it == name)?) else {
+                return None;
+            };
+            first += before.iter().map(|(_, ty)| ty.words(&mut buffers)).sum::<usize>();
+            members = if let Structure::Members(inner) = &ty.structure { inner } else { &[] };
+            found = Some(ty);
+        }
+        found.filter(|ty| ty.fields(String::new()).is_empty()).map(|ty| (first..first + ty.words(&mut buffers), ty))
+    }
 }
 
 impl DataType {
+    /// The number of words that a value takes among a kernel's arguments. This consumes the buffers of its fields.
+    fn words(&self, buffers: &mut std::slice::Iter<Buffer>) -> usize {
+        match &self.structure {
+            Structure::Scalar(ty) | Structure::BitField(ty, _) => ty.size() as usize,
+            Structure::Enum(_) => 1,
+            Structure::Vector(ty, length) => ty.size() as usize * length,
+            Structure::Matrix(side) => side * side,
+            Structure::Array(element, length) => (0..*length).map(|_| element.words(buffers)).sum(),
+            Structure::Members(members) => members.iter().map(|(_, ty)| ty.words(buffers)).sum(),
+            Structure::Field(_, rank) => {
+                let layout = buffers.next().expect("each field has a buffer").layout;
+                layout.tree.inspect(|_| _ = buffers.next());
+                layout.argument_words(*rank)
+            }
+        }
+    }
+
     /// The path and the element of each field in a value that is called `path`.
     fn fields(&self, path: String) -> Vec<(String, &Self)> {
         match &self.structure {

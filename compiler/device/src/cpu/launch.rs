@@ -8,7 +8,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use eddy_compiler::back::abi::{Binding, HELPERS, PORTABLE_HELPERS, Schedule, Sorted, fault_values};
@@ -21,7 +21,8 @@ use super::copies::Copies;
 use super::shares::Shares;
 use super::{Contest, Cpu, Task, order};
 use crate::allocation::{collect, copied};
-use crate::{Call, Compiled, Error, Host, HostMemory, PerBuffer};
+use crate::engine::Locked;
+use crate::{Call, Compiled, Error, HostMemory, PerBuffer};
 
 /// The work that makes one more thread worth waking.
 const WORK_FOR_A_THREAD: u64 = 50_000;
@@ -36,50 +37,14 @@ pub(super) fn run(
     Call { kernel, words, buffers, order, .. }: Call,
 ) -> Result<Vec<u32>, Error> {
     let program = &kernel.program;
-    let lock = |(&memory, buffer): (_, &eddy_compiler::Buffer)| match buffer.written {
-        true => Locked::Written(Host::of(memory).write()),
-        false => Locked::Read(Host::of(memory).read()),
-    };
     let frame = (program.frame_words() > 0)
-        .then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| no_memory(kernel)));
+        .then(|| HostMemory::zeroed(program.frame_words() as usize).ok_or_else(|| kernel.out_of_memory()));
     let mut frame = frame.transpose()?;
-    let buffers = buffers.iter().zip(&program.buffers).map(lock).chain(frame.as_mut().map(Locked::Frame)).collect();
+    let buffers = Locked::all(program, buffers).chain(frame.as_mut().map(Locked::Frame)).collect();
     // Host code computes with floats too, and a library may have left the caller in another mode.
     float_mode::standard(words, |words| {
         interpret::run(program, words, &mut Runner { cpu, kernel, tasks, buffers, order })
     })
-}
-
-fn no_memory(kernel: &Compiled) -> Error {
-    Error::Limit(format!("memory ran out in kernel `{}`", kernel.name))
-}
-
-enum Locked<'a> {
-    Read(RwLockReadGuard<'a, HostMemory>),
-    Written(RwLockWriteGuard<'a, HostMemory>),
-    Frame(&'a mut HostMemory),
-}
-
-impl Locked<'_> {
-    fn written(&mut self) -> &mut HostMemory {
-        match self {
-            Self::Written(memory) => memory,
-            Self::Frame(memory) => memory,
-            Self::Read(_) => unreachable!("the program says which buffers it writes"),
-        }
-    }
-
-    fn len(&self) -> usize {
-        match self {
-            Self::Read(memory) => memory.words().len(),
-            Self::Written(memory) => memory.words().len(),
-            Self::Frame(memory) => memory.words().len(),
-        }
-    }
-
-    fn pointer(&mut self) -> *mut u32 {
-        if let Self::Read(memory) = self { memory.as_ptr().cast_mut() } else { self.written().as_mut_ptr() }
-    }
 }
 
 /// The `buffers` argument of a generated function.
@@ -258,7 +223,7 @@ impl Runner<'_> {
                     let memory = self.buffers[buffer.index()].written();
                     let len = memory.words().len();
                     if Copies::of(memory).provide(len, work, shares.count()) < shares.count() {
-                        return Err(no_memory(self.kernel));
+                        return Err(self.kernel.out_of_memory());
                     }
                 }
                 shares.count()

@@ -32,7 +32,7 @@ use pool::Pool;
 pub use prebuilt::Index;
 use prebuilt::Prebuilt;
 
-use crate::engine::PerKernel;
+use crate::OnceMap;
 use crate::process::threads;
 use crate::{Backend, Call, Compiled, Counts, Engine, Error, HostMemory, Properties};
 
@@ -48,7 +48,7 @@ pub(crate) struct Cpu {
     lanes: Option<u32>,
     is_deterministic: bool,
     pool: Pool,
-    code: PerKernel<Result<Arc<[Task]>, Error>>,
+    code: OnceMap<u32, Result<Arc<[Task]>, Error>>,
     /// How many loops deterministic mode has kept on one thread.
     ordered_loops: AtomicU64,
 }
@@ -82,14 +82,14 @@ impl Cpu {
             lanes,
             is_deterministic,
             pool,
-            code: PerKernel::new(),
+            code: OnceMap::default(),
             ordered_loops: AtomicU64::new(0),
         })
     }
 
     /// A kernel's machine code. The error is [`Error::Unavailable`] if there is neither prebuilt code for it nor LLVM.
     fn tasks(&self, kernel: &Compiled) -> Result<Arc<[Task]>, Error> {
-        self.code.get_or_make(kernel, || {
+        self.code.get_or_make(kernel.number, || {
             let jit = || self.jit.get_or_init(|| Jit::new(self.lanes, self.is_deterministic)).as_ref();
             let Some(prebuilt) = &self.prebuilt else { return jit().expect("it has started").tasks(kernel) };
             if let Some(tasks) = prebuilt.tasks(kernel)? {

@@ -1,13 +1,11 @@
-//! A program as engines take it, and the code that each engine keeps for it.
+//! A program as engines take it.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
 
 use eddy_compiler::{Options, Program};
-use rustc_hash::FxHashMap;
 
 use crate::files::Dump;
-use crate::{Error, Fault, Location, lock};
+use crate::{Error, Fault, Location};
 
 /// A kernel's program, with what engines need to generate its code. It lives as long as the process.
 #[non_exhaustive]
@@ -41,24 +39,12 @@ impl Compiled {
         Fault { kernel: self.name, location: Location::of(&site.location), message: site.message(values) }.into()
     }
 
+    pub(crate) fn out_of_memory(&self) -> Error {
+        Error::Limit(format!("memory ran out in kernel `{}`", self.name))
+    }
+
     /// A fault that belongs to no line, and so has the location of the whole kernel.
     pub fn fault_anywhere(&self, message: String) -> Fault {
         Fault { kernel: self.name, location: Location::of(&self.program.location), message }
-    }
-}
-
-/// A value for each kernel, which is made when it is first needed.
-pub(crate) struct PerKernel<T>(Mutex<FxHashMap<u32, Arc<OnceLock<T>>>>);
-
-impl<T: Clone> PerKernel<T> {
-    pub fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    /// Gives a kernel's value, and makes it if there is none. While `make` runs, only threads that ask for the same
-    /// kernel wait.
-    pub fn get_or_make(&self, kernel: &Compiled, make: impl FnOnce() -> T) -> T {
-        let cell = lock(&self.0).entry(kernel.number).or_default().clone();
-        cell.get_or_init(make).clone()
     }
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use eddy_compiler::Program;
+
 use super::{Drawable, Memory, Read, Staged};
 use crate::Error;
 use crate::allocation::room;
@@ -81,6 +83,48 @@ impl Host {
         let guard = self.memory.write().unwrap_or_else(PoisonError::into_inner);
         self.writes.fetch_add(1, Relaxed);
         guard
+    }
+}
+
+/// A buffer for as long as a launch uses it.
+pub enum Locked<'a> {
+    Read(RwLockReadGuard<'a, HostMemory>),
+    Written(RwLockWriteGuard<'a, HostMemory>),
+    Frame(&'a mut HostMemory),
+}
+
+#[cfg_attr(target_family = "wasm", allow(dead_code, reason = "only machine code takes pointers"))]
+impl<'a> Locked<'a> {
+    /// Locks each of a program's buffers but its frame, for what the program does with it.
+    pub fn all(program: &Program, buffers: &[&'a dyn Memory]) -> impl Iterator<Item = Self> {
+        buffers.iter().zip(&program.buffers).map(|(&memory, buffer)| match buffer.written {
+            true => Self::Written(Host::of(memory).write()),
+            false => Self::Read(Host::of(memory).read()),
+        })
+    }
+
+    pub fn written(&mut self) -> &mut HostMemory {
+        match self {
+            Self::Written(memory) => memory,
+            Self::Frame(memory) => memory,
+            Self::Read(_) => unreachable!("the program says which buffers it writes"),
+        }
+    }
+
+    pub fn words(&self) -> &[u32] {
+        match self {
+            Self::Read(memory) => memory.words(),
+            Self::Written(memory) => memory.words(),
+            Self::Frame(memory) => memory.words(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.words().len()
+    }
+
+    pub fn pointer(&mut self) -> *mut u32 {
+        if let Self::Read(memory) = self { memory.as_ptr().cast_mut() } else { self.written().as_mut_ptr() }
     }
 }
 

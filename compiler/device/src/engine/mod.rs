@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use compiled::Compiled;
-pub(crate) use compiled::PerKernel;
+pub(crate) use host::Locked;
 pub use host::{Host, HostMemory};
 pub use memory::{Drawable, Memory, Read, Staged};
 pub use reports::Reports;

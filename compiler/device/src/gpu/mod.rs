@@ -31,7 +31,7 @@ use eddy_compiler::back::naga::Options;
 pub use shown::FrameGuard;
 use wgpu::BufferUsages;
 
-use crate::engine::PerKernel;
+use crate::OnceMap;
 use crate::process::exit;
 use crate::{
     Backend, Call, Compiled, Counts, Effort, Engine, Error, Fence, KernelTimes, Memory, Properties, Reports, Staged,
@@ -58,7 +58,7 @@ pub struct Gpu {
     waits: AtomicU64,
     dispatches: AtomicU64,
     /// Whether each kernel's pipelines could be built. They are then in [`State::kernels`].
-    prepared: PerKernel<Result<(), Error>>,
+    prepared: OnceMap<u32, Result<(), Error>>,
     /// A launch holds this from its first task to its last, so that no other launch comes between.
     state: Mutex<State>,
     /// Set when the drop begins, so that an exit of the process waits for it. This must be the last member, so that it
@@ -113,7 +113,7 @@ impl Gpu {
             storage_bindings: (device.limits().max_storage_buffers_per_shader_stage as usize)
                 .saturating_sub(if info.backend == wgpu::Backend::Metal { 3 } else { 0 }),
             // Mesa's software adapters end an invocation's loops after 65,535 iterations in all.
-            cuts_loops: info.name.contains("llvmpipe"),
+            is_llvmpipe: info.name.contains("llvmpipe"),
             loses_loop_values: info.name.contains("llvmpipe") || info.name.contains("SwiftShader"),
             checks_bounds: info.backend != wgpu::Backend::Gl,
         };
@@ -135,7 +135,7 @@ impl Gpu {
             health,
             waits: AtomicU64::new(0),
             dispatches: AtomicU64::new(0),
-            prepared: PerKernel::new(),
+            prepared: OnceMap::default(),
             state,
             dropping: None,
         })
@@ -185,7 +185,7 @@ impl Engine for Gpu {
     }
 
     fn prepare(&self, kernel: &'static Compiled) -> Result<(), Error> {
-        self.prepared.get_or_make(kernel, || {
+        self.prepared.get_or_make(kernel.number, || {
             let pipelines = exit::compiling(|| Pipelines::new(self, kernel))?;
             self.state().kernels.insert(kernel.number, pipelines);
             Ok(())

@@ -148,7 +148,7 @@ impl Pipeline {
                 &naga::languages::wgsl(&module).unwrap_or_else(|error| format!("// {error}")),
             );
         }
-        if gpu.options.cuts_loops && task.function.body.depth() > MESA_NESTING_LIMIT {
+        if gpu.options.is_llvmpipe && task.function.body.depth() > MESA_NESTING_LIMIT {
             return Err(Error::Limit(format!(
                 "branches, match arms, early exits and loops nest over {MESA_NESTING_LIMIT} deep in kernel `{name}`, and Mesa's \
                  software adapter would run it wrongly; use a table in the place of a long `match`, or use another backend"

@@ -17,6 +17,7 @@ use crate::data::drawn::Drawn;
 use crate::data::encoding::Encoding;
 use crate::data::geometry::Geometry;
 use crate::data::mirror::Mirror;
+use crate::device::observer;
 use crate::device::readback::Readback;
 use crate::device::storage::{Storage, Upload};
 use crate::{Device, Element, Error};
@@ -122,7 +123,7 @@ impl<T: Element> Cells<T> {
 
     /// Whether kernels work on the mirror, because the device runs their native bodies.
     pub fn is_native(&self) -> bool {
-        !self.device().0.properties.runs_programs
+        !self.device().0.properties.runs_programs && !observer::is_on()
     }
 
     #[inline]
@@ -228,6 +229,7 @@ impl<T: Element> Cells<T> {
 
     /// Calls `look` with the words of the storage in row-major order. It waits for the device.
     pub fn read_words<R>(&self, look: impl FnOnce(&[u32]) -> Result<R, Error>) -> Result<R, Error> {
+        observer::note_read(&self.slot.storage);
         match self.in_order() {
             Some(memory) => look(memory.read().words()),
             None => look(&self.download()?.wait()?),
@@ -263,12 +265,14 @@ impl<T: Element> Cells<T> {
     /// Sets every element to zero bits.
     pub fn clear(&mut self) {
         self.overwritten().upload(Upload::ZEROS);
+        self.slot.storage.note_replacement(true);
     }
 
     /// Replaces the elements by the words that `fill` writes, in row-major order. Words that it leaves may keep their
     /// old values, or be zero.
     pub fn write_words(&mut self, fill: impl FnOnce(&mut [u32])) -> Result<(), Error> {
         self.store(fill)?;
+        self.slot.storage.note_replacement(false);
         (self.mirror, self.changes) = Default::default();
         Ok(())
     }

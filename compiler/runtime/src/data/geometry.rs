@@ -72,6 +72,11 @@ impl Geometry {
         Storage::new(device, self.stored, [self.encoding.element_bytes, self.encoding.word_bytes], &|| self.describe())
     }
 
+    /// The size of that memory.
+    pub fn bytes(&self) -> u64 {
+        (self.stored as u64 * self.encoding.element_bytes as u64).next_multiple_of(4)
+    }
+
     /// The field, for errors.
     pub fn describe(&self) -> String {
         match (self.rank, &self.tree) {

@@ -1,6 +1,7 @@
 //! The lowest layer: a device, untyped memory on it, and what comes back from it. It knows nothing of types or kernels.
 
 mod meter;
+pub mod observer;
 pub mod output;
 pub mod progress;
 pub mod readback;

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use eddy_device::{Drawable, Host, HostMemory, Memory, Staged};
 
-use super::Device;
 use super::readback::Readback;
 use super::streams::Stream;
+use super::{Device, observer};
 use crate::Error;
 
 /// Packed 32-bit words on a device, with the stream of random numbers that goes with them.
@@ -20,6 +20,8 @@ pub struct Storage {
     /// For the cells of a sparse field: the scratch buffer in which a loop over that field lists its active blocks.
     pub(crate) listing: Mutex<Option<Arc<Storage>>>,
     watch: Mutex<Option<Watch>>,
+    /// The version after host code last replaced all the words, and whether it wrote zeros.
+    replacement: Mutex<(u64, bool)>,
 }
 
 /// A function that gives all the words to store, if host code has written the field's mirror since its last call.
@@ -66,7 +68,8 @@ impl Storage {
         device.require_present()?;
         let (memory, bytes, (stream, listing, watch)) = (memory.map_err(refuse)?, 4 * words as u64, Default::default());
         device.0.meter.bytes.fetch_add(bytes, Relaxed);
-        Ok(Self { memory, bytes, device: device.clone(), stream, listing, watch })
+        let replacement = Mutex::new((memory.version(), true));
+        Ok(Self { memory, bytes, device: device.clone(), stream, listing, watch, replacement })
     }
 
     pub(crate) fn memory(&self) -> &dyn Memory {
@@ -76,6 +79,15 @@ impl Storage {
     /// Its words, if they are in main memory.
     pub(crate) fn host(&self) -> Option<&Host> {
         self.memory.host()
+    }
+
+    /// Notes that host code has just replaced all the words, by some that do not come from them.
+    pub(crate) fn note_replacement(&self, is_zero: bool) {
+        *crate::lock(&self.replacement) = (self.version(), is_zero);
+    }
+
+    pub(crate) fn last_replacement(&self) -> (u64, bool) {
+        *crate::lock(&self.replacement)
     }
 
     /// Replaces all the words, after every launch so far.
@@ -108,6 +120,7 @@ impl Storage {
 
     /// As [`Self::download`], for some ranges of words, which arrive concatenated.
     pub(crate) fn download_runs(&self, runs: Vec<Range<usize>>) -> Result<Readback<Vec<u32>>, Error> {
+        observer::note_read(self);
         self.memory.download(runs).map(Readback::new)
     }
 

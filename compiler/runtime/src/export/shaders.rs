@@ -46,7 +46,7 @@ pub fn translate(program: &Program, language: ShaderLanguage) -> Result<Vec<Tran
         subgroups: false,
         immediate_words: 0,
         storage_bindings: usize::MAX,
-        cuts_loops: false,
+        is_llvmpipe: false,
         loses_loop_values: false,
         // naga adds no checks to GLSL, and Direct3D has none for a buffer that is bound as a root descriptor.
         checks_bounds: !matches!(language, ShaderLanguage::Glsl | ShaderLanguage::Hlsl),

@@ -372,10 +372,9 @@ impl<T: Element, const RANK: usize> Contents<T, RANK> {
     }
 
     pub fn pack_mut<'a>(&'a mut self, args: &mut Arguments<'a>) {
-        // A kernel that had no machine code has run as plain Rust, and may have left deactivations for the host to sweep.
-        if !self.cells.is_native() {
-            self.tree_mut();
-        }
+        // A kernel that has run as plain Rust may have left deactivations for the host to sweep. It comes here once more
+        // when it has ended, so that a program which then only reads the field sees none of those cells.
+        self.tree_mut();
         self.cells.pack_mut(args);
         self.sparse.iter_mut().for_each(|sparse| sparse.words.pack_mut(args));
     }

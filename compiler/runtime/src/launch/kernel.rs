@@ -7,13 +7,14 @@ use std::fmt::Display;
 use std::sync::{Once, OnceLock};
 
 use eddy_compiler::front::{Edits, Item, Method};
-use eddy_compiler::{Instantiation, Layout, Options, Site};
+use eddy_compiler::{Differentiable, Instantiation, Layout, Options, Site};
 use eddy_device::files::{Dump, Recorder};
 use eddy_device::process::threads::on_large_stack;
 use eddy_device::{Compiled, error};
 
+use super::derivable::Derivable;
 use super::native::Native;
-use super::{Launch, launch, recording};
+use super::{Launch, launch, recording, trace};
 use crate::data::arguments::{Arguments, Generics};
 use crate::{Element, Error, Location};
 
@@ -21,8 +22,8 @@ use crate::{Element, Error, Location};
 pub struct Kernel {
     name: &'static str,
     item: Item,
-    /// Whether the body uses every parameter. An unused one may still hold a field, and so choose the device.
-    uses_all_params: bool,
+    /// The parameters that the body uses only in `host!`, or not at all. One may still hold a field, and so choose the device.
+    unused: &'static [&'static str],
     options: Options,
     is_cached: bool,
     variants: OnceLock<&'static Variant>,
@@ -105,8 +106,8 @@ fn sees(from: &str, to: &str) -> bool {
 
 impl Kernel {
     /// A kernel that is not compiled yet.
-    pub const fn new(name: &'static str, item: Item, uses_all_params: bool) -> Self {
-        Self { name, item, uses_all_params, options: Options::STANDARD, is_cached: true, variants: OnceLock::new() }
+    pub const fn new(name: &'static str, item: Item, unused: &'static [&'static str]) -> Self {
+        Self { name, item, unused, options: Options::STANDARD, is_cached: true, variants: OnceLock::new() }
     }
 
     /// The same kernel, to be compiled another way and kept out of the disk cache. This is for tests.
@@ -153,16 +154,19 @@ impl Kernel {
         variant
     }
 
+    fn methods(&self) -> Vec<&'static Method> {
+        methods().into_iter().filter(|method| sees(self.item.file, method.item.file)).collect()
+    }
+
     fn compile(&'static self, given: Instantiation) -> Result<Compiled, Error> {
         let refuse = |location: &_, message| error::refusal(self.name, Location::of(location), message);
         let _span = tracing::info_span!("compile", kernel = self.name).entered();
-        let (mut methods, dump, options) = (methods(), Dump::new(self.name), self.options);
-        methods.retain(|method| sees(self.item.file, method.item.file));
+        let (methods, dump, options) = (self.methods(), Dump::new(self.name), self.options);
         let observer = dump.as_ref().map(|dump| |pass: &str, ir: &dyn Display| dump.pass(pass, ir));
         let program =
             eddy_compiler::compile(&self.item, &methods, given, options, observer.as_ref().map(|observe| observe as _))
                 .map_err(|error| refuse(&error.location, error.message))?;
-        if self.uses_all_params && program.arguments() == 0 {
+        if self.unused.is_empty() && program.arguments() == 0 {
             return Err(refuse(&program.location, NO_FIELD.into()));
         }
         if let Some(dump) = &dump {
@@ -209,8 +213,14 @@ impl Kernel {
             }
             _ => Ok(kernel),
         });
-        recording::record(&compiled, args);
-        compiled.and_then(|kernel| launch(kernel, args)).unwrap_or_else(|error| {
+        recording::record(&compiled, args.device(), &args.words, args.bound());
+        let launched = compiled.and_then(|kernel| {
+            let lower = || on_large_stack(self.name, || variant.differentiable(None));
+            let is_taped = trace::with_current(args.device(), |_| ()).is_some();
+            launch(kernel, is_taped.then(|| Derivable::of(kernel, self.unused, lower)).transpose()?, args)
+        });
+        launched.unwrap_or_else(|error| {
+            trace::with_current(args.device(), |trace| _ = trace.error.get_or_insert(error.clone()));
             args.device().report(error);
             Launch::Done(Vec::new())
         })
@@ -234,7 +244,19 @@ impl Variant {
         let given = Instantiation { generics: &generics, layouts: &self.layouts, edits, ..Instantiation::default() };
         let compiled = self.kernel.compile(given)?;
         Recorder::current().map_or(Ok(()), |recorder| record(&recorder, &compiled))?;
+        // A tape may need the source of a hot-reloaded version later, when `edits` is gone.
+        if self.compiled.get().is_some() {
+            Derivable::of(&compiled, self.kernel.unused, || self.differentiable(edits))?;
+        }
         Ok(compiled)
+    }
+
+    fn differentiable(&self, edits: Option<&dyn Edits>) -> Result<Differentiable, Error> {
+        let (Kernel { name, item, .. }, generics) =
+            (self.kernel, self.generics.map_or(Vec::new(), |(_, types)| types()));
+        let given = Instantiation { generics: &generics, layouts: &self.layouts, edits, ..Default::default() };
+        eddy_compiler::differentiable(item, &self.kernel.methods(), given)
+            .map_err(|error| error::refusal(name, Location::of(&error.location), error.message))
     }
 }
 

@@ -6,15 +6,17 @@
 
 pub mod check;
 pub mod counters;
+pub mod derivable;
 pub mod kernel;
 pub mod native;
 pub mod recording;
+pub mod trace;
 pub mod warm_up;
 
 use std::sync::Arc;
 
 use eddy_compiler::{Role, log};
-use eddy_device::{Call, Compiled, Effort, PerBuffer};
+use eddy_device::{Call, Compiled, Effort, PerBuffer, interpreter};
 use smallvec::SmallVec;
 
 use crate::data::arguments::{Arguments, Held};
@@ -22,6 +24,7 @@ use crate::data::geometry::Geometry;
 use crate::device::storage::Storage;
 use crate::device::streams::Draw;
 use crate::{Device, Error};
+use derivable::Derivable;
 use native::Native;
 
 /// What is left to do after [`Kernel::launch`](kernel::Kernel::launch).
@@ -32,13 +35,28 @@ pub enum Launch<R> {
     Native(Native),
 }
 
-/// Runs a kernel, and then exchanges the memory of the fields that it has swapped.
-fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<Launch<Vec<u32>>, Error> {
+/// Runs a kernel, and then exchanges the memory of the fields that it has swapped. With `derivable`, this
+/// thread's tape records the launch.
+fn launch(
+    kernel: &'static Compiled,
+    derivable: Option<&'static Derivable>,
+    args: &mut Arguments,
+) -> Result<Launch<Vec<u32>>, Error> {
     let draw = count(kernel, args);
     args.words.extend(draw.key());
     assert!(accepts(kernel, args), "the arguments of `{}` differ from their types; derive `KernelArg`", kernel.name);
     let mut order = PerBuffer::new();
-    let launched = run(kernel, args, draw, &mut order);
+    let (device, buffers) = (args.device(), PerBuffer::from_iter(args.bound()));
+    let run = |order: &mut _| execute(kernel, device, &args.words, &buffers, draw, order, true);
+    let launched = match derivable {
+        Some(derivable) => {
+            let record = |trace: &mut trace::Trace| trace.launch((kernel, derivable), args, draw, &mut order, run);
+            trace::with_current(device, record).expect("a tape is recording").map(Launch::Done)
+        }
+        None if has_code(device, kernel) => run(&mut order).map(Launch::Done),
+        None => Ok(Launch::Native(Native::new(kernel, device, draw.key()))),
+    };
+    drop(buffers);
     if !order.is_sorted() {
         let slots: PerBuffer<_> = args.buffers.iter().map(|held| held.slot().clone()).collect();
         for (held, &source) in args.buffers.iter_mut().zip(&order) {
@@ -50,45 +68,68 @@ fn launch(kernel: &'static Compiled, args: &mut Arguments) -> Result<Launch<Vec<
     launched
 }
 
-/// Hands a launch to the device's engine. The engine records in `order` which buffers the kernel has swapped, even if
-/// it faults.
-fn run(
+fn has_code(device: &Device, kernel: &Compiled) -> bool {
+    device.0.properties.runs_programs && !device.0.engine.declines(kernel)
+}
+
+/// The memory for one of a program's buffers.
+#[derive(Clone, Copy)]
+pub(crate) struct Bound<'a> {
+    storage: &'a Storage,
+    /// For the cells of a sparse field, the size of a list of its blocks. Otherwise it is zero.
+    listing_words: u32,
+}
+
+impl<'a> Bound<'a> {
+    pub fn new(storage: &'a Storage, geometry: Option<&Geometry>) -> Self {
+        Self { storage, listing_words: geometry.and_then(|it| it.tree.as_ref()).map_or(0, |tree| tree.listing_words()) }
+    }
+}
+
+impl Arguments<'_> {
+    fn bound(&self) -> impl Iterator<Item = Bound<'_>> + Clone {
+        self.buffers.iter().map(|held| Bound::new(held.storage(), Some(&held.slot().geometry)))
+    }
+}
+
+/// Hands a launch to the device's engine, or to the interpreter if that has no code for it. Either records in `order`
+/// which buffers the kernel has swapped, even if it faults. `prints` says whether its lines go to the device's output.
+pub(crate) fn execute(
     kernel: &'static Compiled,
-    args: &Arguments,
+    device: &Device,
+    words: &[u32],
+    arguments: &[Bound],
     draw: Draw,
     order: &mut PerBuffer<usize>,
-) -> Result<Launch<Vec<u32>>, Error> {
-    let device = args.device();
-    if !device.0.properties.runs_programs || device.0.engine.declines(kernel) {
-        return Ok(Launch::Native(Native::new(kernel, device, draw.key())));
-    }
+    prints: bool,
+) -> Result<Vec<u32>, Error> {
     let extra = |buffer: &eddy_compiler::Buffer| match buffer.role {
         Role::Log => Storage::new(device, log::WORDS as u128, [4, 4], &|| "a kernel's output".into()).map(Arc::new),
-        _ => listing(device, args),
+        _ => listing(device, arguments),
     };
-    let roles = &kernel.program.buffers[args.buffers.len()..kernel.program.frame().index()];
+    let roles = &kernel.program.buffers[arguments.len()..kernel.program.frame().index()];
     let extras = roles.iter().map(extra).collect::<Result<SmallVec<[_; 2]>, _>>()?;
-    let storages = args.buffers.iter().map(Held::storage).chain(extras.iter().map(Arc::as_ref));
+    let storages = arguments.iter().map(|bound| bound.storage).chain(extras.iter().map(Arc::as_ref));
     let buffers: PerBuffer<_> = storages.map(Storage::memory).collect();
     order.extend(0..buffers.len());
-    let call = Call { kernel, words: &args.words, buffers: &buffers, order, random: (draw.seed, draw.position) };
-    let result = device.0.meter.launch(kernel.name, || device.0.engine.launch(call));
-    if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log) {
+    let call = Call { kernel, words, buffers: &buffers, order, random: (draw.seed, draw.position) };
+    let launch = || if has_code(device, kernel) { device.0.engine.launch(call) } else { interpreter::launch(call) };
+    let result = device.0.meter.launch(kernel.name, launch);
+    if let Some((_, log)) = roles.iter().zip(&extras).find(|(buffer, _)| buffer.role == Role::Log && prints) {
         let mut output = device.output();
         output.push(kernel, log.download()?);
         output.drain(Effort::Submit);
     }
-    result.map(Launch::Done)
+    result
 }
 
 /// A buffer with room to list the blocks of any sparse field among the arguments. It is kept with the largest such
 /// field. Launches that share it take turns, as they do with any buffer that they write.
-fn listing(device: &Device, args: &Arguments) -> Result<Arc<Storage>, Error> {
-    let sparse =
-        args.buffers.iter().filter_map(|held| Some((held.slot().geometry.tree?.listing_words(), held.storage())));
-    let (words, largest) = sparse.max_by_key(|&(words, _)| words).expect("only a sparse field is listed");
-    let mut kept = crate::lock(&largest.listing);
-    if let Some(listing) = &*kept {
+fn listing(device: &Device, arguments: &[Bound]) -> Result<Arc<Storage>, Error> {
+    let largest = arguments.iter().max_by_key(|bound| bound.listing_words).expect("a sparse field is listed");
+    let mut kept = crate::lock(&largest.storage.listing);
+    let words = largest.listing_words;
+    if let Some(listing) = kept.as_ref().filter(|listing| listing.bytes() >= 4 * u64::from(words)) {
         return Ok(listing.clone());
     }
     let listing = Storage::new(device, words.into(), [4, 4], &|| "the list of a sparse field's blocks".into())?;

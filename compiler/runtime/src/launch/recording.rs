@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use eddy_compiler::back::c::Example;
 use eddy_device::Compiled;
 
-use crate::Error;
-use crate::data::arguments::{Arguments, Held};
+use super::Bound;
+use crate::{Device, Error};
 
 /// Each kernel with the arguments of its first launch, or the error of the first that could not be compiled.
 type Recording = Result<Vec<(&'static Compiled, Example)>, Error>;
@@ -30,15 +30,17 @@ pub fn launches_of<R>(work: impl FnOnce() -> R) -> Recording {
 }
 
 /// Adds a launch to this thread's recording, if it is making one.
-pub(super) fn record(kernel: &Result<&'static Compiled, Error>, args: &Arguments) {
-    let size =
-        |held: &Held| (held.storage().bytes() / 4, held.slot().geometry.tree.map_or(0, |tree| tree.listing_words()));
+pub(crate) fn record<'a>(
+    kernel: &Result<&'static Compiled, Error>,
+    device: &Device,
+    words: &[u32],
+    arguments: impl Iterator<Item = Bound<'a>> + Clone,
+) {
     _ = RECORDING.try_with(|recording| match (&mut *recording.borrow_mut(), kernel) {
         (Some(Ok(kernels)), &Ok(kernel)) if kernels.iter().all(|(known, _)| known.number != kernel.number) => {
-            let buffers = args.buffers.iter().map(size).collect();
-            let streams =
-                args.buffers.iter().map(|held| held.storage().stream.start(args.device().streams())).collect();
-            kernels.push((kernel, Example { words: args.words.clone(), buffers, streams }));
+            let buffers = arguments.clone().map(|it| (it.storage.bytes() / 4, it.listing_words)).collect();
+            let streams = arguments.map(|it| it.storage.stream.start(device.streams())).collect();
+            kernels.push((kernel, Example { words: words.into(), buffers, streams }));
         }
         (Some(recording @ Ok(_)), Err(error)) => *recording = Err(error.clone()),
         _ => {}

@@ -1,8 +1,12 @@
 //! The singular value, polar and eigenvalue decompositions of 2×2 and 3×3 matrices, by Jacobi rotations.
+//!
+//! Their derivatives come from perturbation theory, and not from the rotations. In the frame of the factors, the diagonal of a
+//! change of the matrix changes the values, and each pair of entries off the diagonal turns two of the vectors.
 
-use glam::{Mat2, Mat3, Vec2, Vec3, Vec3Swizzles, mat2, mat3, vec2, vec3};
+use glam::{Mat2, Mat3, Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, mat2, mat3, vec2, vec3};
 
-use crate::func;
+use super::custom_derivative::if_derived;
+use crate::{func, with_derivative, without_derivative};
 
 /// Decompositions of `Mat2` and `Mat3`, in kernels and outside them.
 ///
@@ -39,6 +43,11 @@ const ROTATIONS: u32 = 15;
 /// A size that is lost in rounding beside entries of about 1, and whose square is still a normal number.
 const NEGLIGIBLE: f32 = 1e-15;
 
+/// Equal values have no derivatives of their vectors, although `u * f(sigma) * vᵀ` has one. So the kernels that compute
+/// derivatives move the values apart by this share of the largest, and the quotient of differences that arises there
+/// approximates the slope of `f`. A smaller share would be lost in rounding.
+const LEAST_GAP: f32 = 4e-4;
+
 #[func]
 impl Decompose for Mat2 {
     type Vector = Vec2;
@@ -58,12 +67,16 @@ impl Decompose for Mat2 {
     }
 
     fn symmetric_eigen(self) -> (Vec2, Mat2) {
-        let scale = unit(self.x_axis.abs().max(self.y_axis.abs()).max_element());
-        let m = self / scale;
+        let fixed = without_derivative(self);
+        let scale = unit(fixed.x_axis.abs().max(fixed.y_axis.abs()).max_element());
+        let m = fixed / scale;
         let (values, cos, sin) = jacobi(m.diagonal(), 0.5 * (m.x_axis.y + m.y_axis.x));
         let (values, x) =
             if values.x < values.y { (vec2(values.y, values.x), vec2(sin, cos)) } else { (values, vec2(cos, -sin)) };
-        (values * scale, mat2(x, x.perp()))
+        let (values, vectors) = (apart((values * scale).xyy()).xy(), mat2(x, x.perp()));
+        let change = vectors.transpose() * self * vectors;
+        let turn = 0.5 * (change.x_axis.y + change.y_axis.x) / (values.x - values.y);
+        with_derivative((values, vectors), (change.diagonal(), mat2(x.perp(), -x) * turn))
     }
 }
 
@@ -71,47 +84,105 @@ impl Decompose for Mat2 {
 impl Decompose for Mat3 {
     type Vector = Vec3;
 
-    // One-sided Jacobi: the columns are rotated until they are orthogonal. Forming `selfᵀ * self` would lose the small
-    // singular values.
     fn svd(self) -> (Mat3, Vec3, Mat3) {
-        let scale = unit3(self);
-        let (mut m, mut v) = (self / scale, Mat3::IDENTITY);
-        for _ in 0..ROTATIONS {
-            let squares = vec2(m.x_axis.length_squared(), m.y_axis.length_squared());
-            let (_, cos, sin) = jacobi(squares, m.x_axis.dot(m.y_axis));
-            (m, v) = (rotate_and_cycle(m, cos, sin), rotate_and_cycle(v, cos, sin));
-        }
-        let squares = vec3(m.x_axis.length_squared(), m.y_axis.length_squared(), m.z_axis.length_squared());
-        let (m, v) = (sorted(squares, m).1, sorted(squares, v).1);
-        // Each axis is constructed orthogonal to the earlier ones, since the direction of a short column is mostly
-        // rounding error.
-        let x = m.x_axis.normalize_or(Vec3::X);
-        let (a, b) = x.any_orthonormal_pair();
-        let within = direction(vec2(a.dot(m.y_axis), b.dot(m.y_axis)));
-        let y = a * within.x + b * within.y;
-        let z = x.cross(y);
-        (mat3(x, y, z), vec3(x.dot(m.x_axis), y.dot(m.y_axis), z.dot(m.z_axis)) * scale, v)
+        let (u, sigma, v) = singular_values(without_derivative(self));
+        let (sigma, change) = (apart(sigma), u.transpose() * self * v);
+        let (shared, opposed) = (turn_of_axes(change, sigma), turn_of_rotation(change, sigma) * 0.5);
+        with_derivative((u, sigma, v), (turned(u, shared + opposed), change.diagonal(), turned(v, shared - opposed)))
     }
 
     fn polar(self) -> (Mat3, Mat3) {
-        let (u, sigma, v) = self.svd();
-        let half = v.mul_diagonal_scale(sigma * 0.5) * v.transpose();
-        (u * v.transpose(), half + half.transpose())
+        let (u, sigma, v) = singular_values(without_derivative(self));
+        let turn = turn_of_rotation(u.transpose() * self * v, sigma);
+        let rotation = with_derivative(u * v.transpose(), turned(u, turn) * v.transpose());
+        let half =
+            with_derivative(v.mul_diagonal_scale(sigma * 0.5) * v.transpose(), rotation.transpose() * self * 0.5);
+        (rotation, half + half.transpose())
     }
 
     fn symmetric_eigen(self) -> (Vec3, Mat3) {
-        let scale = unit3(self);
-        let m = self / scale;
-        let (mut values, mut vectors) = (m.diagonal(), Mat3::IDENTITY);
-        let [mut xy, mut yz, mut zx] =
-            (0.5 * vec3(m.x_axis.y + m.y_axis.x, m.y_axis.z + m.z_axis.y, m.z_axis.x + m.x_axis.z)).to_array();
-        for _ in 0..ROTATIONS {
-            let (pair, cos, sin) = jacobi(values.xy(), xy);
-            (xy, yz, zx) = (sin * zx + cos * yz, cos * zx - sin * yz, 0.0);
-            (values, vectors) = (vec3(pair.y, values.z, pair.x), rotate_and_cycle(vectors, cos, sin));
-        }
-        sorted(values * scale, vectors)
+        let (values, vectors) = eigenvalues(without_derivative(self));
+        let (values, change) = (apart(values), vectors.transpose() * self * vectors);
+        with_derivative((values, vectors), (change.diagonal(), turned(vectors, turn_of_axes(change, values))))
     }
+}
+
+/// One-sided Jacobi: the columns are rotated until they are orthogonal. Forming `matrixᵀ * matrix` would lose the small
+/// singular values.
+#[func]
+fn singular_values(matrix: Mat3) -> (Mat3, Vec3, Mat3) {
+    let scale = unit3(matrix);
+    let (mut m, mut v) = (matrix / scale, Mat3::IDENTITY);
+    for _ in 0..ROTATIONS {
+        let squares = vec2(m.x_axis.length_squared(), m.y_axis.length_squared());
+        let (_, cos, sin) = jacobi(squares, m.x_axis.dot(m.y_axis));
+        (m, v) = (rotate_and_cycle(m, cos, sin), rotate_and_cycle(v, cos, sin));
+    }
+    let squares = vec3(m.x_axis.length_squared(), m.y_axis.length_squared(), m.z_axis.length_squared());
+    let (m, v) = (sorted(squares, m).1, sorted(squares, v).1);
+    // Each axis is constructed orthogonal to the earlier ones, since the direction of a short column is mostly
+    // rounding error.
+    let x = m.x_axis.normalize_or(Vec3::X);
+    let (a, b) = x.any_orthonormal_pair();
+    let within = direction(vec2(a.dot(m.y_axis), b.dot(m.y_axis)));
+    let y = a * within.x + b * within.y;
+    let z = x.cross(y);
+    (mat3(x, y, z), vec3(x.dot(m.x_axis), y.dot(m.y_axis), z.dot(m.z_axis)) * scale, v)
+}
+
+#[func]
+fn eigenvalues(matrix: Mat3) -> (Vec3, Mat3) {
+    let scale = unit3(matrix);
+    let m = matrix / scale;
+    let (mut values, mut vectors) = (m.diagonal(), Mat3::IDENTITY);
+    let [mut xy, mut yz, mut zx] =
+        (0.5 * vec3(m.x_axis.y + m.y_axis.x, m.y_axis.z + m.z_axis.y, m.z_axis.x + m.x_axis.z)).to_array();
+    for _ in 0..ROTATIONS {
+        let (pair, cos, sin) = jacobi(values.xy(), xy);
+        (xy, yz, zx) = (sin * zx + cos * yz, cos * zx - sin * yz, 0.0);
+        (values, vectors) = (vec3(pair.y, values.z, pair.x), rotate_and_cycle(vectors, cos, sin));
+    }
+    sorted(values * scale, vectors)
+}
+
+/// Descending values, which for derivatives are at least [`LEAST_GAP`] apart.
+#[func]
+fn apart(values: Vec3) -> Vec3 {
+    let gap = LEAST_GAP * values.abs().max_element().max(NEGLIGIBLE);
+    if_derived(values, vec3(values.x.max(values.y + gap), values.y, values.z.min(values.y - gap)))
+}
+
+/// The reciprocals, with zero where there is none, and so no derivative either.
+#[func]
+fn inverses(v: Vec3) -> Vec3 {
+    Vec3::select(v.cmpeq(Vec3::ZERO), Vec3::ZERO, v.recip())
+}
+
+/// The pairs of entries off the diagonal, for the planes that are normal to the three axes. The first of a pair is
+/// that which a positive turn in its plane increases.
+#[func]
+fn off_diagonal(m: Mat3) -> (Vec3, Vec3) {
+    (vec3(m.y_axis.z, m.z_axis.x, m.x_axis.y), vec3(m.z_axis.y, m.x_axis.z, m.y_axis.x))
+}
+
+/// The angles about each axis by which the symmetric part of `change` turns the principal axes.
+#[func]
+fn turn_of_axes(change: Mat3, values: Vec3) -> Vec3 {
+    let (below, above) = off_diagonal(change);
+    0.5 * (below + above) * inverses(values.yzx() - values.zxy())
+}
+
+/// The angles by which the antisymmetric part of `change` turns the nearest rotation.
+#[func]
+fn turn_of_rotation(change: Mat3, sigma: Vec3) -> Vec3 {
+    let (below, above) = off_diagonal(change);
+    (below - above) * inverses(sigma.yzx() + sigma.zxy())
+}
+
+/// How the columns of `m` change when they turn by small angles about themselves.
+#[func]
+fn turned(m: Mat3, angles: Vec3) -> Mat3 {
+    m * mat3(angles.cross(Vec3::X), angles.cross(Vec3::Y), angles.cross(Vec3::Z))
 }
 
 /// What to divide a matrix by, given its largest entry, so that no square overflows or vanishes.

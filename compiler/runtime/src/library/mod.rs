@@ -2,6 +2,7 @@
 
 pub mod algebra;
 pub mod algorithms;
+pub mod custom_derivative;
 pub mod decompose;
 pub mod list;
 pub mod noise;

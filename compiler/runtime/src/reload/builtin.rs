@@ -104,7 +104,7 @@ pub fn link(path: &str) -> Option<Link> {
             Some(Link::Template(name))
         }
         ("eddy", name) => find!(name, eddy: atomic_add atomic_sub atomic_min atomic_max atomic_and atomic_or atomic_xor
-            atomic_exchange atomic_compare_exchange ndrange random random_normal, callee),
+            atomic_exchange atomic_compare_exchange ndrange random random_normal with_derivative without_derivative, callee),
         (owner, name) => match link(owner)? {
             Link::Type(ty) => associated(&ty, name),
             _ => None,

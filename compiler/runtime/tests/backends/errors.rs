@@ -269,6 +269,15 @@ fn advance(cells: &Field<i32>) -> i32 {
 }
 
 #[kernel]
+fn advance_a_box(cells: &mut Field2<i32>) {
+    let mut rest = ndrange(IVec2::ZERO, cells.shape());
+    #[rustfmt::skip]
+    for cell in &mut rest { // error: cannot advance an `ndrange`
+        cells[cell] = 1;
+    };
+}
+
+#[kernel]
 fn two_filters(cells: &Field<i32>) -> usize {
     cells.iter().filter(|x| **x > 0).zip(cells.iter().filter(|x| **x < 0)).count() // error: cannot `zip` these
 }

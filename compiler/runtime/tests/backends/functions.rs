@@ -54,7 +54,7 @@ fn a_functions_name_is_a_value() {
                 (x..4).map(i32::abs).fold(0, std::cmp::max),
                 [x as f32, 0.5].into_iter().reduce(f32::min).map_or(0.0, f32::floor) as i32,
                 [x as i8].map(i32::from).map(Some)[0].unwrap(),
-                Some(vec2(x as f32, 4.0)).map(Vec2::length_squared).unwrap() as i32,
+                (x != 0).then_some(vec2(x as f32, 4.0)).map(Vec2::length_squared).unwrap() as i32,
             ]
         })
     });

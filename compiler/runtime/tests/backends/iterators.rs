@@ -6,6 +6,7 @@ use eddy_runtime::Error;
 use super::*;
 
 #[test]
+#[allow(clippy::iter_skip_next, clippy::manual_next_back, reason = "these adapters are what is tested")]
 fn closures_run_for_the_items_that_rust_computes() {
     let logs = as_native(|device| {
         mapped!(device, [0, 1, 2, 4, 9], |n, usize| -> [i32; 7] {

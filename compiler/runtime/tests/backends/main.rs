@@ -7,6 +7,7 @@ mod calls;
 #[path = "../common/mod.rs"]
 mod common;
 mod control;
+mod derivatives;
 mod divergence;
 mod enums;
 mod equality;

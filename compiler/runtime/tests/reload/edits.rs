@@ -23,6 +23,23 @@ fn a_kernel_changes_when_it_is_applied_and_changes_back() {
 }
 
 #[test]
+fn a_tape_differentiates_the_version_that_ran() {
+    let editor = Editor::new("derivative");
+    let slopes = || {
+        editor.run(3, |device, slopes| {
+            let [x, ones] = [INPUT, [1.0; 3]].map(|values| Field::from_slice(device, 3, &values).unwrap());
+            let (mut out, mut tape) = (Field::zeros(device, 3).unwrap(), Tape::new(device));
+            let input = tape.input(&x).unwrap();
+            tape.record(|| probe(&x, &mut out, 1.0, 0.0));
+            *slopes = tape.forward(&[input.along(&ones)]).unwrap().of(&out).unwrap();
+        })
+    };
+    assert_eq!(slopes(), [1.0; 3]);
+    editor.reload(GAME, &[("x + 1.0", "x * without_derivative(3.0) * x")]);
+    assert_eq!(slopes(), [3.0, 12.0, 42.0]);
+}
+
+#[test]
 fn every_kind_of_function_is_reloaded() {
     let editor = Editor::new("functions");
     let cases: [(_, _, _, &[(usize, f32)]); 8] = [

@@ -144,7 +144,7 @@ fn chain() {
         pub fn chain(rows: &Field<[i32; 40]>, sums: &mut Field<i32>) {
             for i in par(&sums) {
                 let scaled = rows[i].iter().zip(0..).map(|(x, j)| x * j).filter(|x| *x > 3).sum::<i32>();
-                sums[i] = scaled + rows[i].iter().any(|x| *x == scaled) as i32;
+                sums[i] = scaled + rows[i].iter().any(|x| *x > scaled) as i32;
             }
         }
     }
@@ -163,7 +163,7 @@ fn chain() {
                 }
                 let is_found = 'search: {
                     for j in 0..40 {
-                        if row[j] == scaled {
+                        if row[j as usize] > scaled {
                             break 'search true;
                         }
                     }

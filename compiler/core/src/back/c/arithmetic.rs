@@ -122,6 +122,7 @@ pub fn binary(op: Binary, ty: Type, a: &str, b: &str) -> String {
         Rem if ty.is_float() => return call("fmod"),
         Powf => return call("pow"),
         Atan2 => return call("atan2"),
+        WithDerivative | IfDerived => unreachable!("the pipeline has removed it"),
         Div if ty.is_float() => "/",
         Shl if !ty.is_signed() => "<<",
         Div | Rem | Min | Max | Shl => return format!("eddy_{}_{}({a}, {b})", op.name(), suffix(ty)),

@@ -167,6 +167,7 @@ impl<'c> Vectoriser<'_, 'c> {
             Binary::Ne => compare(F::UNE, I::NE, I::NE),
             Binary::Lt => compare(F::OLT, I::SLT, I::ULT),
             Binary::Le => compare(F::OLE, I::SLE, I::ULE),
+            Binary::WithDerivative | Binary::IfDerived => unreachable!("the pipeline has removed it"),
             Binary::Powf | Binary::Atan2 => unreachable!("`{}` is in the math table", op.name()),
         }
     }

@@ -15,7 +15,7 @@ const LONGEST_CHAIN: usize = 8;
 
 /// The floats that may be NaN.
 pub fn nans(body: &Block) -> Taint {
-    let mut nans = Taint::new(&Vec::from_iter(body.params.iter().copied().filter(|reg| reg.ty.is_float())));
+    let mut nans = Taint::of_float_params(body);
     nans.test_constant = |Const { ty, bits }| match ty {
         Type::F32 => f32::from_bits(bits as u32).is_nan(),
         _ => ty == Type::F64 && f64::from_bits(bits).is_nan(),

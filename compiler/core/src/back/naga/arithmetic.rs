@@ -20,7 +20,7 @@ impl Writer<'_> {
             (Op::Binary(Binary::Div), &[a, b])
                 if to == Type::I32
                     && inst.args[1].reg().is_some()
-                    && self.options.cuts_loops
+                    && self.options.is_llvmpipe
                     && self.options.float64 =>
             {
                 let [a, b] = [a, b].map(|operand| self.code.convert(operand, Type::F64));
@@ -152,6 +152,7 @@ impl Code {
             Binary::Min => return self.math(MathFunction::Min, &[a, b]),
             Binary::Max => return self.math(MathFunction::Max, &[a, b]),
             Binary::Atan2 => return self.math(MathFunction::Atan2, &[a, b]),
+            Binary::WithDerivative | Binary::IfDerived => unreachable!("the pipeline has removed it"),
             Binary::Powf => return self.power(a, b),
             // A shader's `!=` is false for NaN, and Rust's is true.
             Binary::Ne if ty.is_float() => {

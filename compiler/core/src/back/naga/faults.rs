@@ -24,9 +24,9 @@ pub fn follows_fault(program: &Program, task: usize, options: Options) -> bool {
     });
     let can_fault = |task: &Task, inst: &Inst| match inst.op {
         Op::Check(_) => true,
-        Op::Loop | Op::InnerPar | Op::Atomic(..) => options.cuts_loops,
+        Op::Loop | Op::InnerPar | Op::Atomic(..) => options.is_llvmpipe,
         Op::Store(memory) if Buffer::short_words(&program.buffers, memory).is_some() => {
-            options.cuts_loops && short::stores_may_race(task)
+            options.is_llvmpipe && short::stores_may_race(task)
         }
         _ => false,
     };
@@ -115,7 +115,7 @@ impl Writer<'_> {
     /// once, which a probe loop of four iterations reveals. The driver cannot know that a ticket is never zero, so it
     /// cannot unroll the probe, but it may count one iteration ahead.
     pub(super) fn require_loops_left(&mut self) {
-        if !self.options.cuts_loops {
+        if !self.options.is_llvmpipe {
             return;
         }
         let code = &mut self.code;

@@ -97,7 +97,7 @@ pub struct Options {
     /// How many storage buffers a shader can bind.
     pub storage_bindings: usize,
     /// Whether the adapter is Mesa's software one, which silently ends long loops.
-    pub cuts_loops: bool,
+    pub is_llvmpipe: bool,
     /// Whether the adapter can lose what a loop has computed for an invocation that leaves it before the others.
     pub loses_loop_values: bool,
     /// Whether the translation or the driver keeps every access inside its array. If not, the shader does.
@@ -181,7 +181,7 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
     // A histogram has a bin for each word of a whole binding.
     plan.histograms.retain(|histogram| !packs.iter().any(|pack| pack.contains(&histogram.buffer)));
     // Mesa's software adapter pays for the compare-exchange loops on bins of floats even in a launch that has no bins.
-    if options.cuts_loops && options.float_atomics {
+    if options.is_llvmpipe && options.float_atomics {
         plan.histograms.retain(|histogram| histogram.ops.iter().all(|&(.., ty)| ty.is_integer()));
     }
     let first_start = launch::VALUES + whole.function.body.params.len();
@@ -189,7 +189,7 @@ pub fn shader(program: &Program, index: usize, options: Options, packs: &[Vec<Bu
     let immediate_words = (count <= options.immediate_words).then_some(count);
     let words = code.launch_words(count, immediate_words.is_some());
     code.hide_behind(words[launch::ZERO]);
-    let may_be_cut = options.cuts_loops && trips::total(body) > SAFE_ROUNDS;
+    let may_be_cut = options.is_llvmpipe && trips::total(body) > SAFE_ROUNDS;
     let mut writer = Writer {
         report: faults::Report::declare(&mut code, words[launch::TICKET]),
         team: tiled.as_ref().map(|tiled| teams::Team::declare(&mut code, task, tiled.words)),

@@ -43,7 +43,7 @@ pub fn rounds(inst: &Inst) -> bool {
 
 /// The floats that may be subnormal.
 pub fn suspects(body: &Block) -> Taint {
-    let mut suspects = Taint::new(&Vec::from_iter(body.params.iter().copied().filter(|reg| reg.ty.is_float())));
+    let mut suspects = Taint::of_float_params(body);
     suspects.test_constant =
         |Const { ty, bits }| ty.is_float() && (1..least_normal(ty).bits).contains(&(bits & !sign_bit(ty)));
     suspects.spread(body, |suspects, inst| match inst.op {

@@ -31,6 +31,7 @@ pub struct Fill(pub Upload, pub Option<Resumption>);
 impl Buffer {
     pub fn of<T: Element>(cells: &Cells<T>) -> Result<Self, Error> {
         let (storage, geometry) = (cells.flushed()?, cells.geometry().clone());
+        crate::device::observer::note_read(storage);
         let source = match storage.host() {
             Some(memory) => Source::Host(copied(memory.read().words())?.into()),
             None => {

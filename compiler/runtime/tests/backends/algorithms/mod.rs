@@ -3,7 +3,7 @@
 mod fourier;
 mod neighbours;
 mod poisson;
-mod problem;
+pub mod problem;
 mod reduce;
 mod scan;
 mod sort;

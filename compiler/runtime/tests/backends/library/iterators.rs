@@ -37,7 +37,7 @@ compare! {
     bits i32 = [visited, seen, row.iter().sum(), (x..y).product(), row.iter().fold(0, |all, a| all * 2 + a)];
     same f32 = [(0..y).map(|i| i as f32).sum(), [0.5, 1.5].iter().sum::<f32>()];
     bits IVec2 = [(x..y).map(IVec2::splat).sum()];
-    bits bool = [row.iter().any(|&a| a == 7), (x..y).all(|i| i != 1)];
+    bits bool = [row.iter().any(|&a| a > 6), (x..y).all(|i| i != 1)];
     bits usize = [row.iter().filter(|a| **a > 0).count(), (x..y).step_by(2).len()];
     bits Option<usize> = [
         row.iter().position(|&a| a == y), row.iter().enumerate().max_by_key(|(_, a)| **a).map(|(i, _)| i),
@@ -45,7 +45,7 @@ compare! {
     ];
     bits Option<i32> = [
         (x..y).next(), (x..y).nth(2), row.iter().find(|&&a| a < 0).copied(), row.iter().find_map(|a| a.checked_div(y)),
-        row.iter().filter(|&&a| a < x).last().copied(), row.iter().min().copied(), (x..y).max(), (x..y).reduce(|a, b| a * 2 - b),
+        row.iter().take_while(|&&a| a != y).last().copied(), row.iter().min().copied(), (x..y).max(), (x..y).reduce(|a, b| a * 2 - b),
         row.iter().chain(&[9, y]).max().copied(), row.into_iter().min_by(|a, b| (a % 2).cmp(&(b % 3))),
         row.into_iter().max_by(|a, b| (a % 2).cmp(&(b % 3))),
     ];

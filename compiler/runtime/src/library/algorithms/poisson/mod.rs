@@ -24,12 +24,15 @@
 //! | `grouping`, `linking` | Make each further level of `graph`: its nodes, and the weights between them |
 //! | `gradients` | Iterates on the grid. Each iteration runs the V-`cycle`, and takes dot products with `sums` |
 //!
+//! `derivative` tells a tape how the pressure depends on the right-hand side and on the weights.
+//!
 //! Throughout, a *load* is an entry of a right-hand side, and the *depth* of a level counts from 1 at the first coarse
 //! one.
 //!
 //! Kernels find a generic struct by its name alone, so the structs here have names that users are unlikely to choose.
 
 mod cycle;
+mod derivative;
 mod gradients;
 mod graph;
 mod grid;
@@ -42,6 +45,7 @@ mod transfer;
 
 use glam::{IVec3, Vec2, Vec3};
 
+use self::derivative::{record_solve, record_weighted_solve};
 use self::graph::{CoarseGraphs, TOUCHES_AIR};
 use self::grid::BoxedGrid;
 use self::sums::{ENERGY, Sums};
@@ -149,9 +153,12 @@ macro_rules! ranks {
             /// Solves for `pressure`, starting from what it holds if that is better than zero. Cells
             /// that are not fluid get zero. If `rhs` is not finite in some fluid, `pressure` stays as it is.
             pub fn solve(&mut self, cells: &$field<CellKind>, rhs: &$field<f32>, pressure: &mut $field<f32>) {
+                if record_solve(self, cells, rhs, pressure) {
+                    return;
+                }
                 match self.is_asynchronous {
-                    true => solve_poisson::<{ GPU }, $rank, _, _>(self, cells, rhs, pressure),
-                    false => solve_poisson::<{ CPU }, $rank, _, _>(self, cells, rhs, pressure),
+                    true => solve_poisson::<{ GPU }, $rank, _, _>(self, cells, true, rhs, pressure),
+                    false => solve_poisson::<{ CPU }, $rank, _, _>(self, cells, true, rhs, pressure),
                 }
             }
 
@@ -169,9 +176,12 @@ macro_rules! ranks {
                 rhs: &$field<f32>,
                 pressure: &mut $field<f32>,
             ) {
+                if record_weighted_solve(self, cells, weights, rhs, pressure) {
+                    return;
+                }
                 match self.is_asynchronous {
-                    true => solve_weighted_poisson::<{ GPU }, $rank, _, $vector, _, _>(self, cells, weights, rhs, pressure),
-                    false => solve_weighted_poisson::<{ CPU }, $rank, _, $vector, _, _>(self, cells, weights, rhs, pressure),
+                    true => solve_weighted_poisson::<{ GPU }, $rank, _, $vector, _, _>(self, cells, weights, true, rhs, pressure),
+                    false => solve_weighted_poisson::<{ CPU }, $rank, _, $vector, _, _>(self, cells, weights, true, rhs, pressure),
                 }
             }
         }
@@ -187,10 +197,11 @@ ranks! {
 fn solve_poisson<const TARGET: usize, const N: usize, C: Lattice<CellKind>, F: Lattice<f32>>(
     solver: &mut PoissonSolver<N>,
     cells: &C,
+    centres: bool,
     rhs: &F,
     pressure: &mut F,
 ) {
-    solver.run::<TARGET, { PLAIN }, C, F>(cells, |_| (), rhs, pressure);
+    solver.run::<TARGET, { PLAIN }, C, F>(cells, |_| (), centres, rhs, pressure);
 }
 
 #[kernel]
@@ -205,6 +216,7 @@ fn solve_weighted_poisson<
     solver: &mut PoissonSolver<N>,
     cells: &C,
     weights: &W,
+    centres: bool,
     rhs: &F,
     pressure: &mut F,
 ) {
@@ -212,16 +224,18 @@ fn solve_weighted_poisson<
         weights.lattice_shape() == solver.grid.shape,
         "the weights must have the shape that the solver was made for"
     );
-    solver.run::<TARGET, { WEIGHTED }, C, F>(cells, |grid| grid.read_weights::<V, W>(weights), rhs, pressure);
+    solver.run::<TARGET, { WEIGHTED }, C, F>(cells, |grid| grid.read_weights::<V, W>(weights), centres, rhs, pressure);
 }
 
 #[func]
 impl<const N: usize> PoissonSolver<N> {
-    /// Runs a whole solve. `read_weights` does nothing if the faces are plain.
+    /// Runs a whole solve. `read_weights` does nothing if the faces are plain. `centres` says whether to subtract the mean
+    /// of the right-hand side where no fluid touches air.
     fn run<const TARGET: usize, const FACES: usize, C: Lattice<CellKind>, F: Lattice<f32>>(
         &mut self,
         cells: &C,
         read_weights: impl Fn(&mut BoxedGrid<N>),
+        centres: bool,
         rhs: &F,
         pressure: &mut F,
     ) {
@@ -251,7 +265,7 @@ impl<const N: usize> PoissonSolver<N> {
         let [sum] = sums.totals([ENERGY], false);
         let largest = f32::from_bits(largest);
         let (scale, is_finite) = (largest.max(TINY), largest.is_finite() && sum.is_finite());
-        let mean = if graph.tallies[TOUCHES_AIR] == 0 { sum / fluid.max(1) as f32 } else { 0.0 };
+        let mean = if centres && graph.tallies[TOUCHES_AIR] == 0 { sum / fluid.max(1) as f32 } else { 0.0 };
         self.begin::<FACES>(scale, |load| if is_finite { (load - mean) / scale } else { 0.0 });
 
         let report = self.iterate::<TARGET, FACES>(guessed, deepest);
