@@ -39,6 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// The source of the macro `library_methods!`, which the runtime's module `lookup` turns into trait impls. Each row has
 /// the hash of a method's name, the class of types or the trait that has the method, and how the method takes `self`.
+/// An operator's row ends with its trait.
 fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
     // This method is not in the library. The parser knows it by name.
     let mut rows = BTreeSet::from([("contains", "Ranges", "ByRef")]);
@@ -54,9 +55,6 @@ fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
                 // References implement `Ord` too, so rustc finds these methods without dereferencing the receiver.
                 ("min" | "max" | "clamp", "Integers") => "AnyReceiver",
                 ("into" | "into_iter", _) => continue,
-                (name, _) if ["add", "sub", "mul", "div", "neg"].contains(&name.trim_end_matches("_assign")) => {
-                    continue;
-                }
                 _ => class,
             };
             let kind = match function.params[0].ty {
@@ -73,7 +71,10 @@ fn method_table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
             }
         }
     }
-    let rows = rows.iter().map(|(name, class, kind)| format!("{} {class} {kind};\n", eddy_syntax::name_number(name)));
+    let rows = rows.iter().map(|(name, class, kind)| {
+        let operator = eddy_syntax::operator_trait(name).unwrap_or_default();
+        format!("{} {class} {kind} {operator};\n", eddy_syntax::name_number(name))
+    });
     format!(
         "/// Gives a macro the built-in library's methods.\n#[macro_export]\n\
          macro_rules! library_methods {{ ($each:ident) => {{ $each! {{\n{}}} }} }}",

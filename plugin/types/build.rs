@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::{env, error::Error, fs};
 
-use eddy_syntax::{Function, Type, name_number};
+use eddy_syntax::{Function, Type, name_number, operator_trait};
 
-/// The traits' methods that are generic in Bevy. rustc cannot be asked whether their trait is in scope, since that
-/// takes a call with arguments of unknown types.
+/// The methods of `BoundingVolume` that are generic in Bevy. They have a row of their own in `traits!`.
 const GENERIC: &str = "grow shrink scale_around_center translate_by translated_by rotate_by rotated_by transform_by \
                        transformed_by";
 
@@ -26,10 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("library.rs"), format!("&[\n{}]", String::from_iter(rows)))?;
 
-    // A direction has these from standard traits, so a call of one does not go on to the direction's vector.
-    let standard = ["Dir2", "Dir3", "Dir3A"]
-        .into_iter()
-        .flat_map(|owner| ["into", "mul", "neg"].map(|name| format!("({} ByValue of {owner})\n", name_number(name))));
+    // A direction has `into` itself, so a call of that does not go on to the direction's vector.
+    let standard = ["Dir2", "Dir3", "Dir3A"].map(|owner| format!("({} ByValue of {owner})\n", name_number("into")));
     let rows = BTreeSet::from_iter(by_name.values().flatten().filter_map(method_row).chain(standard));
     let table = format!(
         "/// Calls a macro with a row for each method: the hash of its name, how it takes `self`, and what has it.\n\
@@ -39,10 +36,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(out.join("methods.rs"), table)?)
 }
 
-/// The row of a method. Operators and associated functions have none.
+/// The row of a method. Associated functions have none, and nor do the operators of numbers and of glam's types.
 fn method_row(function: &Function) -> Option<String> {
     let name = &*function.name;
-    if !function.is_method || ["add", "sub", "mul", "div", "neg"].contains(&name.trim_end_matches("_assign")) {
+    if !function.is_method {
         return None;
     }
     let kind = match function.params[0].ty {
@@ -51,8 +48,14 @@ fn method_row(function: &Function) -> Option<String> {
         _ => "ByValue",
     };
     let source = match (&function.implements, &function.owner) {
-        (Some(_), _) if GENERIC.split(' ').any(|generic| generic == name) => "generic".into(),
+        (Some(_), _) if GENERIC.split(' ').any(|generic| generic == name) => "in GenericVolume".into(),
         (Some(implemented), _) => format!("in {implemented}"),
+        (None, Some(Type::Named(owner, _))) if let Some(implemented) = operator_trait(name) => {
+            if ["f32", "Quat"].contains(&&**owner) {
+                return None;
+            }
+            format!("in {implemented} for {owner}")
+        }
         (None, Some(Type::Named(owner, _))) => format!("of {owner}"),
         (None, _) => panic!("the inherent method `{name}` needs a named type"),
     };

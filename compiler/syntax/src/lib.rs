@@ -40,3 +40,9 @@ pub fn encode(functions: &[Function]) -> Vec<u8> {
 pub fn decode(bytes: &[u8]) -> Vec<Function> {
     postcard::from_bytes(bytes).expect("the macros and the compiler are released together")
 }
+
+/// The trait of `std::ops` that has this method.
+pub fn operator_trait(method: &str) -> Option<&'static str> {
+    let traits = ["Add", "AddAssign", "Div", "DivAssign", "Mul", "MulAssign", "Neg", "Sub", "SubAssign"];
+    traits.into_iter().find(|name| name.eq_ignore_ascii_case(&method.replace('_', "")))
+}

@@ -15,9 +15,13 @@
 
 mod members;
 mod paths;
+#[cfg(doctest)]
+mod refused;
+mod witness;
 
 pub use members::{Described, Stored};
 pub use paths::{declares, module};
+pub use witness::NoVolume;
 pub use {bevy_color, bevy_math, bevy_transform};
 
 /// The types and traits that the tables name.
@@ -52,6 +56,9 @@ macro_rules! types {
 }
 
 /// Calls a macro with the traits. Each has a bound that holds for the types with its methods, and one `impl` of it.
+///
+/// A generic method cannot infer the types of its arguments in the check of a call, so it has a row that gives their
+/// type in parentheses.
 #[macro_export]
 macro_rules! traits {
     ($each:ident) => {
@@ -62,6 +69,8 @@ macro_rules! traits {
             ColorToPacked: ColorToPacked, ColorToPacked => LinearRgba;
             EuclideanDistance: EuclideanDistance, EuclideanDistance => LinearRgba;
             FloatPow: FloatPow, FloatPow => f32;
+            GenericVolume(()): BoundingVolume, BoundingVolume<Translation = (), Rotation = (), HalfSize = ()>
+                => $crate::NoVolume;
             IntersectsVolume: $crate::Described, IntersectsVolume<Aabb2d> => Aabb2d;
             Luminance: Luminance, Luminance => LinearRgba;
             Mix: Mix, Mix => LinearRgba;

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use eddy_compiler::front::Link;
-use extension::Described;
 use extension::names::*;
 
 use super::library::{Concrete, Has, Unchecked};
+use super::operators::{self, OfOperator};
 use super::search::*;
 use super::{FloatFunction, Lent, any};
 use crate::links::Callee;
@@ -32,7 +32,7 @@ extension::types!(classes);
 pub struct OfTrait<T, Kind>(PhantomData<(T, Kind)>);
 
 macro_rules! witnesses {
-    ($($name:ident: $bound:path, $implemented:path => $example:ty;)*) => {
+    ($($name:ident $(($argument:ty))?: $bound:path, $implemented:path => $example:ty;)*) => {
         /// A type for each trait, which is also the class of the types that have its methods.
         mod traits {
             $(pub struct $name;)*
@@ -40,6 +40,9 @@ macro_rules! witnesses {
 
         $(
             impl<R: $bound> Has<R> for traits::$name {}
+            $(impl<Kind> OfTrait<traits::$name, Kind> {
+                pub fn __eddy_argument(self, _: $argument) {}
+            })?
             witnesses!($name, ByValue, $implemented, $example);
             witnesses!($name, ByRef, $implemented, $example);
 
@@ -74,8 +77,8 @@ macro_rules! offers {
     ($hash:literal $kind:ident in $name:ident) => {
         impl<R> Offers<Prelude, $kind, OfTrait<traits::$name, $kind>, R> for Name<$hash, 0> where traits::$name: Has<R> {}
     };
-    ($hash:literal $kind:ident generic) => {
-        impl<R: Described> Offers<Prelude, $kind, Unchecked, R> for Name<$hash, 0> {}
+    ($hash:literal $kind:ident in $name:ident for $owner:ident) => {
+        impl Offers<Prelude, $kind, OfOperator<operators::$name, $owner>, $owner> for Name<$hash, 0> {}
     };
 }
 

@@ -10,6 +10,7 @@ use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 use glam::*;
 use half::f16;
 
+use super::operators::{self, OfOperator};
 use super::search::*;
 use crate::{Element, Field, Field2, Field3};
 
@@ -125,7 +126,18 @@ swizzles! {
 }
 
 macro_rules! offers {
-    ($($hash:literal $class:ident $kind:ident;)*) => { $(offers!($class, $kind, Name<$hash, 0>);)* };
+    ($($hash:literal $class:ident $kind:ident $($operator:ident)?;)*) => {
+        $(offers!($(operator $operator)? $class, $kind, Name<$hash, 0>);)*
+    };
+    // Shared references have glam's operators too, and rustc tries them before it dereferences one.
+    (operator $operator:ident $class:ident, ByValue, $name:ty) => {
+        offers!(one $operator $class, ByValue, $name);
+        offers!(one $operator $class, ByRef, $name);
+    };
+    (operator $($rest:tt)*) => { offers!(one $($rest)*); };
+    (one $operator:ident $class:ident, $kind:ty, $name:ty) => {
+        impl<R> Offers<Prelude, $kind, OfOperator<operators::$operator, $class>, R> for $name where $class: Has<R> {}
+    };
     (FloatExt, $kind:ty, $name:ty) => {
         impl<R> Offers<Supplied, $kind, OfFloatExt, R> for $name where Floats: Has<R> {}
     };

@@ -18,6 +18,7 @@
 #[cfg(feature = "extension")]
 mod extension;
 mod library;
+mod operators;
 mod search;
 
 use std::marker::PhantomData;
@@ -118,6 +119,15 @@ pub trait Immutable {
 
 impl<T> Immutable for T {}
 
+/// The fallback for every offer except that of a generic method, which must give its witness's arguments a type.
+pub trait Inferred {
+    fn __eddy_argument<T>(&self, argument: T) -> T {
+        argument
+    }
+}
+
+impl<T> Inferred for T {}
+
 /// A witness that is called through `&mut`.
 pub struct Lent<W>(pub W);
 
@@ -142,7 +152,7 @@ impl<W> Kept<W> {
 #[macro_export]
 macro_rules! __check_method {
     ($receiver:expr, $method:ident, $name:ty, $rivals:ident, $($args:expr),*) => {{
-        use $crate::__private::lookup::{self as __eddy, InScope as _, Step as _, Uncontested as _};
+        use $crate::__private::lookup::{self as __eddy, InScope as _, Inferred as _, Step as _, Uncontested as _};
         let found = __eddy::search::<$name, _>(&$receiver).__eddy_step().__eddy_step();
         {
             use $rivals::RenameTheOtherMethodOrGiveItsImplFunc as _;
@@ -159,11 +169,12 @@ macro_rules! __check_method {
         {
             use {__eddy::Immutable as _, $rivals::MutableFallback as _};
             let witness = offer.mutable_witness(subject, $rivals::Nobody);
-            __eddy::require_known(__eddy::Outcome(witness.receiver().$method($($args),*)).verdict());
+            __eddy::require_known(__eddy::Outcome(witness.receiver().$method($(offer.__eddy_argument($args)),*)).verdict());
         }
         {
             use $rivals::Fallback as _;
-            __eddy::require_known(__eddy::Outcome(offer.witness(subject, $rivals::Nobody).$method($($args),*)).verdict());
+            let witness = offer.witness(subject, $rivals::Nobody);
+            __eddy::require_known(__eddy::Outcome(witness.$method($(offer.__eddy_argument($args)),*)).verdict());
         }
     }};
 }

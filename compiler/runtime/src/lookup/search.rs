@@ -59,8 +59,8 @@ pub trait Route {
 }
 
 /// The receiver types that rustc tries before the one at `POSITION`, padded with `N`. If the value is behind several
-/// pointers, the first is `Whole`, the type of the whole receiver.
-pub trait Earlier<const POSITION: u8, R, N, Whole = N> {
+/// pointers, the first is `Whole`, the type of the whole receiver. At the last position one of them is `Inner`.
+pub trait Earlier<const POSITION: u8, R, N, Whole = N, Inner = N> {
     type Types;
 }
 
@@ -73,8 +73,22 @@ impl<X, Last: Route> Route for Beyond<X, Last> {
     type Third = Last::Third;
 }
 
-impl<X, Last: Earlier<POSITION, R, N, X>, const POSITION: u8, R, N> Earlier<POSITION, R, N> for Beyond<X, Last> {
+impl<X, Last, const POSITION: u8, R, N, Inner> Earlier<POSITION, R, N, N, Inner> for Beyond<X, Last>
+where
+    Last: Earlier<POSITION, R, N, X, Inner>,
+{
     type Types = Last::Types;
+}
+
+/// The route to the member of a wrapper `X`, which has the route `W`. rustc tries all of that route first.
+pub struct Through<X, W>(PhantomData<(X, W)>);
+
+impl<'a, X: 'a, W: Earlier<3, &'a X, N>, R, N> Earlier<0, &'a R, N> for Through<X, W> {
+    type Types = W::Types;
+}
+
+impl<'a, X: 'a, W: Earlier<3, &'a X, N, N, R>, R, N> Earlier<1, &'a R, N> for Through<X, W> {
+    type Types = W::Types;
 }
 
 /// Gives each route its kinds and four groups of receiver types. Each later position comes after one more group.
@@ -94,17 +108,17 @@ macro_rules! routes {
         routes!(@one $route $bounds 3 (Whole, $zero, $($a,)* $b, $c));
     };
     (@one $route:ident [$($bounds:tt)*] $position:literal $types:ty) => {
-        impl<'a, R: $($bounds)*, N, Whole> Earlier<$position, &'a R, N, Whole> for $route {
+        impl<'a, R: $($bounds)*, N, Whole, Inner> Earlier<$position, &'a R, N, Whole, Inner> for $route {
             type Types = $types;
         }
     };
 }
 
 routes! {
-    Direct, ByValue ByRef ByMut, [N, [R, N, N], &'a R, &'a mut R];
-    Shared, ByRef ByValue ByMut, [N, [&'a R, &'a &'a R, &'a mut &'a R], R, &'a mut R];
-    Exclusive, ByMut ByValue ByRef, [N, [&'a mut R, &'a &'a mut R, &'a mut &'a mut R], R, &'a R];
-    InGlobal: Element, ByValue ByRef ByMut, [&'a Global<R>, [R, N, N], &'a R, &'a mut R];
+    Direct, ByValue ByRef ByMut, [Inner, [R, N, N], &'a R, &'a mut R];
+    Shared, ByRef ByValue ByMut, [Inner, [&'a R, &'a &'a R, &'a mut &'a R], R, &'a mut R];
+    Exclusive, ByMut ByValue ByRef, [Inner, [&'a mut R, &'a &'a mut R, &'a mut &'a mut R], R, &'a R];
+    InGlobal: Element, ByValue ByRef ByMut, [&'a Global<R>, [R, Inner, N], &'a R, &'a mut R];
 }
 
 /// The route of a call that is left to the checker.
@@ -158,7 +172,7 @@ macro_rules! cases {
     ($last:literal) => {};
 }
 
-cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
+cases!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
 
 /// Leads from a case that applies to the next choice. `Via` holds those parameters of an `impl` that its stage lacks.
 pub trait Step<Via> {
@@ -261,8 +275,28 @@ positions! {
 /// The class of the extension's types that dereference to their one member.
 pub struct Wrappers;
 
-/// A wrapper has the methods of its member, after all its own.
-impl<M, W, R> Step<()> for Stage<20, Seeking<M, W, R>>
+/// A wrapper has the methods of its member, after all its own. The checker refuses those of the user's traits, and
+/// those that take `&mut self`.
+macro_rules! wrapped {
+    ($($case:literal: $tier:ident $position:literal $kind:ty;)*) => {$(
+        impl<M: Offers<$tier, $kind, B, R::Target>, W, R: Deref<Target: Sized>, B> Step<B> for Stage<$case, Seeking<M, W, R>>
+        where
+            Wrappers: Has<R>,
+        {
+            type Next = Stage<0, Found<M, Through<R, W>, R::Target, $tier, $kind, $position>>;
+        }
+    )*};
+}
+
+wrapped! {
+    20: Own 0 ByValue;
+    21: Own 1 ByRef;
+    22: Supplied 0 ByValue;
+    23: Supplied 1 ByRef;
+}
+
+/// The member can also have a method with no offer, such as an operator's.
+impl<M, W, R> Step<()> for Stage<24, Seeking<M, W, R>>
 where
     Wrappers: Has<R>,
 {
@@ -270,7 +304,7 @@ where
 }
 
 /// With no offer the checker refuses the call, or finds it among the bounds of a generic type.
-impl<M, W, R> Step<()> for Stage<21, Seeking<M, W, R>> {
+impl<M, W, R> Step<()> for Stage<25, Seeking<M, W, R>> {
     type Next = Skipped<M, R>;
 }
 

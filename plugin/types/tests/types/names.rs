@@ -70,11 +70,30 @@ mod own {
         }
     }
 
+    pub trait Unmarked: Sized {
+        fn add_assign(self, _: Vec3) {}
+
+        fn half_size(&self) -> Vec2 {
+            Vec2::ZERO
+        }
+    }
+
+    impl Unmarked for Vec3 {}
+
+    impl Unmarked for Aabb2d {}
+
+    #[func]
+    pub fn by_path<T>(aabb: Aabb2d, _: T) -> f32 {
+        Aabb2d::half_size(&aabb).x
+    }
+
     #[func]
     pub fn without_bevys_traits(x: f32, aabb: Aabb2d) -> f32 {
         x.squared() + aabb.center()
     }
 }
+
+use std::ops::{Mul, MulAssign, Neg};
 
 use ops::{cos as sinh, sin};
 use own::Kind;
@@ -94,6 +113,21 @@ compare! {
         t.compute_affine().translation.kind(), (*t.up()).kind(), <Dir3 as own::Measure>::length(t.up()),
     ];
     (f32, f32) = [in_generic_code(&aabb, x, x)];
+}
+
+#[func]
+fn by_trait<T>(aabb: Aabb2d, _: T) -> Vec2 {
+    <Aabb2d as BoundingVolume>::half_size(&aabb) + Vec2::interpolate_stable(&aabb.min, &aabb.max, 0.25)
+}
+
+compare! {
+    by_name(p, d, t, u, x) { let (aabb, lent) = (Aabb2d::new(p.xy(), Vec2::ONE), &&d); }
+    Vec3 = [
+        d.mul(x), *t.rotation.mul(d), t.rotation.mul(p), after(t.rotation, |turn| turn.mul_assign(u.rotation)).neg().mul(p),
+        [t.rotation].iter().map(|turn| turn.mul(p)).sum(), Mat3::from_quat(t.rotation).mul(p), *d.neg(), t.mul(p), t.mul(u).translation, Vec3::from_array(d.to_array()),
+        Vec3::from_array(lent.to_array()), lent.zyx(), after(d, |d| *d = Dir3::new_unchecked(d.yzx())).cross(p),
+    ];
+    Vec2 = [by_trait(aabb, x), after(Rot2::PI, |turn| turn.mul_assign(Rot2::radians(x))) * p.xy()];
 }
 
 macro_rules! refused {
@@ -116,4 +150,7 @@ refused! {
     an_unmarked_function: own::tan(1.0) => "own::tan` is not available in kernels; write it as a `#[func]`";
     a_trait_of_the_wrapped_vector: Dir3::X.kind() => "write `(*value).kind(..)`";
     a_method_of_both: { use own::Measure; Dir3::X.length() } => "cannot tell the `length` of `Dir3` from that of `Vec3`";
+    a_mutable_method_of_the_vector: { use own::Unmarked; Dir3::X.add_assign(Vec3::X); 0.0 } => "cannot see the `add_assign`";
+    an_operator_of_a_number: 2_f32.mul(Dir3::X).x => "which trait's `mul` this is; write `a * b`";
+    a_path_in_generic_code: own::by_path(Aabb2d::new(Vec2::X, Vec2::X), 0) => "write `<Aabb2d as BoundingVolume>::half_size(..)`";
 }

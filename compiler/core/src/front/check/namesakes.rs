@@ -152,6 +152,12 @@ impl Checker<'_, '_> {
                 format!("a kernel does not look through a `{ty}` for your traits; write `(*value).{name}(..)`");
             return Err(self.error(span, message));
         }
+        // A wrapper lends its value only immutably, so Rust has found some other method.
+        if !found.is_empty() && found.iter().all(|it| it.ast.is_method && it.ast.receiver_borrow() == Some(true)) {
+            let message =
+                format!("a kernel cannot see the `{name}` that Rust calls on this `{ty}`; rename that method");
+            return Err(self.error(span, message));
+        }
         Ok(!found.is_empty() || eddy_syntax::swizzle_size(name).is_some())
     }
 
@@ -275,7 +281,7 @@ fn is_called(member: &Definition, owner: &Ty, path: &str) -> bool {
 }
 
 /// The trait of a method that Eddy supplies, if a call means that method only where the trait is imported.
-fn imported_trait<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
+pub(super) fn imported_trait<'a>(member: &'a Definition, owner: &Ty) -> Option<&'a str> {
     let in_prelude = |name: &&str| ["Clone", "Default", "From", "Into", "Iterator", "Ord", "PartialOrd"].contains(name);
     match member.origin {
         Origin::Library if eddy_syntax::swizzle_size(&member.ast.name).is_some() => Some("Swizzles"),

@@ -7,7 +7,7 @@
 use eddy_syntax::{Associated, Callee, Type};
 
 use super::calls::{Request, Style};
-use super::namesakes::trait_of;
+use super::namesakes::{imported_trait, trait_of};
 use super::provenance::is_well_known;
 use super::*;
 
@@ -41,6 +41,12 @@ impl Checker<'_, '_> {
         if !is_blanket && implemented != "Into" {
             self.require_in_bounds(request.id, &owner, name, implemented)?;
         }
+        self.refuse_unresolved_path(chosen, &owner, request.id)?;
+        // A number's operators have no offers, so the build has not checked that their trait is in scope.
+        let is_number = matches!(owner.kind, Kind::Scalar(_)) && owner.view != View::Generic;
+        if chosen.is_extension && is_number && implemented == "Mul" && self.is_looked_up(request.id) {
+            return Err(self.error(span, "a kernel cannot tell which trait's `mul` this is; write `a * b`"));
+        }
         let impls = self.members_of(&owner, &Associated::Impl.key(implemented), span);
         let is_hidden = impls.iter().map(Arc::as_ref).chain([chosen]).any(|it| (it.facts.has_member)(name));
         self.refuse_own_namesake(request.id, &owner, name, implemented, is_hidden)
@@ -65,6 +71,27 @@ impl Checker<'_, '_> {
     fn is_looked_up(&self, id: ExprId) -> bool {
         let is_named = matches!(&self.ast[id].kind, ExprKind::Call { callee: Callee::Associated(.., Some(_)), .. });
         self.definition.origin != Origin::Library && !is_named && self.resolved(id).is_none()
+    }
+
+    /// Refuses `Type::name(..)` for a member of one of the extension's traits where rustc cannot say which function that
+    /// is, as in generic code. The path means another trait's member if the extension's is not in scope.
+    fn refuse_unresolved_path(&self, chosen: &Definition, owner: &Ty, id: ExprId) -> Result {
+        // The build checks the paths of numbers and vectors as it does a method call. Hot reload refuses a new call
+        // under the name of an unmarked trait's method.
+        let is_checked = matches!(owner.kind, Kind::Scalar(_) | Kind::Vector) || self.definition.is_unchecked;
+        if chosen.is_extension
+            && !is_checked
+            && owner.view != View::Generic
+            && self.is_looked_up(id)
+            && let ExprKind::Call { callee: Callee::Associated(_, name, _), .. } = &self.ast[id].kind
+            && let Some(implemented) = imported_trait(chosen, owner)
+        {
+            let message = format!(
+                "a kernel cannot tell which trait's `{name}` this is; write `<{owner} as {implemented}>::{name}(..)`"
+            );
+            return Err(self.error(self.ast[id].span, message));
+        }
+        Ok(())
     }
 
     /// Refuses a call of a trait's member if the type has an inherent member of that name, which rustc would prefer.
