@@ -12,8 +12,8 @@ const DRAWN: [(&str, &str); 12] = [
     ("galaxy", "--stars 5000"),
     ("smoke", "--rows 45"),
     ("cloth", "--knots 12"),
-    ("ocean", "--detail 5"),
     ("basin", "--cell 0.15"),
+    ("ocean", "--detail 5"),
     ("snow", "--cell 0.12"),
     ("fluid3d", "--cell 0.25"),
     ("campfire", "--cells 18"),
@@ -22,6 +22,9 @@ const DRAWN: [(&str, &str); 12] = [
     ("river", "--cell 2"),
     ("learn", ""),
 ];
+
+/// How many of those are drawn outside the soak.
+const DRAWN_ALWAYS: usize = 4;
 
 pub struct Run {
     pub succeeded: bool,
@@ -203,7 +206,7 @@ fn difference<'a>(a: &RgbImage, b: impl Iterator<Item = &'a [u8]>) -> f32 {
 #[test]
 fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
     // The soak has the runs that take a software GPU longest. The tests of looks draw the same things there.
-    for (example, flags) in DRAWN.into_iter().take(crate::soak(7, DRAWN.len())) {
+    for (example, flags) in DRAWN.into_iter().take(crate::soak(DRAWN_ALWAYS, DRAWN.len())) {
         let picture_on = |backend| {
             // With no display, which only Linux can have, the flag is not needed.
             let headless = if backend == "cpu" && cfg!(target_os = "linux") { "" } else { "--headless" };
@@ -219,7 +222,7 @@ fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
             picture
         };
         let cpu = picture_on("cpu");
-        if crate::soak(["galaxy", "smoke", "cloth"].contains(&example), true) {
+        if crate::soak(["galaxy", "smoke"].contains(&example), true) {
             assert!(difference(&picture_on("gpu"), cpu.chunks(3)) < 0.02, "{example}'s backends agree");
         }
     }
@@ -227,7 +230,7 @@ fn with_no_window_the_renderer_draws_offscreen_on_both_backends() {
 
 #[test]
 fn with_no_adapter_the_examples_still_simulate() {
-    for (example, flags) in DRAWN {
+    for (example, flags) in DRAWN.into_iter().skip(crate::soak(DRAWN_ALWAYS - 1, 0)) {
         let run = run(example, "no_adapter", false, &[NO_ADAPTER], &format!("--frames 3 {flags}"));
         run.ended("cpu", 3);
         assert!(run.err.contains("nothing can be drawn"), "{}", run.err);

@@ -136,9 +136,13 @@ fn a_bore_pushes_a_column_as_in_the_experiment() {
         for (sign, force, time) in [(1.0, 33.0, 0.4), (-1.0, 11.7, 1.57)] {
             // The gauge of the experiment did not follow single ticks.
             let smooth = forces.windows(3).map(|three| sign * three.iter().sum::<f32>() / 3.0);
-            let (tick, peak) = (1..).zip(smooth).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
+            let peak = smooth.clone().fold(0.0, f32::max);
             tank.expect_near("the force", peak, force, 0.25);
-            tank.expect_below("the error of its time", (tick as f32 / 60.0 - time).abs(), 0.1);
+            // A peak is broad, and which of its ticks is the highest varies from run to run. So its top's centroid counts.
+            let top = smooth.map(|force| (force - 0.8 * peak).max(0.0));
+            let tick =
+                (1..).zip(top.clone()).map(|(tick, excess)| tick as f32 * excess).sum::<f32>() / top.sum::<f32>();
+            tank.expect_below("the error of its time", (tick / 60.0 - time).abs(), 0.1);
         }
     });
 }

@@ -268,13 +268,13 @@ fn advance(cells: &Field<i32>) -> i32 {
     rest.sum()
 }
 
+#[rustfmt::skip]
 #[kernel]
 fn advance_a_box(cells: &mut Field2<i32>) {
     let mut rest = ndrange(IVec2::ZERO, cells.shape());
-    #[rustfmt::skip]
-    for cell in &mut rest { // error: cannot advance an `ndrange`
+    for cell in &mut rest /* error: cannot advance an `ndrange` */ {
         cells[cell] = 1;
-    };
+    }
 }
 
 #[kernel]

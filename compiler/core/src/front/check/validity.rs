@@ -108,13 +108,7 @@ impl Instance {
             ExprKind::Closure { params, .. } => {
                 params.iter().zip(&*ty.args).try_for_each(|(param, ty)| self.irrefutable(param.pat, ty))
             }
-            ExprKind::Loop { header: Header::For { pat, source, parallel }, .. } => {
-                // In Rust such a loop uses the range up, which a kernel would not do.
-                let advances =
-                    !parallel && self.ty(*source).is_pointer() && self.ty(*source).autoderef().kind == Kind::NdRange;
-                require(!advances, &|| {
-                    "a kernel cannot advance an `ndrange` that it keeps; loop over its `clone`".into()
-                })?;
+            ExprKind::Loop { header: Header::For { pat, source, .. }, .. } => {
                 self.irrefutable(*pat, &self.ty(*source).loop_item().expect("inference has found the item"))
             }
             ExprKind::Jump(label, None) => {

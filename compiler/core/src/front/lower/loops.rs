@@ -30,6 +30,10 @@ impl Lowerer<'_> {
                     self.require_end(&counted);
                     return self.parallel(pat, &item_ty, &counted, &body);
                 }
+                // In Rust such a loop uses the range up, which a kernel would not do.
+                if source.ty.is_pointer() && source.ty.autoderef().kind == Kind::NdRange {
+                    return self.fail("a kernel cannot advance an `ndrange` that it keeps; loop over its `clone`");
+                }
                 let iteration = |s: &mut Self, item| s.bind(pat, item, &item_ty).and_then(|()| body(s));
                 // The library's own loops are over a vector's components, so they are always unrolled. An iterator in a
                 // variable is the user's.
