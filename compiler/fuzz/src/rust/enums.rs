@@ -8,10 +8,14 @@ use crate::random::Random;
 const MEMBERS: [&str; 7] = ["i32", "u8", "bool", "(i32,i32)", "[i32;2]", "Option<i32>", "Pair"];
 
 /// Uses of the `Token`s `p` and `q`, which give an `i32`. The function `weigh` turns a `Token` into one.
-const USES: [&str; 9] = [
+const USES: [&str; 13] = [
     "weigh(p) * 3 + weigh(q)",
     "(p == q) as i32 + 2 * (p < q) as i32",
     "weigh(p.max(q))",
+    "{ const FACTOR: i32 = 3 + 4; FACTOR * weigh(p) }",
+    "{ let mut all = [p, q, p]; for it in all.iter_mut().skip((c & 1) as usize) { *it = (*it).min(q); } weigh(all[0]) - weigh(all[2]) }",
+    "{ fn last(all: &[Token]) -> Token { all[all.len() - 1] } weigh(last(&[p, q, p][..2 + (c & 1) as usize])) }",
+    "{ let mut sum = weigh(p); for given in eddy_runtime::par(inputs.iter()) { sum += given[0] & 7; } sum }",
     "[p, q].into_iter().map(weigh).fold(0, i32::wrapping_sub)",
     "{ let mut both = [p, q]; both[(c & 1) as usize] = q; both[..1 + (d & 1) as usize].iter().copied().map(weigh).sum::<i32>() }",
     "{ let mut it = p; if c > 1 { it = q; } (it == p) as i32 + weigh(it) }",
