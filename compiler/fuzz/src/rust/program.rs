@@ -52,6 +52,15 @@ const FAMILIES: [Family; 13] = [
 const FEW_NAMES: &str = "use eddy_runtime::glam::{IVec2, Vec2, ivec2, vec2};
 use eddy_runtime::{Element, Field, func, kernel, par};";
 
+/// The start of a kernel that also takes a struct with a member that only the host can use.
+const WITH_HOST_MEMBER: &str = "#[derive(eddy_runtime::KernelArg)]
+struct HeldByHost { note: String, offset: i32 }
+pub fn run(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>) {
+    run_holding(inputs, outputs, &HeldByHost { note: String::new(), offset: 5 });
+}
+#[kernel]
+fn run_holding(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>, held: &HeldByHost)";
+
 impl Program {
     /// Generates the program of a seed. A later `attempt` is used when the earlier ones are not valid Rust.
     pub fn new(seed: u64, attempt: u64) -> Self {
@@ -81,9 +90,12 @@ impl Program {
         // One `par` loop cannot be inside another.
         let indices = if body.contains("par(") || random.one_in(4) { "0..1" } else { "eddy_runtime::par(0..1)" };
         let types = values::declarations(&format!("{items}{body}"));
+        let (head, value) = match seed % 7 {
+            3 => (WITH_HOST_MEMBER, format!("i32::wrapping_add({value}, held.offset)")),
+            _ => ("#[kernel]\npub fn run(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>)", value),
+        };
         let source = format!(
-            "{imports}\n{types}{items}\n{callee}#[kernel]
-pub fn run(inputs: &Field<[i32; 4]>, outputs: &mut Field<i32>) {{
+            "{imports}\n{types}{items}\n{callee}{head} {{
     for row in {indices} {{
         let [a, b, c, d] = inputs[row];
         outputs[row] = {value};
